@@ -1,0 +1,3 @@
+"""Pass Workbench: build, run and inspect Apache TVM pass pipelines."""
+
+__version__ = "0.1.0"
