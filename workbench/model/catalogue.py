@@ -1,0 +1,129 @@
+"""What a compiler offers, as it described itself: passes, instruments, options and targets."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.model.errors import UserError, suggest
+
+Kind = Literal["bool", "int", "float", "str", "path", "expression"]
+
+SEQUENTIAL = "Sequential"
+SKIP_MATCHING = "instrument.SkipMatching"
+SKIP_AFTER = "instrument.SkipAfter"
+
+
+class Parameter(Struct, frozen=True):
+    """One argument. `default` is an expression, or None where there is none to show.
+
+    `example` is an expression that a required argument starts from.
+    """
+
+    name: str
+    kind: Kind = "expression"
+    annotation: str = ""
+    required: bool = False
+    default: str | None = None
+    example: str | None = None
+    variadic: bool = False
+    choices: tuple[str, ...] = ()
+    doc: str = ""
+
+
+class Entry(Struct, frozen=True):
+    """A pass or an instrument that can be configured by a call.
+
+    `name` is what the disabled and required lists match. `requires` names the passes that run
+    first, `inner` those that it is known to hold. `unavailable` says why it cannot be used.
+    """
+
+    id: str
+    name: str
+    opt_level: int = 0
+    parameters: tuple[Parameter, ...] = ()
+    group: str = ""
+    doc: str = ""
+    requires: tuple[str, ...] = ()
+    inner: tuple[str, ...] = ()
+    unavailable: str | None = None
+
+    @property
+    def label(self) -> str:
+        return label_of(self.id)
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.doc.partition("\n\n")[0].split())
+
+
+class Option(Struct, frozen=True):
+    """A key of the context's config. One with `fields` takes a dict of them."""
+
+    key: str
+    kind: Kind
+    fields: tuple[Parameter, ...] = ()
+
+
+class Preset(Struct, frozen=True):
+    name: str
+    doc: str
+
+
+class Catalogue(Struct, frozen=True):
+    """`values` are the names, beside literals, that an argument may use."""
+
+    versions: dict[str, str] = {}
+    passes: tuple[Entry, ...] = ()
+    instruments: tuple[Entry, ...] = ()
+    values: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+    targets: tuple[str, ...] = ()
+    presets: tuple[Preset, ...] = ()
+
+    def entry(self, entry_id: str) -> Entry | None:
+        """The pass or instrument with exactly this id."""
+        return next((e for e in (*self.passes, *self.instruments) if e.id == entry_id), None)
+
+    def find_pass(self, word: str) -> Entry:
+        return _find(word, self.passes, "pass")
+
+    def find_instrument(self, word: str) -> Entry:
+        return _find(word, self.instruments, "instrument")
+
+    def pass_named(self, word: str) -> Entry:
+        """The pass that `word` means where a name is expected and an id will also do."""
+        named = [entry for entry in self.passes if entry.name == word]
+        named.sort(key=lambda entry: entry.label != label_of(word))
+        return named[0] if named else self.find_pass(word)
+
+    def pass_names(self) -> set[str]:
+        return {name for entry in self.passes for name in (entry.name, *entry.inner)}
+
+    def listed_name(self, word: str) -> str:
+        """What to put in the disabled or required list for a name or an id."""
+        if word in self.pass_names():
+            return word
+        try:
+            return self.find_pass(word).name
+        except UserError:
+            return word
+
+
+def label_of(entry_id: str) -> str:
+    return entry_id.rpartition(".")[2]
+
+
+def _find(word: str, entries: Sequence[Entry], what: str) -> Entry:
+    """The entry whose id is `word`, or ends in it. Letter case only breaks ties."""
+    suffix = "." + word.removeprefix("tvm.")
+    found = (
+        [e for e in entries if "." + e.id == suffix]
+        or [e for e in entries if ("." + e.id).endswith(suffix)]
+        or [e for e in entries if ("." + e.id).lower().endswith(suffix.lower())]
+    )
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise UserError(f"{word} is ambiguous: write {' or '.join(e.id for e in found)}.")
+    raise UserError(f"There is no {what} called {word}.{suggest(word, (e.id for e in entries))}")

@@ -1,0 +1,129 @@
+"""Argument expressions: Python literals, plus names and calls that the catalogue offers.
+
+An expression is kept as its canonical text. It is parsed and interpreted here, and never reaches
+`eval`. `path("a/b")` marks a file name, so that a project can store it relative to itself.
+"""
+
+import ast
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from workbench.model.errors import UserError
+
+MAX_TEXT = 1_000_000
+MAX_NESTING = 64
+PATH = "path"
+
+
+def parse(text: str) -> ast.expr:
+    """The syntax tree of `text`, which may span lines and hold comments."""
+    if len(text) > MAX_TEXT:
+        raise UserError(f"The text is longer than the limit of {MAX_TEXT:,} characters.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(f"(\n{text}\n)", mode="eval").body
+    except SyntaxError as error:
+        lines = text.splitlines() or [""]
+        line = min(max((error.lineno or 2) - 1, 1), len(lines))
+        cause = error.msg.partition(" (detected at")[0].partition(" on line")[0]
+        raise UserError(f"Cannot read `{lines[line - 1][:80]}`: {cause}.", line=line) from None
+    except (RecursionError, MemoryError):
+        raise too_deep() from None
+    except ValueError as error:
+        raise UserError(f"Cannot read the text: {error}.") from None
+
+
+def too_deep() -> UserError:
+    return UserError(f"The text nests deeper than the limit of {MAX_NESTING} levels.")
+
+
+def dotted(node: ast.expr) -> str | None:
+    """`a.b.c` for that chain of attributes; None for anything else."""
+    parts: list[str] = []
+    while isinstance(node, ast.Attribute) and len(parts) < MAX_NESTING:
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+
+
+def canonical(source: str | ast.expr) -> str:
+    """The one spelling of an expression. Raises UserError if it is not in the grammar."""
+    node = parse(source) if isinstance(source, str) else source
+    list(_references(node, 0))
+    return ast.unparse(node)
+
+
+def names(text: str) -> list[str]:
+    """The catalogue names that an expression refers to."""
+    return [name for name in _references(parse(text), 0) if name != PATH]
+
+
+def _references(node: ast.expr | None, depth: int) -> Iterator[str]:
+    if depth > MAX_NESTING:
+        raise too_deep()
+    children: list[ast.expr | None]
+    match node:
+        case ast.Constant(value=None | bool() | int() | float() | str()):
+            return
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float())):
+            return
+        case ast.List() | ast.Tuple():
+            children = [*node.elts]
+        case ast.Dict():
+            children = [*node.keys, *node.values]
+        case ast.Call() if dotted(node.func) and all(word.arg for word in node.keywords):
+            children = [node.func, *node.args, *(word.value for word in node.keywords)]
+        case ast.Name() | ast.Attribute() if name := dotted(node):
+            yield name
+            return
+        case _:
+            raise UserError(
+                "An argument must be a literal (number, string, True, False, None, list, tuple "
+                "or dict) or a value that the catalogue names. Nothing is evaluated."
+            )
+    for child in children:
+        yield from _references(child, depth + 1)
+
+
+def evaluate(text: str, lookup: Callable[[str], Any]) -> Any:
+    """The value of an expression, with `lookup` giving the object behind each name."""
+
+    def value(node: ast.expr | None) -> Any:
+        match node:
+            case ast.List():
+                return [value(item) for item in node.elts]
+            case ast.Tuple():
+                return tuple(value(item) for item in node.elts)
+            case ast.Dict():
+                return {value(k): value(v) for k, v in zip(node.keys, node.values, strict=True)}
+            case ast.Call():
+                keywords = {str(word.arg): value(word.value) for word in node.keywords}
+                return value(node.func)(*map(value, node.args), **keywords)
+            case ast.Name() | ast.Attribute():
+                name = str(dotted(node))
+                return str if name == PATH else lookup(name)
+        assert node is not None
+        return ast.literal_eval(node)
+
+    return value(parse(canonical(text)))
+
+
+def literal(text: str) -> Any:
+    """The value of an expression that names nothing; otherwise Ellipsis."""
+    try:
+        return ... if names(text) else evaluate(text, str)
+    except TypeError:
+        return ...
+
+
+def path_expression(path: str) -> str:
+    return f"{PATH}({path!r})"
+
+
+def path_in(text: str) -> str | None:
+    """The file name, if the expression is exactly `path("...")`."""
+    match parse(text):
+        case ast.Call(func=ast.Name(id=name), args=[ast.Constant(value=str() as path)]):
+            return path if name == PATH else None
+    return None

@@ -1,0 +1,129 @@
+"""Which steps will run, by TVM's rules, and what is suspect about a context's lists."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from workbench.model import expressions
+from workbench.model.catalogue import SKIP_AFTER, SKIP_MATCHING, Catalogue
+from workbench.model.errors import suggest
+from workbench.model.pipeline import Call, Sequential, Step, Steps, walk
+from workbench.model.pipeline_text import missing_arguments
+from workbench.model.project import Context, Project
+
+Reason = Literal["switched-off", "disabled", "opt-level", "instrument"]
+
+
+class PassInfo(NamedTuple):
+    """The fields of TVM's PassInfo, for code that does not import TVM."""
+
+    name: str
+    opt_level: int = 0
+    required: tuple[str, ...] = ()
+
+
+class Verdict(NamedTuple):
+    """`reason` is None for a step that runs. `problem` marks one that cannot be built."""
+
+    reason: Reason | None = None
+    text: str = ""
+    problem: bool = False
+
+
+def gate(info: PassInfo, context: Context) -> Reason | None:
+    """Why a Sequential would leave this pass out. The order of the rules is TVM's."""
+    if info.name in context.disabled:
+        return "disabled"
+    if info.name in context.required or context.opt_level >= info.opt_level:
+        return None
+    return "opt-level"
+
+
+def info_of(step: Step, catalogue: Catalogue) -> PassInfo:
+    if isinstance(step, Sequential):
+        return PassInfo(step.name, step.opt_level, step.required)
+    entry = catalogue.entry(step.id)
+    return PassInfo(entry.name, entry.opt_level, entry.requires) if entry else PassInfo(step.label)
+
+
+def forecast(project: Project, catalogue: Catalogue) -> dict[str, Verdict]:
+    """The verdict on every step, by uid, before anything has run."""
+    context = project.context
+    patterns = _settings(project.instruments, SKIP_MATCHING, "pattern")
+    counts = [n for n in _settings(project.instruments, SKIP_AFTER, "count") if isinstance(n, int)]
+    verdicts: dict[str, Verdict] = {}
+    ran = 0
+
+    def judge(step: Step) -> Verdict:
+        info = info_of(step, catalogue)
+        if not step.enabled:
+            return Verdict("switched-off", "switched off")
+        if isinstance(step, Call) and (problem := _problem(step, catalogue)):
+            return Verdict(None, problem, problem=True)
+        if reason := gate(info, context):
+            needs = f"needs opt_level {info.opt_level}"
+            return Verdict(reason, "in the disabled list" if reason == "disabled" else needs)
+        if info.name in context.required:
+            return Verdict(None, "in the required list")
+        if any(_matches(pattern, info.name) for pattern in patterns):
+            return Verdict("instrument", "skipped by SkipMatching")
+        if isinstance(step, Call) and counts and ran >= min(counts):
+            return Verdict("instrument", "skipped by SkipAfter")
+        return Verdict()
+
+    def visit(steps: Steps, inherited: Verdict | None) -> None:
+        nonlocal ran
+        for step in steps:
+            verdict = verdicts[step.uid] = inherited or judge(step)
+            if isinstance(step, Sequential):
+                inside = Verdict(verdict.reason, f"inside {step.name}, which is skipped")
+                visit(step.steps, inherited or (inside if verdict.reason else None))
+            elif verdict.reason is None:
+                ran += 1
+
+    visit(project.pipeline, None)
+    return verdicts
+
+
+def list_warnings(project: Project, catalogue: Catalogue, seen: Iterable[str] = ()) -> list[str]:
+    """Entries of the two lists that TVM would ignore in silence.
+
+    `seen` holds the names of passes that have run, since a pass may call any other.
+    """
+    context = project.context
+    known = catalogue.pass_names().union(seen)
+    known.update(info_of(step, catalogue).name for _, step in walk(project.pipeline))
+    warnings = [
+        f"{name} in the {which} list matches no pass.{suggest(name, known)}"
+        for which, names in (("disabled", context.disabled), ("required", context.required))
+        for name in names
+        if name not in known
+    ]
+    return warnings + [
+        f"{name} is both disabled and required. Disabled wins, so it will not run."
+        for name in context.disabled
+        if name in context.required
+    ]
+
+
+def _problem(step: Call, catalogue: Catalogue) -> str | None:
+    entry = catalogue.entry(step.id)
+    if entry is None:
+        return "not in the catalogue" if catalogue.passes else None
+    missing = missing_arguments(step, entry)
+    return f"needs {', '.join(missing)}" if missing else None
+
+
+def _settings(instruments: tuple[Call, ...], instrument_id: str, name: str) -> list[object]:
+    return [
+        expressions.literal(call.arguments[name])
+        for call in instruments
+        if call.enabled and call.id == instrument_id and name in call.arguments
+    ]
+
+
+def _matches(pattern: object, name: str) -> bool:
+    try:
+        return isinstance(pattern, str) and re.search(pattern, name) is not None
+    except re.error:
+        return False

@@ -1,0 +1,95 @@
+"""The tree that the user edits. A run links back to it through each step's `uid`."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from workbench.model.catalogue import SEQUENTIAL, label_of
+
+MAX_DEPTH = 32
+
+OptLevel = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+
+
+def new_uid() -> str:
+    return secrets.token_hex(6)
+
+
+class Call(
+    Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, tag="call", tag_field="is"
+):
+    """A configured pass or instrument: a catalogue id, and an expression for each argument."""
+
+    id: str
+    arguments: dict[str, str] = {}
+    enabled: bool = True
+    uid: str = field(default_factory=new_uid)
+
+    @property
+    def label(self) -> str:
+        return label_of(self.id)
+
+
+class Sequential(
+    Struct,
+    frozen=True,
+    omit_defaults=True,
+    forbid_unknown_fields=True,
+    tag="sequential",
+    tag_field="is",
+):
+    name: str = "sequential"
+    opt_level: OptLevel = 0
+    required: tuple[str, ...] = ()
+    enabled: bool = True
+    steps: "tuple[Call | Sequential, ...]" = ()
+    uid: str = field(default_factory=new_uid)
+
+    @property
+    def id(self) -> str:
+        return SEQUENTIAL
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+
+Step = Call | Sequential
+Steps = tuple[Step, ...]
+StepPath = tuple[int, ...]
+
+
+def walk(steps: Steps, above: StepPath = ()) -> Iterator[tuple[StepPath, Step]]:
+    """Every step with its path of indexes, parents first."""
+    for index, step in enumerate(steps):
+        yield (*above, index), step
+        if isinstance(step, Sequential):
+            yield from walk(step.steps, (*above, index))
+
+
+def path_of(steps: Steps, uid: str | None) -> StepPath | None:
+    return next((path for path, step in walk(steps) if step.uid == uid), None)
+
+
+def find(steps: Steps, uid: str | None) -> Step | None:
+    return next((step for _, step in walk(steps) if step.uid == uid), None)
+
+
+def depth(steps: Steps) -> int:
+    return max((len(path) for path, _ in walk(steps)), default=0)
+
+
+def transform(steps: Steps, change: Callable[[Step], Step]) -> Steps:
+    """Apply `change` to every step, children first."""
+    return tuple(
+        change(replace(s, steps=transform(s.steps, change)) if isinstance(s, Sequential) else s)
+        for s in steps
+    )
+
+
+def anonymous(steps: Steps) -> Steps:
+    """The steps without their uids, to compare what they do."""
+    return transform(steps, lambda step: replace(step, uid=""))

@@ -1,0 +1,39 @@
+"""Where a run's time went, by pass name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from workbench.model.run import Span
+
+
+@dataclass
+class Cost:
+    """`total` includes nested passes, and counts a pass that holds its namesake once."""
+
+    name: str
+    slowest: int
+    calls: int = 0
+    total: float = 0.0
+    own: float = 0.0
+
+
+def profile(spans: Sequence[Span]) -> list[Cost]:
+    """`spans` must be a whole run, in start order."""
+    costs: dict[str, Cost] = {}
+    above: list[str] = []
+    for span in spans:
+        if span.outcome == "skipped":
+            continue
+        del above[span.depth :]
+        name = span.label
+        cost = costs.get(name) or costs.setdefault(name, Cost(name, span.index))
+        cost.calls += 1
+        cost.own += span.seconds
+        if name not in above:
+            cost.total += span.seconds
+        if span.parent is not None and spans[span.parent].outcome != "running":
+            costs[above[-1]].own -= span.seconds
+        if span.seconds > spans[cost.slowest].seconds:
+            cost.slowest = span.index
+        above.append(name)
+    return list(costs.values())

@@ -1,0 +1,135 @@
+"""The tree that was executed: spans of time, one for each pass that was reached."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.model.gating import Reason
+from workbench.model.ir import Archive
+from workbench.model.pipeline import StepPath, new_uid, path_of
+from workbench.model.project import Project
+
+Status = Literal["running", "ok", "error", "crash", "timeout", "out-of-memory", "cancelled"]
+Outcome = Literal["running", "changed", "unchanged", "skipped", "failed"]
+Role = Literal["step", "required", "inner", "foreign"]
+"""Why a pass ran: it is a step; a step requires it; another pass ran it on the user's module;
+or another pass ran it on some other module, as FoldConstant does to compile a kernel."""
+
+
+class Span(Struct, frozen=True, array_like=True, gc=False):
+    """One pass. `start` and `end` are wall time since the run began; `seconds` leaves out hooks.
+
+    `step` is the uid of the step that it is or belongs to. `before` and `after` number the run's
+    snapshots, of which 0 is the input. `note` holds the error of a failure that TVM swallowed.
+    """
+
+    index: int
+    parent: int | None
+    depth: int
+    name: str
+    id: str | None
+    role: Role
+    step: str | None
+    start: float
+    before: int
+    outcome: Outcome = "running"
+    end: float | None = None
+    seconds: float = 0.0
+    after: int | None = None
+    reason: Reason | None = None
+    note: str | None = None
+    reused: bool = False
+
+    @property
+    def label(self) -> str:
+        """The name that the user knows it by, which for a step is its factory's."""
+        return self.id.rpartition(".")[2] if self.id and "." in self.id else self.name
+
+
+class Sample(Struct, frozen=True, array_like=True, gc=False):
+    """A point of an instrument's series, taken at a boundary of span `span`."""
+
+    series: str
+    unit: str
+    time: float
+    value: float
+    span: int | None
+
+
+class Remark(Struct, frozen=True):
+    """Text tied to the span that was open: the compiler's output, or a warning."""
+
+    span: int | None
+    text: str
+
+
+class Failure(Struct, frozen=True):
+    """`span` is the innermost pass on the user's module that was open, if one was."""
+
+    span: int | None
+    message: str
+    instrument: str | None = None
+
+
+@dataclass(eq=False)
+class Run:
+    """A run, finished or under way.
+
+    One thread writes it, and only by appending or by replacing a whole span, so another may
+    read it at any time. `fingerprint` identifies the files that it read.
+    """
+
+    project: Project
+    uid: str = field(default_factory=new_uid)
+    created: float = field(default_factory=time.time)
+    versions: dict[str, str] = field(default_factory=dict)
+    fingerprint: str = ""
+    status: Status = "running"
+    failure: Failure | None = None
+    spans: list[Span] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    log: list[Remark] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)
+    snapshots: int = 0
+    archive: Archive = field(default_factory=Archive)
+    origin: float | None = None
+    """The reading of `time.monotonic` at the run's time 0, while it is under way."""
+
+    def now(self) -> float:
+        """Where the run's clock stands."""
+        if self.status == "running" and self.origin is not None:
+            return time.monotonic() - self.origin
+        return max((span.end or span.start for span in self.spans if not span.depth), default=0.0)
+
+    @property
+    def seconds(self) -> float:
+        """Wall time from the first pass's start to the last one's end, reused ones aside."""
+        fresh = [s for s in self.spans if not s.reused and s.outcome != "skipped"]
+        return max(s.end or s.start for s in fresh) - fresh[0].start if fresh else 0.0
+
+    @property
+    def final(self) -> int:
+        """The last snapshot of the user's module that a whole pass produced."""
+        done = (s.after for s in reversed(self.spans) if s.role in ("step", "required"))
+        return max((after for after in done if after is not None), default=0)
+
+    def lineage(self, index: int | None) -> Iterator[Span]:
+        """A span and its ancestors, innermost first."""
+        while index is not None:
+            yield self.spans[index]
+            index = self.spans[index].parent
+
+    def culprit(self) -> Span | None:
+        """The step, or the pass that a step requires, in which the run failed."""
+        chain = list(self.lineage(self.failure.span if self.failure else None))
+        return next((s for s in chain if s.role in ("step", "required")), next(iter(chain), None))
+
+    def step_path(self, span: Span) -> StepPath | None:
+        return path_of(self.project.pipeline, span.step)
+
+    def step_spans(self) -> dict[str | None, Span]:
+        """Each step's own span, by the step's uid."""
+        return {span.step: span for span in self.spans if span.role == "step"}

@@ -1,0 +1,62 @@
+"""The phrases that the window and the command line share."""
+
+from workbench.model.run import Run, Span
+
+_SKIPPED = {
+    "switched-off": "switched off",
+    "disabled": "in the disabled list",
+    "opt-level": "opt_level too low",
+    "instrument": "by an instrument",
+}
+_ENDINGS = {
+    "error": "raised an error",
+    "crash": "crashed the compiler",
+    "timeout": "ran past the time limit",
+    "out-of-memory": "ran out of memory",
+    "cancelled": "was stopped",
+}
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.2f} s"
+    return f"{seconds * 1e3:.0f} ms" if seconds >= 0.01 else f"{seconds * 1e3:.2f} ms"
+
+
+def size(count: float) -> str:
+    """A number of bytes."""
+    for unit in ("B", "kB", "MB"):
+        if abs(count) < 1000:
+            return f"{count:.3g} {unit}" if abs(count) < 999.5 else f"{count:.0f} {unit}"
+        count /= 1000
+    return f"{count:.3g} GB"
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def outcome(span: Span) -> str:
+    text = f"skipped: {_SKIPPED[span.reason]}" if span.reason else span.outcome
+    return f"{text}, reused" if span.reused and not span.reason else text
+
+
+def headline(run: Run) -> str:
+    """One sentence on how a run stands, naming the pass that ended it."""
+    if run.status == "running":
+        return "Running…"
+    if run.status == "ok":
+        reused = sum(span.reused for span in run.spans if span.role == "step")
+        tail = f", with {plural(reused, 'step')} reused" if reused else ""
+        return f"Finished in {duration(run.seconds)}{tail}."
+    culprit, failure = run.culprit(), run.failure
+    subject = culprit.label if culprit else "The run"
+    if culprit and (path := run.step_path(culprit)):
+        subject += f" (step {'.'.join(str(index + 1) for index in path)})"
+    if failure and failure.instrument:
+        where = f" at {subject}" if culprit else ""
+        return f"The instrument {failure.instrument} raised an error{where}."
+    inner = run.spans[failure.span] if failure and failure.span is not None else None
+    inside = f" in {inner.name}" if inner and inner is not culprit else ""
+    return f"{subject} {_ENDINGS[run.status]}{inside}."
