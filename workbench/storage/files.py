@@ -1,0 +1,62 @@
+"""Reading and writing a file, with failures put in the user's terms."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from workbench.model import wording
+from workbench.model.errors import UserError
+
+
+def check_size(path: Path, limit: int) -> None:
+    """Refuse a file that is absent, is no regular file, or is over `limit` bytes."""
+    try:
+        size = path.stat().st_size
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+    if not path.is_file():
+        raise UserError(f"Cannot read {path}: it is not a file.")
+    if size > limit:
+        raise UserError(f"{path} is over the limit of {wording.size(limit)} for such a file.")
+
+
+def read_text(path: Path, limit: int) -> str:
+    check_size(path, limit)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise UserError(
+            f"{path} is not UTF-8 text (see byte {error.start}). Save it as UTF-8."
+        ) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a file to fill, which takes the place of `path` only if the block succeeds."""
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise UserError(f"Cannot write {path}: it is not a regular file.")
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    try:
+        draft.touch(exist_ok=False)
+        try:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")

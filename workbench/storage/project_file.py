@@ -1,0 +1,102 @@
+"""The `.pwb` format: indented JSON with a version, relative paths and no generated ids."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from workbench.model import expressions
+from workbench.model.errors import UserError
+from workbench.model.pipeline import MAX_DEPTH, Call, depth, walk
+from workbench.model.project import Project, map_paths
+from workbench.storage import files
+
+SUFFIX = ".pwb"
+FORMAT = "pass-workbench-project"
+VERSION = 1
+MAX_BYTES = 64_000_000
+
+
+def is_project(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
+def load(path: Path) -> Project:
+    project = _decode(files.read_text(path, MAX_BYTES), path)
+    folder = path.resolve().parent
+    return map_paths(project, lambda name: os.path.normpath(folder / name.replace("\\", "/")))
+
+
+def save(project: Project, path: Path) -> None:
+    """Write atomically. A file there that is damaged or newer is refused, not replaced."""
+    if path.is_file() and path.stat().st_size:
+        try:
+            load(path)
+        except UserError as error:
+            raise UserError(f"{error} It was left as it is: save under another name.") from None
+    folder = path.resolve().parent
+    files.write_text(path, encode(map_paths(project, lambda name: _relative(name, folder))))
+
+
+def encode(project: Project) -> str:
+    document = msgspec.to_builtins(project)
+    _drop_uids((*document.get("pipeline", ()), *document.get("instruments", ())))
+    document = {"format": FORMAT, "version": VERSION, **document}
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def check(project: Project) -> None:
+    """Refuse what the types alone let through. For any project that came from a file."""
+    if depth(project.pipeline) > MAX_DEPTH:
+        raise UserError(f"Sequentials nest at most {MAX_DEPTH} deep")
+    calls = [(f"step {list(path)}", step) for path, step in walk(project.pipeline)]
+    calls += [(f"instrument [{n}]", call) for n, call in enumerate(project.instruments)]
+    for place, call in calls:
+        for name, text in call.arguments.items() if isinstance(call, Call) else ():
+            try:
+                if not name.isidentifier():
+                    raise UserError("That is no parameter name.")
+                expressions.canonical(text)
+            except UserError as error:
+                raise UserError(f"argument {name} of {place}: {str(error).rstrip('.')}") from None
+
+
+def _decode(text: str, path: Path) -> Project:
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise UserError(f"{path} is damaged at {place}: {error.msg}.", line=error.lineno) from None
+    except (RecursionError, ValueError):
+        raise UserError(f"{path} is damaged: a value in it is too deep or too long.") from None
+    if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
+        raise UserError(f'{path} is not a Pass Workbench project: "format" is not "{FORMAT}".')
+    version = document.pop("version", None)
+    if type(version) is not int or version < 1:
+        raise UserError(f'{path} is damaged: "version" must be a whole number from 1.')
+    if version > VERSION:
+        raise UserError(
+            f'{path} has "version": {version}, and this Pass Workbench reads up to {VERSION}. '
+            "Upgrade to open it."
+        )
+    try:
+        project = msgspec.convert(document, Project)
+        check(project)
+    except (msgspec.ValidationError, UserError, RecursionError) as error:
+        raise UserError(f"{path} is damaged: {error}.") from None
+    return project
+
+
+def _drop_uids(steps: Any) -> None:
+    for step in steps:
+        del step["uid"]
+        _drop_uids(step.get("steps", ()))
+
+
+def _relative(name: str, folder: Path) -> str:
+    path = Path(name).absolute()
+    if path.drive != folder.drive:
+        return path.as_posix()
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder)).as_posix()

@@ -1,0 +1,47 @@
+"""The user's preferences, and what the window remembers between starts."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from workbench.model.errors import UserError
+from workbench.storage import files, places
+
+VERSION = 1
+MAX_RECENT = 10
+
+Appearance = Literal["system", "light", "dark"]
+
+
+class Settings(msgspec.Struct):
+    """`geometry` and `layout` are Qt's own encodings of the window and its docks."""
+
+    version: int = VERSION
+    recent: list[str] = []
+    rerun_on_edit: bool = False
+    appearance: Appearance = "system"
+    geometry: bytes = b""
+    layout: bytes = b""
+
+    @classmethod
+    def load(cls) -> "Settings":
+        try:
+            return msgspec.json.decode(_file().read_bytes(), type=cls)
+        except (OSError, msgspec.DecodeError):
+            return cls()
+
+    def save(self) -> None:
+        """Preferences are not worth an error, nor worth replacing those of a newer release."""
+        if self.version <= VERSION:
+            with suppress(UserError, OSError):
+                files.write_text(_file(), msgspec.json.format(msgspec.json.encode(self)).decode())
+
+    def remember(self, path: Path) -> None:
+        self.recent = list(dict.fromkeys([str(path.absolute()), *self.recent]))[:MAX_RECENT]
+        self.save()
+
+
+def _file() -> Path:
+    return places.state() / "settings.json"

@@ -1,0 +1,29 @@
+"""Which projects the user lets run code.
+
+Trust is given to a project file together with the programs that it names, so a project that
+comes back from elsewhere naming another program is asked about again.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+
+from workbench.model.project import Project
+from workbench.storage import places
+
+
+def is_trusted(project: Project, path: Path) -> bool:
+    shipped = path.resolve().is_relative_to(places.resources().resolve())
+    return shipped or not project.programs() or _mark(project, path).exists()
+
+
+def trust(project: Project, path: Path) -> None:
+    mark = _mark(project, path)
+    mark.parent.mkdir(exist_ok=True)
+    mark.touch()
+
+
+def _mark(project: Project, path: Path) -> Path:
+    programs = [str(Path(name).resolve()) for name in project.programs()]
+    subject = json.dumps([str(path.resolve()), programs])
+    return places.state() / "trusted" / hashlib.sha256(subject.encode()).hexdigest()
