@@ -1,0 +1,115 @@
+"""What the workbench needs from a compiler."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workbench.model.catalogue import Catalogue
+from workbench.model.gating import PassInfo
+from workbench.model.ir import Loaded, ModelInput, Packed
+from workbench.model.pipeline import Call, Sequential, Steps
+from workbench.model.project import Context, Input, Project
+
+Module = Any
+"""The compiler's own IR. Code outside its back end only hands it back to the compiler."""
+
+HOOKS = ("enter_pass_ctx", "should_run", "run_before_pass", "run_after_pass", "exit_pass_ctx")
+
+Hooks = dict[str, Callable[..., Any]]
+"""An instrument: some of HOOKS, with TVM's signatures. Their `info` has a `name`."""
+
+
+class Built(NamedTuple):
+    """A real pass of the compiler."""
+
+    native: Any
+    info: PassInfo
+
+
+class Compiler(ABC):
+    """Methods raise UserError for what the user gave them, unless they say otherwise."""
+
+    @abstractmethod
+    def describe(self) -> Catalogue: ...
+
+    @abstractmethod
+    def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
+        """The inputs whose shapes can be set, without importing the model."""
+
+    @abstractmethod
+    def load(self, source: Input) -> tuple[Module, Loaded]: ...
+
+    @abstractmethod
+    def preset(self, name: str, module: Module | None, context: Context) -> Steps:
+        """A stock pipeline as steps."""
+
+    @abstractmethod
+    def build(self, step: Call, context: Context) -> Built: ...
+
+    @abstractmethod
+    def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built: ...
+
+    @abstractmethod
+    def evaluate(self, expression: str, context: Context) -> Any:
+        """The value of an argument."""
+
+    @abstractmethod
+    def runner(
+        self,
+        context: Context,
+        instruments: Sequence[Hooks],
+        guard: Callable[[], AbstractContextManager[None]],
+    ) -> Callable[[Built, Module], Module]:
+        """A function that runs a pass under the context, and raises whatever the pass raises.
+
+        Where the compiler can, it runs each nested pass inside `guard()`, which so learns of a
+        failure that an outer pass goes on to swallow.
+        """
+
+    @abstractmethod
+    def clone(self, module: Module) -> Module:
+        """A cheap copy that later passes cannot change."""
+
+    @abstractmethod
+    def equal(self, a: Module, b: Module) -> bool:
+        """Structural equality, constants included."""
+
+    @abstractmethod
+    def related(self, a: Module, b: Module) -> bool:
+        """Whether these are two stages of one program, and not two programs."""
+
+    @abstractmethod
+    def measure(self, module: Module) -> int:
+        """A count of IR nodes."""
+
+    @abstractmethod
+    def verify(self, module: Module) -> str | None:
+        """Why the module is ill-formed, or None."""
+
+    @abstractmethod
+    def text(self, module: Module) -> str:
+        """The whole module, as the compiler prints it."""
+
+    @abstractmethod
+    def functions(self, module: Module) -> dict[str, Packed]:
+        """Each function printed alone, by name, entry points first."""
+
+    @abstractmethod
+    def forget(self) -> None:
+        """Let go of what was cached, unless it has been used since the last call."""
+
+    @abstractmethod
+    def save(self, module: Module, path: Path) -> None:
+        """Write the module in the format that the suffix asks for."""
+
+    @abstractmethod
+    def script(self, project: Project) -> str:
+        """A Python program that runs the project with the compiler alone."""
+
+
+def explain(error: BaseException) -> str:
+    """A compiler's exception as a message."""
+    text = str(error).strip()
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__

@@ -1,0 +1,1 @@
+"""Apache TVM. This is the only package that imports it."""

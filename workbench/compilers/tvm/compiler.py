@@ -1,0 +1,157 @@
+"""TVM behind the Compiler interface."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import tvm
+import tvm_ffi
+from tvm import relax, s_tir, tirx
+
+from workbench.compilers import instruments, signatures
+from workbench.compilers.interface import Built, Compiler, Hooks, Module, explain
+from workbench.compilers.tvm import contexts, discovery, inputs, presets, script
+from workbench.compilers.tvm.printing import Printer
+from workbench.model import expressions
+from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
+from workbench.model.gating import PassInfo
+from workbench.model.ir import Loaded, ModelInput, Packed
+from workbench.model.pipeline import Call, Sequential, Steps
+from workbench.model.pipeline_text import missing_arguments
+from workbench.model.project import Context, Input, Project
+from workbench.storage import files
+
+
+class Tvm(Compiler):
+    def __init__(self) -> None:
+        self._printer = Printer()
+        self._catalogue = Catalogue(
+            versions={"TVM": tvm.__version__, "tvm-ffi": version("apache-tvm-ffi")},
+            passes=discovery.passes(),
+            instruments=instruments.entries(),
+            values=(discovery.TARGET, *discovery.rules()),
+            options=discovery.options(),
+            targets=discovery.targets(),
+            presets=presets.PRESETS,
+        )
+
+    def describe(self) -> Catalogue:
+        return self._catalogue
+
+    def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
+        return inputs.model_inputs(source)
+
+    def load(self, source: Input) -> tuple[Module, Loaded]:
+        return inputs.load(source)
+
+    def preset(self, name: str, module: Module | None, context: Context) -> Steps:
+        return presets.expand(name, module, context)
+
+    def build(self, step: Call, context: Context) -> Built:
+        entry = self._catalogue.find_pass(step.id)
+        if missing := missing_arguments(step, entry):
+            raise UserError(entry.unavailable or f"it needs a value for {', '.join(missing)}.")
+        target = contexts.target(context.target)
+        try:
+            with target:
+                values = {k: self.evaluate(v, context) for k, v in step.arguments.items()}
+                return _built(signatures.call(discovery.factories()[entry.id], values))
+        except Exception as error:
+            raise UserError(f"TVM refuses its arguments. {explain(error)}") from None
+
+    def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built:
+        required = [self._register(name, context) for name in step.required]
+        natives = [built.native for built in passes]
+        return _built(tvm.transform.Sequential(natives, step.opt_level, step.name, required))
+
+    def _register(self, word: str, context: Context) -> str:
+        """Put a required pass where Sequential will look for it, and give its name."""
+        built = self.build(Call(self._catalogue.pass_named(word).id), context)
+        tvm.register_global_func(
+            f"transform.{built.info.name}", lambda: built.native, override=True
+        )
+        return built.info.name
+
+    def evaluate(self, expression: str, context: Context) -> Any:
+        def lookup(name: str) -> Any:
+            if name == discovery.TARGET:
+                return contexts.hosted_target(context.target)
+            if name not in discovery.rules():
+                raise UserError(f"{name} is not a value that an argument can use.")
+            return discovery.rules()[name]
+
+        return expressions.evaluate(expression, lookup)
+
+    def runner(
+        self,
+        context: Context,
+        instruments: Sequence[Hooks],
+        guard: Callable[[], AbstractContextManager[None]],
+    ) -> Callable[[Built, Module], Module]:
+        target = contexts.target(context.target)
+        pass_context = contexts.pass_context(context, instruments)
+
+        def run(root: Built, module: Module) -> Module:
+            with target, contexts.guarding(guard), pass_context:
+                return root.native(module)
+
+        return run
+
+    def clone(self, module: Module) -> Module:
+        return module.clone()
+
+    def equal(self, a: Module, b: Module) -> bool:
+        return bool(tvm_ffi.structural_equal(a, b, map_free_vars=True))
+
+    def related(self, a: Module, b: Module) -> bool:
+        # Names will not do: a kernel that is compiled on the side may be called main too.
+        return any(
+            var.name_hint in b and b.get_global_var(var.name_hint).same_as(var)
+            for var in a.get_global_vars()
+        )
+
+    def measure(self, module: Module) -> int:
+        counter = count()
+
+        def tally(node: Any) -> None:
+            next(counter)
+
+        tvm_ffi.structural_walk(module, ((relax.Binding, tirx.Stmt), tally))
+        return next(counter)
+
+    def verify(self, module: Module) -> str | None:
+        try:
+            relax.analysis.well_formed(module)
+            s_tir.analysis.verify_well_formed(module)
+        except Exception as error:
+            return str(error).strip()
+        return None
+
+    def text(self, module: Module) -> str:
+        return str(module.script())
+
+    def functions(self, module: Module) -> dict[str, Packed]:
+        return self._printer.functions(module)
+
+    def forget(self) -> None:
+        self._printer.forget()
+
+    def save(self, module: Module, path: Path) -> None:
+        suffix = path.suffix.lower()
+        if suffix not in (".py", ".json"):
+            raise UserError(f"Cannot write {path}: end the name in .py (TVMScript) or .json.")
+        text = tvm.ir.save_json(module) if suffix == ".json" else module.script(show_meta=True)
+        files.write_text(path, text + "\n")
+
+    def script(self, project: Project) -> str:
+        return script.write(project, self._catalogue)
+
+
+def _built(native: Any) -> Built:
+    info = native.info
+    required = tuple(map(str, info.required))
+    return Built(native, PassInfo(str(info.name), int(info.opt_level), required))

@@ -1,0 +1,94 @@
+"""A project's context as TVM's own Target and PassContext."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
+from typing import Any
+
+import tvm
+from tvm.ir.transform import Pass, PassContext
+from tvm_ffi import DLDeviceType
+
+from workbench.compilers.interface import Hooks, explain
+from workbench.compilers.tvm import discovery
+from workbench.model.errors import UserError, suggest
+from workbench.model.project import Context
+
+
+def target_spec(text: str) -> Any:
+    """What `tvm.target.Target` takes for this text: a name or a dict."""
+    text = text.strip()
+    if not text.startswith("{"):
+        return text
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"The target is not valid JSON: {error}.") from None
+
+
+@lru_cache(maxsize=16)
+def target(text: str) -> Any:
+    spec = target_spec(text)
+    try:
+        return tvm.target.Target(spec)
+    except Exception as error:
+        if isinstance(spec, dict):
+            raise UserError(f"TVM refuses the target {text}. {explain(error)}") from None
+        raise UserError(
+            f"TVM has no target called {text!r}.{suggest(spec, discovery.targets())} Give a name "
+            'such as llvm or cuda, or JSON such as {"kind": "llvm", "num-cores": 2}.'
+        ) from None
+
+
+def host_of(device: Any) -> Any:
+    """The host that `tvm.compile` would pair with this target."""
+    if device.host is not None:
+        return device.host
+    on_cpu = device.get_target_device_type() == DLDeviceType.kDLCPU
+    return device if on_cpu else tvm.target.Target("llvm")
+
+
+def hosted_target(text: str) -> Any:
+    """The value of `target` in an argument. Without a host, lowering stops half way."""
+    return target(text).with_host(host_of(target(text)))
+
+
+def pass_context(context: Context, instruments: Sequence[Hooks] = ()) -> Any:
+    known = [str(key) for key in PassContext.list_configs()]
+    for key, value in context.config.items():
+        if key not in known:
+            raise UserError(f"There is no config option {key}.{suggest(key, known)}")
+        try:
+            PassContext(config={key: value})
+        except Exception as error:
+            raise UserError(f"The config option {key} cannot be {value!r}. {error}") from None
+    return PassContext(
+        opt_level=context.opt_level,
+        required_pass=context.required,
+        disabled_pass=context.disabled,
+        instruments=[instrument(hooks) for hooks in instruments],
+        config=context.config,
+    )
+
+
+def instrument(hooks: Hooks) -> Any:
+    """A real PassInstrument. TVM calls into Python only for the hooks that it has."""
+    methods = {name: staticmethod(hook) for name, hook in hooks.items()}
+    return tvm.instrument.pass_instrument(type("Instrument", (), methods))()
+
+
+@contextmanager
+def guarding(guard: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
+    """Run inside `guard()` each pass that Python code calls."""
+    plain = Pass.__call__
+
+    def guarded(self: Any, module: Any) -> Any:
+        with guard():
+            return plain(self, module)
+
+    Pass.__call__ = guarded
+    try:
+        yield
+    finally:
+        Pass.__call__ = plain

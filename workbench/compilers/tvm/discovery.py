@@ -1,0 +1,163 @@
+"""The catalogue, found by looking at the installed TVM."""
+
+import importlib
+import inspect
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import tvm
+from msgspec.structs import replace
+from tvm.ir.transform import Pass, PassContext, Sequential
+
+from workbench.compilers import signatures
+from workbench.model import expressions
+from workbench.model.catalogue import Entry, Kind, Option, Parameter, label_of
+
+GROUPS = {
+    "relax.transform": "Relax",
+    "relax.backend": "Relax dispatch",
+    "s_tir.dlight": "DLight",
+    "s_tir.transform": "Schedulable TIR",
+    "tirx.transform": "TIR",
+}
+PRINT_IR = "transform.PrintIR"
+TARGET = "target"
+
+# What TVM's own pipelines give to arguments that have no useful default.
+_EXAMPLES = {
+    "func_name": "'main'",
+    "target": TARGET,
+    "target_bits": "32",
+    "storage_scope": "'shared'",
+    "desired_layouts": "{'relax.nn.conv2d': ['NHWC', 'default']}",
+    "rules": "[gpu.Matmul(), gpu.GEMV(), gpu.Reduction(), gpu.GeneralReduction(), gpu.Fallback()]",
+}
+# Stand-ins for required arguments, good enough to build a pass and read its PassInfo.
+_PROBES: dict[str, Any] = {"int": 1, "str": "main", "list": [], "dict": {}, "Mapping": {}}
+_OPTION_KINDS: dict[str, Kind] = {"bool": "bool", "int": "int", "ir.IntImm": "int"}
+
+
+@cache
+def factories() -> dict[str, Callable[..., Any]]:
+    """Every pass factory, by id. The modules also hold enums, configs and base classes."""
+    found = {
+        f"{module}.{name}": member
+        for module in GROUPS
+        for name, member in sorted(vars(importlib.import_module(f"tvm.{module}")).items())
+        if name[0].isupper() and _is_factory(member)
+    }
+    return found | {PRINT_IR: tvm.transform.PrintIR}
+
+
+@cache
+def rules() -> dict[str, type]:
+    """The dlight rule classes, by the names that arguments call them."""
+    dlight = importlib.import_module("tvm.s_tir.dlight")
+    return {
+        f"{family}.{name}": member
+        for family in ("cpu", "gpu", "adreno")
+        for name, member in sorted(vars(getattr(dlight, family)).items())
+        if inspect.isclass(member) and issubclass(member, dlight.ScheduleRule)
+    }
+
+
+def passes() -> tuple[Entry, ...]:
+    with tvm.target.Target("llvm"), warnings.catch_warnings(action="ignore"):
+        return tuple(entry_for(*item) for item in factories().items())
+
+
+def entry_for(entry_id: str, factory: Callable[..., Any]) -> Entry:
+    parameters = tuple(map(_with_example, signatures.parameters_of(factory)))
+    entry = Entry(
+        entry_id,
+        label_of(entry_id),
+        parameters=parameters,
+        group=GROUPS.get(entry_id.rpartition(".")[0], "Debugging"),
+        doc=signatures.doc_of(factory),
+        unavailable=next(filter(None, map(_obstacle, parameters)), None),
+    )
+    try:
+        made = signatures.call(factory, {p.name: _probe(p) for p in parameters if p.required})
+    except Exception:
+        return entry
+    return with_info(entry, made)
+
+
+def with_info(entry: Entry, made: Any) -> Entry:
+    """The entry, with what only a built pass can tell."""
+    return replace(
+        entry,
+        name=str(made.info.name),
+        opt_level=int(made.info.opt_level),
+        requires=tuple(map(str, made.info.required)),
+        inner=tuple(_inner_names(made)),
+    )
+
+
+def options() -> tuple[Option, ...]:
+    found = []
+    for key, facts in sorted(PassContext.list_configs().items()):
+        key, kind = str(key), str(facts["type"])
+        fields = _fields(key) if kind.endswith("Config") else ()
+        found.append(Option(key, _OPTION_KINDS.get(kind, "expression"), fields))
+    return tuple(found)
+
+
+def targets() -> tuple[str, ...]:
+    kinds = sorted(map(str, tvm.target.Target.list_kinds()))
+    tags = sorted(map(str, tvm.target.list_tags()))
+    return tuple(dict.fromkeys(["llvm", "cuda", *kinds, *tags]))
+
+
+def _is_factory(member: object) -> bool:
+    if inspect.isclass(member):
+        # The base classes take a PassInfo; a usable one wraps a Python class.
+        return issubclass(member, Pass) and hasattr(member.__init__, "__wrapped__")
+    return inspect.isfunction(member)
+
+
+def _with_example(parameter: Parameter) -> Parameter:
+    if parameter.required or parameter.variadic:
+        return replace(parameter, example=_EXAMPLES.get(parameter.name))
+    return parameter
+
+
+def _obstacle(parameter: Parameter) -> str | None:
+    if not parameter.required or parameter.example:
+        return None
+    if signatures.has_literal_form(parameter.annotation):
+        return None
+    return f"its argument {parameter.name} ({parameter.annotation}) has no literal form."
+
+
+def _probe(parameter: Parameter) -> Any:
+    if parameter.example:
+        return expressions.evaluate(parameter.example, lambda _: tvm.target.Target.current())
+    if parameter.annotation == "VDevice":
+        return tvm.relax.VDevice("llvm")
+    return _PROBES.get(parameter.annotation.partition("[")[0], lambda *_: None)
+
+
+def _inner_names(made: Any) -> Iterator[str]:
+    for child in made.passes if isinstance(made, Sequential) else ():
+        yield str(child.info.name)
+        yield from _inner_names(child)
+
+
+def _fields(key: str) -> tuple[Parameter, ...]:
+    defaults = PassContext(config={key: {}}).config[key]
+    values = (
+        (field, getattr(defaults, field.name))
+        for field in type(defaults).__tvm_ffi_type_info__.fields
+    )
+    return tuple(
+        Parameter(
+            field.name,
+            _OPTION_KINDS.get(type(value).__name__, "expression"),
+            default=repr(value),
+            doc=field.doc or "",
+        )
+        for field, value in values
+    )

@@ -1,0 +1,187 @@
+"""Writes a project as a Python program that needs only TVM.
+
+The user's text reaches the program as `repr` or as checked expressions, never as it was typed.
+"""
+
+import textwrap
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from workbench.compilers.tvm import contexts, inputs
+from workbench.model import expressions
+from workbench.model.catalogue import SKIP_MATCHING, Catalogue
+from workbench.model.errors import UserError
+from workbench.model.gating import Verdict, forecast, info_of
+from workbench.model.pipeline import Call, Sequential, Steps, walk
+from workbench.model.pipeline_text import format_arguments, sequential_keywords
+from workbench.model.project import Input, Project
+from workbench.storage import files
+
+_HEADER = '''"""Runs a pipeline with plain TVM.
+
+With no argument it prints the result. Given OUT.json or OUT.py, it writes the result there.
+"""
+
+import sys
+from pathlib import Path
+
+import tvm
+from tvm import relax, s_tir, tirx, transform
+from tvm.s_tir.dlight import adreno, cpu, gpu
+'''
+
+_SKIP = '''
+@tvm.instrument.pass_instrument
+class SkipMatching:
+    """Skips passes by name, but not the root, nor those that TVM runs on other modules."""
+
+    def __init__(self, mod, pattern):
+        self.pattern = re.compile(pattern)
+        self.ours = set(mod.get_global_vars())
+        self.started = {}
+
+    def is_ours(self, mod):
+        return not self.ours.isdisjoint(mod.get_global_vars())
+
+    def should_run(self, mod, info):
+        return not (self.started and self.pattern.search(info.name) and self.is_ours(mod))
+
+    def run_before_pass(self, mod, info):
+        self.started[info] = self.is_ours(mod)
+
+    def run_after_pass(self, mod, info):
+        if self.started[info]:
+            self.ours.update(mod.get_global_vars())
+'''
+
+_MAIN = """
+if __name__ == "__main__":
+    result = run(load())
+    if len(sys.argv) < 2:
+        print(result.script())
+    else:
+        out = Path(sys.argv[1])
+        as_json = out.suffix.lower() == ".json"
+        text = tvm.ir.save_json(result) if as_json else result.script(show_meta=True)
+        out.write_text(text, encoding="utf-8")
+"""
+
+
+def write(project: Project, catalogue: Catalogue) -> str:
+    return "\n".join([definitions(project, catalogue), _MAIN])
+
+
+def definitions(project: Project, catalogue: Catalogue) -> str:
+    """The program without its entry point: imports, `load()` and `run(mod)`."""
+    if project.input is None:
+        raise UserError("The project has no input yet. Open a module first.")
+    patterns = [
+        _plain(call.arguments["pattern"])
+        for call in project.instruments
+        if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
+    ]
+    header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
+    parts = [header, _load(project.input), *[_SKIP] * bool(patterns)]
+    return "\n".join([*parts, _run(project, catalogue, patterns)])
+
+
+def _load(source: Input) -> str:
+    path = Path(source.path)
+    if source.is_code:
+        text = files.read_text(path, inputs.MAX_SCRIPT_BYTES)
+        quotable = "'''" not in text and text.replace("\n", "").isprintable()
+        quoted = f"r'''\n{text}\n'''" if quotable else repr(text)
+        body = [
+            "mod = tvm.script.from_source(SOURCE)",
+            "return mod if isinstance(mod, tvm.IRModule) else tvm.IRModule.from_expr(mod)",
+        ]
+        return f"SOURCE = {quoted}\n\n" + _function("load()", body)
+    if path.suffix.lower() == ".json":
+        body = [f'return tvm.ir.load_json(Path({str(path)!r}).read_text(encoding="utf-8-sig"))']
+    else:
+        shapes = {name: list(dims) for name, dims in source.shapes.items()}
+        body = [
+            "import onnx",
+            "from tvm.relax.frontend.onnx import from_onnx",
+            "",
+            f'model = onnx.load({str(path)!r}, format="protobuf")',
+            f"return from_onnx(model, shape_dict={shapes!r})",
+        ]
+    return _function("load()", body)
+
+
+def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
+    context = project.context
+    device = contexts.target(context.target)
+    host = "device" if contexts.host_of(device) is device else 'device.host or "llvm"'
+    settings = [f"opt_level={context.opt_level}"]
+    if context.disabled:
+        settings.append(f"disabled_pass={list(context.disabled)!r}")
+    if context.required:
+        settings.append(f"required_pass={list(context.required)!r}")
+    if context.config:
+        settings.append(f"config={context.config!r}")
+    if patterns:
+        settings.append(f"instruments=[{', '.join(f'SkipMatching(mod, {p})' for p in patterns)}]")
+    verdicts = forecast(project, catalogue)
+    steps = _sequential(Sequential(steps=project.pipeline), catalogue, verdicts)
+    return _function(
+        "run(mod)",
+        [
+            f"device = tvm.target.Target({contexts.target_spec(context.target)!r})",
+            f"target = device.with_host(tvm.target.Target({host}))",
+            *_registrations(project.pipeline, catalogue),
+            "with device:",
+            *_indented(f"pipeline = {steps}".split("\n")),
+            f"    with transform.PassContext({', '.join(settings)}):",
+            "        return pipeline(mod)",
+        ],
+    )
+
+
+def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
+    """Sequential fetches a required pass from a global function, which stock passes lack."""
+    entries = {
+        catalogue.pass_named(name).id: catalogue.pass_named(name)
+        for _, step in walk(steps)
+        if step.enabled
+        for name in info_of(step, catalogue).required
+    }
+    return [
+        f"tvm.register_global_func({'transform.' + e.name!r}, lambda: {e.id}(), override=True)"
+        for e in entries.values()
+    ]
+
+
+def _sequential(step: Sequential, catalogue: Catalogue, verdicts: dict[str, Verdict]) -> str:
+    lines: list[str] = []
+    for child in step.steps:
+        verdict = verdicts[child.uid]
+        vetoed = isinstance(child, Call) and verdict.reason == "instrument"
+        if not child.enabled or vetoed:
+            lines.append(f"# {child.label!r} is {verdict.text if vetoed else 'switched off'}")
+            if vetoed and (required := info_of(child, catalogue).required):
+                lines.append(f"transform.Sequential(required={list(required)!r}),")
+        elif isinstance(child, Sequential):
+            lines += f"{_sequential(child, catalogue, verdicts)},".split("\n")
+        else:
+            entry = catalogue.find_pass(child.id)
+            plain = replace(child, arguments={k: _plain(v) for k, v in child.arguments.items()})
+            lines.append(f"{entry.id}({', '.join(format_arguments(plain, entry))}),")
+    named = replace(step, required=tuple(catalogue.pass_named(n).name for n in step.required))
+    closing = ", ".join(["]", *sequential_keywords(named)])
+    return "\n".join(["transform.Sequential([", *_indented(lines), f"{closing})"])
+
+
+def _plain(expression: str) -> str:
+    path = expressions.path_in(expression)
+    return expressions.canonical(expression) if path is None else repr(path)
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [textwrap.indent(line, "    ") for line in lines]
+
+
+def _function(signature: str, body: list[str]) -> str:
+    return "\n".join(["", f"def {signature}:", *_indented(body), ""])

@@ -1,0 +1,89 @@
+"""The worker's tie to the application: its pipes, cancellation, and dying with it."""
+
+import ctypes
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+from msgspec import Raw, msgpack
+
+from workbench.model.errors import UserError
+from workbench.protocol.messages import Abandoned, Cancel, Done, Event, Refused, Request
+from workbench.protocol.wire import Channel
+
+_PR_SET_PDEATHSIG = 1
+
+
+class Cancelled(Exception):
+    """Ends a request that the application has given up."""
+
+
+class Link:
+    """Takes the standard streams for the protocol. Whatever is printed then goes to the log."""
+
+    def __init__(self) -> None:
+        reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._channel: Channel[Request[Any]] = Channel(Request, reader, writer)
+        self._sending = threading.Lock()
+        self._requests: SimpleQueue[tuple[Request[Any], threading.Event]] = SimpleQueue()
+        self._cancel = threading.Event()
+        if sys.platform == "linux":
+            # The listener notices a closed pipe, but not while native code holds the GIL.
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def serve(self, handle: Callable[[Request[Any]], object]) -> None:
+        """Answer each request with what `handle` returns or raises. Never returns."""
+        with suppress(BrokenPipeError):
+            while True:
+                request, self._cancel = self._requests.get()
+                self.send(_answer(handle, request))
+        os._exit(0)
+
+    def send(self, event: Event) -> None:
+        with self._sending:
+            self._channel.send(event)
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancel.is_set()
+
+    def check(self) -> None:
+        """Raise Cancelled if the application has given the request up."""
+        if self.cancelled:
+            raise Cancelled
+
+    def log_size(self) -> int:
+        return os.fstat(2).st_size
+
+    def _listen(self) -> None:
+        cancel = threading.Event()
+        try:
+            while (request := self._channel.receive()) is not None:
+                if isinstance(request, Cancel):
+                    cancel.set()
+                else:
+                    cancel = threading.Event()
+                    self._requests.put((request, cancel))
+        finally:
+            os._exit(0)
+
+
+def _answer(handle: Callable[[Request[Any]], object], request: Request[Any]) -> Event:
+    try:
+        return Done(Raw(msgpack.encode(handle(request))))
+    except Cancelled:
+        return Abandoned()
+    except UserError as error:
+        return Refused(str(error), error.line, error.detail)
+    except (Exception, SystemExit) as error:
+        message = f"The worker failed. {type(error).__name__}: {error}"
+        return Refused(message, detail=traceback.format_exc())

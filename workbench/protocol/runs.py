@@ -1,0 +1,117 @@
+"""Messages about the catalogue, inputs, pipelines and their runs."""
+
+from msgspec import Struct
+
+from workbench.model.catalogue import Catalogue
+from workbench.model.ir import Listing, Loaded, ModelInput, Packed
+from workbench.model.pipeline import Steps
+from workbench.model.project import Input, Project
+from workbench.model.run import Failure, Remark, Run, Sample, Span, Status
+from workbench.protocol.messages import Event, Request
+
+
+class RunRef(Struct, frozen=True):
+    """Enough to find a run's modules in a worker, or to make them again in a fresh one."""
+
+    uid: str
+    project: Project
+    fingerprint: str
+    snapshots: int
+
+    @classmethod
+    def of(cls, run: Run) -> "RunRef":
+        return cls(run.uid, run.project, run.fingerprint, run.snapshots)
+
+
+class Describe(Request[Catalogue], frozen=True):
+    project: Project
+
+
+class ListModelInputs(Request[tuple[ModelInput, ...]], frozen=True):
+    input: Input
+
+
+class Load(Request[Loaded], frozen=True):
+    project: Project
+
+
+class ExpandPreset(Request[Steps], frozen=True):
+    project: Project
+    name: str
+
+
+class WriteScript(Request[str], frozen=True):
+    project: Project
+
+
+class Ending(Struct, frozen=True):
+    status: Status
+    failure: Failure | None = None
+
+
+class Execute(Request[Ending], frozen=True):
+    """Run a project. With `reuse`, start from what it shares with the worker's last run.
+
+    The worker lets go of the modules of earlier runs, but for those in `keep`.
+    """
+
+    uid: str
+    project: Project
+    reuse: bool = False
+    keep: tuple[str, ...] = ()
+
+
+class Printed(Struct, frozen=True):
+    """`functions` leaves out those that this worker has sent for the run before."""
+
+    listings: dict[int, Listing]
+    functions: list[Packed]
+
+
+class PrintSnapshots(Request[Printed], frozen=True):
+    """Print snapshots, and stop early if cancelled.
+
+    With `seconds` it is idle work: it ends once that time is up, and never replays a run.
+    """
+
+    run: RunRef
+    numbers: tuple[int, ...]
+    seconds: float | None = None
+
+
+class SaveModule(Request[None], frozen=True):
+    run: RunRef
+    number: int
+    path: str
+
+
+class Began(Event, frozen=True):
+    """`clock` is the run's time now, which is past 0 when steps were reused."""
+
+    fingerprint: str
+    versions: dict[str, str]
+    clock: float = 0.0
+
+
+class SpanChanged(Event, frozen=True):
+    """A span opened or closed. `log_size` is how much the worker had written by then."""
+
+    span: Span
+    log_size: int
+
+
+class Reused(Event, frozen=True):
+    """The run starts as the run `base` did, snapshot for snapshot."""
+
+    base: str
+    spans: list[Span]
+    samples: list[Sample]
+    warnings: list[Remark]
+
+
+class Sampled(Event, frozen=True):
+    sample: Sample
+
+
+class Warned(Event, frozen=True):
+    warning: Remark

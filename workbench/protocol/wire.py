@@ -1,0 +1,38 @@
+"""Framing: each message is four bytes of length, then MessagePack."""
+
+import functools
+import operator
+from typing import IO, Any, Generic, TypeVar
+
+from msgspec import msgpack
+
+from workbench.members import modules_in
+from workbench.protocol.messages import Event, Request
+
+Incoming = TypeVar("Incoming")
+
+
+class Channel(Generic[Incoming]):
+    """One end of a pair of pipes. It receives the direct subclasses of `kind` in this package."""
+
+    def __init__(self, kind: type[Incoming], reader: IO[bytes], writer: IO[bytes]) -> None:
+        modules_in("workbench.protocol")
+        self._reader = reader
+        self._writer = writer
+        self._encoder = msgpack.Encoder()
+        self._decoder = msgpack.Decoder(functools.reduce(operator.or_, kind.__subclasses__()))
+
+    def send(self, message: Request[Any] | Event) -> None:
+        data = self._encoder.encode(message)
+        self._writer.write(len(data).to_bytes(4) + data)
+        self._writer.flush()
+
+    def receive(self) -> Incoming | None:
+        """The next message, or None once the other side has gone."""
+        header = self._reader.read(4)
+        length = int.from_bytes(header)
+        data = self._reader.read(length)
+        if len(header) < 4 or len(data) < length:
+            return None
+        message: Incoming = self._decoder.decode(data)
+        return message

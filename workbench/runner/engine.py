@@ -1,0 +1,138 @@
+"""What the window and the command line both do to a project."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
+
+from workbench.model.errors import UserError
+from workbench.model.project import Project
+from workbench.model.run import Run
+from workbench.protocol import runs
+from workbench.protocol.messages import Event
+from workbench.runner.folding import Fold
+from workbench.runner.task import Interrupted, Task, stopped
+from workbench.runner.worker import Worker
+
+_IDLE_SLICE = 0.03
+_KEPT_RUNS = 2
+
+Reply = TypeVar("Reply")
+Result = TypeVar("Result")
+OnEvent = Callable[[Event], None] | None
+
+
+class Started(NamedTuple):
+    """`run` fills as the worker goes. `finished` fails with UserError only if it never began."""
+
+    run: Run
+    task: Task[runs.Ending]
+    finished: Future[Run]
+
+
+def then(task: Future[Reply], finish: Callable[[Future[Reply]], Result]) -> Future[Result]:
+    """A future of what `finish` makes of the ended task, or of what it raises."""
+    result: Future[Result] = Future()
+
+    def relay(ended: Future[Reply]) -> None:
+        try:
+            result.set_result(finish(ended))
+        except Exception as error:
+            result.set_exception(error)
+
+    task.add_done_callback(relay)
+    return result
+
+
+class Engine:
+    """With `write_out`, finished runs are printed in idle time, so they survive their worker."""
+
+    def __init__(self, worker: Worker, write_out: bool = False) -> None:
+        self.worker = worker
+        self._write_out = write_out
+        self._runs: WeakValueDictionary[str, Run] = WeakValueDictionary()
+        self._recent: list[Run] = []
+        self._readers: set[Task[Any]] = set()
+
+    def run(self, project: Project, reuse: bool = False, on_event: OnEvent = None) -> Started:
+        """Start a run. With `reuse`, steps that would give the same result again are not run."""
+        run = Run(project)
+        fold = Fold(run, self._runs)
+        keep = tuple(r.uid for r in self._recent if reuse or self.unprinted(r))
+        self._runs[run.uid] = run
+
+        def relay(event: Event) -> None:
+            fold.apply(event)
+            if on_event:
+                on_event(event)
+
+        def finish(task: Future[runs.Ending]) -> Run:
+            try:
+                ending = task.result()
+                fold.finish(ending.status, ending.failure)
+            except UserError as error:
+                if not (isinstance(error, Interrupted) and run.snapshots):
+                    raise
+                fold.interrupt(error.status, str(error))
+            self._recent = [*self._recent, run][-_KEPT_RUNS:]
+            if self._write_out:
+                self._print_when_idle(run)
+            return run
+
+        request = runs.Execute(run.uid, project, reuse, keep)
+        task = self.worker.submit(request, relay, project.limits)
+        return Started(run, task, then(task, finish))
+
+    def printed(
+        self, run: Run, numbers: Iterable[int] | None = None, on_event: OnEvent = None
+    ) -> Future[Run]:
+        """Get snapshots into the run's archive, by default all. A lost run is replayed."""
+        wanted = self.unprinted(run) if numbers is None else numbers
+        missing = tuple(n for n in dict.fromkeys(wanted) if n not in run.archive.listings)
+        if not missing:
+            done: Future[Run] = Future()
+            done.set_result(run)
+            return done
+
+        def finish(task: Future[runs.Printed]) -> Run:
+            self._readers.discard(reader)
+            printed = task.result()
+            run.archive.add(printed.listings, printed.functions)
+            if len(printed.listings) < len(missing):
+                raise stopped()
+            return run
+
+        reader = self.worker.submit(runs.PrintSnapshots(runs.RunRef.of(run), missing), on_event)
+        self._readers.add(reader)
+        return then(reader, finish)
+
+    def stop_printing(self, at_once: bool) -> None:
+        """Give up what `printed` is doing, which may be a long replay."""
+        for reader in list(self._readers):
+            if at_once:
+                reader.stop()
+            else:
+                reader.abandon()
+
+    def save_module(self, run: Run, number: int, path: Path) -> Task[None]:
+        return self.worker.submit(
+            runs.SaveModule(runs.RunRef.of(run), number, str(path.absolute()))
+        )
+
+    @staticmethod
+    def unprinted(run: Run) -> list[int]:
+        """The snapshots that the archive lacks, those of the user's own module first."""
+        own = (n for s in run.spans if s.role != "foreign" for n in (s.before, s.after or 0))
+        ordered = dict.fromkeys([*own, *range(run.snapshots)])
+        return [number for number in ordered if number not in run.archive.listings]
+
+    def _print_when_idle(self, run: Run) -> None:
+        def carry_on(task: Future[runs.Printed]) -> None:
+            if not task.exception() and task.result().listings:
+                run.archive.add(task.result().listings, task.result().functions)
+                self._print_when_idle(run)
+
+        if missing := self.unprinted(run):
+            request = runs.PrintSnapshots(runs.RunRef.of(run), tuple(missing), _IDLE_SLICE)
+            self.worker.submit(request, idle=True).add_done_callback(carry_on)

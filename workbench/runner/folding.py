@@ -1,0 +1,80 @@
+"""Builds a Run from a worker's events."""
+
+import time
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from workbench.model.run import Failure, Remark, Run, Span, Status
+from workbench.protocol.messages import Event, Logged
+from workbench.protocol.runs import Began, Reused, Sampled, SpanChanged, Warned
+
+MAX_LOG_CHARACTERS = 16_000_000
+"""Past this, a run keeps only the latest stretch of output, where a crash would show."""
+
+
+class Fold:
+    """`earlier` holds the runs, by uid, whose printed IR this one may take over."""
+
+    def __init__(self, run: Run, earlier: Mapping[str, Run]) -> None:
+        self.run = run
+        self._earlier = earlier
+        self._open: int | None = None
+        self._logged = 0
+
+    def apply(self, event: Event) -> None:
+        run = self.run
+        match event:
+            case SpanChanged():
+                self._put(event.span)
+            case Sampled():
+                run.samples.append(event.sample)
+            case Warned():
+                run.warnings.append(event.warning)
+            case Logged():
+                self._log(event.text)
+            case Began():
+                run.fingerprint, run.versions = event.fingerprint, event.versions
+                run.origin = time.monotonic() - event.clock
+                run.snapshots = 1
+            case Reused():
+                for span in event.spans:
+                    self._put(span)
+                self._open = None
+                run.samples += event.samples
+                run.warnings += event.warnings
+                if base := self._earlier.get(event.base):
+                    run.archive.adopt(base.archive, run.snapshots)
+
+    def finish(self, status: Status, failure: Failure | None) -> None:
+        self.run.failure = failure
+        self.run.status = status
+
+    def interrupt(self, status: Status, message: str) -> None:
+        """End a run whose worker could not: the passes still open are the ones that failed."""
+        run, now = self.run, self.run.now()
+        chain = list(run.lineage(self._open))
+        for span in chain:
+            end = max(now, span.start)
+            run.spans[span.index] = replace(
+                span, outcome="failed", end=end, seconds=end - span.start
+            )
+        own = next((span.index for span in chain if span.role != "foreign"), None)
+        self.finish(status, Failure(own, message))
+
+    def _put(self, span: Span) -> None:
+        run = self.run
+        run.snapshots = max(run.snapshots, span.before + 1, (span.after or 0) + 1)
+        if span.index < len(run.spans):
+            run.spans[span.index] = span
+        else:
+            run.spans.append(span)
+        self._open = span.index if span.outcome == "running" else span.parent
+
+    def _log(self, text: str) -> None:
+        log = self.run.log
+        if self._logged > MAX_LOG_CHARACTERS:
+            log[-1] = Remark(self._open, f"[earlier output left out]\n{text}")
+        else:
+            log.append(Remark(self._open, text))
+        self._logged += len(text)

@@ -1,0 +1,182 @@
+"""A queue of requests in front of a process that is replaced whenever it dies."""
+
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from queue import PriorityQueue
+from types import TracebackType
+from typing import Any, Self
+
+from msgspec import msgpack
+
+from workbench.model.errors import UserError
+from workbench.model.project import Limits
+from workbench.protocol.messages import (
+    Abandoned,
+    Armed,
+    Cancel,
+    Done,
+    Event,
+    Logged,
+    Refused,
+    Request,
+)
+from workbench.protocol.runs import SpanChanged
+from workbench.runner.process import Process, command_for
+from workbench.runner.task import Interrupted, Reply, Task, stopped
+
+_WATCH_INTERVAL = 0.02
+_NO_LIMITS = Limits()
+
+
+class Worker:
+    """Any thread may submit. With `warm`, a process is kept ready even while there is no work.
+
+    Processes are started by this object's own thread, because Linux ties a child's death signal
+    to the thread that started it.
+    """
+
+    def __init__(self, command: Sequence[str] | None = None, warm: bool = False) -> None:
+        self._command = command or command_for("workbench.worker")
+        self._warm = warm
+        self._queue: PriorityQueue[tuple[bool, int, Task[Any] | None]] = PriorityQueue()
+        self._order = itertools.count()
+        self._process: Process | None = None
+        self._closed = False
+        self._submitting = threading.Lock()
+        self._thread = threading.Thread(target=self._serve, name="worker", daemon=True)
+        self._thread.start()
+
+    @property
+    def pid(self) -> int | None:
+        process = self._process
+        return process.pid if process else None
+
+    def submit(
+        self,
+        request: Request[Reply],
+        on_event: Callable[[Event], None] | None = None,
+        limits: Limits = _NO_LIMITS,
+        idle: bool = False,
+    ) -> Task[Reply]:
+        """Requests are served in order, but an `idle` one only when no other is waiting."""
+        task = Task(request, on_event, limits)
+        with self._submitting:
+            if not self._closed:
+                self._queue.put((idle, next(self._order), task))
+                return task
+        task.set_exception(stopped())
+        return task
+
+    def close(self) -> None:
+        """Kill the process, and fail whatever was waiting as stopped."""
+        with self._submitting:
+            self._closed = True
+            self._queue.put((True, next(self._order), None))
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, *exception: type[BaseException] | BaseException | TracebackType | None
+    ) -> None:
+        self.close()
+
+    def _serve(self) -> None:
+        while True:
+            if self._warm and not self._closed and self._process is None:
+                with suppress(UserError):
+                    self._start()
+            task = self._queue.get()[2]
+            if task is None:
+                self._discard()
+                return
+            try:
+                reply = self._exchange(task)
+            except Exception as error:
+                task.set_exception(error)
+            else:
+                task.set_result(reply)
+            del task
+
+    def _start(self) -> Process:
+        if self._process is None or not self._process.alive:
+            self._discard()
+            try:
+                self._process = Process(self._command)
+            except OSError as error:
+                raise UserError(f"Cannot start {self._command[0]}: {error.strerror}.") from None
+        return self._process
+
+    def _discard(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.close()
+
+    def _exchange(self, task: Task[Reply]) -> Reply:
+        if task.unwanted or self._closed:
+            raise stopped()
+        process = self._start()
+        with suppress(OSError):
+            process.channel.send(task.request)
+        finished = threading.Event()
+        breaches: list[Interrupted] = []
+        watchdog = threading.Thread(target=self._watch, args=(task, process, finished, breaches))
+        watchdog.start()
+        last, log = None, ""
+        try:
+            last = self._relay(task, process)
+        finally:
+            finished.set()
+            watchdog.join()
+            death = process.cause_of_death() if last is None and not breaches else ""
+            log = process.read_log()
+            process.clear_log()
+            if last is None or breaches:
+                self._discard()
+        if log:
+            task.on_event(Logged(log))
+        match last:
+            case Done():
+                reply: Reply = msgpack.decode(last.value, type=task.request.reply_type())
+                return reply
+            case Refused():
+                raise UserError(last.message, line=last.line, detail=last.detail or log)
+            case Abandoned():
+                raise stopped()
+        raise breaches[0] if breaches else Interrupted("crash", f"The compiler {death}.", log)
+
+    def _relay(self, task: Task[Any], process: Process) -> Event | None:
+        """Pass events on, each after the output that led up to it. Gives the closing one."""
+        while (event := process.channel.receive()) is not None:
+            if isinstance(event, Done | Refused | Abandoned):
+                return event
+            if isinstance(event, Armed):
+                task.arm()
+            elif isinstance(event, SpanChanged) and (text := process.read_log(event.log_size)):
+                task.on_event(Logged(text))
+            task.on_event(event)
+        return None
+
+    def _watch(
+        self,
+        task: Task[Any],
+        process: Process,
+        finished: threading.Event,
+        breaches: list[Interrupted],
+    ) -> None:
+        asked = False
+        while not finished.wait(_WATCH_INTERVAL):
+            if task.unwanted and not asked:
+                asked = True
+                with suppress(OSError):
+                    process.channel.send(Cancel())
+            if breach := stopped() if self._closed else task.breach(process.megabytes()):
+                breaches.append(breach)
+                process.kill()
+                return
+            if not process.alive:
+                # A child that it forked may hold the pipe open.
+                process.kill()

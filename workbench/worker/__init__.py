@@ -1,0 +1,1 @@
+"""The process that holds a compiler. It serves one request at a time, and may die at any."""

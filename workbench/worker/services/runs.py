@@ -1,0 +1,120 @@
+"""Handlers for the catalogue, inputs, pipelines and their runs."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.compilers.execution import execute, reusable
+from workbench.compilers.recorder import Recording
+from workbench.model.catalogue import Catalogue
+from workbench.model.ir import Loaded, ModelInput
+from workbench.model.pipeline import Steps
+from workbench.model.project import Project
+from workbench.model.run import Remark, Sample, Span
+from workbench.protocol import runs
+from workbench.protocol.link import Link
+from workbench.protocol.messages import Armed
+from workbench.worker.session import Held, Session, fingerprint, handle
+
+
+@handle.register
+def _describe(request: runs.Describe, session: Session) -> Catalogue:
+    return session.compiler(request.project).describe()
+
+
+@handle.register
+def _model_inputs(request: runs.ListModelInputs, session: Session) -> tuple[ModelInput, ...]:
+    return session.compiler(Project(request.input)).model_inputs(request.input)
+
+
+@handle.register
+def _load(request: runs.Load, session: Session) -> Loaded:
+    return session.load(request.project)[1]
+
+
+@handle.register
+def _expand_preset(request: runs.ExpandPreset, session: Session) -> Steps:
+    project = request.project
+    module = session.load(project)[0] if project.input else None
+    return session.compiler(project).preset(request.name, module, project.context)
+
+
+@handle.register
+def _write_script(request: runs.WriteScript, session: Session) -> str:
+    return session.compiler(request.project).script(request.project)
+
+
+@handle.register
+def _execute(request: runs.Execute, session: Session) -> runs.Ending:
+    project, link = request.project, session.link
+    compiler, stamp = session.compiler(project), fingerprint(project)
+    module = session.load(project)[0]
+    link.check()
+    base_uid, start = _earlier_start(session, project, stamp) if request.reuse else ("", None)
+    recording = start or Recording([module])
+
+    def ready() -> None:
+        session.runs = {uid: held for uid, held in session.runs.items() if uid in request.keep}
+        session.runs[request.uid] = Held(project, stamp, recording)
+        compiler.forget()
+        link.send(runs.Began(stamp, compiler.describe().versions, recording.clock))
+        if start:
+            link.send(runs.Reused(base_uid, start.spans, start.samples, start.warnings))
+        link.send(Armed())
+
+    return execute(compiler, project, recording, _Streamer(link), ready)
+
+
+def _earlier_start(session: Session, project: Project, stamp: str) -> tuple[str, Recording | None]:
+    """The longest start that any held run shares with the project, and that run's uid."""
+    starts = [
+        (uid, start)
+        for uid, held in session.runs.items()
+        if held.fingerprint == stamp and (start := reusable(held.project, held.recording, project))
+    ]
+    return max(reversed(starts), key=lambda pair: len(pair[1].spans), default=("", None))
+
+
+@handle.register
+def _print_snapshots(request: runs.PrintSnapshots, session: Session) -> runs.Printed:
+    printed = runs.Printed({}, [])
+    if request.seconds is not None and request.run.uid not in session.runs:
+        return printed
+    held, began = session.held(request.run), time.monotonic()
+    compiler = session.compiler(held.project)
+    for number in request.numbers:
+        functions = compiler.functions(held.recording.modules[number])
+        printed.listings[number] = {name: packed.digest for name, packed in functions.items()}
+        for packed in functions.values():
+            if packed.digest not in held.sent:
+                held.sent.add(packed.digest)
+                printed.functions.append(packed)
+        late = request.seconds is not None and time.monotonic() - began > request.seconds
+        if late or session.link.cancelled:
+            break
+    return printed
+
+
+@handle.register
+def _save_module(request: runs.SaveModule, session: Session) -> None:
+    module = session.module(request.run, request.number)
+    session.compiler(request.run.project).save(module, Path(request.path))
+
+
+@dataclass
+class _Streamer:
+    """Sends each event at once, since the next pass may be the one that kills the process."""
+
+    link: Link
+
+    def span_changed(self, span: Span) -> None:
+        self.link.send(runs.SpanChanged(span, self.link.log_size()))
+
+    def sampled(self, sample: Sample) -> None:
+        self.link.send(runs.Sampled(sample))
+
+    def warned(self, warning: Remark) -> None:
+        self.link.send(runs.Warned(warning))
+
+    def should_halt(self) -> bool:
+        return self.link.cancelled
