@@ -1,0 +1,47 @@
+"""Gathers the commands, and turns a user's mistake into a message and exit status 2."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from workbench import __version__
+from workbench.cli.terminal import USAGE, log_tail
+from workbench.members import modules_in
+from workbench.model.errors import UserError
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"Pass Workbench {__version__}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.", is_eager=True)
+    ] = False,
+) -> None:
+    """Build, run and inspect Apache TVM pass pipelines.
+
+    With no command, `workbench` or `workbench FILE` opens the window.
+    """
+
+
+def run_command(arguments: list[str]) -> int:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_overview)
+    for module in modules_in("workbench.cli.commands"):
+        name = module.__name__.rpartition(".")[2].replace("_", "-")
+        if isinstance(module.command, typer.Typer):
+            app.add_typer(module.command, name=name)
+        else:
+            app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
+    try:
+        app(arguments, prog_name="workbench")
+    except UserError as error:
+        print(f"{log_tail(error.detail)}Error: {error}", file=sys.stderr)
+        return USAGE
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    return 0

@@ -1,0 +1,32 @@
+"""`workbench passes`."""
+
+import msgspec
+from rich.table import Table
+
+from workbench.cli.terminal import JsonFlag, console, print_json, progress
+from workbench.model.catalogue import Parameter
+from workbench.model.project import Project
+from workbench.protocol.runs import Describe
+from workbench.runner.worker import Worker
+
+
+def command(as_json: JsonFlag = False) -> None:
+    """List the passes of the installed compiler."""
+    with Worker() as worker, progress() as show:
+        catalogue = worker.submit(Describe(Project()), show).result()
+    if as_json:
+        print_json(msgspec.to_builtins(catalogue.passes))
+        return
+    table = Table(box=None, pad_edge=False)
+    for title in ("id", "name", "level", "parameters"):
+        table.add_column(title, overflow="fold")
+    for entry in catalogue.passes:
+        parameters = ", ".join(map(_spelled, entry.parameters))
+        usage = f"unavailable: {entry.unavailable}" if entry.unavailable else parameters
+        table.add_row(entry.id, entry.name, str(entry.opt_level), usage)
+    console().print(table)
+
+
+def _spelled(parameter: Parameter) -> str:
+    default = "" if parameter.default is None else f"={parameter.default}"
+    return f"{'*' * parameter.variadic}{parameter.name}{default}"

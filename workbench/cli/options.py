@@ -1,0 +1,135 @@
+"""The options that shape a project, which every command that runs a pipeline shares."""
+
+import functools
+import inspect
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec.structs import replace
+from typer import Argument, Option
+
+from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
+from workbench.model.pipeline_text import parse_instrument, parse_pipeline
+from workbench.model.project import Context, Input, Limits, Project, map_paths
+from workbench.protocol.messages import Event
+from workbench.protocol.runs import Describe, ExpandPreset
+from workbench.runner.worker import Worker
+from workbench.storage import project_file
+
+Repeated = list[str] | None
+
+
+@dataclass
+class ProjectOptions:
+    """Each overrides the project's value; those that may repeat add to it."""
+
+    input: Annotated[Path, Argument(help="A project (.pwb), or a module in any supported form.")]
+    pipeline: Annotated[
+        str | None, Option(metavar="TEXT", help="The passes, such as 'LegalizeOps, FuseOps'.")
+    ] = None
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="A stock pipeline: default, zero, build or tir.")
+    ] = None
+    target: Annotated[str | None, Option(help="A name or JSON. By default llvm.")] = None
+    opt_level: Annotated[int | None, Option(min=0, max=2**31 - 1, help="By default 2.")] = None
+    disable: Annotated[Repeated, Option(metavar="NAME", help="Add to the disabled list.")] = None
+    require: Annotated[Repeated, Option(metavar="NAME", help="Add to the required list.")] = None
+    config: Annotated[Repeated, Option(metavar="KEY=JSON", help="Set a config option.")] = None
+    instrument: Annotated[
+        Repeated, Option(metavar="TEXT", help="Attach one, such as 'SkipAfter(3)'.")
+    ] = None
+    shape: Annotated[
+        Repeated, Option(metavar="NAME=1,32", help="Fix the shape of a model's input.")
+    ] = None
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", min=0.001, help="Limit the pipeline's time.")
+    ] = None
+    max_memory: Annotated[
+        int | None, Option(metavar="MB", min=1, max=2**40, help="Limit the worker's memory.")
+    ] = None
+
+    def resolve(
+        self, worker: Worker, on_event: Callable[[Event], None]
+    ) -> tuple[Project, Catalogue]:
+        """The project that these options describe, and its compiler's catalogue."""
+        if self.pipeline is not None and self.preset is not None:
+            raise UserError("Give --pipeline or --preset, not both.")
+        stored = project_file.is_project(self.input)
+        project = project_file.load(self.input) if stored else Project(Input(str(self.input)))
+        project = _absolute(self._with_input(project))
+        catalogue = worker.submit(Describe(project), on_event).result()
+        attached = (parse_instrument(text, catalogue) for text in self.instrument or ())
+        project = replace(
+            project,
+            context=self._context(project.context, catalogue),
+            instruments=(*project.instruments, *attached),
+            limits=Limits(
+                self.timeout or project.limits.seconds, self.max_memory or project.limits.megabytes
+            ),
+        )
+        if self.pipeline is not None:
+            project = replace(project, pipeline=parse_pipeline(self.pipeline, catalogue))
+        elif self.preset is not None or not stored:
+            request = ExpandPreset(project, self.preset or "default")
+            project = replace(project, pipeline=worker.submit(request, on_event).result())
+        return _absolute(project), catalogue
+
+    def _with_input(self, project: Project) -> Project:
+        if project.input is None:
+            raise UserError(f"{self.input} has no input. Open it in the window and choose one.")
+        shapes = project.input.shapes | dict(map(_shape, self.shape or ()))
+        return replace(project, input=replace(project.input, shapes=shapes))
+
+    def _context(self, context: Context, catalogue: Catalogue) -> Context:
+        def extended(names: tuple[str, ...], words: Repeated) -> tuple[str, ...]:
+            return tuple(dict.fromkeys([*names, *map(catalogue.listed_name, words or ())]))
+
+        return Context(
+            context.target if self.target is None else self.target,
+            context.opt_level if self.opt_level is None else self.opt_level,
+            extended(context.disabled, self.disable),
+            extended(context.required, self.require),
+            context.config | dict(map(_setting, self.config or ())),
+        )
+
+
+def takes_project(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of ProjectOptions in place of the command's first parameter."""
+
+    @functools.wraps(command)
+    def gathered(**given: Any) -> None:
+        options = ProjectOptions(**{f.name: given.pop(f.name) for f in fields(ProjectOptions)})
+        command(options, **given)
+
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [*inspect.signature(ProjectOptions).parameters.values(), *own]
+    gathered.__annotations__ = {p.name: p.annotation for p in parameters}
+    vars(gathered)["__signature__"] = inspect.Signature(parameters)
+    return gathered
+
+
+def _absolute(project: Project) -> Project:
+    return map_paths(project, lambda name: str(Path(name).absolute()))
+
+
+def _shape(text: str) -> tuple[str, tuple[int, ...]]:
+    found = re.fullmatch(r"(.+)=\s*(\d{1,18}(?:\s*[,x]\s*\d{1,18})*)?\s*", text)
+    if not found:
+        raise UserError(f"--shape takes a name and sizes, such as input_ids=1,32; not {text}.")
+    return found[1], tuple(map(int, re.findall(r"\d+", found[2] or "")))
+
+
+def _setting(text: str) -> tuple[str, object]:
+    key, _, value = text.partition("=")
+    try:
+        return key.strip(), json.loads(value)
+    except (ValueError, RecursionError):
+        raise UserError(
+            f"--config takes KEY=VALUE with a JSON value, such as tirx.disable_vectorize=true; "
+            f"not {text[:200]}."
+        ) from None

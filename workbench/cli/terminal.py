@@ -1,0 +1,53 @@
+"""Output. Results go to standard output; progress and notices go to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import msgspec
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from workbench.protocol.messages import Event, Progress
+from workbench.protocol.runs import SpanChanged
+
+FAILED = 1
+USAGE = 2
+INCONCLUSIVE = 3
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def print_json(document: object) -> None:
+    print(msgspec.json.format(msgspec.json.encode(document)).decode())
+
+
+def console() -> Console:
+    """Standard output, on which the user's text is never taken for markup."""
+    width = None if sys.stdout.isatty() else 200
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def notice(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def log_tail(log: str, lines: int = 30) -> str:
+    return "".join(f"  | {line}\n" for line in log.splitlines()[-lines:])
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[Event], None]]:
+    """Yield a listener that says what the worker is doing, if standard error is a terminal."""
+    with Console(stderr=True).status(Text("Starting the compiler")) as status:
+
+        def show(event: Event) -> None:
+            if isinstance(event, Progress):
+                count = f" ({event.done} of {event.total})" if event.total else ""
+                status.update(Text(event.text + count))
+            elif isinstance(event, SpanChanged) and event.span.role == "step":
+                status.update(Text(f"Running {event.span.label}"))
+
+        yield show
