@@ -1,0 +1,33 @@
+"""`make bench`, or `make bench ONLY="pipeline window"`. Exits with 1 if a figure misses."""
+
+import importlib
+import os
+import sys
+import tempfile
+
+from workbench.members import names_in
+
+
+def main():
+    topics = [n.removeprefix("bench_") for n in names_in(__package__) if n.startswith("bench_")]
+    if unknown := set(sys.argv[1:]) - set(topics):
+        sys.exit(f"No benchmark is called {', '.join(unknown)}. There are {', '.join(topics)}.")
+    missed = 0
+    for topic in sys.argv[1:] or topics:
+        print(f"\n{topic}", flush=True)
+        for figure in importlib.import_module(f"{__package__}.bench_{topic}").measure():
+            limit = "" if figure.at_most is None else f"<= {figure.at_most:g}"
+            verdict = "" if figure.at_most is None else "ok" if figure.holds else "MISSED"
+            value = f"{figure.value:.3g}{figure.unit}"
+            print(
+                f"  {value:>9} {limit:8} {verdict:6} {figure.name}  [{figure.detail}]", flush=True
+            )
+            missed += not figure.holds
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["WORKBENCH_HOME"] = home
+        sys.exit(main())

@@ -1,0 +1,76 @@
+import threading
+
+import psutil
+import pytest
+from PySide6.QtCore import QEvent
+
+from workbench.gui import theme
+from workbench.gui.window import Window
+from workbench.storage import catalogue_cache
+from workbench.storage.settings import Settings
+
+PATIENCE_MS = 90_000
+
+
+@pytest.fixture
+def open_window(qtbot, qapp, worker, catalogue):
+    """Opens windows on the shared worker. The test fails if they leave a thread or a process."""
+    qapp.setStyle("Fusion")
+    theme.apply("light")
+    catalogue_cache.save(catalogue)
+    threads, children = set(threading.enumerate()), set(psutil.Process().children())
+    opened = []
+
+    def open_one():
+        made = Window(worker, Settings.load())
+        made.resize(1366, 740)
+        made.show()
+        made.activateWindow()
+        qtbot.waitUntil(made.isActiveWindow)
+        opened.append(made)
+        return made
+
+    yield open_one
+    for made in opened:
+        made.workspace.document.history.setClean()
+        made.close()
+        made.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def nothing_is_left():
+        assert set(threading.enumerate()) <= threads
+        assert {p.pid for p in set(psutil.Process().children()) - children} <= {worker.pid}
+
+    qtbot.waitUntil(nothing_is_left, timeout=20_000)
+
+
+@pytest.fixture
+def window(open_window):
+    return open_window()
+
+
+@pytest.fixture
+def workspace(window):
+    return window.workspace
+
+
+@pytest.fixture
+def settle(qtbot, workspace):
+    """Call it to wait until the window waits for nothing."""
+
+    def wait():
+        qtbot.wait(1)
+        qtbot.waitUntil(lambda: not workspace.waiter.pending, timeout=PATIENCE_MS)
+
+    return wait
+
+
+@pytest.fixture
+def panel(window):
+    """Call it with a title to bring that panel to the front and get it."""
+
+    def reveal(title):
+        window.reveal(title)
+        return window.panel(title)
+
+    return reveal

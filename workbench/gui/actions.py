@@ -1,0 +1,130 @@
+"""Each command is declared once, and from that gets its menu item, shortcut and button."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QMenuBar
+
+from workbench.gui import theme
+from workbench.gui.widgets.text import menu_text
+from workbench.gui.workspace import Workspace
+from workbench.members import modules_in
+
+MENUS = ("File", "Edit", "Pipeline", "Run", "View", "Help")
+
+Choices = Iterable[tuple[str, Callable[[], object]]]
+Handler = TypeVar("Handler", bound=Callable[[Workspace], object])
+Opener = Callable[[Workspace, Path], object]
+
+
+@dataclass(frozen=True)
+class Command:
+    """Used as a decorator on the function that does it, which may raise UserError.
+
+    `place` is the menu and a rank in it; a separator stands wherever the tens change. A `local`
+    shortcut works only in a widget that has added the action. A `submenu`'s function gives
+    Choices each time that it opens.
+    """
+
+    id: str
+    text: str
+    place: tuple[str, int]
+    keys: str | tuple[str, ...] = ()
+    icon: str | None = None
+    tone: str = "muted"
+    enabled: Callable[[Workspace], object] | None = None
+    checked: Callable[[Workspace], bool] | None = None
+    local: bool = False
+    submenu: bool = False
+
+    def __call__(self, handler: Handler) -> Handler:
+        COMMANDS[self.id] = (self, handler)
+        return handler
+
+
+@dataclass(frozen=True)
+class FileKind:
+    """Used as a decorator on the function that opens such a file. The lowest `rank` that
+    `accepts` a file gets it.
+    """
+
+    name: str
+    patterns: str
+    accepts: Callable[[Path], bool]
+    rank: int = 0
+
+    def __call__(self, opener: Opener) -> Opener:
+        FILE_KINDS.append((self, opener))
+        FILE_KINDS.sort(key=lambda item: item[0].rank)
+        return opener
+
+
+COMMANDS: dict[str, tuple[Command, Callable[[Workspace], object]]] = {}
+FILE_KINDS: list[tuple[FileKind, Opener]] = []
+
+
+def install(workspace: Workspace, bar: QMenuBar) -> dict[str, QMenu]:
+    """Make the actions and fill the menus. A module's `watch`, if it has one, is called too."""
+    modules = modules_in("workbench.gui.commands")
+    menus = {name: bar.addMenu(f"&{name}") for name in MENUS}
+    sections: dict[str, int] = {}
+    for command, handler in sorted(COMMANDS.values(), key=lambda item: item[0].place):
+        name, rank = command.place
+        if sections.setdefault(name, rank // 10) != rank // 10:
+            sections[name] = rank // 10
+            menus[name].addSeparator()
+        action = workspace.actions[command.id] = _action(command, handler, workspace, menus[name])
+        menus[name].addAction(action)
+    for module in modules:
+        if hasattr(module, "watch"):
+            module.watch(workspace)
+    workspace.commands_stale.connect(lambda: _refresh(workspace))
+    _refresh(workspace)
+    return menus
+
+
+def _action(
+    command: Command, handler: Callable[[Workspace], object], workspace: Workspace, menu: QMenu
+) -> QAction:
+    if command.submenu:
+        submenu = QMenu(command.text, menu)
+        submenu.aboutToShow.connect(lambda: _offer(submenu, handler(workspace), workspace))
+        action = submenu.menuAction()
+    else:
+        action = QAction(command.text, workspace.window)
+        action.triggered.connect(lambda: workspace.attempt(lambda: handler(workspace)))
+        action.triggered.connect(workspace.commands_stale)
+    keys = (command.keys,) if isinstance(command.keys, str) else command.keys
+    action.setShortcuts([QKeySequence(key) for key in keys])
+    action.setCheckable(command.checked is not None)
+    if command.local:
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+    if command.icon:
+        action.setIcon(theme.icon(command.icon, command.tone))
+    if keys:
+        native = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(f"{action.iconText()} ({native})")
+    return action
+
+
+def _offer(menu: QMenu, choices: object, workspace: Workspace) -> None:
+    assert isinstance(choices, Iterable)
+    menu.clear()
+    for text, choose in choices:
+        menu.addAction(menu_text(text), partial(workspace.attempt, choose))
+    if menu.isEmpty():
+        menu.addAction("(none)").setEnabled(False)
+
+
+def _refresh(workspace: Workspace) -> None:
+    for name, action in workspace.actions.items():
+        command = COMMANDS[name][0]
+        if command.enabled:
+            action.setEnabled(bool(command.enabled(workspace)))
+        if command.checked:
+            action.setChecked(command.checked(workspace))

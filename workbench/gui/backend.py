@@ -1,0 +1,106 @@
+"""Keeps the worker in step with the document: its catalogue known, and its input loaded."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.document import Document
+from workbench.gui.notices import Notice, Notices
+from workbench.gui.waiting import Activity, Waiter
+from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
+from workbench.model.ir import Loaded
+from workbench.model.project import Input, Project
+from workbench.protocol.runs import Describe, Load
+from workbench.runner.engine import Engine
+from workbench.runner.task import Task
+from workbench.runner.worker import Worker
+from workbench.storage import catalogue_cache
+
+
+class Backend(QObject):
+    """`loaded` and `load_error` are both None while the input is absent or on its way."""
+
+    catalogue_changed = Signal()
+    input_changed = Signal()
+    input_missing = Signal()
+
+    def __init__(
+        self, document: Document, notices: Notices, waiter: Waiter, worker: Worker
+    ) -> None:
+        super().__init__(document)
+        self.worker = worker
+        self.engine = Engine(worker, write_out=True)
+        self.catalogue = catalogue_cache.load()
+        self.loaded: Loaded | None = None
+        self.load_error: UserError | None = None
+        self._document, self._notices, self._waiter = document, notices, waiter
+        self._seen: tuple[Input | None, bool] | None = None
+        self._loading: Task[Loaded] | None = None
+        document.replaced.connect(self._forget_input)
+        document.state_changed.connect(self._follow)
+        starting = Activity("Starting the compiler")
+        waiter.when(worker.submit(Describe(Project())), self._take_catalogue, activity=starting)
+
+    def runnable(self) -> Project:
+        """The project, for a request that will load it. This is the gate of the trust rule."""
+        project = self._document.project
+        if project.input is None:
+            raise UserError("There is no input yet. Open a module or a model first.")
+        if not self._document.trusted:
+            self._ask_for_trust()
+            raise UserError("Nothing was run, because this project is not trusted yet.")
+        return project
+
+    def _take_catalogue(self, catalogue: Catalogue) -> None:
+        if catalogue != self.catalogue:
+            self.catalogue = catalogue
+            catalogue_cache.save(catalogue)
+            self.catalogue_changed.emit()
+
+    def _forget_input(self) -> None:
+        self._seen = None
+
+    def _follow(self) -> None:
+        project, trusted = self._document.project, self._document.trusted
+        if (project.input, trusted) == self._seen:
+            return
+        self._seen = (project.input, trusted)
+        if self._loading:
+            self._loading.stop()
+        self._loading = self.loaded = self.load_error = None
+        self._notices.withdraw("input", "trust", "error")
+        if not trusted:
+            self._ask_for_trust()
+        if project.input and not Path(project.input.path).exists():
+            self.input_missing.emit()
+        elif project.input and trusted:
+            self._load(project)
+        self.input_changed.emit()
+
+    def _load(self, project: Project) -> None:
+        activity = Activity("Loading the input")
+        task = self._loading = self.worker.submit(Load(project), activity.hear)
+        activity.stop = task.stop
+
+        def settle(outcome: Loaded | UserError) -> None:
+            if task is not self._loading:
+                return
+            self._loading = None
+            if isinstance(outcome, UserError):
+                self.load_error = outcome
+                self._notices.error(outcome, "input")
+            else:
+                self.loaded = outcome
+            self.input_changed.emit()
+
+        self._waiter.when(task, settle, settle, activity)
+
+    def _ask_for_trust(self) -> None:
+        programs = ", ".join(self._document.project.programs())
+        text = (
+            f"This project runs Python code: {programs}. You can read and edit it, but nothing "
+            "runs until you trust it."
+        )
+        offers = (("Trust this project", self._document.trust),)
+        self._notices.post("trust", Notice(text, "warning", offers))

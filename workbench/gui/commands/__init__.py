@@ -1,0 +1,1 @@
+"""Everything on the menus. Each module declares its commands with `actions.command`."""

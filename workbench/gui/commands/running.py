@@ -1,0 +1,66 @@
+"""Running, stopping, and taking a pipeline or its result away."""
+
+from workbench.gui.actions import Command
+from workbench.gui.dialogs.files import ask_to_save
+from workbench.gui.waiting import Activity
+from workbench.gui.workspace import Workspace
+from workbench.protocol.runs import WriteScript
+from workbench.storage import files
+
+
+@Command(
+    "run.start", "&Run", ("Run", 0), ("F5", "Ctrl+R"), "play", "good", lambda w: w.project.input
+)
+def start(workspace: Workspace) -> None:
+    workspace.runs.start()
+
+
+@Command(
+    "run.stop",
+    "&Stop",
+    ("Run", 1),
+    ("Shift+F5", "Ctrl+."),
+    "stop",
+    "error",
+    lambda w: any(activity.stop for activity in w.waiter.activities),
+)
+def stop(workspace: Workspace) -> None:
+    workspace.waiter.stop_all()
+
+
+@Command("run.on-edit", "Re-run on &Edit", ("Run", 2), checked=lambda w: w.runs.rerun_on_edit)
+def toggle_rerun(workspace: Workspace) -> None:
+    runs, settings = workspace.runs, workspace.settings
+    runs.rerun_on_edit = settings.rerun_on_edit = not runs.rerun_on_edit
+    settings.save()
+    run = workspace.selection.run
+    if runs.rerun_on_edit and (run is None or run.project != workspace.project):
+        runs.rerun()
+
+
+@Command("file.script", "Export &Python Script…", ("File", 30), enabled=lambda w: w.project.input)
+def export_script(workspace: Workspace) -> None:
+    project = workspace.backend.runnable()
+    if path := ask_to_save(workspace, "Export script", "Python (*.py)", "_pipeline.py"):
+
+        def write(text: str) -> None:
+            files.write_text(path, text)
+            workspace.notices.say(f"Wrote {path}")
+
+        task = workspace.backend.worker.submit(WriteScript(project))
+        workspace.waiter.when(task, write, activity=Activity("Writing the script", task.stop))
+
+
+@Command("file.module", "Export Selected &IR…", ("File", 31), enabled=lambda w: w.stage.before)
+def export_module(workspace: Workspace) -> None:
+    side = workspace.stage.after or workspace.stage.before
+    assert side is not None
+    point = side.point
+    title = f"Export the IR ({point.label})"
+    if path := ask_to_save(workspace, title, "Modules (*.py *.json *.txt)", "_ir.py"):
+        task = workspace.backend.engine.save_module(point.run, point.number, path)
+        workspace.waiter.when(
+            task,
+            lambda _: workspace.notices.say(f"Wrote {path}"),
+            activity=Activity("Writing the module", task.stop),
+        )

@@ -1,0 +1,140 @@
+"""Where the panels go: the pipeline's page, with its tabs in the centre and its docks around."""
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+
+from workbench.gui.panel import Area, Panel
+from workbench.gui.stage_bar import StageBar
+from workbench.gui.widgets.layouts import boxed, column
+from workbench.gui.workspace import Workspace
+from workbench.members import modules_in
+
+_Dock = Qt.DockWidgetArea
+_DOCKS: dict[Area, Qt.DockWidgetArea] = {
+    "library": _Dock.LeftDockWidgetArea,
+    "pipeline": _Dock.LeftDockWidgetArea,
+    "details": _Dock.RightDockWidgetArea,
+    "settings": _Dock.RightDockWidgetArea,
+    "bottom": _Dock.BottomDockWidgetArea,
+}
+_WIDTHS: dict[Area, float] = {"library": 0.135, "pipeline": 0.215, "details": 0.185}
+"""Shares of the window's width. The IR gets the rest."""
+_BOTTOM_HEIGHT = 0.25
+
+
+class Holder(QWidget):
+    """Stands for a panel, and makes it when it is first needed."""
+
+    def __init__(self, kind: type[Panel], workspace: Workspace) -> None:
+        super().__init__()
+        self.kind = kind
+        self._workspace = workspace
+        self._panel: Panel | None = None
+        self._column = column()
+        self.setLayout(self._column)
+
+    @property
+    def panel(self) -> Panel:
+        if self._panel is None:
+            self._panel = self.kind(self._workspace)
+            self._column.addWidget(self._panel)
+        return self._panel
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.panel.show()
+
+
+def holders(workspace: Workspace) -> dict[str, Holder]:
+    kinds = sorted((m.PANEL for m in modules_in("workbench.gui.panels")), key=lambda k: k.rank)
+    return {kind.title: Holder(kind, workspace) for kind in kinds}
+
+
+class Desk(QMainWindow):
+    def __init__(self, workspace: Workspace, panels: dict[str, Holder]) -> None:
+        super().__init__()
+        self.setWindowFlags(Qt.WindowType.Widget)
+        self.setTabPosition(_Dock.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        self.setDockNestingEnabled(True)
+        self.setCorner(Qt.Corner.BottomRightCorner, _Dock.RightDockWidgetArea)
+        self._workspace = workspace
+        self._panels = panels
+        self._arranged = False
+        self.views = QTabWidget()
+        self.views.setDocumentMode(True)
+        self.setCentralWidget(boxed(column(StageBar(workspace), self.views, spacing=0)))
+        self.docks: dict[str, QDockWidget] = {}
+        for title, holder in panels.items():
+            if holder.kind.area == "view":
+                self.views.addTab(holder, title)
+            elif holder.kind.area in _DOCKS:
+                self.docks[title] = self._dock(title, holder)
+        self._place_docks()
+        workspace.backend.catalogue_changed.connect(self._hide_what_does_not_apply)
+
+    def reveal(self, title: str) -> None:
+        if title in self.docks:
+            self.docks[title].show()
+            self.docks[title].raise_()
+        else:
+            self.views.setCurrentWidget(self._panels[title])
+
+    def reset(self) -> None:
+        self._place_docks()
+        self._size_docks()
+
+    def layout_state(self) -> bytes | None:
+        """None until the desk has been shown, when its sizes mean nothing."""
+        return bytes(self.saveState().data()) if self._arranged else None
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._arranged:
+            self._arranged = True
+            if not self.restoreState(QByteArray(self._workspace.settings.layout)):
+                self._size_docks()
+            self._hide_what_does_not_apply()
+
+    def _dock(self, title: str, holder: Holder) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
+        dock.setWidget(holder)
+        return dock
+
+    def _first_docks(self) -> dict[Area, QDockWidget]:
+        return {self._panels[t].kind.area: dock for t, dock in reversed(self.docks.items())}
+
+    def _place_docks(self) -> None:
+        first = self._first_docks()
+        for area, side in _DOCKS.items():
+            across = Qt.Orientation.Horizontal if area == "pipeline" else Qt.Orientation.Vertical
+            if area in first:
+                first[area].setFloating(False)
+                self.addDockWidget(side, first[area], across)
+        for title, dock in self.docks.items():
+            dock.setFloating(False)
+            if dock is not (leader := first[self._panels[title].kind.area]):
+                self.tabifyDockWidget(leader, dock)
+            dock.show()
+        for dock in first.values():
+            dock.raise_()
+
+    def _size_docks(self) -> None:
+        first, size = self._first_docks(), self.window().size()
+        widths = {
+            first[a]: round(share * size.width()) for a, share in _WIDTHS.items() if a in first
+        }
+        self.resizeDocks(list(widths), list(widths.values()), Qt.Orientation.Horizontal)
+        if "bottom" in first:
+            height = round(_BOTTOM_HEIGHT * size.height())
+            self.resizeDocks([first["bottom"]], [height], Qt.Orientation.Vertical)
+
+    def _hide_what_does_not_apply(self) -> None:
+        for title, holder in self._panels.items():
+            applies = holder.kind.applies(self._workspace)
+            if holder.kind.area == "view":
+                self.views.setTabVisible(self.views.indexOf(holder), applies)
+            elif (
+                title in self.docks and self.docks[title].toggleViewAction().isVisible() != applies
+            ):
+                self.docks[title].toggleViewAction().setVisible(applies)
+                self.docks[title].setVisible(applies)

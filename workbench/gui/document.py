@@ -1,0 +1,135 @@
+"""The open project: its value, its undo history, its file, and whether it may run code."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from workbench.gui.widgets.text import menu_text
+from workbench.model.errors import UserError
+from workbench.model.project import Project
+from workbench.storage import project_file, trust
+from workbench.storage.recovery import RecoveryCopy
+
+_RECOVERY_DELAY_MS = 300
+_UNDO_LIMIT = 500
+
+
+class Document(QObject):
+    """`changed` follows every change of the project. `replaced` comes first when it is another
+    project altogether. `state_changed` follows its file, its modified mark and its trust.
+    """
+
+    changed = Signal()
+    replaced = Signal()
+    state_changed = Signal()
+    recovery_failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project = Project()
+        self.path: Path | None = None
+        self.history = QUndoStack(self)
+        self.history.setUndoLimit(_UNDO_LIMIT)
+        self.history.cleanChanged.connect(self.state_changed)
+        self._allowed: set[str] = set()
+        self._copy = RecoveryCopy()
+        self._copy_timer = QTimer(self, singleShot=True, interval=_RECOVERY_DELAY_MS)
+        self._copy_timer.timeout.connect(self.write_recovery_copy)
+
+    @property
+    def modified(self) -> bool:
+        return not self.history.isClean()
+
+    @property
+    def trusted(self) -> bool:
+        return self._allowed.issuperset(self.project.programs())
+
+    @property
+    def title(self) -> str:
+        source = self.project.input
+        named = self.path or (Path(source.path) if source and source.path else None)
+        return named.stem if named else "Untitled"
+
+    def edit(self, name: str, **fields: Any) -> None:
+        """Replace fields of the project, as one undo step called `name`.
+
+        A program that an edit brings in was picked by the user, and so may run.
+        """
+        edited = replace(self.project, **fields)
+        if edited != self.project:
+            self._allowed |= set(edited.programs()) - set(self.project.programs())
+            self.history.push(_Edit(self, name, edited))
+
+    def edit_context(self, name: str, **fields: Any) -> None:
+        self.edit(name, context=replace(self.project.context, **fields))
+
+    def reset(
+        self,
+        project: Project,
+        path: Path | None = None,
+        trusted: bool = True,
+        modified: bool = False,
+    ) -> None:
+        self.project, self.path = project, path
+        self._allowed = set(project.programs()) if trusted else set()
+        self.history.clear()
+        if modified:
+            self.history.resetClean()
+        self.replaced.emit()
+        self.take(project)
+
+    def open(self, path: Path) -> None:
+        project = project_file.load(path)
+        self.reset(project, path.absolute(), trust.is_trusted(project, path))
+
+    def save(self, path: Path) -> None:
+        project_file.save(self.project, path)
+        self.path = path.absolute()
+        self.history.setClean()
+        self.write_recovery_copy()
+        if self.trusted:
+            self.trust()
+        self.state_changed.emit()
+
+    def trust(self) -> None:
+        self._allowed |= set(self.project.programs())
+        if self.path:
+            trust.trust(self.project, self.path)
+        self.state_changed.emit()
+
+    def take(self, project: Project) -> None:
+        """Make this the project, outside the undo history."""
+        self.project = project
+        self._copy_timer.start()
+        self.changed.emit()
+        self.state_changed.emit()
+
+    def write_recovery_copy(self) -> None:
+        self._copy_timer.stop()
+        if not self.modified:
+            self._copy.discard()
+            return
+        try:
+            self._copy.write(self.project, self.path, self.trusted)
+        except UserError as error:
+            self.recovery_failed.emit(f"Unsaved work would not survive a crash. {error}")
+
+    def close(self) -> None:
+        """The user has saved the work, or chosen to lose it."""
+        self._copy_timer.stop()
+        self._copy.discard()
+
+
+class _Edit(QUndoCommand):
+    def __init__(self, document: Document, name: str, after: Project) -> None:
+        super().__init__(menu_text(name))
+        self._take, self._before, self._after = document.take, document.project, after
+
+    def redo(self) -> None:
+        self._take(self._after)
+
+    def undo(self) -> None:
+        self._take(self._before)

@@ -1,0 +1,47 @@
+"""What the window has to tell the user. Nothing here is modal."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.model.errors import UserError
+from workbench.runner.task import Interrupted
+
+
+class Notice(NamedTuple):
+    """`offers` are buttons, by their text. Pressing one withdraws the notice."""
+
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+    offers: tuple[tuple[str, Callable[[], object]], ...] = ()
+    detail: str = ""
+
+
+class Notices(QObject):
+    """Notices stand above the panels, one for each topic, until withdrawn or dismissed."""
+
+    changed = Signal()
+    said = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.standing: dict[str, Notice] = {}
+
+    def say(self, text: str) -> None:
+        """A passing word in the status bar."""
+        self.said.emit(text)
+
+    def post(self, topic: str, notice: Notice) -> None:
+        self.standing[topic] = notice
+        self.changed.emit()
+
+    def withdraw(self, *topics: str) -> None:
+        if [topic for topic in topics if self.standing.pop(topic, None)]:
+            self.changed.emit()
+
+    def error(self, error: UserError, topic: str = "error") -> None:
+        if isinstance(error, Interrupted) and error.status == "cancelled":
+            self.say("Stopped.")
+        else:
+            self.post(topic, Notice(str(error), "error", detail=error.detail))

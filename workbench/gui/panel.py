@@ -1,0 +1,49 @@
+"""What a panel is. Each module or package of `panels` names its class `PANEL`."""
+
+from typing import ClassVar, Literal
+
+from PySide6.QtCore import SignalInstance
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from workbench.gui.workspace import Workspace
+
+Area = Literal["library", "pipeline", "view", "details", "settings", "bottom", "page"]
+"""Two columns on the left; the tabs in the centre; the upper and lower right; the bottom; or a
+whole page beside the pipeline's."""
+
+
+class Panel(QWidget):
+    """Made when it is first shown. Panels of one area are tabs, in the order of `rank`."""
+
+    title: ClassVar[str]
+    area: ClassVar[Area]
+    rank: ClassVar[int] = 0
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self._stale = True
+
+    @classmethod
+    def applies(cls, workspace: Workspace) -> bool:
+        """Whether to offer the panel at all, given what the compiler can do."""
+        return True
+
+    def follow(self, *signals: SignalInstance) -> None:
+        """Call `refresh` on these signals; or, while out of sight, once on coming back."""
+        for signal in signals:
+            signal.connect(self._invalidate)
+
+    def refresh(self) -> None:
+        """Show the workspace as it is now."""
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._stale:
+            self._invalidate()
+
+    def _invalidate(self, *_: object) -> None:
+        self._stale = not self.isVisible()
+        if not self._stale:
+            self.refresh()

@@ -1,0 +1,1 @@
+"""The panels. They never import one another: they meet in the Workspace."""

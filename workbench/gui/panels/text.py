@@ -1,0 +1,71 @@
+"""The IR as text, before or after the selected pass."""
+
+from PySide6.QtWidgets import QButtonGroup
+
+from workbench.gui.panel import Panel
+from workbench.gui.widgets.code import CodeView
+from workbench.gui.widgets.find import FindBar
+from workbench.gui.widgets.layouts import OrHint, column, row, toggle_button
+from workbench.gui.workspace import Workspace
+
+
+class TextPanel(Panel):
+    title = "Text"
+    area = "view"
+    rank = 10
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.view = CodeView("IR text")
+        self.finder = FindBar(self.view, self)
+        self.body = OrHint(self.view)
+        self.before = toggle_button("Before")
+        self.after = toggle_button("After", checked=True)
+        self._wants_after = True
+        self._function: str | None = None
+        self._moving = False
+        sides = QButtonGroup(self)
+        sides.addButton(self.before, 0)
+        sides.addButton(self.after, 1)
+        sides.idClicked.connect(self._choose_side)
+        bar = row(self.before, self.after, None, self.finder, margin=2)
+        self.setLayout(column(bar, self.body, spacing=0))
+        self.view.cursorPositionChanged.connect(self._publish_line)
+        workspace.selection.line_changed.connect(self._side_of_line)
+        self.follow(workspace.stage.changed, workspace.selection.line_changed)
+
+    def refresh(self) -> None:
+        stage, selection = self.workspace.stage, self.workspace.selection
+        after = self._wants_after and (stage.after is not None or stage.before is None)
+        self.after.setEnabled(stage.after is not None or stage.before is None)
+        (self.after if after else self.before).setChecked(True)
+        side = stage.after if after else stage.before
+        function = side.function(selection.function) if side else None
+        if side is None or function is None:
+            absent = f"There is no {selection.function or 'function'} in the IR "
+            self.body.set_hint(stage.hint or f"{absent}({side.point.label if side else ''}).")
+            return
+        self.body.set_hint(None)
+        self._moving = True
+        self.view.show_code(function.text, function.dialect, selection.function == self._function)
+        if selection.line and selection.line_is_after == after and selection.line != self.view.line:
+            self.view.go_to(selection.line)
+        self._moving = False
+        self._function = selection.function
+
+    def _choose_side(self, after: int) -> None:
+        self._wants_after = bool(after)
+        self.refresh()
+
+    def _side_of_line(self) -> None:
+        selection = self.workspace.selection
+        if selection.line and self.workspace.stage.after:
+            self._wants_after = selection.line_is_after
+
+    def _publish_line(self) -> None:
+        if not self._moving and not self.view.loading:
+            self.view.mark_lines("line", [self.view.line], "info-fill")
+            self.workspace.selection.set_line(self.view.line, self.after.isChecked())
+
+
+PANEL = TextPanel

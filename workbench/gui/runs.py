@@ -1,0 +1,138 @@
+"""Starts and stops the document's runs, and keeps their history."""
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from workbench.gui.backend import Backend
+from workbench.gui.document import Document
+from workbench.gui.notices import Notices
+from workbench.gui.selection import Selection
+from workbench.gui.waiting import Activity, Waiter
+from workbench.model import wording
+from workbench.model.errors import UserError
+from workbench.model.gating import forecast
+from workbench.model.run import Run
+from workbench.protocol.messages import Event
+from workbench.protocol.runs import SpanChanged
+from workbench.runner.engine import Started
+
+MAX_HISTORY = 20
+_FRAME_MS = 40
+_SETTLE_MS = 30
+"""Edits that come this close together, as from a held key, cause one re-run."""
+
+
+class Runs(QObject):
+    """`progressed` comes at the frame rate while a run is under way, and once after it ends."""
+
+    state_changed = Signal()
+    history_changed = Signal()
+    progressed = Signal()
+    finished = Signal(object)
+
+    def __init__(
+        self,
+        document: Document,
+        selection: Selection,
+        backend: Backend,
+        notices: Notices,
+        waiter: Waiter,
+    ) -> None:
+        super().__init__(document)
+        self.history: list[Run] = []
+        self.rerun_on_edit = False
+        self._document, self._selection, self._backend = document, selection, backend
+        self._notices, self._waiter = notices, waiter
+        self._active: Started | None = None
+        self._frames = QTimer(self, interval=_FRAME_MS)
+        self._frames.timeout.connect(self._show_progress)
+        self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settling.timeout.connect(self.rerun)
+        document.changed.connect(self._edited)
+        document.replaced.connect(self._start_afresh)
+
+    @property
+    def running(self) -> bool:
+        return self._active is not None
+
+    def start(self, reuse: bool = False) -> None:
+        """Run the document, in place of any run under way."""
+        project, engine = self._backend.runnable(), self._backend.engine
+        self._settling.stop()
+        self._notices.withdraw("error", "input")
+        if self._active:
+            self._active.task.abandon()
+        engine.stop_printing(at_once=False)
+        activity = Activity("Running")
+
+        def hear(event: Event) -> None:
+            activity.hear(event)
+            if isinstance(event, SpanChanged) and event.span.role == "step":
+                activity.text = f"Running {event.span.label}"
+
+        started = self._active = engine.run(project, reuse, hear)
+        activity.stop = started.task.stop
+        self._waiter.when(
+            started.finished,
+            lambda run: self._ended(started, None),
+            lambda error: self._ended(started, error),
+            activity,
+        )
+        self._frames.start()
+        self.state_changed.emit()
+
+    def rerun(self) -> None:
+        """Run from the first changed step, if the project is fit to run at all."""
+        project = self._document.project
+        verdicts = forecast(project, self._backend.catalogue).values()
+        if project.input and self._document.trusted and not any(v.problem for v in verdicts):
+            self.start(reuse=True)
+
+    def add(self, run: Run) -> None:
+        """Put a run in the history, and select it."""
+        if run not in self.history:
+            self.history = [*self.history, run][-MAX_HISTORY:]
+            self.history_changed.emit()
+            self._selection.set_run(run)
+
+    def _edited(self) -> None:
+        if self.rerun_on_edit:
+            self._settling.start()
+
+    def _start_afresh(self) -> None:
+        if self._active:
+            self._active.task.stop()
+        self._rest()
+        self.history = []
+        self.history_changed.emit()
+        self._selection.set_steps(())
+        self._selection.set_anchor(None)
+        self._selection.set_run(None)
+
+    def _rest(self) -> None:
+        self._active = None
+        self._frames.stop()
+        self.state_changed.emit()
+
+    def _show_progress(self) -> None:
+        # The last run stays in view until this one has begun, which it may never do.
+        if self._active and self._active.run.snapshots:
+            self.add(self._active.run)
+            self._selection.follow_run()
+            self.progressed.emit()
+
+    def _ended(self, started: Started, error: UserError | None) -> None:
+        if started is not self._active:
+            return
+        self._rest()
+        if error:
+            self._notices.error(error)
+            return
+        run = started.run
+        self.add(run)
+        if run.failure and run.status != "cancelled" and self._selection.run is run:
+            culprit = run.culprit()
+            self._selection.set_span(culprit.index if culprit else None)
+        self._selection.follow_run()
+        self._notices.say(wording.headline(run))
+        self.progressed.emit()
+        self.finished.emit(run)

@@ -1,0 +1,99 @@
+"""Work that goes on elsewhere: its result comes back on the UI thread, and it can be stopped."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from workbench.model.errors import UserError
+from workbench.protocol.messages import Event, Progress
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Activity:
+    """A line in the status bar. Any thread may update it."""
+
+    text: str
+    stop: Callable[[], object] | None = None
+    done: int = 0
+    total: int = 0
+
+    def hear(self, event: Event) -> None:
+        """A listener for a worker's events."""
+        if isinstance(event, Progress):
+            self.text, self.done, self.total = event.text, event.done, event.total
+
+
+class Waiter(QObject):
+    changed = Signal()
+    _arrived = Signal(object)
+
+    def __init__(self, parent: QObject, report: Callable[[UserError], None]) -> None:
+        super().__init__(parent)
+        self.activities: list[Activity] = []
+        self.pending = 0
+        self._report = report
+        self._closed = False
+        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def when(
+        self,
+        future: Future[Result],
+        done: Callable[[Result], object],
+        failed: Callable[[UserError], object] | None = None,
+        activity: Activity | None = None,
+    ) -> None:
+        """Call `done` or `failed` on the UI thread. By default a UserError becomes a notice."""
+
+        def deliver() -> None:
+            self.pending -= 1
+            if activity:
+                self.activities.remove(activity)
+                self.changed.emit()
+            try:
+                done(future.result())
+            except UserError as error:
+                (failed or self._report)(error)
+
+        def post(_: object) -> None:
+            with suppress(RuntimeError):  # The window may have gone.
+                self._arrived.emit(deliver)
+
+        self.pending += 1
+        if activity:
+            self.activities.append(activity)
+            self.changed.emit()
+        future.add_done_callback(post)
+
+    def stop_all(self) -> None:
+        for activity in list(self.activities):
+            if activity.stop:
+                activity.stop()
+
+    def close(self) -> None:
+        self._closed = True
+        self.stop_all()
+
+    def _deliver(self, deliver: Callable[[], None]) -> None:
+        if not self._closed:
+            deliver()
+
+
+def in_thread(work: Callable[[], Result]) -> Future[Result]:
+    """For work that mostly waits, on a worker or on the disk. Heavy work needs an Analyst."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -1,0 +1,69 @@
+"""A search box for a CodeView."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut, QTextCursor, QTextDocument
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from workbench.gui.widgets.code import CodeView
+from workbench.gui.widgets.layouts import icon_button, row
+from workbench.gui.widgets.text import label
+
+_MAX_MARKED = 500
+
+
+class FindBar(QWidget):
+    """Finds as the user types, ignoring case. Its keys work anywhere inside `scope`."""
+
+    def __init__(self, view: CodeView, scope: QWidget) -> None:
+        super().__init__()
+        self._view = view
+        self.field = QLineEdit()
+        self.field.setPlaceholderText("Find")
+        self.field.setAccessibleName("Find")
+        self.field.setClearButtonEnabled(True)
+        self.field.setMaximumWidth(200)
+        self.count = label(muted=True)
+        previous = icon_button("chevron-up", "Previous match (Shift+F3)", lambda: self.step(True))
+        following = icon_button("chevron-down", "Next match (F3)", self.step)
+        self.setLayout(row(self.count, self.field, previous, following, spacing=2))
+        self.field.textChanged.connect(self._search)
+        self.field.returnPressed.connect(self.step)
+        view.loaded.connect(self._mark)
+        for keys, slot in (
+            ("Ctrl+F", self._focus),
+            ("F3", self.step),
+            ("Shift+F3", lambda: self.step(True)),
+        ):
+            shortcut = QShortcut(QKeySequence(keys), scope)
+            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            shortcut.activated.connect(slot)
+
+    def step(self, backward: bool = False) -> None:
+        """Select the next match, going round at the end."""
+        needle, document = self.field.text(), self._view.document()
+        flags = QTextDocument.FindFlag.FindBackward if backward else QTextDocument.FindFlag(0)
+        found = document.find(needle, self._view.textCursor(), flags)
+        if found.isNull():
+            found = document.find(needle, document.characterCount() - 1 if backward else 0, flags)
+        if not found.isNull():
+            self._view.setTextCursor(found)
+
+    def _focus(self) -> None:
+        self.field.setFocus()
+        self.field.selectAll()
+
+    def _search(self) -> None:
+        cursor = self._view.textCursor()
+        cursor.setPosition(cursor.selectionStart())
+        self._view.setTextCursor(cursor)
+        self._mark()
+        self.step()
+
+    def _mark(self) -> None:
+        needle, document = self.field.text(), self._view.document()
+        total = self._view.toPlainText().lower().count(needle.lower()) if needle else 0
+        matches = [QTextCursor(document)]
+        for _ in range(min(total, _MAX_MARKED)):
+            matches.append(document.find(needle, matches[-1]))
+        self._view.mark("find", [match for match in matches if match.hasSelection()], "match")
+        self.count.setText(f"{total:,} found" if needle else "")

@@ -1,0 +1,99 @@
+"""The main window, which only puts the parts together."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from workbench.gui import actions
+from workbench.gui.banner import Banner
+from workbench.gui.commands.projects import may_discard
+from workbench.gui.desk import Desk, holders
+from workbench.gui.panel import Panel
+from workbench.gui.status_bar import StatusBar
+from workbench.gui.tool_bar import ToolBar
+from workbench.gui.widgets.layouts import boxed, column
+from workbench.gui.workspace import Workspace
+from workbench.runner.worker import Worker
+from workbench.storage.settings import Settings
+
+NAME = "Pass Workbench"
+DESK = "Pipeline"
+
+
+class Window(QMainWindow):
+    def __init__(self, worker: Worker, settings: Settings) -> None:
+        super().__init__()
+        workspace = self.workspace = Workspace(self, worker, settings)
+        menus = actions.install(workspace, self.menuBar())
+        self._holders = holders(workspace)
+        self.desk = Desk(workspace, self._holders)
+        pages = sorted(
+            [(0, DESK, self.desk)]
+            + [(h.kind.rank, t, h) for t, h in self._holders.items() if h.kind.area == "page"],
+            key=lambda page: page[0],
+        )
+        self._pages: dict[str, QWidget] = {title: page for _, title, page in pages}
+        self.tools = ToolBar(workspace)
+        self._stack = QStackedWidget()
+        for title, page in self._pages.items():
+            self._stack.addWidget(page)
+            self.tools.pages.addTab(title)
+        self.tools.pages.currentChanged.connect(self._stack.setCurrentIndex)
+        self.addToolBar(self.tools)
+        body = column(Banner(workspace), self._stack, spacing=0)
+        body.setStretchFactor(self._stack, 1)
+        self.setCentralWidget(boxed(body))
+        self.setStatusBar(StatusBar(workspace))
+        self.setAcceptDrops(True)
+
+        menus["View"].addSeparator()
+        panels = menus["View"].addMenu("&Panels")
+        panels.addActions([dock.toggleViewAction() for dock in self.desk.docks.values()])
+        menus["View"].addAction("&Reset Layout", self.desk.reset)
+        workspace.reveal.connect(self.reveal)
+        workspace.document.replaced.connect(lambda: self.reveal(DESK))
+        workspace.document.state_changed.connect(self._retitle)
+        workspace.backend.catalogue_changed.connect(self._offer_pages)
+        self._retitle()
+        self._offer_pages()
+        if not self.restoreGeometry(QByteArray(settings.geometry)):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+
+    def panel(self, title: str) -> Panel:
+        return self._holders[title].panel
+
+    def reveal(self, title: str) -> None:
+        page = title if title in self._pages else DESK
+        self.tools.pages.setCurrentIndex(list(self._pages).index(page))
+        if title != page:
+            self.desk.reveal(title)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not may_discard(self.workspace):
+            event.ignore()
+            return
+        settings = self.workspace.settings
+        settings.geometry = bytes(self.saveGeometry().data())
+        settings.layout = self.desk.layout_state() or settings.layout
+        settings.save()
+        self.workspace.close()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        names = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
+        self.workspace.open_requested.emit(Path(names[0]))
+
+    def _retitle(self) -> None:
+        document = self.workspace.document
+        self.setWindowTitle(f"{document.title.replace('[*]', '[*][*]')}[*] – {NAME}")
+        self.setWindowModified(document.modified)
+
+    def _offer_pages(self) -> None:
+        for index, title in enumerate(self._pages):
+            applies = title == DESK or self._holders[title].kind.applies(self.workspace)
+            self.tools.pages.setTabVisible(index, applies)
