@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.model.gating import Reason
 from workbench.model.ir import Archive
@@ -97,6 +99,22 @@ class Run:
     archive: Archive = field(default_factory=Archive)
     origin: float | None = None
     """The reading of `time.monotonic` at the run's time 0, while it is under way."""
+    file: Path | None = None
+    """The run file that it was read from. Such a run has only its archive, and no modules."""
+    command: tuple[str, ...] = ()
+    """For a recording, the script and its arguments."""
+
+    def interrupt(self, status: Status, message: str) -> None:
+        """End a run whose process could not: the passes still open are the ones that failed."""
+        latest = list(self.lineage(len(self.spans) - 1 if self.spans else None))
+        end = max([self.now(), *(span.end or span.start for span in latest)])
+        chain = [span for span in latest if span.outcome == "running"]
+        for span in chain:
+            self.spans[span.index] = replace(
+                span, outcome="failed", end=end, seconds=end - span.start
+            )
+        own = next((span.index for span in chain if span.role != "foreign"), None)
+        self.failure, self.status = Failure(own, message), status
 
     def now(self) -> float:
         """Where the run's clock stands."""

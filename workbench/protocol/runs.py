@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
 from workbench.model.ir import Listing, Loaded, ModelInput, Packed
 from workbench.model.pipeline import Steps
 from workbench.model.project import Input, Project
@@ -20,6 +21,12 @@ class RunRef(Struct, frozen=True):
 
     @classmethod
     def of(cls, run: Run) -> "RunRef":
+        """Refuses a run from a file: a worker would replay it, and so run what the file names."""
+        if run.file:
+            raise UserError(
+                f"This needs the module itself, and {run.file.name} holds only printed IR. "
+                "Restore the run's settings from History, and run it again."
+            )
         return cls(run.uid, run.project, run.fingerprint, run.snapshots)
 
 

@@ -74,7 +74,7 @@ class Engine:
             except UserError as error:
                 if not (isinstance(error, Interrupted) and run.snapshots):
                     raise
-                fold.interrupt(error.status, str(error))
+                run.interrupt(error.status, str(error))
             self._recent = [*self._recent, run][-_KEPT_RUNS:]
             if self._write_out:
                 self._print_when_idle(run)
@@ -90,9 +90,14 @@ class Engine:
         """Get snapshots into the run's archive, by default all. A lost run is replayed."""
         wanted = self.unprinted(run) if numbers is None else numbers
         missing = tuple(n for n in dict.fromkeys(wanted) if n not in run.archive.listings)
+        done: Future[Run] = Future()
         if not missing:
-            done: Future[Run] = Future()
             done.set_result(run)
+            return done
+        try:
+            request = runs.PrintSnapshots(runs.RunRef.of(run), missing)
+        except UserError:
+            done.set_exception(UserError("The run's file does not hold the IR of this point."))
             return done
 
         def finish(task: Future[runs.Printed]) -> Run:
@@ -103,7 +108,7 @@ class Engine:
                 raise stopped()
             return run
 
-        reader = self.worker.submit(runs.PrintSnapshots(runs.RunRef.of(run), missing), on_event)
+        reader = self.worker.submit(request, on_event)
         self._readers.add(reader)
         return then(reader, finish)
 

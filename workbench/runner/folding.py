@@ -3,8 +3,6 @@
 import time
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from workbench.model.run import Failure, Remark, Run, Span, Status
 from workbench.protocol.messages import Event, Logged
 from workbench.protocol.runs import Began, Reused, Sampled, SpanChanged, Warned
@@ -49,18 +47,6 @@ class Fold:
     def finish(self, status: Status, failure: Failure | None) -> None:
         self.run.failure = failure
         self.run.status = status
-
-    def interrupt(self, status: Status, message: str) -> None:
-        """End a run whose worker could not: the passes still open are the ones that failed."""
-        run, now = self.run, self.run.now()
-        chain = list(run.lineage(self._open))
-        for span in chain:
-            end = max(now, span.start)
-            run.spans[span.index] = replace(
-                span, outcome="failed", end=end, seconds=end - span.start
-            )
-        own = next((span.index for span in chain if span.role != "foreign"), None)
-        self.finish(status, Failure(own, message))
 
     def _put(self, span: Span) -> None:
         run = self.run

@@ -1,0 +1,288 @@
+"""The `.pwbrun` format: an SQLite file of printed functions, and of entries that tell the run.
+
+Rows are only ever added. So a saved run is a file with one entry, a recording adds an entry at
+each pass, and a reader follows one by asking for the rows that it has not seen.
+"""
+
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from copy import copy
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import psutil
+
+from workbench.model.errors import UserError
+from workbench.model.ir import Archive, Listing
+from workbench.model.project import Project
+from workbench.model.run import Run
+from workbench.storage import files, run_entries
+from workbench.storage.run_entries import Entry, Header, Process
+
+SUFFIX = ".pwbrun"
+VERSION = 1
+MAX_BYTES = 4_000_000_000
+
+_APPLICATION_ID = int.from_bytes(b"PWBR")
+_TABLES = (
+    "CREATE TABLE entries (id INTEGER PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE functions (id INTEGER PRIMARY KEY, digest TEXT NOT NULL, data BLOB NOT NULL)",
+)
+_LOCK_SECONDS = 60
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+def is_run(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
+def load(path: Path) -> Run:
+    """The run as the file has it now. It is "running" only if its recorder is still alive."""
+    with closing(Reader(path)) as reader:
+        return reader.run
+
+
+def save(run: Run, path: Path) -> None:
+    """Write atomically, with the snapshots that the run's archive has."""
+    if run.status == "running":
+        raise UserError("The run is still under way. Save it when it ends, or stop it first.")
+    settled = copy(run)
+    # Idle printing may be adding to the archive on another thread.
+    settled.archive = Archive()
+    settled.archive.adopt(run.archive, run.snapshots)
+    with _replacing(path) as draft, closing(Writer(settled, draft)) as writer:
+        writer.flush()
+
+
+def record(run: Run, path: Path) -> "Writer":
+    """Put a file for a run under way at `path`, and give what appends to it."""
+    with _replacing(path) as draft:
+        _connect_to_write(draft).close()
+    with _writing(path):
+        writer = Writer(run, path)
+    writer.flush()
+    return writer
+
+
+class Writer:
+    """Appends what is new in a run to a file that has none of it yet. One thread at a time."""
+
+    def __init__(self, run: Run, path: Path) -> None:
+        self._run, self._path = run, path
+        self._database = _connect_to_write(path)
+        self._process = Process(psutil.Process().pid, psutil.Process().create_time())
+        self._header: Header | None = None
+        self._open: list[int] = []
+        self._spans = self._samples = self._log = self._warnings = 0
+        self._listings = self._functions = 0
+        self._first_like: dict[tuple[tuple[str, str], ...], int] = {}
+
+    def flush(self) -> None:
+        """One transaction, which outlives this process however it ends."""
+        functions = _latest(self._run.archive.functions, self._functions)
+        self._functions += len(functions)
+        entry = self._news().packed()
+        with _writing(self._path), self._database as database:
+            database.executemany("INSERT INTO functions (digest, data) VALUES (?, ?)", functions)
+            database.execute("INSERT INTO entries (data) VALUES (?)", (entry,))
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _news(self) -> Entry:
+        run = self._run
+        writer = self._process if run.status == "running" else None
+        about = (run.project, run.created, run.versions, run.fingerprint)
+        header = Header(*about, run.status, run.failure, run.command, writer)
+        ended = [run.spans[index] for index in self._open if run.spans[index].end is not None]
+        listings = _latest(run.archive.listings, self._listings)
+        entry = Entry(
+            None if header == self._header else header,
+            [*ended, *run.spans[self._spans :]],
+            run.samples[self._samples :],
+            run.log[self._log :],
+            run.warnings[self._warnings :],
+            {number: self._shortened(number, listing) for number, listing in listings},
+        )
+        reached = [*self._open, *range(self._spans, len(run.spans))]
+        self._open = [index for index in reached if run.spans[index].end is None]
+        self._header, self._spans = header, len(run.spans)
+        self._samples += len(entry.samples)
+        self._log += len(entry.log)
+        self._warnings += len(entry.warnings)
+        self._listings += len(listings)
+        return entry
+
+    def _shortened(self, number: int, listing: Listing) -> Listing | int:
+        first = self._first_like.setdefault(tuple(listing.items()), number)
+        return listing if first == number else first
+
+
+class Reader:
+    """Reads a file into `run`, and with `catch_up` what a recorder has added since."""
+
+    def __init__(self, path: Path) -> None:
+        files.check_size(path, MAX_BYTES)
+        self.run = Run(Project(), file=path.absolute())
+        self._path = path
+        self._unpacker = run_entries.Unpacker()
+        self._entries = self._functions = 0
+        self._header: Header | None = None
+        with _reading(path):
+            _check_signature(path)
+            _undo_half_written_entry(path)
+            self._database = _connect(path, "ro")
+        try:
+            with _reading(path):
+                self._check_layout()
+            self.catch_up()
+        except UserError:
+            self.close()
+            raise
+
+    def catch_up(self) -> None:
+        """A run whose recorder has gone without a word ends as a crash in the open pass."""
+        run = self.run
+        # Asked first: a recorder that ends properly just after the read is no crash.
+        abandoned = self._header is not None and not _alive(self._header.writer)
+        first = self._header is None
+        with _reading(self._path):
+            _undo_half_written_entry(self._path)
+            self._read_rows()
+        if self._header is None:
+            raise UserError(f"{self._path} is damaged: it holds no run.")
+        if run.status == "running" and abandoned:
+            run.origin = None
+            run.interrupt("crash", "The script crashed or was killed. All until then is here.")
+        elif run.status == "running" and first:
+            run.origin = time.monotonic() - (time.time() - run.created)
+            self.catch_up()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _read_rows(self) -> None:
+        # Entries first: whatever functions they name are in the file by then.
+        query = "SELECT id, data FROM entries WHERE id > ? ORDER BY id"
+        entries = self._database.execute(query, (self._entries,)).fetchall()
+        query = "SELECT id, digest, data FROM functions WHERE id > ? ORDER BY id"
+        functions = self._database.execute(query, (self._functions,)).fetchall()
+        entries = msgspec.convert(entries, list[tuple[int, bytes]], builtin_types=(bytes,))
+        rows = msgspec.convert(functions, list[tuple[int, str, bytes]], builtin_types=(bytes,))
+        try:
+            for self._functions, digest, blob in rows:
+                self.run.archive.add({}, [self._unpacker.function(digest, blob)])
+            for number, blob in entries:
+                if number != self._entries + 1 or self.run.status != "running":
+                    raise UserError("its entries are out of order")
+                entry = self._unpacker.entry(blob)
+                run_entries.apply(entry, self.run)
+                self._entries, self._header = number, entry.header or self._header
+        except UserError as error:
+            raise UserError(f"{self._path} is damaged: {error}.") from None
+
+    def _check_layout(self) -> None:
+        """A view or a trigger in place of a table would be a program."""
+        with self._database as database:
+            database.execute("BEGIN")
+            tables = database.execute("SELECT sql FROM sqlite_master ORDER BY name").fetchall()
+            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            if self._path.stat().st_size < database.execute(query).fetchone()[0]:
+                raise UserError(f"{self._path} is truncated. Copy or save it again.")
+        if tuple(sql for (sql,) in tables) != _TABLES:
+            raise UserError(f"{self._path} is damaged: its tables are not those of a run.")
+
+
+def _check_signature(path: Path) -> None:
+    """Read from SQLite's fixed header, so that no other program's database is ever opened."""
+    with path.open("rb") as file:
+        head = file.read(100)
+    magic = b"SQLite format 3\0"
+    if len(head) < 100 and magic.startswith(head[:16]):
+        raise UserError(f"{path} is {'truncated' if head else 'empty'}. Copy or save it again.")
+    if not head.startswith(magic) or int.from_bytes(head[68:72]) != _APPLICATION_ID:
+        raise UserError(f"{path} is not a Pass Workbench run file.")
+    version = int.from_bytes(head[60:64])
+    if not 1 <= version <= VERSION:
+        cure = " Upgrade to open it." if version else ""
+        raise UserError(
+            f"{path} has version {version}, and this Pass Workbench reads up to {VERSION}.{cure}"
+        )
+
+
+def _undo_half_written_entry(path: Path) -> None:
+    """A recorder that was killed while it wrote leaves a journal, which reading cannot replay."""
+    if _journal(path).exists():
+        with closing(_connect(path, "rw")) as database:
+            database.execute("PRAGMA user_version")
+
+
+def _journal(path: Path) -> Path:
+    return Path(f"{path.resolve()}-journal")
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    address = f"{path.resolve().as_uri()}?mode={mode}"
+    return sqlite3.connect(address, _LOCK_SECONDS, uri=True, check_same_thread=False)
+
+
+def _connect_to_write(path: Path) -> sqlite3.Connection:
+    # The default journal, not WAL, so that after a crash the one file holds everything.
+    # The operating system keeps what a dead process wrote, so there is no need to sync.
+    database = _connect(path, "rw")
+    database.execute("PRAGMA synchronous = OFF")
+    if not path.stat().st_size:
+        marks = (f"PRAGMA application_id = {_APPLICATION_ID}", f"PRAGMA user_version = {VERSION}")
+        database.executescript(";".join((*marks, *_TABLES)))
+    return database
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    if not is_run(path) and path.is_file() and path.stat().st_size:
+        raise UserError(f"{path} exists and was left as it is. End a run's name in {SUFFIX}.")
+    with _writing(path), files.replacing(path) as draft:
+        yield draft
+        _journal(path).unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise UserError(f"Cannot write {path}: {error}.") from None
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except (sqlite3.Error, zlib.error, msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        raise UserError(f"{path} is damaged or truncated: {error}.") from None
+
+
+def _alive(writer: Process | None) -> bool:
+    if writer is None:
+        return False
+    try:
+        process = psutil.Process(writer.pid)
+        # A start time is derived from the clock, which may have been adjusted a little since.
+        same = abs(process.create_time() - writer.started) < 2
+        return same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _latest(items: dict[Key, Value], seen: int) -> list[tuple[Key, Value]]:
+    """What has been added to a dict since it had `seen` items."""
+    return list(islice(reversed(items.items()), len(items) - seen))[::-1]
