@@ -17,12 +17,15 @@ class Cost:
     own: float = 0.0
 
 
-def profile(spans: Sequence[Span]) -> list[Cost]:
-    """`spans` must be a whole run, in start order."""
+def profile(spans: Sequence[Span], foreign: bool = True) -> list[Cost]:
+    """`spans` must be a whole run, in start order.
+
+    Without `foreign`, passes on other modules count as the own time of the pass that ran them.
+    """
     costs: dict[str, Cost] = {}
     above: list[str] = []
     for span in spans:
-        if span.outcome == "skipped":
+        if span.outcome == "skipped" or (span.role == "foreign" and not foreign):
             continue
         del above[span.depth :]
         name = span.label
