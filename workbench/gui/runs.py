@@ -4,13 +4,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench.gui.backend import Backend
 from workbench.gui.document import Document
-from workbench.gui.notices import Notices
+from workbench.gui.notices import Notice, Notices
 from workbench.gui.selection import Selection
 from workbench.gui.waiting import Activity, Waiter
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.gating import forecast
-from workbench.model.run import Run
+from workbench.model.run import Failure, Run
 from workbench.protocol.messages import Event
 from workbench.protocol.runs import SpanChanged
 from workbench.runner.engine import Started
@@ -58,7 +58,7 @@ class Runs(QObject):
         """Run the document, in place of any run under way."""
         project, engine = self._backend.runnable(), self._backend.engine
         self._settling.stop()
-        self._notices.withdraw("error", "input")
+        self._notices.withdraw("error", "input", "run")
         if self._active:
             self._active.task.abandon()
         engine.stop_printing(at_once=False)
@@ -102,6 +102,7 @@ class Runs(QObject):
         if self._active:
             self._active.task.stop()
         self._rest()
+        self._notices.withdraw("run")
         self.history = []
         self.history_changed.emit()
         self._selection.set_steps(())
@@ -132,7 +133,13 @@ class Runs(QObject):
         if run.failure and run.status != "cancelled" and self._selection.run is run:
             culprit = run.culprit()
             self._selection.set_span(culprit.index if culprit else None)
+            self._notices.post("run", _failure_notice(run, run.failure))
         self._selection.follow_run()
         self._notices.say(wording.headline(run))
         self.progressed.emit()
         self.finished.emit(run)
+
+
+def _failure_notice(run: Run, failure: Failure) -> Notice:
+    log = "".join(remark.text for remark in run.log[-20:])[-20_000:]
+    return Notice(f"{wording.headline(run)} {failure.message}", "error", detail=log)

@@ -20,7 +20,8 @@ class Selection(QObject):
     """Steps belong to the edited tree and the span to the executed one; each follows the other.
 
     `anchor`, when set, stands in for the IR before the selected pass, to compare any two points.
-    `line` counts from 1 in the selected function, after the pass or else before it.
+    `line` counts from 1 in the selected function, after the pass or else before it. `entry`
+    is the id of a pass that is being read about in the catalogue, until a step is selected.
     """
 
     run_changed = Signal()
@@ -28,6 +29,8 @@ class Selection(QObject):
     span_changed = Signal()
     function_changed = Signal()
     line_changed = Signal()
+    entry_changed = Signal()
+    filter_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -37,6 +40,8 @@ class Selection(QObject):
         self.function: str | None = None
         self.line: int | None = None
         self.line_is_after = True
+        self.entry: str | None = None
+        self.hide_unchanged = False
         self._span: int | None = None
 
     @property
@@ -69,6 +74,7 @@ class Selection(QObject):
         self.span_changed.emit()
 
     def set_steps(self, uids: Sequence[str]) -> None:
+        self.set_entry(None)
         if tuple(uids) != self.steps:
             self.steps = tuple(uids)
             self._span = self._span_of_step()
@@ -76,6 +82,7 @@ class Selection(QObject):
             self.span_changed.emit()
 
     def set_span(self, index: int | None) -> None:
+        self.set_entry(None)
         self._span = index
         span = self.span
         self.steps = (span.step,) if span and span.step else ()
@@ -87,6 +94,15 @@ class Selection(QObject):
         if self._span is None and (index := self._span_of_step()) is not None:
             self._span = index
             self.span_changed.emit()
+
+    def set_entry(self, entry_id: str | None) -> None:
+        if entry_id != self.entry:
+            self.entry = entry_id
+            self.entry_changed.emit()
+
+    def set_hide_unchanged(self, hide: bool) -> None:
+        self.hide_unchanged = hide
+        self.filter_changed.emit()
 
     def set_anchor(self, anchor: Point | None) -> None:
         self.anchor = anchor
