@@ -3,6 +3,7 @@
 import functools
 import inspect
 import json
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -59,6 +60,8 @@ class ProjectOptions:
         """The project that these options describe, and its compiler's catalogue."""
         if self.pipeline is not None and self.preset is not None:
             raise UserError("Give --pipeline or --preset, not both.")
+        if not math.isfinite(self.timeout or 0):
+            raise UserError("--timeout takes a number of seconds. Leave it out for no limit.")
         stored = project_file.is_project(self.input)
         project = project_file.load(self.input) if stored else Project(Input(str(self.input)))
         project = _absolute(self._with_input(project))

@@ -63,7 +63,8 @@ def reusable(earlier: Project, recording: Recording, project: Project) -> Record
         return None
     pairs = zip(earlier.pipeline, project.pipeline, strict=False)
     shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-    steps = [s for s in recording.spans if s.role == "step" and not s.depth and s.after is not None]
+    top = (span for span in recording.spans if span.role == "step" and not span.depth)
+    steps = [span for span in top if span.outcome not in ("running", "failed")]
     if not (steps := steps[:shared]):
         return None
     last = steps[-1]

@@ -57,6 +57,8 @@ class _Frame:
     latest: int
     expected: deque[Expected] | None
     hook_time: float
+    rejected: Module | None = None
+    """What the pass returned, if an instrument then raised."""
 
 
 class Recorder:
@@ -158,7 +160,8 @@ class Recorder:
         """Close the passes that are open, and say which of them is to blame."""
         own = [f.span for f in self._stack if f.span and f.span.role != "foreign"]
         while self._stack:
-            self._close("failed")
+            rejected = self._stack[-1].rejected
+            self._close("failed", None if rejected is None else self._keep(rejected))
         return Failure(own[-1].index if own else None, message, self._blamed)
 
     # The hooks.
@@ -166,7 +169,8 @@ class Recorder:
     def _before(self, module: Module, info: Any) -> None:
         entered = perf_counter()
         self._settle()
-        self._halt_if_asked()
+        if self.halted:
+            raise Halt
         if self._stack or self._root is None:
             span, expected = self._open(module, str(info.name), entered)
             frame = _Frame(span, info, span.before, expected, self._hook_time)
@@ -174,6 +178,8 @@ class Recorder:
             frame = _Frame(None, info, len(self.recording.modules) - 1, self._root, 0.0)
         self._stack.append(frame)
         self._hook_time += perf_counter() - entered
+        # Only now: a replay wants the snapshot before a pass that will kill the process.
+        self._halt_if_asked()
 
     def _after(self, module: Module, info: Any) -> None:
         entered = perf_counter()
@@ -216,6 +222,8 @@ class Recorder:
                 result = method(*arguments)
             except Exception:
                 self._blamed = self._blamed or name
+                if hook == "run_after_pass":
+                    self._stack[-1].rejected = arguments[0]
                 raise
             finally:
                 self._hook_time += perf_counter() - entered

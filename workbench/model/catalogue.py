@@ -1,6 +1,7 @@
 """What a compiler offers, as it described itself: passes, instruments, options and targets."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Literal
 
 from msgspec import Struct
@@ -71,7 +72,10 @@ class Preset(Struct, frozen=True):
 
 
 class Catalogue(Struct, frozen=True):
-    """`values` are the names, beside literals, that an argument may use."""
+    """`values` are the names, beside literals, that an argument may use.
+
+    `outputs` names the format that a module is written in, by file suffix.
+    """
 
     versions: dict[str, str] = {}
     passes: tuple[Entry, ...] = ()
@@ -80,6 +84,12 @@ class Catalogue(Struct, frozen=True):
     options: tuple[Option, ...] = ()
     targets: tuple[str, ...] = ()
     presets: tuple[Preset, ...] = ()
+    outputs: dict[str, str] = {}
+
+    def check_output(self, path: PurePath) -> None:
+        if path.suffix.lower() not in self.outputs:
+            known = " or ".join(f"{suffix} ({name})" for suffix, name in self.outputs.items())
+            raise UserError(f"Cannot write {path}: end the name in {known}.")
 
     def entry(self, entry_id: str) -> Entry | None:
         """The pass or instrument with exactly this id."""

@@ -51,7 +51,10 @@ def canonical(source: str | ast.expr) -> str:
     """The one spelling of an expression. Raises UserError if it is not in the grammar."""
     node = parse(source) if isinstance(source, str) else source
     list(_references(node, 0))
-    return ast.unparse(node)
+    try:
+        return ast.unparse(node)
+    except ValueError:
+        raise UserError("A number in the text has too many digits.") from None
 
 
 def names(text: str) -> list[str]:

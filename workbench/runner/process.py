@@ -1,6 +1,7 @@
 """One worker process: its pipes, its log and its end."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,25 @@ from workbench.protocol.wire import Channel
 
 MAX_LOG_BYTES = 4_000_000
 """The most that is kept of one stretch of output: its start and its end."""
+
+_BACKTRACE = re.compile(r"(?<=Segfault encountered !!!!!!!\n)(?:  File .*\n)+")
+_IDLE_FRAME = re.compile(
+    r'.*(?:[/"](?:Objects|Python|Include|Modules)/|libc_sigaction|in _start$|in 0x[0-9a-f]+$)'
+    r"|.*, in _?Py[A-Z_]"
+)
+
+
+def tidy(log: str) -> str:
+    """Cut the interpreter's frames out of a native backtrace, and make it look like no traceback.
+
+    They are all there is of one from a compiler that was built without symbols.
+    """
+
+    def useful(backtrace: re.Match[str]) -> str:
+        frames = (line for line in backtrace[0].splitlines() if not _IDLE_FRAME.match(line))
+        return "".join(f"  at {line.removeprefix('  File ')}\n" for line in frames)
+
+    return _BACKTRACE.sub(useful, log)
 
 
 def command_for(module: str) -> list[str]:
@@ -93,4 +113,4 @@ class Process:
 
     def _read(self, start: int, count: int) -> str:
         self._log.seek(start)
-        return self._log.read(count).decode(errors="replace")
+        return tidy(self._log.read(count).decode(errors="replace"))

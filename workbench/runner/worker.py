@@ -119,8 +119,11 @@ class Worker:
         if task.unwanted or self._closed:
             raise stopped()
         process = self._start()
-        with suppress(OSError):
-            process.channel.send(task.request)
+        try:
+            with suppress(OSError):
+                process.channel.send(task.request)
+        except (OverflowError, UnicodeEncodeError, RecursionError) as error:
+            raise UserError(f"A setting or file name cannot go to the compiler: {error}.") from None
         finished = threading.Event()
         breaches: list[Interrupted] = []
         watchdog = threading.Thread(target=self._watch, args=(task, process, finished, breaches))

@@ -35,12 +35,28 @@ def read_text(path: Path, limit: int) -> str:
         ) from None
 
 
+def check_writable(path: Path) -> None:
+    """Refuse a place where `replacing` is bound to fail, so that no long job is done in vain."""
+    target = Path(os.path.realpath(path))
+    try:
+        if not target.parent.is_dir():
+            cause = f"there is no folder {target.parent}"
+        elif target.exists() and not target.is_file():
+            cause = "it is not a regular file"
+        elif not all(os.access(p, os.W_OK) for p in (target.parent, target) if p.exists()):
+            cause = "it or its folder is read-only"
+        else:
+            return
+    except OSError as error:
+        cause = str(error.strerror)
+    raise UserError(f"Cannot write {path}: {cause}. Choose another place.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a file to fill, which takes the place of `path` only if the block succeeds."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise UserError(f"Cannot write {path}: it is not a regular file.")
+    check_writable(path)
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
         draft.touch(exist_ok=False)

@@ -31,13 +31,19 @@ def load(path: Path) -> Project:
 
 def save(project: Project, path: Path) -> None:
     """Write atomically. A file there that is damaged or newer is refused, not replaced."""
+    check_replaceable(path)
+    folder = path.resolve().parent
+    files.write_text(path, encode(map_paths(project, lambda name: _relative(name, folder))))
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse now what `save` would."""
+    files.check_writable(path)
     if path.is_file() and path.stat().st_size:
         try:
             load(path)
         except UserError as error:
             raise UserError(f"{error} It was left as it is: save under another name.") from None
-    folder = path.resolve().parent
-    files.write_text(path, encode(map_paths(project, lambda name: _relative(name, folder))))
 
 
 def encode(project: Project) -> str:

@@ -9,6 +9,7 @@ import typer
 from workbench.cli.options import ProjectOptions, takes_project
 from workbench.cli.report import report
 from workbench.cli.terminal import FAILED, JsonFlag, notice, progress
+from workbench.model.errors import UserError
 from workbench.model.gating import list_warnings
 from workbench.model.run import Run
 from workbench.protocol.runs import WriteScript
@@ -31,10 +32,13 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a pipeline on a module, and report each pass."""
+    _check_places(save_project, output, save_script)
     with Worker() as worker:
         engine = Engine(worker)
         with progress() as show:
             project, catalogue = options.resolve(worker, show)
+            if output:
+                catalogue.check_output(output)
             run = _wait(engine.run(project, on_event=show))
         sys.stderr.writelines(remark.text for remark in run.log)
         for warning in list_warnings(project, catalogue, (span.name for span in run.spans)):
@@ -48,6 +52,16 @@ def command(
             raise typer.Exit(FAILED)
         if output:
             engine.save_module(run, run.final, output).result()
+
+
+def _check_places(project: Path | None, *others: Path | None) -> None:
+    """Refuse before the run what could not be written after it."""
+    for path in filter(None, others):
+        files.check_writable(path)
+    if project:
+        if not project_file.is_project(project):
+            raise UserError(f"Cannot write {project}: end the name in {project_file.SUFFIX}.")
+        project_file.check_replaceable(project)
 
 
 def _wait(started: Started) -> Run:

@@ -37,6 +37,7 @@ class Tvm(Compiler):
             options=discovery.options(),
             targets=discovery.targets(),
             presets=presets.PRESETS,
+            outputs={".py": "TVMScript", ".json": "TVM's JSON"},
         )
 
     def describe(self) -> Catalogue:
@@ -105,7 +106,15 @@ class Tvm(Compiler):
         return module.clone()
 
     def equal(self, a: Module, b: Module) -> bool:
-        return bool(tvm_ffi.structural_equal(a, b, map_free_vars=True))
+        # TVM walks a function even to compare it with itself, and a pass leaves most alone.
+        ours, theirs = dict(a.functions.items()), dict(b.functions.items())
+        if ours.keys() != theirs.keys():
+            return len(ours) == len(theirs) and _equal(a, b)
+        touched = [var for var, function in ours.items() if not function.same_as(theirs[var])]
+        return _equal(
+            [a.attrs, a.global_infos, *map(ours.get, touched)],
+            [b.attrs, b.global_infos, *map(theirs.get, touched)],
+        )
 
     def related(self, a: Module, b: Module) -> bool:
         # Names will not do: a kernel that is compiled on the side may be called main too.
@@ -141,14 +150,17 @@ class Tvm(Compiler):
         self._printer.forget()
 
     def save(self, module: Module, path: Path) -> None:
-        suffix = path.suffix.lower()
-        if suffix not in (".py", ".json"):
-            raise UserError(f"Cannot write {path}: end the name in .py (TVMScript) or .json.")
-        text = tvm.ir.save_json(module) if suffix == ".json" else module.script(show_meta=True)
+        self._catalogue.check_output(path)
+        as_json = path.suffix.lower() == ".json"
+        text = tvm.ir.save_json(module) if as_json else module.script(show_meta=True)
         files.write_text(path, text + "\n")
 
     def script(self, project: Project) -> str:
         return script.write(project, self._catalogue)
+
+
+def _equal(a: Any, b: Any) -> bool:
+    return bool(tvm_ffi.structural_equal(a, b, map_free_vars=True))
 
 
 def _built(native: Any) -> Built:

@@ -31,6 +31,7 @@ _EXAMPLES = {
     "target": TARGET,
     "target_bits": "32",
     "storage_scope": "'shared'",
+    "MetaScheduleTuneIRMod.params": "{}",
     "desired_layouts": "{'relax.nn.conv2d': ['NHWC', 'default']}",
     "rules": "[gpu.Matmul(), gpu.GEMV(), gpu.Reduction(), gpu.GeneralReduction(), gpu.Fallback()]",
 }
@@ -69,7 +70,7 @@ def passes() -> tuple[Entry, ...]:
 
 
 def entry_for(entry_id: str, factory: Callable[..., Any]) -> Entry:
-    parameters = tuple(map(_with_example, signatures.parameters_of(factory)))
+    parameters = tuple(_with_example(p, entry_id) for p in signatures.parameters_of(factory))
     entry = Entry(
         entry_id,
         label_of(entry_id),
@@ -118,9 +119,10 @@ def _is_factory(member: object) -> bool:
     return inspect.isfunction(member)
 
 
-def _with_example(parameter: Parameter) -> Parameter:
+def _with_example(parameter: Parameter, entry_id: str) -> Parameter:
     if parameter.required or parameter.variadic:
-        return replace(parameter, example=_EXAMPLES.get(parameter.name))
+        particular = _EXAMPLES.get(f"{label_of(entry_id)}.{parameter.name}")
+        return replace(parameter, example=particular or _EXAMPLES.get(parameter.name))
     return parameter
 
 

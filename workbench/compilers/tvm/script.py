@@ -14,7 +14,7 @@ from workbench.model.catalogue import SKIP_MATCHING, Catalogue
 from workbench.model.errors import UserError
 from workbench.model.gating import Verdict, forecast, info_of
 from workbench.model.pipeline import Call, Sequential, Steps, walk
-from workbench.model.pipeline_text import format_arguments, sequential_keywords
+from workbench.model.pipeline_text import check_names, format_arguments, sequential_keywords
 from workbench.model.project import Input, Project
 from workbench.storage import files
 
@@ -77,7 +77,7 @@ def definitions(project: Project, catalogue: Catalogue) -> str:
     if project.input is None:
         raise UserError("The project has no input yet. Open a module first.")
     patterns = [
-        _plain(call.arguments["pattern"])
+        _plain(call.arguments["pattern"], catalogue)
         for call in project.instruments
         if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
     ]
@@ -157,24 +157,26 @@ def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
 def _sequential(step: Sequential, catalogue: Catalogue, verdicts: dict[str, Verdict]) -> str:
     lines: list[str] = []
     for child in step.steps:
-        verdict = verdicts[child.uid]
-        vetoed = isinstance(child, Call) and verdict.reason == "instrument"
+        vetoed = isinstance(child, Call) and verdicts[child.uid].reason == "instrument"
         if not child.enabled or vetoed:
-            lines.append(f"# {child.label!r} is {verdict.text if vetoed else 'switched off'}")
+            lines.append(f"# {child.label!r} is {'skipped' if vetoed else 'switched off'}")
             if vetoed and (required := info_of(child, catalogue).required):
                 lines.append(f"transform.Sequential(required={list(required)!r}),")
         elif isinstance(child, Sequential):
             lines += f"{_sequential(child, catalogue, verdicts)},".split("\n")
         else:
             entry = catalogue.find_pass(child.id)
-            plain = replace(child, arguments={k: _plain(v) for k, v in child.arguments.items()})
+            arguments = {k: _plain(v, catalogue) for k, v in child.arguments.items()}
+            plain = replace(child, arguments=arguments)
             lines.append(f"{entry.id}({', '.join(format_arguments(plain, entry))}),")
     named = replace(step, required=tuple(catalogue.pass_named(n).name for n in step.required))
     closing = ", ".join(["]", *sequential_keywords(named)])
     return "\n".join(["transform.Sequential([", *_indented(lines), f"{closing})"])
 
 
-def _plain(expression: str) -> str:
+def _plain(expression: str, catalogue: Catalogue) -> str:
+    """An argument as Python. A project file can hold any name, and the program would call it."""
+    check_names(expression, catalogue)
     path = expressions.path_in(expression)
     return expressions.canonical(expression) if path is None else repr(path)
 

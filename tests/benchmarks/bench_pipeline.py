@@ -1,0 +1,124 @@
+"""What watching a pipeline costs, and what reuse saves, on MiniLM and a 32-layer transformer.
+
+Bare TVM runs `relax.get_default_pipeline` in a process of its own that holds the parsed module,
+as the worker does. The workbench is timed in the application, from asking for the run to having
+all its spans. The contestants take turns after one warm-up round, and medians are compared.
+
+Peak memory is the high-water mark of each process over loading and all rounds. The worker's
+covers the runs that it keeps and printing every snapshot of one; bare TVM's excludes DumpIR.
+
+The edit switches the last step back on, after a run without it has been written out. It is timed
+until the IR before and after that step is in the application, and the full run prints nothing.
+"""
+
+import multiprocessing
+import re
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tests import models
+from tests.benchmarks.figures import Figure, medians
+from workbench.model import edits, wording
+from workbench.model.project import Project
+from workbench.protocol.runs import ExpandPreset
+from workbench.runner.engine import Engine
+from workbench.runner.worker import Worker
+
+ROUNDS = 9
+DUMP_ROUNDS = 3
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _compare("MiniLM", models.minilm())
+        yield from _compare("32 layers", models.transformer(folder, 32))
+
+
+def _compare(name, source):
+    spawn = multiprocessing.get_context("spawn")
+    with Worker() as worker, ProcessPoolExecutor(1, spawn) as plain:
+        engine = Engine(worker)
+        pipeline = worker.submit(ExpandPreset(Project(source), "default")).result()
+        project = Project(source, pipeline)
+
+        def bare(dump=False):
+            return plain.submit(_bare, source, dump).result()
+
+        contestants = {"bare": bare, "full": lambda: _finished(engine, project)}
+        medians(contestants, 1)
+        times = medians(contestants, ROUNDS)
+        yield _ratio(f"{name}: timeline and snapshots over bare TVM", times, "full", "bare", 1.10)
+
+        engine.printed(_finished(engine, project)).result()
+        peaks = {"worker": _peak(worker.pid), "bare": plain.submit(_peak, "self").result()}
+        yield Figure(
+            f"{name}: worker peak memory over bare TVM",
+            peaks["worker"] / peaks["bare"],
+            1.5,
+            " / ".join(map(wording.size, peaks.values())),
+        )
+
+        times = medians({"bare": bare, "dump": lambda: bare(dump=True)}, DUMP_ROUNDS)
+        yield _ratio(f"{name}: TVM's DumpIR over bare TVM", times, "dump", "bare")
+
+        times = medians({"full": contestants["full"], "edit": lambda: _edit(engine, project)}, 5)
+        yield _ratio(
+            f"{name}: last step edited and shown over a full run", times, "edit", "full", 0.2
+        )
+
+
+def _ratio(name, times, ours, baseline, at_most=None):
+    detail = f"{wording.duration(times[ours])} / {wording.duration(times[baseline])}"
+    return Figure(name, times[ours] / times[baseline], at_most, detail)
+
+
+def _finished(engine, project, reuse=False):
+    run = engine.run(project, reuse).finished.result()
+    assert run.status == "ok", run.failure
+    return run
+
+
+def _edit(engine, project):
+    last = project.pipeline[-1].uid
+    without = replace(project, pipeline=edits.switch(project.pipeline, [last], False))
+    engine.printed(_finished(engine, without)).result()
+
+    began = time.perf_counter()
+    run = _finished(engine, project, reuse=True)
+    span = run.step_spans()[last]
+    engine.printed(run, [span.before, span.after]).result()
+    seconds = time.perf_counter() - began
+    assert [s.step for s in run.spans if s.role == "step" and not s.reused] == [last]
+    return seconds
+
+
+def _peak(pid):
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def _bare(source, dump):
+    import tvm
+
+    module = _module(source.path, tuple(source.shapes.items()))
+    with tempfile.TemporaryDirectory() as folder, tvm.target.Target("llvm") as target:
+        began = time.perf_counter()
+        with tvm.transform.PassContext(instruments=[tvm.instrument.DumpIR(folder)] * dump):
+            tvm.relax.get_default_pipeline(target)(module)
+        return time.perf_counter() - began
+
+
+@cache
+def _module(path, shapes):
+    import tvm
+
+    if path.endswith(".json"):
+        return tvm.ir.load_json(Path(path).read_text(encoding="utf-8"))
+    import onnx
+    from tvm.relax.frontend.onnx import from_onnx
+
+    return from_onnx(onnx.load(path), shape_dict={name: list(dims) for name, dims in shapes})
