@@ -1,0 +1,54 @@
+"""The arithmetic of the timeline: which stretch of time is in view, and how tall each lane is."""
+
+from typing import NamedTuple
+
+SHORTEST = 1e-6
+"""Seconds across the view at the deepest zoom."""
+
+THINNEST_LANE = 4
+
+
+class Extent(NamedTuple):
+    start: float
+    end: float
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
+
+    def zoomed(self, factor: float, around: float) -> "Extent":
+        """Magnified by `factor`, with the moment `around` staying where it is on the screen."""
+        factor = min(factor, self.length / SHORTEST)
+        return Extent(
+            around - (around - self.start) / factor, around + (self.end - around) / factor
+        )
+
+    def moved(self, seconds: float) -> "Extent":
+        return Extent(self.start + seconds, self.end + seconds)
+
+    def padded(self, share: float) -> "Extent":
+        margin = max(self.length * share, SHORTEST)
+        return Extent(self.start - margin, self.end + margin)
+
+    def inside(self, whole: "Extent") -> "Extent":
+        """Pushed back within `whole`, which it becomes if it is longer."""
+        if self.length >= whole.length:
+            return whole
+        return self.moved(max(whole.start - self.start, 0) + min(whole.end - self.end, 0))
+
+    def showing(self, other: "Extent") -> "Extent":
+        """Itself if some of `other` is in view, else centred on its start."""
+        if other.end >= self.start and other.start <= self.end:
+            return self
+        return self.moved(other.start - self.start - self.length / 2)
+
+
+def lane_heights(count: int, room: int, legible: int) -> list[int]:
+    """Share out pixels. When not all lanes can be `legible`, the deepest ones become thin."""
+    even = room // max(count, 1)
+    if even >= legible:
+        return [min(even, legible + 9)] * count
+    if even <= THINNEST_LANE:
+        return [max(even, 1)] * count
+    tall = (room - count * THINNEST_LANE) // (legible - THINNEST_LANE)
+    return [legible] * tall + [(room - tall * legible) // (count - tall)] * (count - tall)

@@ -1,0 +1,70 @@
+"""An instrument's series, drawn under the spans on the same time axis."""
+
+from bisect import bisect_right
+
+import numpy as np
+import pyqtgraph as pg
+
+from workbench.gui import theme
+from workbench.gui.panels.timeline.extent import Extent
+from workbench.gui.widgets.plots import small_font
+from workbench.model.run import Sample
+
+
+class Track(pg.ViewBox):
+    """A value holds until the next sample. The track is scaled to its own least and greatest."""
+
+    def __init__(self, series: str, unit: str) -> None:
+        super().__init__(enableMouse=False, enableMenu=False)
+        self.series, self.unit = series, unit
+        self.times: list[float] = []
+        self.values: list[float] = []
+        self.curve = pg.PlotCurveItem()
+        self.title = pg.TextItem()
+        self.title.setFont(small_font())
+        self.title.textItem.document().setDocumentMargin(1)
+        self.title.setParentItem(self)
+        self.title.setPos(4, 1)
+        self.disableAutoRange()
+        self.addItem(self.curve)
+        self.apply_theme()
+
+    def apply_theme(self) -> None:
+        veil = theme.colour("base")
+        veil.setAlpha(170)
+        self.setBorder(theme.colour("border"))
+        self.curve.setPen(theme.colour("keyword"))
+        tint = theme.colour("keyword")
+        tint.setAlpha(40)
+        self.curve.setBrush(tint)
+        self.title.fill = pg.mkBrush(veil)
+        self.title.setColor(theme.colour("text"))
+
+    def add(self, sample: Sample) -> None:
+        if np.isfinite(sample.value):
+            place = bisect_right(self.times, sample.time)  # Two threads may be sampling.
+            self.times.insert(place, sample.time)
+            self.values.insert(place, sample.value)
+
+    def draw_until(self, now: float) -> None:
+        if not self.values:
+            return
+        low, high = min(self.values), max(self.values)
+        margin = (high - low) * 0.15 or 1.0
+        times = np.repeat([*self.times, max(now, self.times[-1])], 2)[1:-1]
+        self.curve.setData(times, np.repeat(self.values, 2), fillLevel=low - margin)
+        self.setYRange(low - margin, high + margin, padding=0)
+        reach = _number(low) if low == high else f"{_number(low)} to {_number(high)}"
+        self.title.setText(f"{self.series}  {reach} {self.unit}")
+
+    def show_extent(self, extent: Extent) -> None:
+        self.setXRange(*extent, padding=0)
+
+    def reading(self, moment: float) -> str:
+        """The value at a moment, in words; empty before the first sample."""
+        place = bisect_right(self.times, moment)
+        return f"{self.series}: {_number(self.values[place - 1])} {self.unit}" if place else ""
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -1,0 +1,35 @@
+"""What all pyqtgraph plots share: the theme's colours, and an import that stalls nothing."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QApplication
+
+from workbench.gui import theme
+from workbench.gui.waiting import Waiter, in_thread
+
+
+def when_ready(waiter: Waiter, build: Callable[[], object]) -> None:
+    """Call `build` once pyqtgraph is imported, which takes too long for the UI thread."""
+    if hasattr(sys.modules.get("pyqtgraph"), "plot"):
+        build()
+    else:
+        waiter.when(in_thread(lambda: importlib.import_module("pyqtgraph")), lambda _: build())
+
+
+def small_font() -> QFont:
+    font = QApplication.font()
+    font.setPointSizeF(font.pointSizeF() * 0.9)
+    return font
+
+
+def apply_theme(view: Any, *axes: Any) -> None:
+    """Colour a GraphicsView and its AxisItems. Call it again on a PaletteChange event."""
+    view.setBackground(theme.colour("base"))
+    for axis in axes:
+        axis.setPen(theme.colour("border"))
+        axis.setTextPen(theme.colour("muted"))
+        axis.setTickFont(small_font())
