@@ -1,0 +1,36 @@
+"""TVMScript as TVM prints it. The text is parsed as Python and never evaluated."""
+
+import ast
+
+from workbench.analysis.dialects.tvmscript.relax import RelaxReader
+from workbench.analysis.dialects.tvmscript.source import Source, dotted
+from workbench.analysis.dialects.tvmscript.tir import TirReader
+from workbench.model import wording
+from workbench.model.errors import UserError
+from workbench.model.graph import Graph
+from workbench.model.ir import Function
+
+MAX_CHARACTERS = 30_000_000
+
+
+def read(function: Function) -> Graph:
+    if len(function.text) > MAX_CHARACTERS:
+        limit = wording.size(MAX_CHARACTERS)
+        raise UserError(f"This function's text is over the limit of {limit} for a graph.")
+    try:
+        return _read(function)
+    except SyntaxError as error:
+        message = f"Line {error.lineno or 1} cannot be read as a graph: {error.msg}."
+        raise UserError(message, line=error.lineno) from None
+    except (RecursionError, MemoryError):
+        raise UserError("This function is nested too deeply to be read as a graph.") from None
+
+
+def _read(function: Function) -> Graph:
+    for statement in ast.parse(function.text).body:
+        if isinstance(statement, ast.FunctionDef):
+            source = Source(function.text)
+            if any(dotted(mark).endswith("prim_func") for mark in statement.decorator_list):
+                return Graph("loops", TirReader(source).read(statement))
+            return Graph("dataflow", RelaxReader(source, function.constants).read(statement))
+    return Graph("dataflow", [])

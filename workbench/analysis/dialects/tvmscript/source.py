@@ -1,0 +1,77 @@
+"""What the Relax and TIR readers share: the text of expressions, and types in a short form."""
+
+import ast
+import re
+
+_TYPED_INTEGER = re.compile(r"T\.u?int\d+\((-?\d+)\)")
+_MODULES = ("Module", "cls")
+
+
+def dotted(expression: ast.expr) -> str:
+    """The name that is referred to or called, such as `R.nn.relu`, or ""."""
+    if isinstance(expression, ast.Call):
+        expression = expression.func
+    if isinstance(expression, ast.Attribute):
+        return f"{dotted(expression.value)}.{expression.attr}"
+    return expression.id if isinstance(expression, ast.Name) else ""
+
+
+def string(expression: ast.expr) -> str:
+    value = expression.value if isinstance(expression, ast.Constant) else None
+    return value if isinstance(value, str) else ""
+
+
+def global_name(expression: ast.expr) -> str:
+    """The function that an expression names, as `f`, `Module.f` or `"f"`; otherwise ""."""
+    if isinstance(expression, ast.Attribute) and dotted(expression.value) in _MODULES:
+        return expression.attr
+    return expression.id if isinstance(expression, ast.Name) else string(expression)
+
+
+def keyword(call: ast.Call, name: str) -> ast.expr | None:
+    return next((given.value for given in call.keywords if given.arg == name), None)
+
+
+class Source:
+    def __init__(self, text: str) -> None:
+        # The parser counts columns in bytes.
+        self._lines = text.encode().splitlines()
+        self._types: dict[bytes, str] = {}
+
+    def text(self, node: ast.expr | ast.stmt | ast.keyword) -> str:
+        """Its first line, with `T.int64(4)` shortened to `4`."""
+        return _TYPED_INTEGER.sub(r"\1", self._bytes(node).decode())
+
+    def type(self, annotation: ast.expr | None) -> str:
+        """A tensor or buffer is given as `float32[1, 32]`."""
+        if annotation is None:
+            return ""
+        key = self._bytes(annotation)
+        if key not in self._types:
+            self._types[key] = self._type(annotation)
+        return self._types[key]
+
+    def array_type(self, call: ast.Call, default: str) -> str:
+        """Of a call that takes a shape and a dtype."""
+        given = [*call.args, *filter(None, [keyword(call, "dtype")])]
+        dtype = next(filter(None, map(string, given)), default)
+        if shape := next((a for a in call.args if isinstance(a, ast.Tuple | ast.List)), None):
+            return f"{dtype}[{', '.join(map(self.text, shape.elts))}]"
+        rank = keyword(call, "ndim")
+        if isinstance(rank, ast.Constant) and isinstance(rank.value, int) and rank.value < 100:
+            return f"{dtype}[{', '.join('?' * rank.value)}]"
+        return f"{dtype}[…]"
+
+    def _type(self, annotation: ast.expr) -> str:
+        match annotation, dotted(annotation):
+            case (ast.List(elts=fields), _) | (ast.Call(args=fields), "R.Tuple"):
+                return f"({', '.join(map(self.type, fields))})"
+            case ast.Call() as call, "R.Tensor":
+                return self.array_type(call, "?")
+            case ast.Call() as call, "T.Buffer":
+                return self.array_type(call, "float32")
+        return self.text(annotation).removeprefix("R.").removeprefix("T.")
+
+    def _bytes(self, node: ast.expr | ast.stmt | ast.keyword) -> bytes:
+        end = node.end_col_offset if node.end_lineno == node.lineno else None
+        return self._lines[node.lineno - 1][node.col_offset : end]
