@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 from workbench.runner.worker import Worker
+from workbench.storage import run_file
 from workbench.storage.settings import Settings
 
 
 def launch(file: Path | None) -> int:
-    # The worker goes first, so that the compiler loads while Qt does.
-    with Worker(warm=True) as worker:
+    # The worker goes first, so that the compiler loads while Qt does. A run needs none.
+    with Worker(warm=not (file and run_file.is_run(file))) as worker:
         from PySide6.QtWidgets import QApplication
 
         from workbench.gui import theme

@@ -39,8 +39,8 @@ class Backend(QObject):
         self._loading: Task[Loaded] | None = None
         document.replaced.connect(self._forget_input)
         document.state_changed.connect(self._follow)
-        starting = Activity("Starting the compiler")
-        waiter.when(worker.submit(Describe(Project())), self._take_catalogue, activity=starting)
+        if worker.warm:
+            self._start_compiler()
 
     def runnable(self) -> Project:
         """The project, for a request that will load it. This is the gate of the trust rule."""
@@ -51,6 +51,14 @@ class Backend(QObject):
             self._ask_for_trust()
             raise UserError("Nothing was run, because this project is not trusted yet.")
         return project
+
+    def _start_compiler(self) -> None:
+        """A window that was opened on a run file gets here only once it has an input."""
+        self.worker.warm = True
+        describing = self.worker.submit(Describe(Project()))
+        self._waiter.when(
+            describing, self._take_catalogue, activity=Activity("Starting the compiler")
+        )
 
     def _take_catalogue(self, catalogue: Catalogue) -> None:
         if catalogue != self.catalogue:
@@ -66,6 +74,8 @@ class Backend(QObject):
         if (project.input, trusted) == self._seen:
             return
         self._seen = (project.input, trusted)
+        if project.input and not self.worker.warm:
+            self._start_compiler()
         if self._loading:
             self._loading.stop()
         self._loading = self.loaded = self.load_error = None

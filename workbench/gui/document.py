@@ -63,6 +63,14 @@ class Document(QObject):
             self._allowed |= set(edited.programs()) - set(self.project.programs())
             self.history.push(_Edit(self, name, edited))
 
+    def restore(self, name: str, project: Project) -> None:
+        """Put in another project's settings, as one undo step.
+
+        Its programs were not picked by the user, so they run only if they could before.
+        """
+        if project != self.project:
+            self.history.push(_Edit(self, name, project))
+
     def edit_context(self, name: str, **fields: Any) -> None:
         self.edit(name, context=replace(self.project.context, **fields))
 

@@ -39,7 +39,7 @@ class Worker:
 
     def __init__(self, command: Sequence[str] | None = None, warm: bool = False) -> None:
         self._command = command or command_for("workbench.worker")
-        self._warm = warm
+        self.warm = warm
         self._queue: PriorityQueue[tuple[bool, int, Task[Any] | None]] = PriorityQueue()
         self._order = itertools.count()
         self._process: Process | None = None
@@ -86,7 +86,7 @@ class Worker:
 
     def _serve(self) -> None:
         while True:
-            if self._warm and not self._closed and self._process is None:
+            if self.warm and not self._closed and self._process is None:
                 with suppress(UserError):
                     self._start()
             task = self._queue.get()[2]

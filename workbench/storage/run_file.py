@@ -61,6 +61,13 @@ def save(run: Run, path: Path) -> None:
         writer.flush()
 
 
+def check_replaceable(path: Path) -> None:
+    """Refuse a place that cannot be written, or where a file of another kind stands."""
+    files.check_writable(path)
+    if not is_run(path) and path.is_file() and path.stat().st_size:
+        raise UserError(f"{path} exists and was left as it is. End a run's name in {SUFFIX}.")
+
+
 def record(run: Run, path: Path) -> "Writer":
     """Put a file for a run under way at `path`, and give what appends to it."""
     with _replacing(path) as draft:
@@ -246,8 +253,7 @@ def _connect_to_write(path: Path) -> sqlite3.Connection:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[Path]:
-    if not is_run(path) and path.is_file() and path.stat().st_size:
-        raise UserError(f"{path} exists and was left as it is. End a run's name in {SUFFIX}.")
+    check_replaceable(path)
     with _writing(path), files.replacing(path) as draft:
         yield draft
         _journal(path).unlink(missing_ok=True)

@@ -15,7 +15,7 @@ from workbench.model.run import Run
 from workbench.protocol.runs import WriteScript
 from workbench.runner.engine import Engine, Started
 from workbench.runner.worker import Worker
-from workbench.storage import files, project_file
+from workbench.storage import files, project_file, run_file
 
 
 @takes_project
@@ -26,6 +26,9 @@ def command(
         typer.Option("-o", "--output", help="Write the final module: .py or .json."),
     ] = None,
     save_project: Annotated[Path | None, typer.Option(help="Write a project (.pwb).")] = None,
+    save_run: Annotated[
+        Path | None, typer.Option(help="Write the run, with all its IR (.pwbrun).")
+    ] = None,
     save_script: Annotated[
         Path | None, typer.Option(help="Write a script that does the same with plain TVM.")
     ] = None,
@@ -33,6 +36,8 @@ def command(
 ) -> None:
     """Run a pipeline on a module, and report each pass."""
     _check_places(save_project, output, save_script)
+    if save_run:
+        run_file.check_replaceable(save_run)
     with Worker() as worker:
         engine = Engine(worker)
         with progress() as show:
@@ -46,6 +51,8 @@ def command(
         report(run, as_json)
         if save_project:
             project_file.save(project, save_project)
+        if save_run:
+            _save_run(engine, run, save_run)
         if save_script:
             files.write_text(save_script, worker.submit(WriteScript(project)).result())
         if run.status != "ok":
@@ -62,6 +69,16 @@ def _check_places(project: Path | None, *others: Path | None) -> None:
         if not project_file.is_project(project):
             raise UserError(f"Cannot write {project}: end the name in {project_file.SUFFIX}.")
         project_file.check_replaceable(project)
+
+
+def _save_run(engine: Engine, run: Run, path: Path) -> None:
+    """The IR of a run that killed its worker comes from a replay, which may fail in turn."""
+    try:
+        with progress() as show:
+            engine.printed(run, on_event=show).result()
+    except UserError as error:
+        notice(f"Warning: {path} will lack the run's IR. {error}")
+    run_file.save(run, path)
 
 
 def _wait(started: Started) -> Run:
