@@ -54,6 +54,10 @@ class Runs(QObject):
     def running(self) -> bool:
         return self._active is not None
 
+    def pass_names(self) -> set[str]:
+        """The name of every pass in the history, nested ones included."""
+        return {span.name for run in self.history for span in run.spans}
+
     def start(self, reuse: bool = False) -> None:
         """Run the document, in place of any run under way."""
         project, engine = self._backend.runnable(), self._backend.engine

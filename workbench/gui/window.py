@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
@@ -69,6 +69,7 @@ class Window(QMainWindow):
         self.tools.pages.setCurrentIndex(list(self._pages).index(page))
         if title != page:
             self.desk.reveal(title)
+            self.panel(title).setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not may_discard(self.workspace):

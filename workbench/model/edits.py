@@ -109,6 +109,16 @@ def indent(steps: Steps, uids: Collection[str]) -> Steps:
     return steps
 
 
+def outdent(steps: Steps, uids: Collection[str]) -> Steps:
+    """Move steps to just after the Sequential that holds the first of them, if one does."""
+    moved = outermost(steps, uids)
+    holder = place_of(steps, moved[0].uid).parent if moved else None
+    if holder is None:
+        return steps
+    parent, row = place_of(steps, holder)
+    return move(steps, uids, Place(parent, row + 1))
+
+
 def group(steps: Steps, uids: Collection[str], holder: Sequential) -> Steps:
     """Put `holder` where the first chosen step is, with all the chosen steps in it."""
     moved = outermost(steps, uids)

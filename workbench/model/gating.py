@@ -85,14 +85,16 @@ def forecast(project: Project, catalogue: Catalogue) -> dict[str, Verdict]:
     return verdicts
 
 
-def list_warnings(project: Project, catalogue: Catalogue, seen: Iterable[str] = ()) -> list[str]:
-    """Entries of the two lists that TVM would ignore in silence.
+def known_names(project: Project, catalogue: Catalogue, seen: Iterable[str] = ()) -> set[str]:
+    """What the two lists can match. `seen` are passes that have run: one may call any other."""
+    own = (info_of(step, catalogue).name for _, step in walk(project.pipeline))
+    return catalogue.pass_names().union(seen, own)
 
-    `seen` holds the names of passes that have run, since a pass may call any other.
-    """
+
+def list_warnings(project: Project, catalogue: Catalogue, seen: Iterable[str] = ()) -> list[str]:
+    """Entries of the two lists that TVM would ignore in silence."""
     context = project.context
-    known = catalogue.pass_names().union(seen)
-    known.update(info_of(step, catalogue).name for _, step in walk(project.pipeline))
+    known = known_names(project, catalogue, seen)
     warnings = [
         f"{name} in the {which} list matches no pass.{suggest(name, known)}"
         for which, names in (("disabled", context.disabled), ("required", context.required))

@@ -90,6 +90,17 @@ def transform(steps: Steps, change: Callable[[Step], Step]) -> Steps:
     )
 
 
+def with_argument(call: Call, name: str, expression: str | None) -> Call:
+    """None leaves the argument to its default."""
+    arguments = call.arguments | {name: expression}
+    return replace(call, arguments={k: v for k, v in arguments.items() if v is not None})
+
+
+def renewed(steps: Steps) -> Steps:
+    """A copy with uids of its own, which can stand in one pipeline with the original."""
+    return transform(steps, lambda step: replace(step, uid=new_uid()))
+
+
 def anonymous(steps: Steps) -> Steps:
     """The steps without their uids, to compare what they do."""
     return transform(steps, lambda step: replace(step, uid=""))

@@ -1,0 +1,177 @@
+"""Undo, the clipboard, and everything that rearranges the pipeline."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtGui import QGuiApplication
+
+from workbench.gui import step_edits
+from workbench.gui.actions import Choices, Command
+from workbench.gui.step_edits import named, selected
+from workbench.gui.waiting import Activity
+from workbench.gui.workspace import Workspace
+from workbench.model import edits
+from workbench.model.pipeline import Sequential, Steps, renewed
+from workbench.model.pipeline_text import format_pipeline
+from workbench.protocol.runs import ExpandPreset
+
+
+def watch(workspace: Workspace) -> None:
+    history, actions = workspace.document.history, workspace.actions
+    history.undoTextChanged.connect(lambda t: actions["edit.undo"].setText(f"&Undo {t}".strip()))
+    history.redoTextChanged.connect(lambda t: actions["edit.redo"].setText(f"&Redo {t}".strip()))
+    history.indexChanged.connect(workspace.commands_stale)
+
+
+def _on_steps(name: str, text: str, place: tuple[str, int], keys: str, icon: str | None) -> Command:
+    """A command on the selected steps, whose keys work while the pipeline has the focus."""
+    return Command(f"steps.{name}", text, place, keys, icon, enabled=selected, local=True)
+
+
+def _rearrange(workspace: Workspace, verb: str, edit: Callable[[Steps, set[str]], Steps]) -> None:
+    steps = selected(workspace)
+    pipeline = edit(workspace.project.pipeline, {step.uid for step in steps})
+    workspace.document.edit(f"{verb} {named(steps)}", pipeline=pipeline)
+
+
+@Command(
+    "edit.undo",
+    "&Undo",
+    ("Edit", 0),
+    "Ctrl+Z",
+    "undo",
+    enabled=lambda w: w.document.history.canUndo(),
+)
+def undo(workspace: Workspace) -> None:
+    workspace.document.history.undo()
+
+
+@Command(
+    "edit.redo",
+    "&Redo",
+    ("Edit", 1),
+    ("Ctrl+Shift+Z", "Ctrl+Y"),
+    "redo",
+    enabled=lambda w: w.document.history.canRedo(),
+)
+def redo(workspace: Workspace) -> None:
+    workspace.document.history.redo()
+
+
+@_on_steps("cut", "Cu&t", ("Edit", 10), "Ctrl+X", "content-cut")
+def cut(workspace: Workspace) -> None:
+    copy(workspace)
+    remove(workspace, "Cut")
+
+
+@_on_steps("copy", "&Copy", ("Edit", 11), "Ctrl+C", "content-copy")
+def copy(workspace: Workspace) -> None:
+    QGuiApplication.clipboard().setText(format_pipeline(selected(workspace), workspace.catalogue))
+
+
+@Command("steps.paste", "&Paste", ("Edit", 12), "Ctrl+V", "content-paste", local=True)
+def paste(workspace: Workspace) -> None:
+    step_edits.paste(workspace, QGuiApplication.clipboard().text())
+
+
+@_on_steps("duplicate", "D&uplicate", ("Edit", 13), "Ctrl+D", None)
+def duplicate(workspace: Workspace) -> None:
+    step_edits.insert(workspace, "Duplicate", renewed(selected(workspace)))
+
+
+@_on_steps("remove", "&Remove", ("Edit", 14), "Delete", "delete-outline")
+def remove(workspace: Workspace, verb: str = "Remove") -> None:
+    """The step that takes their place is selected, so that the key can be pressed again."""
+    parent, row = edits.place_of(workspace.project.pipeline, selected(workspace)[0].uid)
+    _rearrange(workspace, verb, edits.remove)
+    siblings = edits.children(workspace.project.pipeline, parent)
+    heir = siblings[min(row, len(siblings) - 1)].uid if siblings else parent
+    workspace.selection.set_steps([heir] if heir else [])
+
+
+@Command("pipeline.add", "&Add Pass…", ("Pipeline", 0), "Ctrl+L", "magnify")
+def add_pass(workspace: Workspace) -> None:
+    workspace.reveal.emit("Passes")
+
+
+@Command("pipeline.preset", "Load &Preset", ("Pipeline", 1), icon="playlist-star", submenu=True)
+def presets(workspace: Workspace) -> Choices:
+    return [
+        (f"{preset.name}: {preset.doc}", partial(load_preset, workspace, preset.name))
+        for preset in workspace.catalogue.presets
+    ]
+
+
+def load_preset(workspace: Workspace, name: str) -> None:
+    """Replace the pipeline by a stock one, as it is for the present input and context."""
+    project = workspace.backend.runnable() if workspace.project.input else workspace.project
+
+    def take(steps: Steps) -> None:
+        if workspace.project.input == project.input:
+            workspace.document.edit(f"Load preset {name}", pipeline=steps)
+            workspace.selection.set_steps(())
+
+    task = workspace.backend.worker.submit(ExpandPreset(project, name))
+    workspace.waiter.when(task, take, activity=Activity(f"Reading the preset {name}", task.stop))
+
+
+@_on_steps("switch", "Switch &On or Off", ("Pipeline", 10), "Space", "checkbox-marked-outline")
+def switch(workspace: Workspace) -> None:
+    steps = selected(workspace)
+    step_edits.switch(workspace, steps, not any(step.enabled for step in steps))
+
+
+@_on_steps("up", "Move &Up", ("Pipeline", 11), "Alt+Up", "arrow-up")
+def move_up(workspace: Workspace) -> None:
+    _rearrange(workspace, "Move", partial(edits.shift, down=False))
+
+
+@_on_steps("down", "Move &Down", ("Pipeline", 12), "Alt+Down", "arrow-down")
+def move_down(workspace: Workspace) -> None:
+    _rearrange(workspace, "Move", partial(edits.shift, down=True))
+
+
+@_on_steps("in", "Move &into Sequential Above", ("Pipeline", 13), "Alt+Right", None)
+def move_in(workspace: Workspace) -> None:
+    _rearrange(workspace, "Move", edits.indent)
+
+
+@_on_steps("out", "Move ou&t of Sequential", ("Pipeline", 14), "Alt+Left", None)
+def move_out(workspace: Workspace) -> None:
+    _rearrange(workspace, "Move", edits.outdent)
+
+
+@Command(
+    "steps.group", "&Nest in a Sequential", ("Pipeline", 15), "Ctrl+G", "format-indent-increase"
+)
+def group(workspace: Workspace) -> None:
+    holder, steps = Sequential(), selected(workspace)
+    pipeline = edits.group(workspace.project.pipeline, workspace.selection.steps, holder)
+    workspace.document.edit(
+        f"Nest {named(steps)}" if steps else "Add Sequential", pipeline=pipeline
+    )
+    workspace.selection.set_steps([holder.uid])
+
+
+@Command(
+    "steps.ungroup",
+    "Di&ssolve Sequential",
+    ("Pipeline", 16),
+    "Ctrl+Shift+G",
+    "format-indent-decrease",
+    enabled=lambda w: any(isinstance(step, Sequential) for step in selected(w)),
+)
+def ungroup(workspace: Workspace) -> None:
+    freed = [c.uid for s in selected(workspace) if isinstance(s, Sequential) for c in s.steps]
+    _rearrange(workspace, "Dissolve", edits.ungroup)
+    workspace.selection.set_steps(freed)
+
+
+@_on_steps("edit", "Edit Pa&rameters", ("Pipeline", 17), "Return", None)
+def edit_parameters(workspace: Workspace) -> None:
+    workspace.reveal.emit("Step")
+
+
+@Command("pipeline.focus", "Go to the Pipe&line", ("Pipeline", 18), "Ctrl+E")
+def focus_pipeline(workspace: Workspace) -> None:
+    workspace.reveal.emit("Sequential")

@@ -1,0 +1,76 @@
+"""The context's disabled and required lists, and the limits on a run."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from workbench.gui import theme
+from workbench.gui.panel import Panel
+from workbench.gui.widgets.form import ParameterForm
+from workbench.gui.widgets.layouts import boxed, column, scrolling
+from workbench.gui.widgets.names import NameList
+from workbench.gui.widgets.text import label
+from workbench.gui.workspace import Workspace
+from workbench.model import expressions
+from workbench.model.catalogue import Parameter
+from workbench.model.errors import UserError
+from workbench.model.gating import known_names, list_warnings
+
+_LIMITS = (
+    Parameter("seconds", "float", doc="By default there is no time limit."),
+    Parameter("megabytes", "int", doc="By default, three quarters of the machine's memory."),
+)
+
+
+class ContextPanel(Panel):
+    title = "Context"
+    area = "settings"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.lists = {which: NameList(which) for which in ("disabled", "required")}
+        for which, editor in self.lists.items():
+            editor.added.connect(partial(self._add, which))
+            editor.removed.connect(partial(self._remove, which))
+        self.warnings = label(wrap=True)
+        self.limits = ParameterForm(_LIMITS, workspace.catalogue)
+        self.limits.edited.connect(lambda *edit: workspace.attempt(lambda: self._limit(*edit)))
+        parts = (*self.lists.values(), self.warnings, label("Limits", bold=True), self.limits, None)
+        self.setLayout(column(scrolling(boxed(column(*parts, margin=6, spacing=6)))))
+        self.setFocusProxy(self.lists["disabled"])
+        self.follow(
+            workspace.document.changed, workspace.backend.catalogue_changed, workspace.runs.finished
+        )
+
+    def refresh(self) -> None:
+        project, catalogue = self.workspace.project, self.workspace.catalogue
+        seen = self.workspace.runs.pass_names()
+        for which, editor in self.lists.items():
+            editor.offer(known_names(project, catalogue, seen))
+            editor.set_names(getattr(project.context, which))
+        warnings = list_warnings(project, catalogue, seen) if catalogue.passes else []
+        self.warnings.setText("\n".join(f"⚠ {warning}" for warning in warnings))
+        self.warnings.setStyleSheet(f"color: {theme.colour('warning').name()}")
+        self.warnings.setVisible(bool(warnings))
+        given = {p.name: getattr(project.limits, p.name) for p in _LIMITS}
+        self.limits.set_values({name: repr(value) for name, value in given.items() if value})
+
+    def _add(self, which: str, word: str) -> None:
+        name = self.workspace.catalogue.listed_name(word)
+        names = tuple(dict.fromkeys([*self.lists[which].names, name]))
+        self.workspace.document.edit_context(f"Add {name} to {which}", **{which: names})
+
+    def _remove(self, which: str, name: str) -> None:
+        names = tuple(other for other in self.lists[which].names if other != name)
+        self.workspace.document.edit_context(f"Remove {name} from {which}", **{which: names})
+
+    def _limit(self, name: str, expression: str | None) -> None:
+        value = expressions.literal(expression) if expression else None
+        if value is not None and not (type(value) in (int, float) and 0 < value < 2**40):
+            self.refresh()
+            raise UserError("A limit is a number above 0. Leave it empty for the default.")
+        limits = replace(self.workspace.project.limits, **{name: value})
+        self.workspace.document.edit(f"Set the limit in {name}", limits=limits)
+
+
+PANEL = ContextPanel

@@ -1,0 +1,170 @@
+"""Keeps the tree in step with the document and the selection."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, Qt
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QToolButton
+
+from workbench.gui import theme
+from workbench.gui.commands.editing import load_preset
+from workbench.gui.panel import Panel
+from workbench.gui.panels.pipeline.model import PipelineModel
+from workbench.gui.panels.pipeline.rows import Row
+from workbench.gui.panels.pipeline.view import PipelineView
+from workbench.gui.widgets.layouts import action_button, boxed, column, row
+from workbench.gui.widgets.text import label, menu_text, tooltip
+from workbench.gui.workspace import Workspace
+from workbench.model import wording
+from workbench.model.pipeline import Sequential
+
+_BUTTONS = ("steps.up", "steps.down", "steps.group", "steps.remove")
+
+
+class PipelinePanel(Panel):
+    title = "Sequential"
+    area = "pipeline"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        actions, selection = workspace.actions, workspace.selection
+        self.model = PipelineModel(workspace, self)
+        self.view = PipelineView(self.model)
+        self.view.addActions([a for name, a in actions.items() if name.startswith("steps.")])
+        self.setFocusProxy(self.view)
+        self._toggled: dict[str, bool] = {}
+        self._syncing = False
+
+        self.source = QToolButton(
+            autoRaise=True, popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
+        )
+        self.source.setIcon(theme.icon("file-code-outline"))
+        self.source.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.source.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        self.source.setMinimumWidth(60)
+        self.source.addActions([a for name, a in actions.items() if name.startswith("input.")])
+        presets = action_button(actions["pipeline.preset"])
+        presets.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        buttons = (action_button(actions[name]) for name in _BUTTONS)
+        self.footer = label(wrap=True, muted=True)
+        self.footer.setMargin(3)
+        bar = row(self.source, None, presets, *buttons, spacing=0)
+        self.setLayout(column(bar, self.view, self.footer, spacing=0))
+
+        self.default = QPushButton("Load the default pipeline")
+        self.default.clicked.connect(lambda: workspace.attempt(self._load_default))
+        hint = label(
+            "Drag passes here from the list, or paste pipeline text.", wrap=True, muted=True
+        )
+        hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        hint.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._invitation = boxed(column(hint, self.default, spacing=10))
+        self.view.viewport().setLayout(column(None, self._invitation, None, margin=24))
+
+        self.view.selectionModel().selectionChanged.connect(self._publish_selection)
+        self.view.expanded.connect(lambda index: self._note_toggle(index, True))
+        self.view.collapsed.connect(lambda index: self._note_toggle(index, False))
+        selection.span_changed.connect(self._show_selection)
+        workspace.runs.progressed.connect(self._progress)
+        self.follow(
+            workspace.document.changed,
+            workspace.backend.catalogue_changed,
+            workspace.backend.input_changed,
+            selection.run_changed,
+            selection.filter_changed,
+        )
+
+    def refresh(self) -> None:
+        scrolled = self.view.verticalScrollBar().value()
+        with self._quietly():
+            self.model.rebuild()
+            hidden = 0
+            for item in self.model.root.walk():
+                index = self.model.index_of(item)
+                if self._toggled.get(item.key, isinstance(item.step, Sequential)):
+                    self.view.expand(index)
+                if self._is_filtered(item):
+                    self.view.setRowHidden(item.position, index.parent(), True)
+                    hidden += item.step is not None
+            self.view.doItemsLayout()
+            self.view.verticalScrollBar().setValue(scrolled)
+        self._show_selection()
+        self._describe(hidden)
+
+    def _describe(self, hidden: int) -> None:
+        project, run = self.workspace.project, self.workspace.selection.run
+        path = project.input.path if project.input else ""
+        name = Path(path).name or ("Input" if project.input else "No input")
+        self.source.setText(menu_text(name))
+        self.source.setToolTip(tooltip(f"The input: {path or 'none chosen'}"))
+        self._invitation.setVisible(not project.pipeline)
+        notes = [f"{wording.plural(hidden, 'unchanged step')} hidden."] * bool(hidden)
+        if run and run.project != project:
+            notes.append("The run shown had other settings.")
+        self.footer.setText(" ".join(notes))
+        self.footer.setVisible(bool(notes))
+
+    def _is_filtered(self, item: Row) -> bool:
+        span = self.model.span_of(item)
+        idle = span is not None and span.outcome in ("unchanged", "skipped")
+        return idle and self.workspace.selection.hide_unchanged
+
+    def _load_default(self) -> None:
+        presets = self.workspace.catalogue.presets
+        load_preset(self.workspace, presets[0].name if presets else "default")
+
+    def _progress(self) -> None:
+        if self.workspace.runs.running:
+            self.model.catch_up()
+        else:
+            self.refresh()
+
+    def _note_toggle(self, index: QModelIndex, expanded: bool) -> None:
+        self._toggled[self.model.row(index).key] = expanded
+
+    def _selected_rows(self) -> list[Row]:
+        """The current one last."""
+        current = self.view.currentIndex()
+        indexes = sorted(self.view.selectionModel().selectedRows(), key=lambda i: i == current)
+        return [self.model.row(index) for index in indexes]
+
+    def _publish_selection(self) -> None:
+        if self._syncing:
+            return
+        rows, selection = self._selected_rows(), self.workspace.selection
+        with self._quietly():
+            if len(rows) == 1 and rows[0].span is not None:
+                selection.set_span(rows[0].span)
+            elif not rows:
+                selection.set_span(None)
+            else:
+                selection.set_steps([item.key for item in rows if item.step])
+
+    def _show_selection(self) -> None:
+        if self._syncing:
+            return
+        selection, rows = self.workspace.selection, self.model.root.walk()
+        span, by_key = selection.span, {item.key: item for item in rows}
+        nested = [r for r in rows if span and r.span == span.index and not r.step]
+        wanted = nested or [by_key[uid] for uid in selection.steps if uid in by_key]
+        if wanted == self._selected_rows():
+            return
+        chosen = QItemSelection()
+        for item in wanted:
+            chosen.select(self.model.index_of(item), self.model.index_of(item))
+        flags, picker = QItemSelectionModel.SelectionFlag, self.view.selectionModel()
+        with self._quietly():
+            if wanted:
+                picker.setCurrentIndex(self.model.index_of(wanted[-1]), flags.NoUpdate)
+                self.view.scrollTo(self.view.currentIndex())
+            picker.select(chosen, flags.ClearAndSelect)
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """Keeps the view's selection and the workspace's from echoing each other."""
+        was, self._syncing = self._syncing, True
+        try:
+            yield
+        finally:
+            self._syncing = was

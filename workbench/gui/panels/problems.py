@@ -1,0 +1,68 @@
+"""The list of problems. Selecting one goes to its pass, and shows the compiler's own words."""
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QSplitter
+
+from workbench.gui import theme
+from workbench.gui.banner import ICONS
+from workbench.gui.panel import Panel
+from workbench.gui.problems import Problem, Problems
+from workbench.gui.widgets.code import CodeView
+from workbench.gui.widgets.layouts import OrHint, column
+from workbench.gui.workspace import Workspace
+
+
+class ProblemsPanel(Panel):
+    title = "Problems"
+    area = "bottom"
+    rank = 20
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._problems = workspace.service(Problems)
+        self._shown: list[Problem] = []
+        self.list = QListWidget()
+        self.list.setAccessibleName("Problems")
+        self.list.setFrameShape(QFrame.Shape.NoFrame)
+        self.list.setWordWrap(True)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.detail = CodeView("Details of the problem", numbered=False)
+        self.detail.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
+        halves = QSplitter()
+        halves.addWidget(self.list)
+        halves.addWidget(self.detail)
+        halves.setSizes([2000, 3000])
+        self.body = OrHint(halves)
+        self.setLayout(column(self.body))
+        self.setFocusProxy(self.list)
+        self.list.currentRowChanged.connect(self._go_to_current)
+        self.list.itemClicked.connect(self._go_to_current)
+        self.follow(self._problems.changed)
+
+    def refresh(self) -> None:
+        problems = self._problems.current()
+        self.body.set_hint(None if problems else "No problems. Failures and warnings show here.")
+        if problems == self._shown:
+            return
+        self._shown = problems
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            for problem in problems:
+                QListWidgetItem(theme.icon(*ICONS[problem.level]), problem.text[:300], self.list)
+            self.list.setCurrentRow(0)
+        self._show_detail()
+
+    def _show_detail(self) -> Problem | None:
+        problem = self._shown[self.list.currentRow()] if self.list.currentRow() >= 0 else None
+        self.detail.show_code((problem.detail or problem.text) if problem else "", None)
+        return problem
+
+    def _go_to_current(self) -> None:
+        problem, selection = self._show_detail(), self.workspace.selection
+        if problem and problem.span is not None:
+            selection.set_span(problem.span)
+        elif problem and problem.step:
+            selection.set_steps([problem.step])
+
+
+PANEL = ProblemsPanel

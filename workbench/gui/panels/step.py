@@ -1,0 +1,173 @@
+"""The selected pass: its parameters, what became of it, and its documentation."""
+
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QWidget
+
+from workbench.gui.panel import Panel
+from workbench.gui.widgets.form import ParameterForm
+from workbench.gui.widgets.layouts import OrHint, boxed, column, scrolling
+from workbench.gui.widgets.names import NameList
+from workbench.gui.widgets.text import label
+from workbench.gui.workspace import Workspace
+from workbench.model import edits, expressions, wording
+from workbench.model.catalogue import Entry, Parameter
+from workbench.model.errors import UserError
+from workbench.model.gating import forecast
+from workbench.model.pipeline import Call, Sequential, Step, find, with_argument
+from workbench.model.run import Span
+
+_SEQUENTIAL = (
+    Parameter("name", "str", default="'sequential'", doc="What the disabled list matches."),
+    Parameter("opt_level", "int", default="0", doc="It runs at this opt_level or above."),
+)
+_MAX_MESSAGE = 1500
+
+
+class StepPanel(Panel):
+    title = "Step"
+    area = "details"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.heading = label(wrap=True, bold=True)
+        self.facts = label(wrap=True, muted=True)
+        self.status = label(wrap=True)
+        self.doc = label(wrap=True, muted=True)
+        self.form: ParameterForm | None = None
+        self.required = NameList("required")
+        self.required.added.connect(lambda word: workspace.attempt(lambda: self._require(word)))
+        self.required.removed.connect(self._release)
+        self._form_of: object = None
+        self._slot = column()
+        parts = (self.heading, self.facts, self.status, self._slot, self.required, self.doc, None)
+        self.body = OrHint(scrolling(boxed(column(*parts, margin=6, spacing=6))))
+        self.setLayout(column(self.body))
+        selection = workspace.selection
+        self.follow(
+            selection.span_changed,
+            selection.entry_changed,
+            workspace.document.changed,
+            workspace.backend.catalogue_changed,
+            workspace.runs.finished,
+        )
+
+    @property
+    def _step(self) -> Step | None:
+        """The step being edited. There is none while a nested pass or the catalogue is read."""
+        selection = self.workspace.selection
+        if selection.entry or (selection.span and selection.span.role != "step"):
+            return None
+        return find(self.workspace.project.pipeline, selection.step)
+
+    def refresh(self) -> None:
+        catalogue, selection, step = self.workspace.catalogue, self.workspace.selection, self._step
+        span = None if selection.entry else selection.span
+        entry = catalogue.entry(selection.entry or (step.id if step else span and span.id) or "")
+        if entry is None and span and step is None:
+            entry = next((e for e in catalogue.passes if e.name == span.name), None)
+        subject = step or span or entry
+        self.body.set_hint(None if subject else "Select a step to set its parameters.")
+        if subject is None:
+            return
+        self.heading.setText(subject.label)
+        self.facts.setText(_facts(entry) if entry else subject.id or "")
+        self.status.setText(self._status(step, span, entry))
+        self.doc.setText(_flowing(entry.doc) if entry else "")
+        for text in (self.facts, self.status):
+            text.setVisible(bool(text.text()))
+        self._show_form(step, entry)
+
+    def _status(self, step: Step | None, span: Span | None, entry: Entry | None) -> str:
+        workspace, lines = self.workspace, []
+        if step:
+            verdict = forecast(workspace.project, workspace.catalogue)[step.uid]
+            if verdict.problem or verdict.reason:
+                lines.append(f"Will not run: {verdict.text}.")
+        elif entry and not span:
+            adding = "Drag it into the Sequential, or press Enter."
+            lines.append(f"Unavailable: {entry.unavailable}" if entry.unavailable else adding)
+        if span and (run := workspace.selection.run):
+            time = "" if span.reason or span.end is None else f", {wording.duration(span.seconds)}"
+            lines.append(f"In this run: {wording.outcome(span)}{time}.")
+            if span.role == "foreign":
+                lines.append("It ran on another module, not on yours.")
+            if span.outcome == "failed":
+                message = span.note or (run.failure.message if run.failure else "")
+                lines.append(message[:_MAX_MESSAGE])
+        return "\n".join(lines)
+
+    def _show_form(self, step: Step | None, entry: Entry | None) -> None:
+        grouping = isinstance(step, Sequential)
+        parameters = _SEQUENTIAL if grouping else entry.parameters if step and entry else ()
+        wanted = (step and step.uid, parameters, self.workspace.catalogue.values)
+        if self.form is None or wanted != self._form_of:
+            self._form_of = wanted
+            if self.form:
+                self.form.blockSignals(True)
+                self.form.hide()
+                self.form.deleteLater()
+            self.form = ParameterForm(parameters, self.workspace.catalogue)
+            self.form.edited.connect(lambda *edit: self.workspace.attempt(lambda: self._set(*edit)))
+            self._slot.addWidget(self.form)
+            fields: list[QWidget] = [*self.form.fields.values(), self.body]
+            self.setFocusProxy(fields[0])
+        self.required.setVisible(grouping)
+        if isinstance(step, Sequential):
+            self.form.set_values({"name": repr(step.name), "opt_level": repr(step.opt_level)})
+            self.required.offer(entry.name for entry in self.workspace.catalogue.passes)
+            self.required.set_names(step.required)
+        elif step:
+            self.form.set_values(step.arguments)
+
+    def _set(self, name: str, expression: str | None) -> None:
+        step = self._step
+        if isinstance(step, Call):
+            self._update(name, with_argument(step, name, expression))
+        elif step:
+            value: Any = expressions.literal(expression) if expression else None
+            value = getattr(Sequential(), name) if value in (None, ...) else value
+            if name == "opt_level" and not 0 <= value < 2**31:
+                raise UserError("A Sequential's opt_level is a small whole number from 0.")
+            self._update(name, replace(step, **{name: value}))
+
+    def _require(self, word: str) -> None:
+        step, catalogue = self._step, self.workspace.catalogue
+        assert isinstance(step, Sequential)
+        entry = catalogue.pass_named(word)
+        if any(parameter.required for parameter in entry.parameters):
+            raise UserError(f"{entry.label} needs arguments, so it cannot be required by name.")
+        name = entry.name if catalogue.pass_named(entry.name) is entry else entry.id
+        self._update("required", replace(step, required=(*step.required, name)))
+
+    def _release(self, name: str) -> None:
+        step = self._step
+        assert isinstance(step, Sequential)
+        kept = tuple(other for other in step.required if other != name)
+        self._update("required", replace(step, required=kept))
+
+    def _update(self, name: str, step: Step) -> None:
+        pipeline = edits.update(self.workspace.project.pipeline, step)
+        self.workspace.document.edit(f"Set {name} of {step.label}", pipeline=pipeline)
+
+
+def _facts(entry: Entry) -> str:
+    known_as = f"\nListed as {entry.name}" if entry.name != entry.label else ""
+    return f"{entry.id.rpartition('.')[0]}, opt_level {entry.opt_level}{known_as}"
+
+
+def _flowing(doc: str) -> str:
+    """A docstring without its hard line breaks, underlines and return value."""
+    lines: list[str] = []
+    for line in doc.partition("\nReturns\n---")[0].splitlines():
+        if set(line) == {"-"}:
+            lines.append("")
+        elif lines and lines[-1] and line[:1].isalpha() and not lines[-1][0].isspace():
+            lines[-1] += f" {line}"
+        else:
+            lines.append(line)
+    return "\n".join(lines).strip()
+
+
+PANEL = StepPanel
