@@ -1,6 +1,6 @@
 """Where the panels go: the pipeline's page, with its tabs in the centre and its docks around."""
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
@@ -60,6 +60,8 @@ class Desk(QMainWindow):
         self._workspace = workspace
         self._panels = panels
         self._arranged = False
+        self._retitling = QTimer(self, singleShot=True, interval=0)
+        self._retitling.timeout.connect(self._retitle_docks)
         self.views = QTabWidget()
         self.views.setDocumentMode(True)
         self.setCentralWidget(boxed(column(StageBar(workspace), self.views, spacing=0)))
@@ -90,6 +92,7 @@ class Desk(QMainWindow):
     def showEvent(self, event: QShowEvent) -> None:
         if not self._arranged:
             self._arranged = True
+            self._retitle_docks()
             if not self.restoreState(QByteArray(self._workspace.settings.layout)):
                 self._size_docks()
             self._hide_what_does_not_apply()
@@ -98,7 +101,20 @@ class Desk(QMainWindow):
         dock = QDockWidget(title, self)
         dock.setObjectName(title)
         dock.setWidget(holder)
+        dock.visibilityChanged.connect(lambda: self._retitling.start())
+        dock.topLevelChanged.connect(lambda: self._retitling.start())
         return dock
+
+    def _retitle_docks(self) -> None:
+        """A dock's tab names it and drags it, so a title bar below the tab only takes room."""
+        for dock in self.docks.values():
+            tabbed = any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
+            blank = dock.titleBarWidget()
+            if tabbed and blank is None:
+                dock.setTitleBarWidget(QWidget())
+            elif not tabbed and blank is not None:
+                dock.setTitleBarWidget(None)
+                blank.deleteLater()
 
     def _first_docks(self) -> dict[Area, QDockWidget]:
         return {self._panels[t].kind.area: dock for t, dock in reversed(self.docks.items())}
@@ -124,6 +140,8 @@ class Desk(QMainWindow):
             first[a]: round(share * size.width()) for a, share in _WIDTHS.items() if a in first
         }
         self.resizeDocks(list(widths), list(widths.values()), Qt.Orientation.Horizontal)
+        halves = [first["details"], first["settings"]]
+        self.resizeDocks(halves, [size.height() // 2] * 2, Qt.Orientation.Vertical)
         if "bottom" in first:
             height = round(_BOTTOM_HEIGHT * size.height())
             self.resizeDocks([first["bottom"]], [height], Qt.Orientation.Vertical)

@@ -54,7 +54,8 @@ class ProblemsPanel(Panel):
 
     def _show_detail(self) -> Problem | None:
         problem = self._shown[self.list.currentRow()] if self.list.currentRow() >= 0 else None
-        self.detail.show_code((problem.detail or problem.text) if problem else "", None)
+        self.detail.show_code(problem.detail if problem else "", None)
+        self.detail.setVisible(bool(self.detail.text))
         return problem
 
     def _go_to_current(self) -> None:
