@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
 from workbench.model.gating import PassInfo
 from workbench.model.ir import Loaded, ModelInput, Packed
 from workbench.model.pipeline import Call, Sequential, Steps
@@ -28,8 +29,31 @@ class Built(NamedTuple):
     info: PassInfo
 
 
+class Ability:
+    """The base of an interface that only some compilers have.
+
+    `name` is how the catalogue lists it, and completes the sentence "This compiler cannot".
+    """
+
+    name: ClassVar[str]
+
+
+Able = TypeVar("Able", bound=Ability)
+
+
 class Compiler(ABC):
     """Methods raise UserError for what the user gave them, unless they say otherwise."""
+
+    abilities: tuple[Ability, ...] = ()
+
+    def ability(self, kind: Callable[..., Able]) -> Able:
+        """This compiler's implementation of an Ability's interface."""
+        assert isinstance(kind, type) and issubclass(kind, Ability)
+        found: list[Any] = [ability for ability in self.abilities if isinstance(ability, kind)]
+        if not found:
+            raise UserError(f"This compiler cannot {kind.name}.")
+        able: Able = found[0]
+        return able
 
     @abstractmethod
     def describe(self) -> Catalogue: ...

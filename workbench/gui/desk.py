@@ -113,7 +113,7 @@ class Desk(QMainWindow):
             if tabbed and blank is None:
                 dock.setTitleBarWidget(QWidget())
             elif not tabbed and blank is not None:
-                dock.setTitleBarWidget(None)
+                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
                 blank.deleteLater()
 
     def _first_docks(self) -> dict[Area, QDockWidget]:

@@ -74,7 +74,8 @@ class Preset(Struct, frozen=True):
 class Catalogue(Struct, frozen=True):
     """`values` are the names, beside literals, that an argument may use.
 
-    `outputs` names the format that a module is written in, by file suffix.
+    `outputs` names the format that a module is written in, by file suffix. `abilities` names
+    what this compiler can do that not all can.
     """
 
     versions: dict[str, str] = {}
@@ -85,6 +86,7 @@ class Catalogue(Struct, frozen=True):
     targets: tuple[str, ...] = ()
     presets: tuple[Preset, ...] = ()
     outputs: dict[str, str] = {}
+    abilities: tuple[str, ...] = ()
 
     def check_output(self, path: PurePath) -> None:
         if path.suffix.lower() not in self.outputs:

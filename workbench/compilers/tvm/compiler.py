@@ -29,6 +29,7 @@ from workbench.storage import files
 class Tvm(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
+        self.abilities = ()
         self._catalogue = Catalogue(
             versions={"TVM": tvm.__version__, "tvm-ffi": version("apache-tvm-ffi")},
             passes=discovery.passes(),
@@ -38,6 +39,7 @@ class Tvm(Compiler):
             targets=discovery.targets(),
             presets=presets.PRESETS,
             outputs={".py": "TVMScript", ".json": "TVM's JSON"},
+            abilities=tuple(ability.name for ability in self.abilities),
         )
 
     def describe(self) -> Catalogue:
