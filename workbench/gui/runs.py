@@ -98,6 +98,38 @@ class Runs(QObject):
             self.history_changed.emit()
             self._selection.set_run(run)
 
+    def select(self, run: Run) -> None:
+        """Show a run of the history, at the selected step if it has that, and else as a whole."""
+        if self._selection.step not in run.step_spans():
+            self._selection.set_steps(())
+        self._notices.withdraw("run")
+        self._selection.set_run(run)
+
+    def remove(self, run: Run) -> None:
+        """Take a run out of the history. If it was selected, the one before it is."""
+        place = self.history.index(run)
+        self.history = [other for other in self.history if other is not run]
+        selection = self._selection
+        if selection.anchor and selection.anchor.run is run:
+            selection.set_anchor(None)
+        if selection.run is run and self.history:
+            self.select(self.history[max(place - 1, 0)])
+        elif selection.run is run:
+            self._notices.withdraw("run")
+            selection.set_run(None)
+        self.history_changed.emit()
+
+    def conclude(self, run: Run) -> None:
+        """Announce how a run of the history ended, and go to the pass that ended it."""
+        if run.failure and run.status != "cancelled" and self._selection.run is run:
+            culprit = run.culprit()
+            self._selection.set_span(culprit.index if culprit else None)
+            self._notices.post("run", _failure_notice(run, run.failure))
+        self._selection.follow_run()
+        self._notices.say(wording.headline(run))
+        self.progressed.emit()
+        self.finished.emit(run)
+
     def _edited(self) -> None:
         if self.rerun_on_edit:
             self._settling.start()
@@ -132,16 +164,8 @@ class Runs(QObject):
         if error:
             self._notices.error(error)
             return
-        run = started.run
-        self.add(run)
-        if run.failure and run.status != "cancelled" and self._selection.run is run:
-            culprit = run.culprit()
-            self._selection.set_span(culprit.index if culprit else None)
-            self._notices.post("run", _failure_notice(run, run.failure))
-        self._selection.follow_run()
-        self._notices.say(wording.headline(run))
-        self.progressed.emit()
-        self.finished.emit(run)
+        self.add(started.run)
+        self.conclude(started.run)
 
 
 def _failure_notice(run: Run, failure: Failure) -> Notice:

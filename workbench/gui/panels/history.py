@@ -1,0 +1,139 @@
+"""The runs so far: how each ended, what was changed before it, and the settings that made it."""
+
+import time
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTreeView
+
+from workbench.gui import theme
+from workbench.gui.panel import Panel
+from workbench.gui.widgets.layouts import OrHint, action_button, column, row
+from workbench.gui.widgets.text import tooltip
+from workbench.gui.workspace import Workspace
+from workbench.model import differences, wording
+from workbench.model.run import Run
+
+Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+_ROOT = QModelIndex()
+_HEADINGS = ("Run", "Started", "Result", "Changed since the run before")
+_RESULT = _HEADINGS.index("Result")
+_MARKS = {
+    "running": ("play-circle-outline", "accent"),
+    "ok": ("check-circle-outline", "good"),
+    "cancelled": ("stop-circle-outline", "muted"),
+}
+_ACTIONS = ("runs.restore", "runs.save", "runs.remove")
+
+
+class HistoryModel(QAbstractTableModel):
+    """Newest first."""
+
+    def __init__(self, parent: Panel) -> None:
+        super().__init__(parent)
+        self.runs: list[Run] = []
+        self._cells: list[tuple[str, ...]] = []
+
+    def show(self, history: list[Run]) -> None:
+        cells = [_cells(*pair) for pair in zip(history, [None, *history], strict=False)][::-1]
+        if history[::-1] != self.runs:
+            self.beginResetModel()
+            self.runs, self._cells = history[::-1], cells
+            self.endResetModel()
+        elif cells != self._cells:
+            self._cells = cells
+            self.dataChanged.emit(self.index(0, 0), self.index(len(cells) - 1, len(_HEADINGS) - 1))
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.runs)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(_HEADINGS)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole
+    ) -> Any:
+        across = orientation == Qt.Orientation.Horizontal
+        return _HEADINGS[section] if across and role == _Role.DisplayRole else None
+
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
+        if not index.isValid():
+            return None
+        text = self._cells[index.row()][index.column()]
+        if role == _Role.DecorationRole and index.column() == _RESULT:
+            status = self.runs[index.row()].status
+            return theme.icon(*_MARKS.get(status, ("alert-circle-outline", "error")))
+        if role == _Role.ToolTipRole:
+            return tooltip(text)
+        return text if role == _Role.DisplayRole else None
+
+
+def _cells(run: Run, before: Run | None) -> tuple[str, ...]:
+    started = time.localtime(run.created)
+    today = started[:3] == time.localtime()[:3]
+    return (
+        differences.title(run),
+        time.strftime("%H:%M:%S" if today else "%Y-%m-%d %H:%M", started),
+        wording.headline(run).removesuffix("."),
+        "; ".join(differences.differences(before, run) or ["nothing"]) if before else "",
+    )
+
+
+class HistoryPanel(Panel):
+    title = "History"
+    area = "bottom"
+    rank = 40
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.model = HistoryModel(self)
+        self.view = QTreeView(rootIsDecorated=False, uniformRowHeights=True)
+        self.view.setAccessibleName("Runs")
+        self.view.setAllColumnsShowFocus(True)
+        self.view.setModel(self.model)
+        self.view.selectionModel().selectionChanged.connect(self._choose)
+        self.settings = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.settings.setAccessibleName("Settings of the selected run")
+        self._showing = False
+
+        actions = [workspace.actions[name] for name in _ACTIONS]
+        self.view.addActions([*actions, workspace.actions["runs.export"]])
+        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        delete = QShortcut(QKeySequence.StandardKey.Delete, self.view)
+        delete.setContext(Qt.ShortcutContext.WidgetShortcut)
+        delete.activated.connect(workspace.actions["runs.remove"].trigger)
+
+        halves = QSplitter()
+        halves.addWidget(self.view)
+        halves.addWidget(self.settings)
+        halves.setSizes([700, 300])
+        self.body = OrHint(halves)
+        self.setLayout(row(column(*map(action_button, actions), None, spacing=0), self.body))
+        runs = workspace.runs
+        self.follow(runs.history_changed, runs.finished, workspace.selection.run_changed)
+
+    def refresh(self) -> None:
+        history, run = self.workspace.runs.history, self.workspace.selection.run
+        hint = "Each run is listed here with its settings. Press Run (F5), or open a saved run."
+        self.body.set_hint(None if history else hint)
+        self._showing = True
+        self.model.show(history)
+        if run in self.model.runs:
+            self.view.setCurrentIndex(self.model.index(self.model.runs.index(run), 0))
+        self._showing = False
+        for section in range(len(_HEADINGS) - 1):
+            fitted = self.view.sizeHintForColumn(section) + 12
+            self.view.setColumnWidth(section, min(fitted, self.view.width() // 3))
+        text = "\n".join(differences.description(run)) if run else ""
+        if text != self.settings.toPlainText():
+            self.settings.setPlainText(text)
+
+    def _choose(self) -> None:
+        rows = self.view.selectionModel().selectedRows()
+        if rows and not self._showing:
+            self.workspace.runs.select(self.model.runs[rows[0].row()])
+
+
+PANEL = HistoryPanel
