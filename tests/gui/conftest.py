@@ -4,8 +4,11 @@ import psutil
 import pytest
 from PySide6.QtCore import QEvent
 
+from tests import models
 from workbench.gui import theme
 from workbench.gui.window import Window
+from workbench.model.pipeline_text import parse_instrument, parse_pipeline
+from workbench.model.project import Context, Limits, Project
 from workbench.storage import catalogue_cache
 from workbench.storage.settings import Settings
 
@@ -74,3 +77,27 @@ def panel(window):
         return window.panel(title)
 
     return reveal
+
+
+@pytest.fixture
+def run_text(workspace, settle, catalogue, tmp_path):
+    """Call it with pipeline text to run that in the window and get the run.
+
+    Keywords that it does not name are fields of the context.
+    """
+
+    def run(pipeline, module=models.MLP, instruments=(), wait=True, **context):
+        project = Project(
+            models.written(tmp_path, module),
+            parse_pipeline(pipeline, catalogue),
+            Context(**context),
+            tuple(parse_instrument(text, catalogue) for text in instruments),
+            Limits(megabytes=2000),
+        )
+        workspace.document.reset(project)
+        workspace.runs.start()
+        if wait:
+            settle()
+        return workspace.selection.run
+
+    return run
