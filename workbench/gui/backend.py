@@ -82,7 +82,7 @@ class Backend(QObject):
         self._notices.withdraw("input", "trust", "error")
         if not trusted:
             self._ask_for_trust()
-        if project.input and not Path(project.input.path).exists():
+        if project.input and project.input.file and not Path(project.input.file).exists():
             self.input_missing.emit()
         elif project.input and trusted:
             self._load(project)

@@ -18,7 +18,7 @@ _MAX_ALIGNED = 2000
 def title(run: Run) -> str:
     """The file that the run came from, or else what it ran."""
     source = run.project.input
-    name = run.file or next(iter(run.command), None) or (source.path if source else "run")
+    name = run.file or next(iter(run.command), None) or (source.name if source else "run")
     return PurePath(name).name
 
 
@@ -26,7 +26,8 @@ def settings(project: Project) -> dict[str, str]:
     """All but the pipeline, by name. What is empty is left out."""
     source, context, limits = project.input, project.context, project.limits
     named = {
-        "input": source.path if source else "",
+        "input": source.label if source else "",
+        "module": (source and source.module) or "",
         **{f"shape of {k}": str(list(v)) for k, v in (source.shapes if source else {}).items()},
         "target": context.target,
         "opt_level": str(context.opt_level),

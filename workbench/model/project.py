@@ -1,12 +1,15 @@
 """A project is one frozen value: everything that decides what a run does."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
 from workbench.model import expressions
+from workbench.model.blueprint import Node
 from workbench.model.pipeline import Call, OptLevel, Step, Steps, transform
 
 DATA_SUFFIXES = (".json", ".onnx")
@@ -17,15 +20,44 @@ class _Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
 
 
 class Input(_Part, frozen=True):
-    """The module to start from. `shapes` fixes the shapes of a model's inputs."""
+    """The module to start from. It is the Builder's `blueprint`, or `text`, or the file at `path`.
 
-    path: str
+    Text with a path is an edited copy of that file. `shapes` fixes the shapes of a model's
+    inputs, and `module` picks one where a script defines several.
+    """
+
+    path: str = ""
     shapes: dict[str, tuple[Annotated[int, Meta(ge=0, le=2**63 - 1)], ...]] = {}
+    module: str | None = None
+    text: str | None = None
+    blueprint: Node | None = None
+
+    @property
+    def file(self) -> str | None:
+        """The file that holds the module, unless the project itself does."""
+        return self.path if self.text is None and self.blueprint is None else None
+
+    @property
+    def name(self) -> str:
+        if self.blueprint:
+            return "Builder module"
+        name = PurePath(self.path).name
+        return name if self.text is None else f"{name} (edited)" if name else "Source text"
+
+    @property
+    def label(self) -> str:
+        """The file; or else a name with a digest, which tells any two contents apart."""
+        if self.file is not None:
+            return self.file
+        content = msgpack.encode((self.path, self.text, self.blueprint))
+        return f"{self.name} #{hashlib.sha256(content).hexdigest()[:24]}"
 
     @property
     def is_code(self) -> bool:
         """Whether loading it runs a program."""
-        return not self.path.lower().endswith(DATA_SUFFIXES)
+        if self.blueprint:
+            return False
+        return self.text is not None or not self.path.lower().endswith(DATA_SUFFIXES)
 
 
 class Context(_Part, frozen=True):
@@ -55,8 +87,8 @@ class Project(_Part, frozen=True):
     limits: Limits = Limits()
 
     def programs(self) -> list[str]:
-        """The files that running this project would execute."""
-        return [self.input.path] if self.input and self.input.is_code else []
+        """What running this project would execute: files, and the label of its own text."""
+        return [self.input.label] if self.input and self.input.is_code else []
 
 
 def map_paths(project: Project, change: Callable[[str], str]) -> Project:
@@ -72,9 +104,10 @@ def map_paths(project: Project, change: Callable[[str], str]) -> Project:
     def step(item: Step) -> Step:
         return call(item) if isinstance(item, Call) else item
 
+    source = project.input
     return replace(
         project,
-        input=project.input and replace(project.input, path=change(project.input.path)),
+        input=replace(source, path=change(source.path)) if source and source.path else source,
         pipeline=transform(project.pipeline, step),
         instruments=tuple(map(call, project.instruments)),
     )

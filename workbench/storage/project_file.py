@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from workbench.model import expressions
+from workbench.model import blueprint, expressions
 from workbench.model.errors import UserError
 from workbench.model.pipeline import MAX_DEPTH, Call, depth, walk
 from workbench.model.project import Project, map_paths
@@ -57,6 +57,9 @@ def check(project: Project) -> None:
     """Refuse what the types alone let through. For any project that came from a file."""
     if depth(project.pipeline) > MAX_DEPTH:
         raise UserError(f"Sequentials nest at most {MAX_DEPTH} deep")
+    built = project.input and project.input.blueprint
+    if built and blueprint.depth(built) > blueprint.MAX_DEPTH:
+        raise UserError(f"the Builder's scopes nest at most {blueprint.MAX_DEPTH} deep")
     calls = [(f"step {list(path)}", step) for path, step in walk(project.pipeline)]
     calls += [(f"instrument [{n}]", call) for n, call in enumerate(project.instruments)]
     for place, call in calls:

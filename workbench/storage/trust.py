@@ -1,7 +1,7 @@
 """Which projects the user lets run code.
 
 Trust is given to a project file together with the programs that it names, so a project that
-comes back from elsewhere naming another program is asked about again.
+comes back from elsewhere naming another program, or holding other text, is asked about again.
 """
 
 import hashlib
@@ -24,6 +24,6 @@ def trust(project: Project, path: Path) -> None:
 
 
 def _mark(project: Project, path: Path) -> Path:
-    programs = [str(Path(name).resolve()) for name in project.programs()]
+    programs = [str(p.resolve() if p.is_absolute() else p) for p in map(Path, project.programs())]
     subject = json.dumps([str(path.resolve()), programs])
     return places.state() / "trusted" / hashlib.sha256(subject.encode()).hexdigest()

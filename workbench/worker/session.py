@@ -56,7 +56,7 @@ class Session:
         stamp = fingerprint(Project(source))
         if self._input is None or self._input[:2] != (source, stamp):
             self._input = None
-            self.link.send(Progress(f"Loading {Path(source.path).name}"))
+            self.link.send(Progress(f"Loading {source.name}"))
             self._input = (source, stamp, *self.compiler(project).load(source))
         return self._input[2:]
 
@@ -96,7 +96,8 @@ def fingerprint(project: Project) -> str:
             stamps.append((str(file), found and (found.st_size, found.st_mtime_ns)))
         return name
 
-    map_paths(replace(project, instruments=()), note)
+    on_disk = project.input if project.input and project.input.file else None
+    map_paths(replace(project, input=on_disk, instruments=()), note)
     return hashlib.sha256(repr(stamps).encode()).hexdigest()[:24]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, Qt
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QToolButton
@@ -95,9 +94,9 @@ class PipelinePanel(Panel):
     def _describe(self, hidden: int) -> None:
         project, run = self.workspace.project, self.workspace.selection.run
         path = project.input.path if project.input else ""
-        name = Path(path).name or ("Input" if project.input else "No input")
+        name = (project.input.name or "Input") if project.input else "No input"
         self.source.setText(menu_text(name))
-        self.source.setToolTip(tooltip(f"The input: {path or 'none chosen'}"))
+        self.source.setToolTip(tooltip(f"The input: {path or name}"))
         self._invitation.setVisible(not project.pipeline)
         notes = [f"{wording.plural(hidden, 'unchanged step')} hidden."] * bool(hidden)
         if run and run.project != project:
