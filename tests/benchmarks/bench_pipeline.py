@@ -66,7 +66,7 @@ def _compare(name, source):
         times = medians({"bare": bare, "dump": lambda: bare(dump=True)}, DUMP_ROUNDS)
         yield _ratio(f"{name}: TVM's DumpIR over bare TVM", times, "dump", "bare")
 
-        times = medians({"full": contestants["full"], "edit": lambda: _edit(engine, project)}, 5)
+        times = medians({"full": contestants["full"], "edit": lambda: _edit(worker, project)}, 5)
         yield _ratio(
             f"{name}: last step edited and shown over a full run", times, "edit", "full", 0.2
         )
@@ -83,7 +83,8 @@ def _finished(engine, project, reuse=False):
     return run
 
 
-def _edit(engine, project):
+def _edit(worker, project):
+    engine = Engine(worker)  # A new one, so that the worker lets go of the full runs.
     last = project.pipeline[-1].uid
     without = replace(project, pipeline=edits.switch(project.pipeline, [last], False))
     engine.printed(_finished(engine, without)).result()

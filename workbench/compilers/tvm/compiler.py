@@ -108,6 +108,8 @@ class Tvm(Compiler):
         return module.clone()
 
     def equal(self, a: Module, b: Module) -> bool:
+        if len(a.functions) <= 1:
+            return _equal(a, b)
         # TVM walks a function even to compare it with itself, and a pass leaves most alone.
         ours, theirs = dict(a.functions.items()), dict(b.functions.items())
         if ours.keys() != theirs.keys():
