@@ -1,7 +1,7 @@
 """Argument expressions: Python literals, plus names and calls that the catalogue offers.
 
 An expression is kept as its canonical text. It is parsed and interpreted here, and never reaches
-`eval`. `path("a/b")` marks a file name, so that a project can store it relative to itself.
+`eval`. A whole argument `path("a/b")` is a file name, which a project stores relative to itself.
 """
 
 import ast
@@ -59,7 +59,7 @@ def canonical(source: str | ast.expr) -> str:
 
 def names(text: str) -> list[str]:
     """The catalogue names that an expression refers to."""
-    return [name for name in _references(parse(text), 0) if name != PATH]
+    return [] if path_in(text) is not None else list(_references(parse(text), 0))
 
 
 def _references(node: ast.expr | None, depth: int) -> Iterator[str]:
@@ -69,7 +69,7 @@ def _references(node: ast.expr | None, depth: int) -> Iterator[str]:
     match node:
         case ast.Constant(value=None | bool() | int() | float() | str()):
             return
-        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float())):
+        case ast.UnaryOp(ast.USub(), ast.Constant(number)) if type(number) in (int, float):
             return
         case ast.List() | ast.Tuple():
             children = [*node.elts]
@@ -104,12 +104,12 @@ def evaluate(text: str, lookup: Callable[[str], Any]) -> Any:
                 keywords = {str(word.arg): value(word.value) for word in node.keywords}
                 return value(node.func)(*map(value, node.args), **keywords)
             case ast.Name() | ast.Attribute():
-                name = str(dotted(node))
-                return str if name == PATH else lookup(name)
+                return lookup(str(dotted(node)))
         assert node is not None
         return ast.literal_eval(node)
 
-    return value(parse(canonical(text)))
+    path = path_in(text)
+    return value(parse(canonical(text))) if path is None else path
 
 
 def literal(text: str) -> Any:
@@ -127,6 +127,6 @@ def path_expression(path: str) -> str:
 def path_in(text: str) -> str | None:
     """The file name, if the expression is exactly `path("...")`."""
     match parse(text):
-        case ast.Call(func=ast.Name(id=name), args=[ast.Constant(value=str() as path)]):
+        case ast.Call(ast.Name(name), [ast.Constant(str() as path)], keywords=[]):
             return path if name == PATH else None
     return None

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from workbench.model import blueprint, expressions
 from workbench.model.errors import UserError
-from workbench.model.pipeline import MAX_DEPTH, Call, depth, walk
+from workbench.model.pipeline import MAX_DEPTH, Call, depth, new_uid, renewed, walk
 from workbench.model.project import Project, map_paths
 from workbench.storage import files
 
@@ -60,6 +61,10 @@ def check(project: Project) -> None:
     built = project.input and project.input.blueprint
     if built and blueprint.depth(built) > blueprint.MAX_DEPTH:
         raise UserError(f"the Builder's scopes nest at most {blueprint.MAX_DEPTH} deep")
+    try:
+        msgspec.msgpack.encode(project)
+    except (OverflowError, UnicodeEncodeError):
+        raise UserError("it holds a number past 64 bits, or half a Unicode character") from None
     calls = [(f"step {list(path)}", step) for path, step in walk(project.pipeline)]
     calls += [(f"instrument [{n}]", call) for n, call in enumerate(project.instruments)]
     for place, call in calls:
@@ -95,7 +100,8 @@ def _decode(text: str, path: Path) -> Project:
         check(project)
     except (msgspec.ValidationError, UserError, RecursionError) as error:
         raise UserError(f"{path} is damaged: {error}.") from None
-    return project
+    instruments = tuple(replace(call, uid=new_uid()) for call in project.instruments)
+    return replace(project, pipeline=renewed(project.pipeline), instruments=instruments)
 
 
 def _drop_uids(steps: Any) -> None:

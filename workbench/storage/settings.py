@@ -15,10 +15,13 @@ MAX_RECENT = 10
 Appearance = Literal["system", "light", "dark"]
 
 
-class Settings(msgspec.Struct):
+class _Versioned(msgspec.Struct):
+    version: int = VERSION
+
+
+class Settings(_Versioned):
     """`geometry` and `layout` are Qt's own encodings of the window and its docks."""
 
-    version: int = VERSION
     recent: list[str] = []
     rerun_on_edit: bool = False
     appearance: Appearance = "system"
@@ -27,10 +30,12 @@ class Settings(msgspec.Struct):
 
     @classmethod
     def load(cls) -> "Settings":
-        try:
-            return msgspec.json.decode(_file().read_bytes(), type=cls)
-        except (OSError, msgspec.DecodeError):
-            return cls()
+        settings = cls()
+        with suppress(OSError, msgspec.DecodeError):
+            data = _file().read_bytes()
+            settings.version = msgspec.json.decode(data, type=_Versioned).version
+            settings = msgspec.json.decode(data, type=cls)
+        return settings
 
     def save(self) -> None:
         """Preferences are not worth an error, nor worth replacing those of a newer release."""

@@ -1,0 +1,44 @@
+import errno
+
+import pytest
+
+from workbench.model.errors import UserError
+from workbench.storage import files
+
+
+def test_a_write_that_fails_half_way_changes_nothing(tmp_path):
+    path = tmp_path / "kept.txt"
+    path.write_text("old")
+    with pytest.raises(UserError, match="No space left"), files.replacing(path) as draft:
+        draft.write_text("ne")
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_writing_keeps_a_link_and_the_mode(tmp_path):
+    real, link = tmp_path / "real", tmp_path / "link"
+    real.touch(0o600)
+    link.symlink_to(real)
+    files.write_text(link, "new")
+    assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (
+        True,
+        "new",
+        0o600,
+    )
+
+
+@pytest.mark.parametrize(("name", "cause"), [("no/file", "no folder"), (".", "not a regular file")])
+def test_a_hopeless_place_is_refused(tmp_path, name, cause):
+    with pytest.raises(UserError, match=cause):
+        files.check_writable(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(None, "No such file"), (b"caf\xe9", "not UTF-8"), (b"x" * 11, "over the limit of 10 B")],
+)
+def test_an_unreadable_file_names_the_cause(tmp_path, content, cause):
+    if content:
+        (tmp_path / "file").write_bytes(content)
+    with pytest.raises(UserError, match=cause):
+        files.read_text(tmp_path / "file", 10)

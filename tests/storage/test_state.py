@@ -1,0 +1,70 @@
+"""What the application keeps for itself: trust, recovery copies and settings."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from workbench.model.project import Context, Input, Project
+from workbench.storage import examples, places, project_file, recovery, trust
+from workbench.storage.settings import MAX_RECENT, Settings
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def test_trust_holds_for_one_file_with_the_programs_that_it_named(tmp_path):
+    project, path = Project(Input(str(tmp_path / "m.py"))), tmp_path / "p.pwb"
+    assert not trust.is_trusted(project, path)
+    trust.trust(project, path)
+    assert trust.is_trusted(Project(project.input, context=Context("cuda")), path)
+    assert not trust.is_trusted(project, tmp_path / "copy.pwb")
+    assert not trust.is_trusted(Project(Input(str(tmp_path / "other.py"))), path)
+
+
+def test_data_and_shipped_examples_need_no_trust(tmp_path):
+    assert trust.is_trusted(Project(Input("m.ONNX")), tmp_path / "p.pwb")
+    shipped = [e.path for e in examples.shipped() if project_file.is_project(e.path)]
+    assert len(shipped) >= 3
+    assert all(trust.is_trusted(project_file.load(path), path) for path in shipped)
+
+
+def test_only_the_work_of_an_application_that_has_gone_is_offered():
+    recovery.RecoveryCopy().write(Project(), None, True)
+    program = (
+        "from workbench.model.project import *; from workbench.storage.recovery import *;"
+        "RecoveryCopy().write(Project(Input('/m.py')), None, False)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+    [(copy, work)] = recovery.orphans()
+    assert (work.project, work.trusted) == (Project(Input("/m.py")), False)
+    copy.discard()
+    assert recovery.orphans() == []
+
+
+def test_a_version_1_recovery_copy_is_offered_and_a_damaged_one_is_left():
+    folder = recovery.RecoveryCopy().file.parent
+    shutil.copy(DATA / "recovery-v1.json", folder)
+    (folder / "damaged.json").write_text("{")
+    [(_, work)] = recovery.orphans()
+    assert [step.label for step in work.project.pipeline] == ["FuseOps"]
+    assert (folder / "damaged.json").exists()
+
+
+def test_version_1_settings_still_load():
+    shutil.copy(DATA / "settings-v1.json", places.state() / "settings.json")
+    assert Settings.load() == Settings(recent=["/p.pwb"], rerun_on_edit=True, appearance="dark")
+
+
+def test_recent_files_are_newest_first_and_few():
+    settings = Settings()
+    for number in [*range(20), 15]:
+        settings.remember(Path(f"/{number}"))
+    recent = Settings.load().recent
+    assert (recent[:3], len(set(recent))) == (["/15", "/19", "/18"], MAX_RECENT)
+
+
+def test_a_newer_release_keeps_its_settings():
+    file = places.state() / "settings.json"
+    file.write_text(newer := '{"version": 2, "appearance": "sepia"}')
+    Settings.load().remember(Path("/p.pwb"))
+    assert file.read_text() == newer
