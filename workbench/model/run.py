@@ -1,6 +1,7 @@
 """The tree that was executed: spans of time, one for each pass that was reached."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -144,6 +145,14 @@ class Run:
         """The step, or the pass that a step requires, in which the run failed."""
         chain = list(self.lineage(self.failure.span if self.failure else None))
         return next((s for s in chain if s.role in ("step", "required")), next(iter(chain), None))
+
+    def foreign_counts(self) -> Counter[int]:
+        """For each pass on the user's module, how many passes it ran on other modules."""
+        hosts: dict[int | None, int] = {}
+        for span in self.spans:
+            if span.role == "foreign" and span.parent is not None:
+                hosts[span.index] = hosts.get(span.parent, span.parent)
+        return Counter(hosts.values())
 
     def step_path(self, span: Span) -> StepPath | None:
         return path_of(self.project.pipeline, span.step)

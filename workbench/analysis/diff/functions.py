@@ -1,0 +1,151 @@
+"""The diff of one function, and of all the functions that two snapshots do not share."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.analysis.diff.alignment import align, gaps
+from workbench.analysis.diff.naming import naming_of
+from workbench.analysis.diff.pairing import Pairs, pair
+from workbench.analysis.diff.reading import lines_of, read, valued
+from workbench.analysis.diff.variables import Counterparts
+from workbench.model.ir import Archive, Function
+
+Kind = Literal["same", "edited", "removed", "added"]
+Block = tuple[Kind, int, int, int]
+"""A kind, the first old and new line from 0, and a count. Edited lines pair off one to one."""
+
+Change = Literal["changed", "added", "removed", "renamed", "same"]
+"""A function is `renamed` if only the names of its variables differ."""
+
+Versions = dict[str, tuple[Function | None, Function | None]]
+"""The old and the new version of each function, by name."""
+
+
+class FunctionDiff(Struct, frozen=True):
+    """`blocks` cover both texts in order.
+
+    `aliases` has, for an edited old line, the new names of its variables where they are not the
+    same; "" stands for a variable that the opposite line does not use. With `exact`, names and the
+    numbers of constants were compared as text.
+    """
+
+    name: str
+    old: Function | None
+    new: Function | None
+    blocks: list[Block]
+    aliases: dict[int, dict[str, str]] = {}
+    exact: bool = False
+
+    @property
+    def change(self) -> Change:
+        if self.old is None or self.new is None:
+            return "added" if self.old is None else "removed"
+        if any(block[0] != "same" for block in self.blocks):
+            return "changed"
+        return "same" if self.old.text == self.new.text else "renamed"
+
+    def counts(self) -> tuple[int, int]:
+        """How many lines went, and how many came."""
+        went = sum(n for kind, _, _, n in self.blocks if kind in ("edited", "removed"))
+        return went, sum(n for kind, _, _, n in self.blocks if kind in ("edited", "added"))
+
+
+def diff_function(
+    name: str, old: Function | None, new: Function | None, exact: bool = False
+) -> FunctionDiff:
+    """With `exact`, a renumbered variable or constant is a change like any other."""
+    if old is None or new is None or old == new:
+        kind: Kind = "added" if old is None else "removed" if new is None else "same"
+        count = len(lines_of(old or new))
+        return FunctionDiff(name, old, new, [(kind, 0, 0, count)] if count else [], exact=exact)
+    if exact or old.dialect != new.dialect or not naming_of(old.dialect):
+        return FunctionDiff(name, old, new, _as_text(old, new), exact=True)
+    return FunctionDiff(name, old, new, *_up_to_renaming(old, new))
+
+
+def diff_functions(versions: Versions, exact: bool = False) -> list[FunctionDiff]:
+    """Changed functions come first, then added, removed and the rest, each in the order given."""
+    order = ("changed", "added", "removed", "renamed", "same")
+    diffs = (diff_function(name, *sides, exact) for name, sides in versions.items())
+    return sorted(diffs, key=lambda diff: order.index(diff.change))
+
+
+def differing(old: tuple[Archive, int], new: tuple[Archive, int]) -> Versions:
+    """The functions that are not printed alike in two snapshots, each an archive and a number."""
+    before, after = old[0].listings[old[1]], new[0].listings[new[1]]
+    return {
+        name: (
+            old[0].function(before[name]) if name in before else None,
+            new[0].function(after[name]) if name in after else None,
+        )
+        for name in after | before
+        if before.get(name) != after.get(name)
+    }
+
+
+def summary(diffs: Iterable[FunctionDiff]) -> str:
+    """Such as "1 changed, 13 added"; or "" if the functions are all the same."""
+    counts = Counter(diff.change for diff in diffs if diff.change != "same")
+    words = {"renamed": "only renumbered"}
+    return ", ".join(f"{n:,} {words.get(change, change)}" for change, n in counts.items())
+
+
+def _as_text(old: Function, new: Function) -> list[Block]:
+    before, after = lines_of(old), lines_of(new)
+    if old.constants != new.constants:
+        before = [line + valued(line, old) for line in before]
+        after = [line + valued(line, new) for line in after]
+    blocks: list[Block] = []
+    for went, came, count in gaps(align(before, after), len(before), len(after)):
+        _add_gap(blocks, went, came, pair(before, after, went, came), lambda i, j: "edited")
+        _add(blocks, "same", went.stop, came.stop, count)
+    return blocks
+
+
+def _up_to_renaming(old: Function, new: Function) -> tuple[list[Block], dict[int, dict[str, str]]]:
+    before, after = read(old), read(new)
+    stretches = align(before.shapes, after.shapes, (before.contexts(), after.contexts()))
+    counterparts = Counterparts(before, after, stretches)
+    blocks: list[Block] = []
+    aliases = {}
+
+    def judge(i: int, j: int) -> Kind:
+        if counterparts.agree(i, j):
+            return "same"
+        if renamed := counterparts.aliases(i, j):
+            aliases[i] = renamed
+        return "edited"
+
+    for went, came, count in gaps(stretches, len(before.shapes), len(after.shapes)):
+        pairs = pair(before.shapes, after.shapes, went, came, counterparts.kinship)
+        _add_gap(blocks, went, came, pairs, judge)
+        for i, j in enumerate(range(came.stop, came.stop + count), went.stop):
+            _add(blocks, judge(i, j), i, j, 1)
+    return blocks, aliases
+
+
+def _add_gap(
+    blocks: list[Block],
+    went: range,
+    came: range,
+    pairs: Pairs,
+    judge: Callable[[int, int], Kind],
+) -> None:
+    i, j = went.start, came.start
+    for next_i, next_j in [*pairs, (went.stop, came.stop)]:
+        _add(blocks, "removed", i, j, next_i - i)
+        _add(blocks, "added", next_i, j, next_j - j)
+        if next_i < went.stop:
+            _add(blocks, judge(next_i, next_j), next_i, next_j, 1)
+        i, j = next_i + 1, next_j + 1
+
+
+def _add(blocks: list[Block], kind: Kind, i: int, j: int, count: int) -> None:
+    if count and blocks and blocks[-1][0] == kind:
+        _, i, j, earlier = blocks.pop()
+        count += earlier
+    if count:
+        blocks.append((kind, i, j, count))

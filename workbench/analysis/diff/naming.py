@@ -1,0 +1,36 @@
+"""All that a diff knows of an IR's syntax. Without it, text is compared as it stands."""
+
+import importlib
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from workbench.members import names_in
+
+_DIALECTS = "workbench.analysis.dialects"
+
+
+class Naming(NamedTuple):
+    """A dialect's package offers one as `naming.NAMING`. Its blocks are indented, and a line that
+    opens one ends in a colon.
+
+    `word` has one group, and finds whatever may be a variable. It also takes in string literals
+    and references to constants whole, so that nothing is looked for inside them. `bound` gives the
+    names that a line binds. The group of `constant` is an index into `Function.constants`.
+    """
+
+    word: re.Pattern[str]
+    bound: Callable[[str], list[str]]
+    constant: re.Pattern[str]
+
+
+@lru_cache
+def naming_of(dialect: str) -> Naming | None:
+    if dialect not in names_in(_DIALECTS):
+        return None
+    try:
+        naming: Naming = importlib.import_module(f"{_DIALECTS}.{dialect}.naming").NAMING
+    except ModuleNotFoundError:
+        return None
+    return naming

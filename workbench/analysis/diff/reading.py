@@ -1,0 +1,105 @@
+"""Splits each line into what a renaming would change and what it would not."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+
+from msgspec import msgpack
+
+from workbench.analysis.diff.naming import naming_of
+from workbench.model.ir import Function
+
+_SLOT = "\0"
+
+
+@dataclass
+class Reading:
+    """Variables are numbered as they are bound, so two loops that each have an `i` have two.
+
+    By line: `shapes` has a slot for each variable and a digest for each constant; `slots` has the
+    variables that fill them; `bound` has those that the line brings in. By variable: `names`, and
+    the line that is its `home`.
+    """
+
+    shapes: list[str] = field(default_factory=list)
+    slots: list[list[int]] = field(default_factory=list)
+    bound: list[range] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    homes: list[int] = field(default_factory=list)
+
+    def contexts(self) -> list[int]:
+        """A hash for each line of its shape, its operands' origins and its result's first use.
+
+        It tells apart lines of one shape, of which a model with layers has many.
+        """
+        shapes, homes, bound = self.shapes, self.homes, self.bound
+        origins = [hash((shapes[home], v - bound[home].start)) for v, home in enumerate(homes)]
+        contexts = [0] * len(shapes)
+        first_use: dict[int, tuple[str, int]] = {}
+        for line in range(len(shapes) - 1, -1, -1):
+            shape, slots = shapes[line], self.slots[line]
+            use = first_use.get(bound[line].start) if bound[line] else None
+            contexts[line] = hash((shape, use, *[origins[v] for v in slots]))
+            for place in range(len(slots) - 1, -1, -1):
+                first_use[slots[place]] = (shape, place)
+        return contexts
+
+
+def lines_of(function: Function | None) -> list[str]:
+    return function.text.removesuffix("\n").split("\n") if function and function.text else []
+
+
+def valued(text: str, function: Function) -> str:
+    """`text`, a part of the function, with each reference to a constant replaced by its digest."""
+    naming = naming_of(function.dialect)
+    if naming is None or not function.constants:
+        return text
+
+    def digest(found: re.Match[str]) -> str:
+        known = function.constants[int(found[1]) : int(found[1]) + 1]
+        return f"<{known[0].digest}>" if known else found[0]
+
+    return naming.constant.sub(digest, text)
+
+
+def read(function: Function) -> Reading:
+    """The function's dialect must have a Naming."""
+    naming = naming_of(function.dialect)
+    assert naming is not None
+    reading = Reading()
+    names, homes = reading.names, reading.homes
+    # A name outlives its block in `latest`, as the outputs of a dataflow block and of an `if` do.
+    latest: dict[str, int] = {}
+    live: set[str] = set()
+    scopes: list[tuple[int, str]] = []
+    text = valued(function.text, function)
+    for number, line in enumerate(lines_of(Function(function.dialect, text))):
+        indent = len(line) - len(line.lstrip())
+        while scopes and scopes[-1][0] > indent and line:
+            live.remove(scopes.pop()[1])
+        first = len(names)
+        for name in naming.bound(line):
+            if name not in live:  # Otherwise it is an assignment to a variable that exists.
+                live.add(name)
+                scopes.append((indent + line.endswith(":"), name))
+                latest[name] = len(names)
+                names.append(name)
+                homes.append(number)
+        parts = naming.word.split(line)
+        slots = []
+        for place in range(1, len(parts), 2):
+            if parts[place] in latest:
+                slots.append(latest[parts[place]])
+                parts[place] = _SLOT
+        reading.shapes.append("".join(parts))
+        reading.slots.append(slots)
+        reading.bound.append(range(first, len(names)))
+    return reading
+
+
+def essence(function: Function) -> bytes:
+    """A digest that two functions share just when a diff finds no change between them."""
+    if naming_of(function.dialect):
+        reading = read(function)
+        return hashlib.sha256(msgpack.encode((reading.shapes, reading.slots))).digest()
+    return hashlib.sha256(msgpack.encode(lines_of(function))).digest()

@@ -1,0 +1,134 @@
+"""A diff as rows to show, with its unchanged stretches folded: for window, page and terminal."""
+
+from collections.abc import Container
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from workbench.analysis.diff.functions import FunctionDiff, Kind
+from workbench.analysis.diff.reading import lines_of
+from workbench.analysis.diff.words import Edit, Marks, edit
+from workbench.model import wording
+
+CONTEXT = 2
+_LEAST_FOLDED = 2
+_LONG_LINE = 800
+_MARGIN = 80
+
+Row = tuple[Kind | Literal["fold"], int, int, int]
+"""A kind, an old and a new line from 0, and for a fold how many lines it hides. A removed row's
+new line, like an added row's old one, is only where it would have been."""
+
+
+class Cell(NamedTuple):
+    """One side of a row. `number` counts from 1, and `sign` is a space, `-` or `+`."""
+
+    number: int
+    sign: str
+    text: str
+    marks: Marks
+    note: str = ""
+
+    def shortened(self) -> "Cell":
+        """Without the unmarked stretches of a very long line, such as a model's signature."""
+        if len(self.text) <= _LONG_LINE:
+            return self
+        text, marks, done = "", [], 0
+        head = _MARGIN if self.marks else _LONG_LINE // 2
+        for start, end in [*self.marks, (len(self.text), len(self.text))]:
+            gap = self.text[done:start]
+            if (left_out := len(gap) - head - _MARGIN) > _MARGIN:
+                gap = f"{gap[:head]} … {left_out:,} characters … {gap[-_MARGIN:]}"
+            text += gap + self.text[start:end]
+            marks.append((len(text) - end + start, len(text)))
+            done = end
+        return self._replace(text=text, marks=marks[:-1])
+
+
+class Sheet:
+    """One function's diff, ready to be read."""
+
+    def __init__(self, diff: FunctionDiff) -> None:
+        self.diff = diff
+
+    @cached_property
+    def old_lines(self) -> list[str]:
+        return lines_of(self.diff.old)
+
+    @cached_property
+    def new_lines(self) -> list[str]:
+        return lines_of(self.diff.new)
+
+    @cached_property
+    def verdict(self) -> str:
+        """What became of the function, with how many lines went and came."""
+        went, came = self.diff.counts()
+        return {
+            "changed": f"changed, −{went:,} +{came:,}",
+            "added": f"added, +{came:,}",
+            "removed": f"removed, −{went:,}",
+            "renamed": "only renumbered",
+            "same": "unchanged",
+        }[self.diff.change]
+
+    def rows(self, folded: bool = True, opened: Container[int] = ()) -> list[Row]:
+        """`opened` has the first old line of each fold that is to be shown all the same."""
+        rows: list[Row] = []
+        last = len(self.diff.blocks) - 1
+        for place, (kind, i, j, count) in enumerate(self.diff.blocks):
+            head, tail = CONTEXT * (place > 0), CONTEXT * (place < last)
+            hidden = count - head - tail
+            if kind == "same" and folded and hidden >= _LEAST_FOLDED and i + head not in opened:
+                rows += [(kind, i + n, j + n, 0) for n in range(head)]
+                rows.append(("fold", i + head, j + head, hidden))
+                rows += [(kind, i + n, j + n, 0) for n in range(count - tail, count)]
+            else:
+                down, across = kind != "added", kind != "removed"
+                rows += [(kind, i + n * down, j + n * across, 0) for n in range(count)]
+        return rows
+
+    def rows_with(self, needle: str) -> list[Row]:
+        """The rows, folded or not, that have this text, which is in lower case.
+
+        An unchanged row goes by its new names.
+        """
+        old = {i for i, line in enumerate(self.old_lines) if needle in line.lower()}
+        new = {j for j, line in enumerate(self.new_lines) if needle in line.lower()}
+        return [
+            row
+            for row in (self.rows(folded=False) if old or new else ())
+            if (row[1] in old and row[0] in ("removed", "edited"))
+            or (row[2] in new and row[0] != "removed")
+        ]
+
+    def cells(self, row: Row) -> tuple[Cell | None, Cell | None]:
+        """The old and the new side of a row that is not a fold."""
+        kind, i, j, _ = row
+        if kind == "removed":
+            return Cell(i + 1, "-", self.old_lines[i], []), None
+        if kind == "added":
+            return None, Cell(j + 1, "+", self.new_lines[j], [])
+        old, new = self.old_lines[i], self.new_lines[j]
+        minus, plus = "-+" if kind == "edited" else "  "
+        marks = edit(self.diff, i, old, new) if kind == "edited" else Edit([], [])
+        return Cell(i + 1, minus, old, marks.old), Cell(j + 1, plus, new, marks.new, marks.note)
+
+    def unified(self, row: Row) -> list[Cell]:
+        """The same one below the other. An unchanged line is given once, with its new names."""
+        cells = [cell for cell in self.cells(row) if cell]
+        return cells[-1:] if row[0] == "same" else cells
+
+    def patch(self, rows: list[Row]) -> list[str]:
+        """Rows as plain text, in the manner of `diff -u`."""
+        lines = []
+        for row in rows:
+            if row[0] == "fold":
+                lines.append(f"@@ {fold_text(row)} @@")
+            else:
+                lines += [
+                    c.sign + c.text + f"  # {c.note}" * bool(c.note) for c in self.unified(row)
+                ]
+        return lines
+
+
+def fold_text(row: Row) -> str:
+    return wording.plural(row[3], "unchanged line")
