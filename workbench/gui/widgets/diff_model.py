@@ -1,0 +1,109 @@
+"""The diffs of several functions as one list of rows, each function under its own heading."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+
+from workbench.analysis.diff.functions import FunctionDiff
+from workbench.analysis.diff.rows import Row, Sheet
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+
+
+@dataclass(eq=False)
+class Section:
+    """One function. `opened` has the first old line of each fold that the user has opened."""
+
+    sheet: Sheet
+    expanded: bool
+    opened: set[int] = field(default_factory=set)
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.sheet.diff.name
+
+
+class DiffModel(QAbstractListModel):
+    """`changes` has the first row of each run of changed rows, or the heading that hides them."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.sections: list[Section] = []
+        self.changes: list[int] = []
+        self.folded = True
+        self._starts = [0]
+
+    def show_diffs(self, diffs: Iterable[FunctionDiff]) -> None:
+        """A function that went or stayed starts as its heading alone, if there are others."""
+        self.sections = [Section(Sheet(d), d.change in ("changed", "added")) for d in diffs]
+        if self.sections:
+            self.sections[0].expanded = True
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        """Take in what has been done to the sections."""
+        self.beginResetModel()
+        for s in self.sections:
+            s.rows = s.sheet.rows(self.folded, s.opened) if s.expanded else []
+        self._starts = list(accumulate((len(s.rows) + 1 for s in self.sections), initial=0))
+        self.changes = []
+        for start, section in zip(self._starts, self.sections, strict=False):
+            if section.sheet.diff.change == "changed" and section.expanded:
+                changed = [row[0] not in ("same", "fold") for row in section.rows]
+                edges = enumerate(zip([False, *changed], changed, strict=False), start + 1)
+                self.changes += [number for number, (was, now) in edges if now and not was]
+            elif section.sheet.diff.change not in ("same", "renamed"):
+                self.changes.append(start)
+        self.endResetModel()
+
+    def section(self, name: str | None) -> Section | None:
+        return next((section for section in self.sections if section.name == name), None)
+
+    def at(self, number: int) -> tuple[Section, Row | None]:
+        """The row is None for a heading."""
+        place = bisect_right(self._starts, number) - 1
+        section, offset = self.sections[place], number - self._starts[place]
+        return section, section.rows[offset - 1] if offset else None
+
+    def heading(self, section: Section) -> int:
+        return self._starts[self.sections.index(section)]
+
+    def nearest(self, section: Section, row: Row | None) -> int:
+        """Where a row is now, or the fold that has taken it in."""
+        ahead = bisect_right(section.rows, row[1:3], key=lambda each: each[1:3]) if row else 0
+        return self.heading(section) + ahead
+
+    def uncover(self, section: Section, line: int, new: bool) -> int:
+        """Open whatever hides a line, counted from 0 in the old or the new text; give its row."""
+        if not section.expanded:
+            section.expanded = True
+            self.rebuild()
+        absent = "removed" if new else "added"
+        for number, (kind, i, j, hidden) in enumerate(section.rows, self.heading(section) + 1):
+            first = j if new else i
+            if kind != absent and first <= line < first + max(hidden, 1):
+                if kind == "fold":
+                    section.opened.add(i)
+                    self.rebuild()
+                return number + line - first
+        return self.heading(section)
+
+    def text(self, number: int) -> str:
+        """A row as part of a patch."""
+        section, row = self.at(number)
+        if row is None:
+            return f"{section.name}: {section.sheet.verdict}"
+        return "\n".join(section.sheet.patch([row]))
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else self._starts[-1]
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        wanted = index.isValid() and role == Qt.ItemDataRole.AccessibleTextRole
+        return self.text(index.row()) if wanted else None
