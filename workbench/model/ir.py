@@ -21,6 +21,10 @@ class Function(Struct, frozen=True):
     text: str
     constants: tuple[Constant, ...] = ()
 
+    @property
+    def lines(self) -> int:
+        return self.text.count("\n") + 1
+
 
 class Packed(Struct, frozen=True, array_like=True):
     """A compressed Function, as it travels and is stored."""
@@ -32,6 +36,10 @@ class Packed(Struct, frozen=True, array_like=True):
     def of(cls, function: Function) -> "Packed":
         data = msgpack.encode(function)
         return cls(hashlib.sha256(data).hexdigest()[:24], zlib.compress(data, 3))
+
+    def unpacked(self) -> Function:
+        data = zlib.decompressobj().decompress(self.data, MAX_FUNCTION_BYTES)
+        return msgpack.decode(data, type=Function)
 
 
 MAX_FUNCTION_BYTES = 1 << 30
@@ -61,8 +69,7 @@ class Archive:
         self.add(listings, [Packed(digest, other.functions[digest]) for digest in digests])
 
     def function(self, digest: str) -> Function:
-        data = zlib.decompressobj().decompress(self.functions[digest], MAX_FUNCTION_BYTES)
-        return msgpack.decode(data, type=Function)
+        return Packed(digest, self.functions[digest]).unpacked()
 
     def snapshot(self, number: int) -> Snapshot:
         return {name: self.function(digest) for name, digest in self.listings[number].items()}

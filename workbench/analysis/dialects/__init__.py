@@ -17,3 +17,12 @@ def read(function: Function) -> Graph:
         raise UserError(f"This version cannot draw graphs of {function.dialect[:40]} text.")
     graph: Graph = importlib.import_module(f"{__name__}.{function.dialect}").read(function)
     return graph
+
+
+def allocations(dialect: str, graph: Graph) -> list[int | None]:
+    """The bytes of each allocation in a graph that `read` gave; None where they are not fixed.
+
+    A dialect whose text does not show allocations need not have this function.
+    """
+    sizes = getattr(importlib.import_module(f"{__name__}.{dialect}"), "allocations", None)
+    return sizes(graph) if sizes else []

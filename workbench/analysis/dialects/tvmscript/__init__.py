@@ -2,6 +2,7 @@
 
 import ast
 
+from workbench.analysis.dialects.tvmscript.memory import allocations as allocations
 from workbench.analysis.dialects.tvmscript.relax import RelaxReader
 from workbench.analysis.dialects.tvmscript.source import Source, dotted
 from workbench.analysis.dialects.tvmscript.tir import TirReader

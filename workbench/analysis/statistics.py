@@ -1,0 +1,173 @@
+"""Counts and sizes of a module, read from its printed functions, so a run file has them too."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from workbench.analysis import dialects
+from workbench.model import wording
+from workbench.model.errors import UserError
+from workbench.model.ir import Archive, Function, Listing, Packed, Snapshot
+
+_UNCOUNTED = ("input", "output", "constant", "buffer", "alias", "function")
+_PLUMBING = ("else", "if result", "item ", "tuple")
+"""Kinds and ops of nodes that a graph needs to be whole, but which compute nothing."""
+
+
+class Statistics(Struct, frozen=True):
+    """Every count is of places in the text, however often each would run.
+
+    `ops` counts the ops of dataflow functions by kind, `calls` their calls by callee, and
+    `statements` the loops, blocks and statements of kernels. `functions` includes `kernels`.
+    `constant_bytes` counts equal values once. `planned_bytes` is what dataflow functions allocate,
+    or None while none says so; `scratch_bytes` is what kernels do. Both leave out the `unsized`
+    allocations, whose size is known only at run time. `unread` names text that could not be read.
+    """
+
+    lines: int
+    functions: int
+    kernels: int
+    kernel_calls: int
+    constant_bytes: int
+    planned_bytes: int | None
+    scratch_bytes: int
+    unsized: int
+    ops: dict[str, int]
+    calls: dict[str, int]
+    statements: dict[str, int]
+    unread: tuple[str, ...]
+
+
+class Metric(NamedTuple):
+    """One figure of a module, and how to word it."""
+
+    title: str
+    meaning: str
+    of: Callable[[Statistics], int | None]
+    in_bytes: bool = False
+
+    def text(self, value: int | None) -> str:
+        return "–" if value is None else wording.size(value) if self.in_bytes else f"{value:,}"
+
+    def change(self, before: int | None, after: int | None) -> str:
+        """With its sign; empty if there is none, or nothing to compare."""
+        if before is None or after is None or before == after:
+            return ""
+        return ("+" if after > before else "−") + self.text(abs(after - before))
+
+
+OPS = Metric("Ops", "Ops and calls outside kernels.", lambda s: sum(s.ops.values()))
+FUNCTIONS = Metric("Functions", "All functions, kernels included.", lambda s: s.functions)
+KERNELS = Metric("Kernels", "Functions made of loops.", lambda s: s.kernels)
+KERNEL_CALLS = Metric("Kernel calls", "Places that call a kernel.", lambda s: s.kernel_calls)
+STATEMENTS = Metric(
+    "Statements", "Loops, blocks and statements in kernels.", lambda s: sum(s.statements.values())
+)
+CONSTANTS = Metric(
+    "Constants", "Constant tensors, with equal ones counted once.", lambda s: s.constant_bytes, True
+)
+PLANNED = Metric(
+    "Planned memory",
+    "All that is allocated for results, once the IR spells its allocations out.",
+    lambda s: s.planned_bytes,
+    True,
+)
+SCRATCH = Metric(
+    "Kernel scratch",
+    "Buffers that kernels allocate for themselves.",
+    lambda s: s.scratch_bytes,
+    True,
+)
+LINES = Metric("Lines", "Lines of printed IR.", lambda s: s.lines)
+
+
+class _Tally(NamedTuple):
+    """One function. `counts` is None if it could not be read."""
+
+    lines: int
+    constants: dict[str, int]
+    counts: Counter[str] | None = None
+    is_function: bool = True
+    is_kernel: bool = False
+    calls: tuple[str, ...] = ()
+    allocations: tuple[int | None, ...] = ()
+
+
+def measure(snapshot: Snapshot) -> Statistics:
+    """Parses every function, so the window calls it through an Analyst."""
+    return _total({name: _tally(function) for name, function in snapshot.items()})
+
+
+def survey(listings: list[Listing], functions: dict[str, bytes]) -> list[Statistics]:
+    """The same for several snapshots, given as `excerpt` gives them. What they share, with each
+    other or with earlier calls, is parsed once.
+    """
+    return [
+        _total({name: _cached(Packed(key, functions[key])) for name, key in listing.items()})
+        for listing in listings
+    ]
+
+
+def excerpt(points: Iterable[tuple[Archive, int]]) -> tuple[list[Listing], dict[str, bytes]]:
+    """The arguments of `survey` for these printed snapshots."""
+    listings, functions = [], {}
+    for archive, number in points:
+        listings.append(archive.listings[number])
+        functions.update((digest, archive.functions[digest]) for digest in listings[-1].values())
+    return listings, functions
+
+
+@lru_cache(maxsize=20_000)
+def _cached(packed: Packed) -> _Tally:
+    return _tally(packed.unpacked())
+
+
+def _tally(function: Function) -> _Tally:
+    constants = {constant.digest: constant.size for constant in function.constants}
+    try:
+        graph = dialects.read(function)
+    except UserError:
+        return _Tally(function.lines, constants)
+    is_kernel = graph.form == "loops"
+    counted = [node for node in graph.nodes if node.kind not in _UNCOUNTED]
+    return _Tally(
+        function.lines,
+        constants,
+        Counter(node.op for node in counted if not node.op.startswith(_PLUMBING)),
+        bool(graph.nodes),
+        is_kernel,
+        tuple(node.callee for node in counted if node.callee and not is_kernel),
+        tuple(dialects.allocations(function.dialect, graph)),
+    )
+
+
+def _total(tallies: dict[str, _Tally]) -> Statistics:
+    ops: Counter[str] = Counter()
+    calls: Counter[str] = Counter()
+    statements: Counter[str] = Counter()
+    constants: dict[str, int] = {}
+    planned: list[int | None] = []
+    scratch: list[int | None] = []
+    for tally in tallies.values():
+        (statements if tally.is_kernel else ops).update(tally.counts)
+        (scratch if tally.is_kernel else planned).extend(tally.allocations)
+        calls.update(tally.calls)
+        constants |= tally.constants
+    kernels = [name for name, tally in tallies.items() if tally.is_kernel]
+    return Statistics(
+        lines=sum(tally.lines for tally in tallies.values()),
+        functions=sum(tally.is_function for tally in tallies.values()),
+        kernels=len(kernels),
+        kernel_calls=sum(calls[name] for name in kernels),
+        constant_bytes=sum(constants.values()),
+        planned_bytes=sum(filter(None, planned)) if planned else None,
+        scratch_bytes=sum(filter(None, scratch)),
+        unsized=(planned + scratch).count(None),
+        ops=dict(ops),
+        calls=dict(calls),
+        statements=dict(statements),
+        unread=tuple(name for name, tally in tallies.items() if tally.counts is None),
+    )
