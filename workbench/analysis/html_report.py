@@ -42,9 +42,7 @@ _SIDES = {"-": ("old", "del"), "+": ("new", "ins"), " ": ("same", "")}
 def html_report(run: Run) -> str:
     title = escape(differences.title(run))
     own = [span for span in run.spans if span.role != "foreign"]
-    holders = {span.parent for span in own if span.role in ("step", "required")}
-    shown = [s for s in own if s.outcome == "changed" and s.role != "inner"]
-    shown = [span for span in shown if span.index not in holders]
+    shown = [span for span in run.leaves() if span.outcome == "changed"]
     settings = escape("\n".join(differences.description(run)))
     parts = [
         '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">',

@@ -35,12 +35,14 @@ class Stage(QObject):
     """
 
     changed = Signal()
+    renumbered_changed = Signal()
 
     def __init__(self, selection: Selection, backend: Backend, runs: Runs, waiter: Waiter) -> None:
         super().__init__(selection)
         self.before: Side | None = None
         self.after: Side | None = None
         self.hint: str | None = None
+        self.renumbered: set[str] = set()
         self._selection, self._backend, self._waiter = selection, backend, waiter
         self._fetching = False
         selection.span_changed.connect(self._refresh)
@@ -57,6 +59,11 @@ class Stage(QObject):
             for name, digest in new.items()
         }
         return changes | {name: "removed" for name in old if name not in new}
+
+    def set_renumbered(self, names: set[str]) -> None:
+        """Functions in which a diff has found only renumbering. It holds until the points move."""
+        self.renumbered = names
+        self.renumbered_changed.emit()
 
     def _refresh(self) -> None:
         selection = self._selection
@@ -94,11 +101,14 @@ class Stage(QObject):
         self._waiter.when(engine.printed(run, numbers, activity.hear), settle, settle, activity)
 
     def _set_hint(self, hint: str) -> None:
-        self.before, self.after, self.hint = None, None, hint
+        self.before, self.after, self.hint, self.renumbered = None, None, hint, set()
         self.changed.emit()
 
     def _show(self, before: Point, after: Point | None) -> None:
-        self.before, self.after, self.hint = Side(before), Side(after) if after else None, None
+        sides = Side(before), Side(after) if after else None
+        if sides != (self.before, self.after):
+            self.renumbered = set()
+        (self.before, self.after), self.hint = sides, None
         functions = self.functions()
         if self._selection.function in functions:
             self.changed.emit()

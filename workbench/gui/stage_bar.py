@@ -1,10 +1,11 @@
 """The strip above the IR views: which pass is shown, and which function."""
 
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolButton, QWidget
 
 from workbench.gui import theme
+from workbench.gui.selection import Selection
 from workbench.gui.widgets.layouts import action_button, row
-from workbench.gui.widgets.text import label
+from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.workspace import Workspace
 from workbench.model import wording
 
@@ -12,8 +13,11 @@ MARKS = {
     "added": ("plus-box-outline", "good"),
     "removed": ("minus-box-outline", "error"),
     "changed": ("pencil-box-outline", "warning"),
+    "renumbered": ("numeric", "muted"),
     "same": ("function", "muted"),
 }
+
+_STEPS = ("previous-change", "previous-pass", "next-pass", "next-change")
 
 
 class StageBar(QWidget):
@@ -34,22 +38,24 @@ class StageBar(QWidget):
         self.functions.activated.connect(
             lambda: workspace.selection.set_function(self.functions.currentData())
         )
-        steps = (action_button(workspace.actions[f"view.{n}-pass"]) for n in ("previous", "next"))
-        layout = row(*steps, self.heading, self.functions, margin=3)
+        steps = (action_button(workspace.actions[f"view.{name}"]) for name in _STEPS)
+        self.pin = action_button(workspace.actions["view.pin"])
+        self.pin.setMenu(workspace.actions["view.from"].menu())  # type: ignore[arg-type]
+        self.pin.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+        hide = action_button(workspace.actions["view.hide-unchanged"])
+        layout = row(*steps, self.heading, hide, self.pin, self.functions, margin=3, spacing=1)
         layout.setStretchFactor(self.heading, 1)
         self.setLayout(layout)
         self._listed: object = None
         workspace.stage.changed.connect(self._refresh)
+        workspace.stage.renumbered_changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        selection, functions = self._workspace.selection, self._workspace.stage.functions()
-        span = selection.span
-        if span:
-            elsewhere = ", on another module" if span.role == "foreign" else ""
-            self.heading.setText(f"{span.label}: {wording.outcome(span)}{elsewhere}")
-        else:
-            self.heading.setText("Whole run" if selection.run and not selection.steps else "")
+        selection, stage = self._workspace.selection, self._workspace.stage
+        functions = {**stage.functions(), **dict.fromkeys(stage.renumbered, "renumbered")}
+        self.heading.setText(_heading(selection))
+        self.heading.setToolTip(tooltip(self.heading.text()))
         if functions != self._listed:
             self._listed = functions
             self.functions.clear()
@@ -61,3 +67,19 @@ class StageBar(QWidget):
             self.functions.view().setMinimumWidth(width)
         self.functions.setEnabled(bool(functions))
         self.functions.setCurrentIndex(self.functions.findData(selection.function))
+
+
+def _heading(selection: Selection) -> str:
+    run, span, anchor = selection.run, selection.span, selection.anchor
+    if run is None or (span is None and selection.steps):
+        return ""
+    if anchor:
+        origin = anchor.label + " (another run)" * (anchor.run is not run)
+        return f"{origin} → {f'after {span.label}' if span else 'result'}"
+    if span is None:
+        return "Whole run"
+    text = f"{span.label}: {wording.outcome(span)}"
+    if span.role == "foreign":
+        host = next((s for s in run.lineage(span.index) if s.role != "foreign"), None)
+        return f"{text}, on another module" + (f", inside {host.label}" if host else "")
+    return text

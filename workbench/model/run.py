@@ -146,6 +146,12 @@ class Run:
         chain = list(self.lineage(self.failure.span if self.failure else None))
         return next((s for s in chain if s.role in ("step", "required")), next(iter(chain), None))
 
+    def leaves(self) -> list[Span]:
+        """The steps and the passes that they require, but for Sequentials that ran others."""
+        steps = [span for span in self.spans if span.role in ("step", "required")]
+        holders = {span.parent for span in steps}
+        return [span for span in steps if span.index not in holders]
+
     def foreign_counts(self) -> Counter[int]:
         """For each pass on the user's module, how many passes it ran on other modules."""
         hosts: dict[int | None, int] = {}

@@ -10,8 +10,11 @@ from workbench.model.run import Span
 from workbench.storage.settings import Appearance
 
 
-def _neighbour(workspace: Workspace, forward: bool) -> Span | None:
-    """The next step that ran, or the next nested pass if a nested one is selected."""
+def _neighbour(workspace: Workspace, forward: bool, eventful: bool) -> Span | None:
+    """The next step that ran, or the next nested pass if a nested one is selected.
+
+    An `eventful` one changed the IR, or failed.
+    """
     run, here = workspace.selection.run, workspace.selection.span
     if run is None:
         return None
@@ -19,12 +22,16 @@ def _neighbour(workspace: Workspace, forward: bool) -> Span | None:
     behind = run.spans[: here.index] if here else run.spans
     roles = ("step", "required", here.role if here else "step")
     spans = ahead if forward else reversed(behind)
-    return next((span for span in spans if span.role in roles and not span.reason), None)
+    idle = ("skipped", "unchanged") if eventful else ("skipped",)
+    return next((span for span in spans if span.role in roles and span.outcome not in idle), None)
 
 
-def _step(workspace: Workspace, forward: bool) -> None:
-    if span := _neighbour(workspace, forward):
+def _step(workspace: Workspace, forward: bool, eventful: bool = False) -> None:
+    eventful = eventful or workspace.selection.hide_unchanged
+    if span := _neighbour(workspace, forward, eventful):
         workspace.selection.set_span(span.index)
+    elif eventful:
+        workspace.notices.say(f"No {'later' if forward else 'earlier'} pass changed anything.")
 
 
 def _has_run(workspace: Workspace) -> bool:
@@ -41,6 +48,42 @@ def previous_pass(workspace: Workspace) -> None:
 @Command("view.next-pass", "&Next Pass", ("View", 1), "Ctrl+]", "chevron-right", enabled=_has_run)
 def next_pass(workspace: Workspace) -> None:
     _step(workspace, forward=True)
+
+
+@Command(
+    "view.previous-change",
+    "Previous Pass That Changed Anything",
+    ("View", 2),
+    "Shift+F8",
+    "chevron-double-left",
+    enabled=_has_run,
+)
+def previous_change(workspace: Workspace) -> None:
+    _step(workspace, forward=False, eventful=True)
+
+
+@Command(
+    "view.next-change",
+    "Next Pass That &Changed Anything",
+    ("View", 3),
+    "F8",
+    "chevron-double-right",
+    enabled=_has_run,
+)
+def next_change(workspace: Workspace) -> None:
+    _step(workspace, forward=True, eventful=True)
+
+
+@Command(
+    "view.hide-unchanged",
+    "&Hide Unchanged Passes",
+    ("View", 6),
+    "Ctrl+U",
+    "filter-outline",
+    checked=lambda w: w.selection.hide_unchanged,
+)
+def hide_unchanged(workspace: Workspace) -> None:
+    workspace.selection.set_hide_unchanged(not workspace.selection.hide_unchanged)
 
 
 @Command("view.whole-run", "&Whole Run", ("View", 5), "Ctrl+0", enabled=_has_run)

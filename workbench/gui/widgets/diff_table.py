@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import chain
 
 from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QTableView
 
 from workbench.gui.widgets.diff_delegate import DiffDelegate
@@ -23,6 +23,7 @@ class DiffTable(QTableView):
     """`side_by_side` is None to go by the width. `arranged` comes with each new layout."""
 
     arranged = Signal()
+    word_activated = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -132,6 +133,10 @@ class DiffTable(QTableView):
             self.go_to(0 if key == Qt.Key.Key_Home else self.rows.rowCount() - 1)
         else:
             super().keyPressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if word := self.word_at(event.position().toPoint()):
+            self.word_activated.emit(word)
 
     def keyboardSearch(self, search: str) -> None:
         """Qt's would ask for every row of a diff of any length."""

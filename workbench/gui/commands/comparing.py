@@ -1,0 +1,40 @@
+"""Choosing what a diff compares: two points of a run, or two runs."""
+
+from functools import partial
+
+from workbench.gui.actions import Choices, Command
+from workbench.gui.selection import Point
+from workbench.gui.workspace import Workspace
+
+
+@Command(
+    "view.pin",
+    "P&in This Point to Compare From",
+    ("View", 10),
+    "Ctrl+B",
+    "pin-outline",
+    enabled=lambda w: w.selection.anchor or w.selection.points(),
+    checked=lambda w: w.selection.anchor is not None,
+)
+def pin(workspace: Workspace) -> None:
+    """The IR after the selected pass stands in for the IR before any other, until unpinned."""
+    selection = workspace.selection
+    points = None if selection.anchor else selection.points()
+    selection.set_anchor(points and (points[1] or points[0]))
+    if selection.anchor:
+        workspace.notices.say("Pinned. Select another pass, or another run, to compare with it.")
+
+
+@Command(
+    "view.from", "Compare &From", ("View", 11), enabled=lambda w: w.selection.run, submenu=True
+)
+def origins(workspace: Workspace) -> Choices:
+    run, choose = workspace.selection.run, workspace.selection.set_anchor
+    assert run is not None
+    yield "Before the selected pass", partial(choose, None)
+    if run.snapshots:
+        yield "Input", partial(choose, Point(run, 0, "input"))
+    for span in run.leaves():
+        if span.outcome == "changed" and span.after is not None:
+            point = Point(run, span.after, f"after {span.label}")
+            yield f"After {span.label}", partial(choose, point)

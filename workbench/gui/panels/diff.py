@@ -1,0 +1,116 @@
+"""What the selected pass did: every function that it touched, one below the other."""
+
+from PySide6.QtWidgets import QMenu
+
+from workbench.analysis.diff.functions import Versions, differing
+from workbench.gui.panel import Panel
+from workbench.gui.selection import Point
+from workbench.gui.widgets.diff_view import DiffView
+from workbench.gui.widgets.layouts import column
+from workbench.gui.widgets.text import menu_text
+from workbench.gui.workspace import Workspace
+from workbench.model import wording
+
+_ONWARD = "F8 goes to the next pass that changed anything."
+
+
+class DiffPanel(Panel):
+    title = "Diff"
+    area = "view"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.view = DiffView(workspace)
+        self.setLayout(column(self.view))
+        self.setFocusProxy(self.view)
+        self._points: tuple[Point, Point] | None = None
+        self._versions: Versions = {}
+        self._function: str | None = None
+        self._line_is_due = False
+        self._echo = False
+        selection = workspace.selection
+        self.view.shown.connect(self._arrived)
+        self.view.moved.connect(self._publish)
+        self.view.menu_wanted.connect(self._extend_menu)
+        self.view.table.word_activated.connect(self._open_function)
+        selection.span_changed.connect(lambda: self._expect_line(False))
+        selection.line_changed.connect(lambda: self._expect_line(not self._echo))
+        self.follow(workspace.stage.changed, selection.line_changed)
+
+    def refresh(self) -> None:
+        stage, name = self.workspace.stage, self.workspace.selection.function
+        if self._echo:
+            return
+        if stage.before is None or stage.after is None:
+            self._points = None
+            self.view.show_hint(stage.hint or self._failure())
+        elif (points := (stage.before.point, stage.after.point)) != self._points:
+            self._points, self._function = points, name
+            self._versions = differing(*((p.run.archive, p.number) for p in points))
+            if self._versions:
+                self.view.show_versions(self._versions)
+            else:
+                self.view.show_hint(self._no_difference(*points))
+        elif name != self._function or self._line_is_due:
+            self._function = name
+            if name and name not in self._versions and (same := stage.after.function(name)):
+                self._versions = self._versions | {name: (same, same)}
+                self.view.show_versions(self._versions)
+            self._reveal()
+
+    def _failure(self) -> str:
+        span = self.workspace.selection.span
+        if span and span.outcome == "running":
+            return f"{span.label} is still running."
+        name = span.label if span else "The pass"
+        return f"{name} failed, so there is no IR after it. The Text tab shows what it was given."
+
+    def _no_difference(self, before: Point, after: Point) -> str:
+        selection = self.workspace.selection
+        span = selection.span
+        if selection.anchor or span is None:
+            return f"The IR is the same at both points: {before.label} and {after.label}."
+        if span.outcome == "changed":
+            return f"{span.label} changed only something that is not printed. {_ONWARD}"
+        verb = f"was {wording.outcome(span)}" if span.reason else "changed nothing"
+        return f"{span.label} {verb}. {_ONWARD}"
+
+    def _expect_line(self, due: bool) -> None:
+        self._line_is_due = due
+
+    def _arrived(self) -> None:
+        diffs = self.view.diffs
+        self.workspace.stage.set_renumbered({d.name for d in diffs if d.change == "renamed"})
+        if self._line_is_due or self._function != diffs[0].name:
+            self._reveal(unless_idle=True)
+
+    def _reveal(self, unless_idle: bool = False) -> None:
+        """With `unless_idle`, a selected function that the pass left alone hides nothing."""
+        selection = self.workspace.selection
+        section = self.view.table.rows.section(selection.function)
+        line = selection.line if self._line_is_due else None
+        if section and (line or not unless_idle or section.sheet.diff.change != "renamed"):
+            self._line_is_due, self._echo = False, True
+            self.view.reveal(selection.function, line, selection.line_is_after)
+            self._echo = False
+
+    def _publish(self, function: str, line: int, after: bool) -> None:
+        if not self._echo:
+            self._function, self._echo = function, True
+            self.workspace.selection.set_function(function)
+            self.workspace.selection.set_line(line or None, after)
+            self._echo = False
+
+    def _open_function(self, word: str) -> None:
+        if word in self.workspace.stage.functions():
+            self.workspace.selection.set_function(word)
+
+    def _extend_menu(self, menu: QMenu, word: str) -> None:
+        workspace = self.workspace
+        menu.addSeparator()
+        if word in workspace.stage.functions():
+            menu.addAction(f"&Go to {menu_text(word)}", lambda: self._open_function(word))
+        menu.addAction("Show in &Text", lambda: workspace.reveal.emit("Text"))
+
+
+PANEL = DiffPanel
