@@ -4,6 +4,7 @@ import functools
 import inspect
 import json
 import math
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -13,6 +14,7 @@ from typing import Annotated, Any
 from msgspec.structs import replace
 from typer import Argument, Option
 
+from workbench.cli.terminal import notice
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
@@ -23,6 +25,10 @@ from workbench.runner.worker import Worker
 from workbench.storage import project_file
 
 Repeated = list[str] | None
+Plugins = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="A Python file with passes and instruments of your own."),
+]
 
 
 @dataclass
@@ -44,6 +50,7 @@ class ProjectOptions:
     instrument: Annotated[
         Repeated, Option(metavar="TEXT", help="Attach one, such as 'SkipAfter(3)'.")
     ] = None
+    plugin: Plugins = None
     shape: Annotated[
         Repeated, Option(metavar="NAME=1,32", help="Fix the shape of a model's input.")
     ] = None
@@ -64,8 +71,8 @@ class ProjectOptions:
             raise UserError("--timeout takes a number of seconds. Leave it out for no limit.")
         stored = project_file.is_project(self.input)
         project = project_file.load(self.input) if stored else Project(Input(str(self.input)))
-        project = _absolute(self._with_input(project))
-        catalogue = worker.submit(Describe(project), on_event).result()
+        project = with_plugins(_absolute(self._with_input(project)), self.plugin)
+        catalogue = describe(project, worker, on_event)
         attached = (parse_instrument(text, catalogue) for text in self.instrument or ())
         project = replace(
             project,
@@ -99,6 +106,22 @@ class ProjectOptions:
             extended(context.required, self.require),
             context.config | dict(map(_setting, self.config or ())),
         )
+
+
+def with_plugins(project: Project, given: list[Path] | None) -> Project:
+    if missing := [path for path in given or () if not path.is_file()]:
+        raise UserError(f"--plugin takes a Python file, and there is none at {missing[0]}.")
+    names = (os.path.normpath(path.absolute()) for path in given or ())
+    return replace(project, plugins=tuple(dict.fromkeys([*project.plugins, *names])))
+
+
+def describe(project: Project, worker: Worker, on_event: Callable[[Event], None]) -> Catalogue:
+    """The project's catalogue. A broken plugin is only a warning, until something needs it."""
+    catalogue = worker.submit(Describe(project), on_event).result()
+    for plugin in catalogue.plugins:
+        if plugin.error:
+            notice(f"Warning: {plugin.complaint}")
+    return catalogue
 
 
 def takes_project(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,11 +7,14 @@ from msgspec.structs import replace
 
 from workbench.compilers import signatures
 from workbench.compilers.instruments import BUILT_IN
-from workbench.compilers.interface import Compiler, explain
+from workbench.compilers.interface import HOOKS, Compiler, Hooks, explain
 from workbench.compilers.plan import plan
 from workbench.compilers.recorder import Listener, Recorder, Recording
+from workbench.compilers.user_frames import places
+from workbench.model import expressions
+from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Sequential, anonymous
+from workbench.model.pipeline import Call, Sequential, Step, anonymous
 from workbench.model.project import Project
 from workbench.protocol.runs import Ending
 
@@ -45,7 +48,8 @@ def execute(
         if recorder.halted:
             return Ending("cancelled", recorder.fail("Stopped on request."))
         exhausted = isinstance(error, MemoryError) or "std::bad_alloc" in str(error)
-        return Ending("out-of-memory" if exhausted else "error", recorder.fail(explain(error)))
+        failure = recorder.fail(explain(error) + places(error))
+        return Ending("out-of-memory" if exhausted else "error", failure)
     return Ending("ok")
 
 
@@ -79,11 +83,32 @@ def reusable(earlier: Project, recording: Recording, project: Project) -> Record
     )
 
 
-def _instrument(call: Call, project: Project, recorder: Recorder) -> object:
+def before_plugins(project: Project, catalogue: Catalogue) -> Project:
+    """The project with only its first steps, in which no plugin has a part."""
+
+    def is_stock(step: Step) -> bool:
+        if isinstance(step, Sequential):
+            return not step.required and all(map(is_stock, step.steps))
+        entry = catalogue.entry(step.id)
+        names = (name for text in step.arguments.values() for name in expressions.names(text))
+        return (
+            entry is not None
+            and not (entry.is_slot or catalogue.plugin_of(step.id))
+            and all(name in catalogue.values and not catalogue.plugin_of(name) for name in names)
+        )
+
+    return replace(project, pipeline=tuple(takewhile(is_stock, project.pipeline)))
+
+
+def _instrument(call: Call, project: Project, recorder: Recorder) -> Hooks:
     compiler = recorder.compiler
-    factory = BUILT_IN[compiler.describe().find_instrument(call.id).id]
+    entry_id = compiler.describe().find_instrument(call.id).id
     try:
         values = {k: compiler.evaluate(v, project.context) for k, v in call.arguments.items()}
-        return signatures.call(factory, values, recorder)
+        if entry_id in BUILT_IN:
+            made = signatures.call(BUILT_IN[entry_id], values, recorder)
+            return {hook: getattr(made, hook) for hook in HOOKS if hasattr(made, hook)}
+        return compiler.hooks_of(signatures.call(compiler.additions.instruments[entry_id], values))
     except Exception as error:
-        raise UserError(f"The instrument {call.label} cannot be made. {explain(error)}") from None
+        cause = explain(error) + places(error)
+        raise UserError(f"The instrument {call.label} cannot be made. {cause}") from None

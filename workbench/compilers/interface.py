@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+from workbench.compilers.additions import Additions, Imported
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.gating import PassInfo
@@ -45,6 +46,7 @@ class Compiler(ABC):
     """Methods raise UserError for what the user gave them, unless they say otherwise."""
 
     abilities: tuple[Ability, ...] = ()
+    additions: Additions
 
     def ability(self, kind: Callable[..., Able]) -> Able:
         """This compiler's implementation of an Ability's interface."""
@@ -57,6 +59,14 @@ class Compiler(ABC):
 
     @abstractmethod
     def describe(self) -> Catalogue: ...
+
+    @abstractmethod
+    def extend(self, imported: Sequence[Imported]) -> None:
+        """Take up these plugins in place of the earlier ones, and set `additions`."""
+
+    @abstractmethod
+    def hooks_of(self, instrument: object) -> Hooks:
+        """The hooks of an instance of a plugin's instrument."""
 
     @abstractmethod
     def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:

@@ -4,6 +4,8 @@ The recorder is two instruments, one before all others and one after, so that wh
 user's instruments do happens inside a span and can be left out of its time.
 """
 
+import math
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +15,7 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from workbench.compilers.interface import HOOKS, Compiler, Hooks, Module, explain
+from workbench.compilers.interface import Compiler, Hooks, Module, explain
 from workbench.compilers.plan import Expected
 from workbench.model.gating import Reason
 from workbench.model.run import Failure, Outcome, Remark, Role, Sample, Span
@@ -134,11 +136,11 @@ class Recorder:
     def start_clock(self) -> None:
         self._origin = perf_counter() - self.recording.clock
 
-    def hooks(self, instruments: Sequence[tuple[str, object]]) -> list[Hooks]:
+    def hooks(self, instruments: Sequence[tuple[str, Hooks]]) -> list[Hooks]:
         """The context's instrument list: the named ones, timed, between the recorder's two."""
         watched = [
-            {h: self._watch(name, h, getattr(made, h)) for h in HOOKS if hasattr(made, h)}
-            for name, made in instruments
+            {hook: self._watch(name, hook, method) for hook, method in hooks.items()}
+            for name, hooks in instruments
         ]
         last: Hooks = {"run_after_pass": self._after}
         if any("should_run" in hooks for hooks in watched):
@@ -220,6 +222,8 @@ class Recorder:
                     raise Halt
             try:
                 result = method(*arguments)
+                if isinstance(result, dict) and hook != "should_run":
+                    self._plot(result)
             except Exception:
                 self._blamed = self._blamed or name
                 if hook == "run_after_pass":
@@ -233,6 +237,15 @@ class Recorder:
             return None
 
         return watched
+
+    def _plot(self, readings: dict[Any, Any]) -> None:
+        """Take the numbers that a hook returned, each under `name` or `name (unit)`."""
+        if self.current and self.current.role == "foreign":
+            return
+        for label, reading in readings.items():
+            named = re.fullmatch(r"(.+) \((.+)\)", str(label))
+            if math.isfinite(value := float(reading)):
+                self.sample(named[1] if named else str(label), named[2] if named else "", value)
 
     # Spans.
 

@@ -13,6 +13,8 @@ Kind = Literal["bool", "int", "float", "str", "path", "expression"]
 SEQUENTIAL = "Sequential"
 SKIP_MATCHING = "instrument.SkipMatching"
 SKIP_AFTER = "instrument.SkipAfter"
+NO_PLUGINS = "WORKBENCH_NO_PLUGINS"
+"""An environment variable. A worker that has it loads no plugin."""
 
 
 class Parameter(Struct, frozen=True):
@@ -37,6 +39,8 @@ class Entry(Struct, frozen=True):
 
     `name` is what the disabled and required lists match. `requires` names the passes that run
     first, `inner` those that it is known to hold. `unavailable` says why it cannot be used.
+    `needs` is `requires` with what its inner passes require. `is_object` marks a plugin's pass
+    that is built already. A fusion slot `holds` the passes that are registered in it.
     """
 
     id: str
@@ -48,6 +52,10 @@ class Entry(Struct, frozen=True):
     requires: tuple[str, ...] = ()
     inner: tuple[str, ...] = ()
     unavailable: str | None = None
+    needs: tuple[str, ...] = ()
+    is_object: bool = False
+    is_slot: bool = False
+    holds: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -71,6 +79,21 @@ class Preset(Struct, frozen=True):
     doc: str
 
 
+class Plugin(Struct, frozen=True):
+    """`files` are the plugin's own and then the neighbours that it imports. An installed one has
+    none, but a `package`. One with an `error` adds nothing.
+    """
+
+    name: str
+    files: tuple[str, ...] = ()
+    package: str | None = None
+    error: str | None = None
+
+    @property
+    def complaint(self) -> str:
+        return f"The plugin {self.name} did not load. {self.error}"
+
+
 class Catalogue(Struct, frozen=True):
     """`values` are the names, beside literals, that an argument may use.
 
@@ -87,6 +110,7 @@ class Catalogue(Struct, frozen=True):
     presets: tuple[Preset, ...] = ()
     outputs: dict[str, str] = {}
     abilities: tuple[str, ...] = ()
+    plugins: tuple[Plugin, ...] = ()
 
     def check_output(self, path: PurePath) -> None:
         if path.suffix.lower() not in self.outputs:
@@ -98,16 +122,39 @@ class Catalogue(Struct, frozen=True):
         return next((e for e in (*self.passes, *self.instruments) if e.id == entry_id), None)
 
     def find_pass(self, word: str) -> Entry:
-        return _find(word, self.passes, "pass")
+        return self._find(word, self.passes, "pass")
 
     def find_instrument(self, word: str) -> Entry:
-        return _find(word, self.instruments, "instrument")
+        return self._find(word, self.instruments, "instrument")
+
+    def find_value(self, word: str) -> str:
+        """The name of the value that `word` is, or ends."""
+        found = (
+            [word] if word in self.values else [v for v in self.values if v.endswith(f".{word}")]
+        )
+        if len(found) > 1:
+            raise UserError(f"{word} is ambiguous: write {' or '.join(found)}.")
+        if not found:
+            hint = self._breakage(word) or suggest(word, self.values) or " Put a string in quotes."
+            raise UserError(f"{word} is not a value that an argument can use.{hint}")
+        return found[0]
+
+    def plugin_of(self, name: str) -> Plugin | None:
+        """The plugin that an id, or a value's name, belongs to."""
+        return next((p for p in self.plugins if p.name == name.rpartition(".")[0]), None)
 
     def pass_named(self, word: str) -> Entry:
         """The pass that `word` means where a name is expected and an id will also do."""
         named = [entry for entry in self.passes if entry.name == word]
         named.sort(key=lambda entry: entry.label != label_of(word))
         return named[0] if named else self.find_pass(word)
+
+    def provider_of(self, name: str) -> Entry | None:
+        """The pass to run for a name that another declares as required, if there is one."""
+        try:
+            return self.pass_named(name)
+        except UserError:
+            return None
 
     def pass_names(self) -> set[str]:
         return {name for entry in self.passes for name in (entry.name, *entry.inner)}
@@ -121,12 +168,23 @@ class Catalogue(Struct, frozen=True):
         except UserError:
             return word
 
+    def _find(self, word: str, entries: Sequence[Entry], what: str) -> Entry:
+        if found := _find(word, entries):
+            return found
+        hint = self._breakage(word) or suggest(word, (entry.id for entry in entries))
+        raise UserError(f"There is no {what} called {word}.{hint}")
+
+    def _breakage(self, word: str) -> str:
+        """What went wrong with the plugins that might have had this name."""
+        suspects = (p for p in self.plugins if "." not in word or p is self.plugin_of(word))
+        return "".join(f" {plugin.complaint}" for plugin in suspects if plugin.error)
+
 
 def label_of(entry_id: str) -> str:
     return entry_id.rpartition(".")[2]
 
 
-def _find(word: str, entries: Sequence[Entry], what: str) -> Entry:
+def _find(word: str, entries: Sequence[Entry]) -> Entry | None:
     """The entry whose id is `word`, or ends in it. Letter case only breaks ties."""
     suffix = "." + word.removeprefix("tvm.")
     found = (
@@ -134,8 +192,6 @@ def _find(word: str, entries: Sequence[Entry], what: str) -> Entry:
         or [e for e in entries if ("." + e.id).endswith(suffix)]
         or [e for e in entries if ("." + e.id).lower().endswith(suffix.lower())]
     )
-    if len(found) == 1:
-        return found[0]
-    if found:
+    if len(found) > 1:
         raise UserError(f"{word} is ambiguous: write {' or '.join(e.id for e in found)}.")
-    raise UserError(f"There is no {what} called {word}.{suggest(word, (e.id for e in entries))}")
+    return found[0] if found else None

@@ -62,6 +62,19 @@ def names(text: str) -> list[str]:
     return [] if path_in(text) is not None else list(_references(parse(text), 0))
 
 
+def renamed(text: str, spell: Callable[[str], str]) -> str:
+    """The expression with each catalogue name replaced by the Python that `spell` gives for it."""
+
+    class Renamer(ast.NodeTransformer):
+        def generic_visit(self, node: ast.AST) -> ast.AST:
+            name = dotted(node) if isinstance(node, ast.expr) else None
+            if name is None:
+                return super().generic_visit(node)
+            return node if name == PATH else parse(spell(name))
+
+    return ast.unparse(Renamer().visit(parse(canonical(text))))
+
+
 def _references(node: ast.expr | None, depth: int) -> Iterator[str]:
     if depth > MAX_NESTING:
         raise too_deep()

@@ -111,6 +111,8 @@ def list_warnings(project: Project, catalogue: Catalogue, seen: Iterable[str] = 
 def _problem(step: Call, catalogue: Catalogue) -> str | None:
     entry = catalogue.entry(step.id)
     if entry is None:
+        if (plugin := catalogue.plugin_of(step.id)) and plugin.error:
+            return "its plugin did not load"
         return "not in the catalogue" if catalogue.passes else None
     missing = missing_arguments(step, entry)
     return f"needs {', '.join(missing)}" if missing else None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from workbench.model import expressions
 from workbench.model.catalogue import SEQUENTIAL, Catalogue, Entry, Parameter, label_of
-from workbench.model.errors import UserError, suggest
+from workbench.model.errors import UserError
 from workbench.model.pipeline import MAX_DEPTH, Call, Sequential, Step, Steps
 
 OFF = "off"
@@ -40,8 +40,7 @@ def new_call(entry: Entry) -> Call:
 
 def checked_argument(parameter: Parameter, source: str | ast.expr, catalogue: Catalogue) -> str:
     """The canonical text of an argument, once it is known to suit its parameter."""
-    text = expressions.canonical(source)
-    check_names(text, catalogue)
+    text = expressions.renamed(expressions.canonical(source), catalogue.find_value)
     value = expressions.literal(text)
     types = _LITERAL_TYPES.get(parameter.kind)
     if types and value not in (None, ...) and not isinstance(value, types):
@@ -49,14 +48,6 @@ def checked_argument(parameter: Parameter, source: str | ast.expr, catalogue: Ca
     if parameter.kind == "path" and isinstance(value, str):
         return expressions.path_expression(value)
     return text
-
-
-def check_names(text: str, catalogue: Catalogue) -> None:
-    """Refuse an expression that names what the catalogue does not offer."""
-    for name in expressions.names(text):
-        if name not in catalogue.values:
-            hint = suggest(name, catalogue.values) or " Put a string in quotes."
-            raise UserError(f"{name} is not a value that an argument can use.{hint}")
 
 
 def missing_arguments(call: Call, entry: Entry) -> list[str]:

@@ -85,10 +85,12 @@ class Project(_Part, frozen=True):
     context: Context = Context()
     instruments: tuple[Call, ...] = ()
     limits: Limits = Limits()
+    plugins: tuple[str, ...] = ()
 
     def programs(self) -> list[str]:
         """What running this project would execute: files, and the label of its own text."""
-        return [self.input.label] if self.input and self.input.is_code else []
+        source = [self.input.label] if self.input and self.input.is_code else []
+        return [*source, *self.plugins]
 
 
 def map_paths(project: Project, change: Callable[[str], str]) -> Project:
@@ -110,4 +112,5 @@ def map_paths(project: Project, change: Callable[[str], str]) -> Project:
         input=replace(source, path=change(source.path)) if source and source.path else source,
         pipeline=transform(project.pipeline, step),
         instruments=tuple(map(call, project.instruments)),
+        plugins=tuple(map(change, project.plugins)),
     )

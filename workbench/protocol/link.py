@@ -14,7 +14,7 @@ from typing import Any
 from msgspec import Raw, msgpack
 
 from workbench.model.errors import UserError
-from workbench.protocol.messages import Abandoned, Cancel, Done, Event, Refused, Request
+from workbench.protocol.messages import Abandoned, Cancel, Done, Event, Refused, Request, Spent
 from workbench.protocol.wire import Channel
 
 _PR_SET_PDEATHSIG = 1
@@ -22,6 +22,10 @@ _PR_SET_PDEATHSIG = 1
 
 class Cancelled(Exception):
     """Ends a request that the application has given up."""
+
+
+class Restart(Exception):
+    """Has the application send the request again, to a fresh process."""
 
 
 class Link:
@@ -82,6 +86,8 @@ def _answer(handle: Callable[[Request[Any]], object], request: Request[Any]) -> 
         return Done(Raw(msgpack.encode(handle(request))))
     except Cancelled:
         return Abandoned()
+    except Restart:
+        return Spent()
     except UserError as error:
         return Refused(str(error), error.line, error.detail)
     except (Exception, SystemExit) as error:

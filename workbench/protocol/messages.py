@@ -47,6 +47,16 @@ class Abandoned(Event, frozen=True):
     """The answer to a request that was cancelled."""
 
 
+class Spent(Event, frozen=True):
+    """The request needs a fresh process. Nothing of it has been done."""
+
+
+class Importing(Event, frozen=True):
+    """The worker starts to import the plugin with this stamp; with None, it has finished."""
+
+    stamp: str | None
+
+
 class Progress(Event, frozen=True):
     text: str
     done: int = 0

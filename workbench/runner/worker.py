@@ -18,13 +18,16 @@ from workbench.protocol.messages import (
     Cancel,
     Done,
     Event,
+    Importing,
     Logged,
     Refused,
     Request,
+    Spent,
 )
 from workbench.protocol.runs import SpanChanged
 from workbench.runner.process import Process, command_for
 from workbench.runner.task import Interrupted, Reply, Task, stopped
+from workbench.storage import quarantine
 
 _WATCH_INTERVAL = 0.02
 _NO_LIMITS = Limits()
@@ -44,6 +47,7 @@ class Worker:
         self._order = itertools.count()
         self._process: Process | None = None
         self._closed = False
+        self._importing: str | None = None
         self._submitting = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="worker", daemon=True)
         self._thread.start()
@@ -128,7 +132,7 @@ class Worker:
         breaches: list[Interrupted] = []
         watchdog = threading.Thread(target=self._watch, args=(task, process, finished, breaches))
         watchdog.start()
-        last, log = None, ""
+        last, log, self._importing = None, "", None
         try:
             last = self._relay(task, process)
         finally:
@@ -137,11 +141,16 @@ class Worker:
             death = process.cause_of_death() if last is None and not breaches else ""
             log = process.read_log()
             process.clear_log()
-            if last is None or breaches:
+            if last is None or breaches or isinstance(last, Spent):
                 self._discard()
         if log:
             task.on_event(Logged(log))
+        if death and self._importing:
+            quarantine.add(self._importing, f"While importing it, the compiler {death}.")
+            last = Spent()
         match last:
+            case Spent():
+                return self._exchange(task)
             case Done():
                 reply: Reply = msgpack.decode(last.value, type=task.request.reply_type())
                 return reply
@@ -154,10 +163,12 @@ class Worker:
     def _relay(self, task: Task[Any], process: Process) -> Event | None:
         """Pass events on, each after the output that led up to it. Gives the closing one."""
         while (event := process.channel.receive()) is not None:
-            if isinstance(event, Done | Refused | Abandoned):
+            if isinstance(event, Done | Refused | Abandoned | Spent):
                 return event
             if isinstance(event, Armed):
                 task.arm()
+            elif isinstance(event, Importing):
+                self._importing = event.stamp
             elif isinstance(event, SpanChanged) and (text := process.read_log(event.log_size)):
                 task.on_event(Logged(text))
             task.on_event(event)

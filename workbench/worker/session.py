@@ -1,13 +1,10 @@
 """What a worker keeps warm between requests: the compiler, the input, and recent runs."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cache, singledispatch
-from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
+from workbench.compilers.additions import Imported
 from workbench.compilers.execution import execute
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.recorder import Recording
@@ -18,6 +15,8 @@ from workbench.model.run import Remark, Sample, Span
 from workbench.protocol.link import Link
 from workbench.protocol.messages import Armed, Progress, Request
 from workbench.protocol.runs import RunRef
+from workbench.storage.stamps import stamp
+from workbench.worker.plugins import Plugins
 
 
 @singledispatch
@@ -40,24 +39,41 @@ class Session:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.runs: dict[str, Held] = {}
+        self.plugins = Plugins(link)
+        self._extended: dict[Compiler, list[Imported]] = {}
         self._input: tuple[Input, str, Module, Loaded] | None = None
 
     def warm_up(self) -> None:
         _tvm()
 
     def compiler(self, project: Project) -> Compiler:
+        """The project's compiler, with the project's plugins as they are on disk now."""
+        compiler = self.bare_compiler(project)
+        self.plugins.follow(project.plugins)
+        if self._extended.get(compiler, []) != self.plugins.imported:
+            compiler.extend(self.plugins.imported)
+            self._extended[compiler] = self.plugins.imported
+        return compiler
+
+    def bare_compiler(self, project: Project) -> Compiler:
+        """For work that no plugin has a part in, such as printing. It loads and unloads none."""
         return _tvm()
+
+    def fingerprint(self, project: Project) -> str:
+        """Changes when a file that the pipeline reads does: `DATA+PLUGINS`."""
+        self.plugins.follow(project.plugins)
+        return f"{_data_stamp(project)}+{self.plugins.stamp}"
 
     def load(self, project: Project) -> tuple[Module, Loaded]:
         """The project's input, parsed again only if its file has changed. Clone before use."""
         source = project.input
         if source is None:
             raise UserError("The project has no input yet. Open a module first.")
-        stamp = fingerprint(Project(source))
-        if self._input is None or self._input[:2] != (source, stamp):
+        state = _data_stamp(Project(source))
+        if self._input is None or self._input[:2] != (source, state):
             self._input = None
             self.link.send(Progress(f"Loading {source.name}"))
-            self._input = (source, stamp, *self.compiler(project).load(source))
+            self._input = (source, state, *self.compiler(project).load(source))
         return self._input[2:]
 
     def held(self, run: RunRef) -> Held:
@@ -72,7 +88,7 @@ class Session:
 
     def _replay(self, run: RunRef) -> Recording:
         gone = "The IR of this run is no longer available"
-        if fingerprint(run.project) != run.fingerprint:
+        if self.fingerprint(run.project) != run.fingerprint:
             raise UserError(f"{gone}: its files have changed since. Run again.")
         recording = Recording([self.load(run.project)[0]])
         self.link.send(Progress("Replaying the run"))
@@ -85,20 +101,17 @@ class Session:
         return recording
 
 
-def fingerprint(project: Project) -> str:
-    """Changes when a file that the pipeline reads does."""
-    stamps: list[object] = []
+def _data_stamp(project: Project) -> str:
+    """Of the input's file, and those that arguments name."""
+    names: list[str] = []
 
     def note(name: str) -> str:
-        path = Path(name)
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            found = file.stat() if file.exists() else None
-            stamps.append((str(file), found and (found.st_size, found.st_mtime_ns)))
+        names.append(name)
         return name
 
     on_disk = project.input if project.input and project.input.file else None
-    map_paths(replace(project, input=on_disk, instruments=()), note)
-    return hashlib.sha256(repr(stamps).encode()).hexdigest()[:24]
+    map_paths(Project(on_disk, project.pipeline), note)
+    return stamp(names)
 
 
 @cache

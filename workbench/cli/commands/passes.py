@@ -3,17 +3,17 @@
 import msgspec
 from rich.table import Table
 
+from workbench.cli.options import Plugins, describe, with_plugins
 from workbench.cli.terminal import JsonFlag, console, print_json, progress
 from workbench.model.catalogue import Parameter
 from workbench.model.project import Project
-from workbench.protocol.runs import Describe
 from workbench.runner.worker import Worker
 
 
-def command(as_json: JsonFlag = False) -> None:
-    """List the passes of the installed compiler."""
+def command(plugin: Plugins = None, as_json: JsonFlag = False) -> None:
+    """List the passes of the installed compiler, and of plugins."""
     with Worker() as worker, progress() as show:
-        catalogue = worker.submit(Describe(Project()), show).result()
+        catalogue = describe(with_plugins(Project(), plugin), worker, show)
     if as_json:
         print_json(msgspec.to_builtins(catalogue.passes))
         return

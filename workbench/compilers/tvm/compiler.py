@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -9,12 +10,15 @@ from typing import Any
 
 import tvm
 import tvm_ffi
+from msgspec.structs import replace
 from tvm import relax, s_tir, tirx
 
-from workbench.compilers import instruments, signatures
-from workbench.compilers.interface import Built, Compiler, Hooks, Module, explain
-from workbench.compilers.tvm import contexts, discovery, inputs, presets, script
+from workbench.compilers import additions, instruments, signatures, slots
+from workbench.compilers.additions import Imported
+from workbench.compilers.interface import Ability, Built, Compiler, Hooks, Module, explain
+from workbench.compilers.tvm import contexts, discovery, inputs, plugins, presets, script
 from workbench.compilers.tvm.printing import Printer
+from workbench.compilers.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
@@ -29,8 +33,8 @@ from workbench.storage import files
 class Tvm(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
-        self.abilities = ()
-        self._catalogue = Catalogue(
+        self.abilities: tuple[Ability, ...] = ()
+        self._stock = Catalogue(
             versions={"TVM": tvm.__version__, "tvm-ffi": version("apache-tvm-ffi")},
             passes=discovery.passes(),
             instruments=instruments.entries(),
@@ -41,9 +45,18 @@ class Tvm(Compiler):
             outputs={".py": "TVMScript", ".json": "TVM's JSON"},
             abilities=tuple(ability.name for ability in self.abilities),
         )
+        self.extend(())
 
     def describe(self) -> Catalogue:
         return self._catalogue
+
+    def extend(self, imported: Sequence[Imported]) -> None:
+        self.additions = plugins.sort_out(imported)
+        stock = replace(self._stock, passes=(*self._stock.passes, *plugins.slot_entries()))
+        self._catalogue = additions.extended(stock, self.additions, plugins.entry_for)
+
+    def hooks_of(self, instrument: object) -> Hooks:
+        return plugins.hooks_of(instrument)
 
     def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
         return inputs.model_inputs(source)
@@ -62,30 +75,48 @@ class Tvm(Compiler):
         try:
             with target:
                 values = {k: self.evaluate(v, context) for k, v in step.arguments.items()}
-                return _built(signatures.call(discovery.factories()[entry.id], values))
+                native = signatures.call(self._factory(entry.id), values)
         except Exception as error:
-            raise UserError(f"TVM refuses its arguments. {explain(error)}") from None
+            cause = explain(error) + places(error)
+            raise UserError(f"TVM refuses its arguments. {cause}") from None
+        if not isinstance(native, tvm.transform.Pass):
+            raise UserError(f"it gives {type(native).__name__}, and not a pass.")
+        for name in discovery.needs(native):
+            self._provide(name, context)
+        return _built(native)
+
+    def _factory(self, entry_id: str) -> Callable[..., Any]:
+        if entry_id in slots.SLOTS:
+            return partial(plugins.slot, entry_id)
+        return self.additions.passes.get(entry_id) or discovery.factories()[entry_id]
 
     def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built:
         required = [self._register(name, context) for name in step.required]
         natives = [built.native for built in passes]
         return _built(tvm.transform.Sequential(natives, step.opt_level, step.name, required))
 
-    def _register(self, word: str, context: Context) -> str:
-        """Put a required pass where Sequential will look for it, and give its name."""
-        built = self.build(Call(self._catalogue.pass_named(word).id), context)
-        tvm.register_global_func(
-            f"transform.{built.info.name}", lambda: built.native, override=True
-        )
-        return built.info.name
+    def _register(self, word: str, context: Context, name: str | None = None) -> str:
+        """Put a required pass where Sequential will look for it, and give its name there."""
+        entry = self._catalogue.pass_named(word)
+        if missing := missing_arguments(Call(entry.id), entry):
+            raise UserError(f"it requires {word}, which needs a value for {', '.join(missing)}.")
+        with contexts.target(context.target):
+            native = self._factory(entry.id)()
+        name = name or entry.name
+        tvm.register_global_func(f"transform.{name}", lambda: native, override=True)
+        return name
+
+    def _provide(self, name: str, context: Context) -> None:
+        """For a name that a pass declares. Its plugin may have registered it with TVM itself."""
+        known = self._catalogue.provider_of(name)
+        if known or tvm.get_global_func(f"transform.{name}", allow_missing=True) is None:
+            self._register(name, context, name)
 
     def evaluate(self, expression: str, context: Context) -> Any:
         def lookup(name: str) -> Any:
             if name == discovery.TARGET:
                 return contexts.hosted_target(context.target)
-            if name not in discovery.rules():
-                raise UserError(f"{name} is not a value that an argument can use.")
-            return discovery.rules()[name]
+            return (discovery.rules() | self.additions.values)[self._catalogue.find_value(name)]
 
         return expressions.evaluate(expression, lookup)
 

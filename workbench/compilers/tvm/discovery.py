@@ -93,8 +93,14 @@ def with_info(entry: Entry, made: Any) -> Entry:
         name=str(made.info.name),
         opt_level=int(made.info.opt_level),
         requires=tuple(map(str, made.info.required)),
-        inner=tuple(_inner_names(made)),
+        inner=tuple(str(child.info.name) for child in _within(made)),
+        needs=tuple(needs(made)),
     )
+
+
+def needs(made: Any) -> list[str]:
+    """The names that a pass, or any that it holds, declares as required."""
+    return [str(name) for each in (made, *_within(made)) for name in each.info.required]
 
 
 def options() -> tuple[Option, ...]:
@@ -131,7 +137,10 @@ def _obstacle(parameter: Parameter) -> str | None:
         return None
     if signatures.has_literal_form(parameter.annotation):
         return None
-    return f"its argument {parameter.name} ({parameter.annotation}) has no literal form."
+    return (
+        f"its argument {parameter.name} ({parameter.annotation}) has no literal form. "
+        "A plugin can name a value for it."
+    )
 
 
 def _probe(parameter: Parameter) -> Any:
@@ -142,10 +151,10 @@ def _probe(parameter: Parameter) -> Any:
     return _PROBES.get(parameter.annotation.partition("[")[0], lambda *_: None)
 
 
-def _inner_names(made: Any) -> Iterator[str]:
+def _within(made: Any) -> Iterator[Any]:
     for child in made.passes if isinstance(made, Sequential) else ():
-        yield str(child.info.name)
-        yield from _inner_names(child)
+        yield child
+        yield from _within(child)
 
 
 def _fields(key: str) -> tuple[Parameter, ...]:

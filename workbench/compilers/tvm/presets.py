@@ -10,6 +10,7 @@ from unittest.mock import patch
 import tvm
 from tvm import relax, tirx
 
+from workbench.compilers import slots
 from workbench.compilers.interface import explain
 from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.provenance import Provenance
@@ -52,7 +53,8 @@ def expand(name: str, module: Any, context: Context) -> Steps:
             _stock(name, target)(tvm.IRModule())
         except Exception as error:
             raise UserError(f"TVM has no {name} pipeline here. {explain(error)}") from None
-    return tuple(map(provenance.step, caught))
+    steps = tuple(map(provenance.step, caught))
+    return slots.around(steps, "relax.transform.FuseOps", "relax.transform.FuseTIR")
 
 
 def has_relax(module: Any) -> bool:

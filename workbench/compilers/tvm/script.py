@@ -8,13 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from workbench.compilers import slots
 from workbench.compilers.tvm import contexts, inputs
+from workbench.compilers.tvm.script_plugins import prelude, reference
 from workbench.model import expressions
-from workbench.model.catalogue import SKIP_MATCHING, Catalogue
+from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
 from workbench.model.errors import UserError
 from workbench.model.gating import Verdict, forecast, info_of
 from workbench.model.pipeline import Call, Sequential, Steps, walk
-from workbench.model.pipeline_text import check_names, format_arguments, sequential_keywords
+from workbench.model.pipeline_text import format_arguments, sequential_keywords
 from workbench.model.project import Input, Project
 from workbench.storage import files
 
@@ -82,7 +84,7 @@ def definitions(project: Project, catalogue: Catalogue) -> str:
         if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
     ]
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
-    parts = [header, _load(project.input), *[_SKIP] * bool(patterns)]
+    parts = [header + prelude(catalogue), _load(project.input), *[_SKIP] * bool(patterns)]
     return "\n".join([*parts, _run(project, catalogue, patterns)])
 
 
@@ -122,8 +124,13 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
         settings.append(f"required_pass={list(context.required)!r}")
     if context.config:
         settings.append(f"config={context.config!r}")
-    if patterns:
-        settings.append(f"instruments=[{', '.join(f'SkipMatching(mod, {p})' for p in patterns)}]")
+    attached = [f"SkipMatching(mod, {pattern})" for pattern in patterns] + [
+        _call(call, catalogue.find_instrument(call.id), catalogue)
+        for call in project.instruments
+        if call.enabled and not call.id.startswith("instrument.")
+    ]
+    if attached:
+        settings.append(f"instruments=[{', '.join(attached)}]")
     verdicts = forecast(project, catalogue)
     steps = _sequential(Sequential(steps=project.pipeline), catalogue, verdicts)
     return _function(
@@ -142,16 +149,31 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
 
 def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
     """Sequential fetches a required pass from a global function, which stock passes lack."""
-    entries = {
-        catalogue.pass_named(name).id: catalogue.pass_named(name)
-        for _, step in walk(steps)
-        if step.enabled
-        for name in info_of(step, catalogue).required
-    }
+    entries: dict[str, Entry] = {}
+    for _, step in walk(steps):
+        if isinstance(step, Sequential) and step.enabled:
+            entries |= {e.name: e for e in map(catalogue.pass_named, step.required)}
+        elif step.enabled:
+            declared = catalogue.find_pass(step.id).needs
+            entries |= {n: e for n in declared if (e := catalogue.provider_of(n))}
     return [
-        f"tvm.register_global_func({'transform.' + e.name!r}, lambda: {e.id}(), override=True)"
-        for e in entries.values()
+        f"tvm.register_global_func({'transform.' + name!r}, "
+        f"lambda: {_call(Call(entry.id), entry, catalogue)}, override=True)"
+        for name, entry in entries.items()
     ]
+
+
+def _call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
+    if entry.is_slot:
+        held = f"ours(fusion.{slots.VARIABLES[entry.id]})"
+        lines = [f"    {held}[{n}],  # {name!r}\n" for n, name in enumerate(entry.holds)]
+        return (
+            f"transform.Sequential([{chr(10) * bool(lines)}{''.join(lines)}], name={entry.name!r})"
+        )
+    if entry.is_object:
+        return reference(entry.id, catalogue)
+    plain = replace(call, arguments={k: _plain(v, catalogue) for k, v in call.arguments.items()})
+    return f"{reference(entry.id, catalogue)}({', '.join(format_arguments(plain, entry))})"
 
 
 def _sequential(step: Sequential, catalogue: Catalogue, verdicts: dict[str, Verdict]) -> str:
@@ -165,10 +187,7 @@ def _sequential(step: Sequential, catalogue: Catalogue, verdicts: dict[str, Verd
         elif isinstance(child, Sequential):
             lines += f"{_sequential(child, catalogue, verdicts)},".split("\n")
         else:
-            entry = catalogue.find_pass(child.id)
-            arguments = {k: _plain(v, catalogue) for k, v in child.arguments.items()}
-            plain = replace(child, arguments=arguments)
-            lines.append(f"{entry.id}({', '.join(format_arguments(plain, entry))}),")
+            lines += f"{_call(child, catalogue.find_pass(child.id), catalogue)},".split("\n")
     named = replace(step, required=tuple(catalogue.pass_named(n).name for n in step.required))
     closing = ", ".join(["]", *sequential_keywords(named)])
     return "\n".join(["transform.Sequential([", *_indented(lines), f"{closing})"])
@@ -176,9 +195,9 @@ def _sequential(step: Sequential, catalogue: Catalogue, verdicts: dict[str, Verd
 
 def _plain(expression: str, catalogue: Catalogue) -> str:
     """An argument as Python. A project file can hold any name, and the program would call it."""
-    check_names(expression, catalogue)
-    path = expressions.path_in(expression)
-    return expressions.canonical(expression) if path is None else repr(path)
+    if (path := expressions.path_in(expression)) is not None:
+        return repr(path)
+    return expressions.renamed(expression, lambda n: reference(catalogue.find_value(n), catalogue))
 
 
 def _indented(lines: list[str]) -> list[str]:

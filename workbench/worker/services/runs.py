@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.compilers.execution import execute, reusable
+from workbench.compilers.execution import before_plugins, execute, reusable
 from workbench.compilers.recorder import Recording
 from workbench.model.catalogue import Catalogue
 from workbench.model.ir import Loaded, ModelInput
@@ -14,7 +14,7 @@ from workbench.model.run import Remark, Sample, Span
 from workbench.protocol import runs
 from workbench.protocol.link import Link
 from workbench.protocol.messages import Armed
-from workbench.worker.session import Held, Session, fingerprint, handle
+from workbench.worker.session import Held, Session, handle
 
 
 @handle.register
@@ -24,7 +24,7 @@ def _describe(request: runs.Describe, session: Session) -> Catalogue:
 
 @handle.register
 def _model_inputs(request: runs.ListModelInputs, session: Session) -> tuple[ModelInput, ...]:
-    return session.compiler(Project(request.input)).model_inputs(request.input)
+    return session.bare_compiler(Project(request.input)).model_inputs(request.input)
 
 
 @handle.register
@@ -47,7 +47,7 @@ def _write_script(request: runs.WriteScript, session: Session) -> str:
 @handle.register
 def _execute(request: runs.Execute, session: Session) -> runs.Ending:
     project, link = request.project, session.link
-    compiler, stamp = session.compiler(project), fingerprint(project)
+    compiler, stamp = session.compiler(project), session.fingerprint(project)
     module = session.load(project)[0]
     link.check()
     base_uid, start = _earlier_start(session, project, stamp) if request.reuse else ("", None)
@@ -67,11 +67,16 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
 
 def _earlier_start(session: Session, project: Project, stamp: str) -> tuple[str, Recording | None]:
     """The longest start that any held run shares with the project, and that run's uid."""
-    starts = [
-        (uid, start)
-        for uid, held in session.runs.items()
-        if held.fingerprint == stamp and (start := reusable(held.project, held.recording, project))
-    ]
+
+    def start_of(held: Held) -> Recording | None:
+        if held.fingerprint == stamp:
+            return reusable(held.project, held.recording, project)
+        if held.fingerprint.partition("+")[0] != stamp.partition("+")[0] or session.plugins.lasting:
+            return None
+        stock = before_plugins(held.project, session.compiler(project).describe())
+        return reusable(stock, held.recording, project)
+
+    starts = [(uid, start) for uid, held in session.runs.items() if (start := start_of(held))]
     return max(reversed(starts), key=lambda pair: len(pair[1].spans), default=("", None))
 
 
@@ -81,7 +86,7 @@ def _print_snapshots(request: runs.PrintSnapshots, session: Session) -> runs.Pri
     if request.seconds is not None and request.run.uid not in session.runs:
         return printed
     held, began = session.held(request.run), time.monotonic()
-    compiler = session.compiler(held.project)
+    compiler = session.bare_compiler(held.project)
     for number in request.numbers:
         functions = compiler.functions(held.recording.modules[number])
         printed.listings[number] = {name: packed.digest for name, packed in functions.items()}
@@ -98,7 +103,7 @@ def _print_snapshots(request: runs.PrintSnapshots, session: Session) -> runs.Pri
 @handle.register
 def _save_module(request: runs.SaveModule, session: Session) -> None:
     module = session.module(request.run, request.number)
-    session.compiler(request.run.project).save(module, Path(request.path))
+    session.bare_compiler(request.run.project).save(module, Path(request.path))
 
 
 @dataclass

@@ -1,0 +1,162 @@
+"""Imports plugins into the worker, and imports them again when their files change."""
+
+import ast
+import importlib
+import keyword
+import linecache
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+
+from msgspec.structs import replace
+
+from workbench.compilers import slots
+from workbench.compilers.additions import Imported
+from workbench.compilers.interface import explain
+from workbench.compilers.user_frames import places, user_frames
+from workbench.model.catalogue import NO_PLUGINS, Plugin
+from workbench.protocol.link import Link, Restart
+from workbench.protocol.messages import Importing, Progress
+from workbench.storage import quarantine
+from workbench.storage.stamps import stamp
+
+ENTRY_POINTS = "pass_workbench.plugins"
+
+
+class Plugins:
+    """Installed plugins are imported once. Files are imported together, in the project's order.
+
+    `lasting` says that the files changed something outside themselves, such as an operator's
+    legalization. Only a new process takes that back.
+    """
+
+    def __init__(self, link: Link) -> None:
+        self.stamp = stamp(())
+        self.lasting = False
+        self._link = link
+        self._installed: list[Imported] | None = None
+        self._slots = slots.contents()
+        self._paths: Sequence[str] = ()
+        self._from_files: list[Imported] = []
+        self._modules: set[str] = set()
+
+    @property
+    def imported(self) -> list[Imported]:
+        return [*(self._installed or ()), *self._from_files]
+
+    def follow(self, paths: Sequence[str]) -> None:
+        """Make these the plugin files, as they are on disk now."""
+        if self._installed is None:
+            found = () if os.environ.get(NO_PLUGINS) else entry_points(group=ENTRY_POINTS)
+            self._installed = list(map(self._import_installed, sorted(found, key=lambda e: e.name)))
+            self._slots = slots.contents()
+        if paths == self._paths and self.stamp == stamp(self._files()):
+            return
+        if self.lasting:
+            raise Restart
+        for name in self._modules:
+            sys.modules.pop(name, None)
+        slots.restore(self._slots)
+        importlib.invalidate_caches()
+        linecache.clearcache()
+        self._paths, self._from_files, self._modules = paths, [], set()
+        for path in paths:
+            self._from_files.append(self._import_file(Path(path)))
+        self.stamp = stamp(self._files())
+        self.lasting = any(map(_has_lasting_effects, self._files()))
+
+    def _files(self) -> list[str]:
+        return [file for item in self._from_files for file in item.plugin.files]
+
+    def _import_installed(self, entry: EntryPoint) -> Imported:
+        package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.name
+
+        def load() -> ModuleType:
+            entry.load()
+            return sys.modules[entry.module]
+
+        return self._attempt(Plugin(entry.module, package=package), stamp([package]), load)
+
+    def _import_file(self, path: Path) -> Imported:
+        plugin = Plugin(_identifier(path.stem), files=(str(path),))
+        if any(item.plugin.name == plugin.name for item in self.imported):
+            return Imported(replace(plugin, error="Another plugin has this name. Rename the file."))
+        if os.environ.get(NO_PLUGINS):
+            return Imported(replace(plugin, error="Plugins are not loaded in safe mode."))
+        if not path.is_file():
+            return Imported(replace(plugin, error=f"There is no file {path}."))
+        if str(path.parent) not in sys.path:
+            # Last, so that it may import its neighbours and none of them hides a library.
+            sys.path.append(str(path.parent))
+        before = set(sys.modules)
+        plugin, module = self._attempt(plugin, stamp([str(path)]), lambda: _run(path, plugin.name))
+        new = {n: m for n, m in list(sys.modules.items()) if n not in before}
+        near = {n: m.__file__ for n, m in new.items() if _is_beside(n, m, path)}
+        self._modules |= set(near)
+        files = dict.fromkeys([str(path), *filter(None, near.values()), *plugin.files])
+        return Imported(replace(plugin, files=tuple(files)), module)
+
+    def _attempt(self, plugin: Plugin, mark: str, load: Callable[[], ModuleType]) -> Imported:
+        if cause := quarantine.cause(mark):
+            return Imported(replace(plugin, error=f"{cause} It is left out until it changes."))
+        self._link.send(Progress(f"Loading the plugin {plugin.name}"))
+        self._link.send(Importing(mark))
+        held, caching = slots.contents(), sys.dont_write_bytecode
+        # Bytecode is dated to the second, so it would hide an edit made within one.
+        sys.dont_write_bytecode = True
+        try:
+            return Imported(plugin, load())
+        except (Exception, SystemExit) as error:
+            slots.restore(held)
+            # The fault may be in a neighbour, whose repair must then cause a reload.
+            files = (*plugin.files, *(frame.filename for frame in user_frames(error)))
+            return Imported(replace(plugin, files=files, error=explain(error) + places(error)))
+        finally:
+            sys.dont_write_bytecode = caching
+            self._link.send(Importing(None))
+
+
+def _identifier(stem: str) -> str:
+    name = re.sub(r"\W", "_", stem)
+    return name if name.isidentifier() and not keyword.iskeyword(name) else f"_{name}"
+
+
+def _run(path: Path, name: str) -> ModuleType:
+    """Import a file under its own name, unless a library has that name."""
+    known = sys.modules.get(name)
+    if known and getattr(known, "__file__", None) == str(path):
+        return known
+    rival = known or ((spec := find_spec(name)) and spec.origin != str(path))
+    module = ModuleType(f"{name}_plugin" if rival else name)
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _is_beside(name: str, module: ModuleType, path: Path) -> bool:
+    """Whether it is the plugin, or Python that was found through the plugin's folder."""
+    file = Path(vars(module).get("__file__") or "") if isinstance(module, ModuleType) else Path()
+    top = path.parent / name.partition(".")[0]
+    near = file.is_relative_to(top) or file == top.with_suffix(".py")
+    return file == path or (near and file.suffix == ".py")
+
+
+def _has_lasting_effects(file: str) -> bool:
+    """Judged from the source: it uses a `register_…` function, or sets an attribute on import."""
+    try:
+        tree = ast.parse(Path(file).read_bytes())
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return False
+    names = (getattr(node, "attr", None) or getattr(node, "id", "") for node in ast.walk(tree))
+    on_import = (s for s in tree.body if not isinstance(s, ast.FunctionDef | ast.ClassDef))
+    return any(re.match(r"register_|setattr$|set_attr$", name) for name in names) or any(
+        isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
+        for statement in on_import
+        for node in ast.walk(statement)
+    )
