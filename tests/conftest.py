@@ -1,9 +1,12 @@
 import os
+import zlib
 
 import pytest
 from hypothesis import settings
 
-from workbench.model.project import Project
+from tests import models
+from workbench.model.pipeline_text import parse_instrument, parse_pipeline
+from workbench.model.project import Context, Input, Project
 from workbench.protocol.runs import Describe
 from workbench.runner.engine import Engine
 from workbench.runner.worker import Worker
@@ -42,3 +45,41 @@ def engine(worker):
 @pytest.fixture(scope="session")
 def catalogue(worker):
     return worker.submit(Describe(Project())).result()
+
+
+@pytest.fixture
+def project_of(tmp_path, catalogue):
+    """Call it with pipeline text. Keywords beyond those named are the context's."""
+
+    def make(pipeline="", module=models.MLP, instruments=(), **context):
+        name = f"module{zlib.crc32(module.encode())}.py"
+        if not (tmp_path / name).exists():
+            models.written(tmp_path, module, name)
+        return Project(
+            Input(str(tmp_path / name)),
+            parse_pipeline(pipeline, catalogue),
+            Context(**context),
+            tuple(parse_instrument(text, catalogue) for text in instruments),
+        )
+
+    return make
+
+
+@pytest.fixture
+def run_of(engine):
+    """Call it with a project to get its ended run."""
+    return lambda project, reuse=False: engine.run(project, reuse).finished.result(120)
+
+
+@pytest.fixture
+def module_of(engine, tmp_path):
+    """Call it with a run to get a snapshot, by default the last, as a module of this process."""
+
+    def fetch(run, number=None):
+        import tvm
+
+        file = tmp_path / "snapshot.json"
+        engine.save_module(run, run.final if number is None else number, file).result(120)
+        return tvm.ir.load_json(file.read_text(encoding="utf-8"))
+
+    return fetch
