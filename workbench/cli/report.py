@@ -50,7 +50,7 @@ def _failure(run: Run) -> dict[str, object] | None:
         return None
     culprit = run.culprit()
     failure: dict[str, object] = {
-        "pass": culprit and culprit.id,
+        "pass": culprit and (culprit.id or culprit.name),
         "step": culprit and run.step_path(culprit),
         "message": run.failure.message,
         "log": "".join(remark.text for remark in run.log)[-20_000:],

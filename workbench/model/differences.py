@@ -58,15 +58,18 @@ def differences(earlier: Run, later: Run) -> list[str]:
         {"script": " ".join(run.command)} | settings(run.project) | run.versions
         for run in (earlier, later)
     )
-    found = [
+    found = changes(old, new) + _pipeline_differences(earlier.project, later.project)
+    if not found and earlier.fingerprint != later.fingerprint:
+        return ["the files that it reads have changed"]
+    return found
+
+
+def changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    return [
         f"{name}: {old.get(name) or 'none'} → {new.get(name) or 'none'}"
         for name in old | new
         if old.get(name) != new.get(name)
     ]
-    found += _pipeline_differences(earlier.project, later.project)
-    if not found and earlier.fingerprint != later.fingerprint:
-        return ["the files that it reads have changed"]
-    return found
 
 
 def _pipeline_differences(earlier: Project, later: Project) -> list[str]:

@@ -10,10 +10,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.model.gating import Reason
+from workbench.model.gating import PassInfo, Reason
 from workbench.model.ir import Archive
 from workbench.model.pipeline import StepPath, new_uid, path_of
-from workbench.model.project import Project
+from workbench.model.project import Context, Project
 
 Status = Literal["running", "ok", "error", "crash", "timeout", "out-of-memory", "cancelled"]
 Outcome = Literal["running", "changed", "unchanged", "skipped", "failed"]
@@ -77,6 +77,20 @@ class Failure(Struct, frozen=True):
     instrument: str | None = None
 
 
+class Invocation(Struct, frozen=True, array_like=True):
+    """A call of a pass by a recorded script, which is the step `step` of the run's pipeline.
+
+    The context's target is empty if there was none. A `fresh` call did not take the result of the
+    one before. `input` is then the digest of its whole module in the archive, if that was kept.
+    """
+
+    step: str
+    context: Context
+    info: PassInfo
+    fresh: bool
+    input: str | None
+
+
 @dataclass(eq=False)
 class Run:
     """A run, finished or under way.
@@ -104,6 +118,7 @@ class Run:
     """The run file that it was read from. Such a run has only its archive, and no modules."""
     command: tuple[str, ...] = ()
     """For a recording, the script and its arguments."""
+    invocations: list[Invocation] = field(default_factory=list)
 
     def interrupt(self, status: Status, message: str) -> None:
         """End a run whose process could not: the passes still open are the ones that failed."""

@@ -16,7 +16,7 @@ from workbench.model.errors import UserError
 from workbench.model.ir import MAX_FUNCTION_BYTES, Function, Listing, Packed
 from workbench.model.pipeline import walk
 from workbench.model.project import Project
-from workbench.model.run import Failure, Remark, Run, Sample, Span, Status
+from workbench.model.run import Failure, Invocation, Remark, Run, Sample, Span, Status
 from workbench.storage import project_file
 
 MAX_ENTRY_BYTES = 500_000_000
@@ -57,6 +57,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     log: list[Remark] = []
     warnings: list[Remark] = []
     listings: dict[int, Listing | int] = {}
+    invocations: list[Invocation] = []
 
     def packed(self) -> bytes:
         return zlib.compress(msgpack.encode(self), 3)
@@ -123,6 +124,9 @@ def apply(entry: Entry, run: Run) -> None:
         known = item.span is None or 0 <= item.span < len(run.spans)
         _require(known, f"it refers to pass {item.span}, which is missing")
     _require(all(_is_time(sample.time) for sample in entry.samples), "a sample has no valid time")
+    kept = all(i.input is None or i.input in run.archive.functions for i in entry.invocations)
+    _require(kept, "the input of a call is missing")
+    run.invocations += entry.invocations
     run.samples += entry.samples
     run.log += entry.log
     run.warnings += entry.warnings

@@ -57,6 +57,8 @@ def save(run: Run, path: Path) -> None:
     # Idle printing may be adding to the archive on another thread.
     settled.archive = Archive()
     settled.archive.adopt(run.archive, run.snapshots)
+    for digest in filter(None, (invocation.input for invocation in run.invocations)):
+        settled.archive.functions[digest] = run.archive.functions[digest]
     with _replacing(path) as draft, closing(Writer(settled, draft)) as writer:
         writer.flush()
 
@@ -71,10 +73,10 @@ def check_replaceable(path: Path) -> None:
 def record(run: Run, path: Path) -> "Writer":
     """Put a file for a run under way at `path`, and give what appends to it."""
     with _replacing(path) as draft:
-        _connect_to_write(draft).close()
-    with _writing(path):
-        writer = Writer(run, path)
-    writer.flush()
+        writer = Writer(run, draft)
+        with closing(writer):
+            writer.flush()
+    writer.move_to(path)
     return writer
 
 
@@ -88,17 +90,23 @@ class Writer:
         self._header: Header | None = None
         self._open: list[int] = []
         self._spans = self._samples = self._log = self._warnings = 0
-        self._listings = self._functions = 0
+        self._listings = self._functions = self._invocations = 0
         self._first_like: dict[tuple[tuple[str, str], ...], int] = {}
 
     def flush(self) -> None:
         """One transaction, which outlives this process however it ends."""
         functions = _latest(self._run.archive.functions, self._functions)
-        self._functions += len(functions)
-        entry = self._news().packed()
+        entry = self._news()
         with _writing(self._path), self._database as database:
             database.executemany("INSERT INTO functions (digest, data) VALUES (?, ?)", functions)
-            database.execute("INSERT INTO entries (data) VALUES (?)", (entry,))
+            database.execute("INSERT INTO entries (data) VALUES (?)", (entry.packed(),))
+        self._functions += len(functions)
+        self._count_written(entry)
+
+    def move_to(self, path: Path) -> None:
+        """Carry on in the file under its new name, having been closed."""
+        with _writing(path):
+            self._path, self._database = path, _connect_to_write(path)
 
     def close(self) -> None:
         self._database.close()
@@ -110,22 +118,26 @@ class Writer:
         header = Header(*about, run.status, run.failure, run.command, writer)
         ended = [run.spans[index] for index in self._open if run.spans[index].end is not None]
         listings = _latest(run.archive.listings, self._listings)
-        entry = Entry(
+        return Entry(
             None if header == self._header else header,
             [*ended, *run.spans[self._spans :]],
             run.samples[self._samples :],
             run.log[self._log :],
             run.warnings[self._warnings :],
             {number: self._shortened(number, listing) for number, listing in listings},
+            run.invocations[self._invocations :],
         )
+
+    def _count_written(self, entry: Entry) -> None:
+        run = self._run
         reached = [*self._open, *range(self._spans, len(run.spans))]
         self._open = [index for index in reached if run.spans[index].end is None]
-        self._header, self._spans = header, len(run.spans)
+        self._header, self._spans = entry.header or self._header, len(run.spans)
         self._samples += len(entry.samples)
         self._log += len(entry.log)
         self._warnings += len(entry.warnings)
-        self._listings += len(listings)
-        return entry
+        self._listings += len(entry.listings)
+        self._invocations += len(entry.invocations)
 
     def _shortened(self, number: int, listing: Listing) -> Listing | int:
         first = self._first_like.setdefault(tuple(listing.items()), number)
@@ -168,9 +180,10 @@ class Reader:
         if run.status == "running" and abandoned:
             run.origin = None
             run.interrupt("crash", "The script crashed or was killed. All until then is here.")
-        elif run.status == "running" and first:
+        elif run.status == "running":
             run.origin = time.monotonic() - (time.time() - run.created)
-            self.catch_up()
+            if first:
+                self.catch_up()
 
     def close(self) -> None:
         self._database.close()

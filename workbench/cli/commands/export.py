@@ -6,8 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from workbench.analysis import exports
+from workbench.cli.terminal import notice
+from workbench.model import recording, wording
 from workbench.model.errors import UserError
-from workbench.storage import run_file
+from workbench.model.run import Run
+from workbench.storage import recorded_project, run_file
 
 
 def command(
@@ -19,14 +22,37 @@ def command(
         Path | None, Option(metavar="OUT.html", help="One self-contained page, with the diffs.")
     ] = None,
     csv: Annotated[Path | None, Option(metavar="OUT.csv", help="A row for each pass.")] = None,
+    project: Annotated[
+        Path | None, Option(metavar="OUT.pwb", help="An editable project, from a recording.")
+    ] = None,
+    part: Annotated[
+        int, Option(metavar="N", min=1, help="Which part of the recording the project is of.")
+    ] = 1,
 ) -> None:
     """Write a saved run in other programs' formats. No compiler is started."""
     asked: dict[exports.Format, Path | None] = {"perfetto": perfetto, "html": html, "csv": csv}
     outputs = {kind: path for kind, path in asked.items() if path}
-    if not outputs:
-        raise UserError("Say what to write: --perfetto, --html or --csv.")
-    if len({path.resolve() for path in (file, *outputs.values())}) <= len(outputs):
+    places = [*outputs.values(), *filter(None, [project])]
+    if not places:
+        raise UserError("Say what to write: --perfetto, --html, --csv or --project.")
+    if len({path.resolve() for path in (file, *places)}) <= len(places):
         raise UserError("Give each output a name of its own, and not that of the run.")
     run = run_file.load(file)
     for kind, path in outputs.items():
         exports.export(run, kind, path)
+    if project:
+        _write_project(run, part, project)
+
+
+def _write_project(run: Run, number: int, path: Path) -> None:
+    parts = recording.parts(run)
+    if not parts:
+        raise UserError("--project needs a recording in which a pass was called.")
+    if number > len(parts):
+        raise UserError(f"There is no part {number}, of {wording.plural(len(parts), 'part')}.")
+    for note in recorded_project.save(run, parts[number - 1], path):
+        notice(f"Warning: {note}")
+    if len(parts) > 1:
+        notice(f"The project is of part {number}. Choose another with --part:")
+        for count, part in enumerate(parts, 1):
+            notice(f"  {count}: {part.summary}")

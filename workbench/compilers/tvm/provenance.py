@@ -37,6 +37,10 @@ class Provenance:
                 stack.enter_context(patch.object(owner, name, noted))
             yield
 
+    def arguments(self, made: Any) -> dict[str, Any] | None:
+        """What its factory was given, if it is known to have come from one."""
+        return self._calls[made][1] if made in self._calls else None
+
     def step(self, made: Any) -> Step:
         """Raises UserError for a pass that the catalogue cannot make again."""
         if made in self._calls:

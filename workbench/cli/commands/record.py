@@ -1,0 +1,29 @@
+"""`workbench record`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from workbench.runner.script import Script
+
+SETTINGS = {"allow_interspersed_args": False}
+"""Whatever follows the script is the script's, even `-o` or `--help`."""
+
+
+def command(
+    script: Annotated[str, Argument(metavar="SCRIPT.py", help="The script to run.")],
+    output: Annotated[Path, Option("-o", "--output", help="The run file to write (.pwbrun).")],
+    arguments: Annotated[
+        list[str] | None, Argument(metavar="[ARGS]...", help="The script's own arguments.")
+    ] = None,
+    keep_weights: Annotated[
+        bool,
+        Option("--keep-weights", help="Store inputs that have weights too, to make a project."),
+    ] = False,
+) -> None:
+    """Run a script unmodified, and record every pass that it runs, with the IR."""
+    words = Script(script, tuple(arguments or ()), output, keep_weights).command()
+    # The script takes this process over, so its streams, signals and exit status are its own.
+    os.execv(words[0], words)

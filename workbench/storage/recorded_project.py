@@ -1,0 +1,32 @@
+"""Writes a part of a recording as a project, with its input beside it."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from workbench.model import recording
+from workbench.model.errors import UserError
+from workbench.model.project import Input
+from workbench.model.run import Run
+from workbench.storage import files, project_file
+
+_NO_INPUT = (
+    "The project has no input, since the module has weights and the recording holds none. "
+    "Choose the input in the window, or record again with --keep-weights."
+)
+
+
+def save(run: Run, part: recording.Part, path: Path) -> list[str]:
+    """Gives a sentence on each way in which the project differs from the script."""
+    if not project_file.is_project(path):
+        raise UserError(f"Cannot write {path}: end the name in {project_file.SUFFIX}.")
+    project_file.check_replaceable(path)
+    project, notes = recording.editable(run, part)
+    if part.input is None:
+        notes.append(_NO_INPUT)
+    else:
+        module = path.absolute().with_suffix(".input.json")
+        files.write_text(module, run.archive.function(part.input).text)
+        project = replace(project, input=Input(str(module)))
+    project_file.save(project, path)
+    return notes

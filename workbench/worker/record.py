@@ -1,0 +1,141 @@
+"""Runs a script as `python SCRIPT` would, and records its passes.
+
+    python -m workbench.worker.record OUTPUT (keep-weights | no-weights) SCRIPT [ARGUMENT...]
+
+The script imports TVM when and from where it likes. The tap goes in when that import ends.
+"""
+
+import atexit
+import builtins
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from pathlib import Path
+from types import ModuleType, TracebackType
+from typing import Any
+
+import workbench
+from workbench.compilers.live_file import Ending, LiveFile, ending
+from workbench.model.errors import UserError
+from workbench.model.run import Failure
+
+_OUR_FOLDER = f"{Path(workbench.__file__).parent}{os.sep}"
+
+
+class _AfterImport:
+    """A finder for `sys.meta_path` that calls `then` once a module has been imported."""
+
+    def __init__(self, name: str, then: Callable[[], None]) -> None:
+        self._name, self._then = name, then
+        self._finding = False
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if name != self._name or self._finding:
+            return None
+        self._finding = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._finding = False
+        if spec and isinstance(loader := spec.loader, SourceFileLoader):
+            execute = loader.exec_module
+
+            def execute_and_tell(module: ModuleType) -> None:
+                execute(module)
+                if self in sys.meta_path:
+                    sys.meta_path.remove(self)
+                    self._then()
+
+            vars(loader)["exec_module"] = execute_and_tell
+        return spec
+
+
+class _Recording:
+    def __init__(self, file: LiveFile) -> None:
+        self.ending = ending(None)
+        self._file, self._pid = file, os.getpid()
+        self._close: Callable[[Ending], None] = self._close_untapped
+
+    def tap(self) -> None:
+        if os.getpid() != self._pid:
+            return
+        try:
+            from workbench.compilers.tvm.tap import Tap
+
+            tap = Tap(self._file)
+            tap.listen_everywhere()
+        except Exception as error:
+            message = f"This TVM cannot be recorded. {type(error).__name__}: {error}"
+            print(f"workbench: {message}", file=sys.stderr)
+            self._file.close("error", Failure(None, message))
+        else:
+            self._close = tap.close
+
+    def close(self) -> None:
+        if os.getpid() == self._pid:
+            self._close(self.ending)
+
+    def _close_untapped(self, end: Ending) -> None:
+        self._file.close(end.status, end.failure)
+
+
+def main() -> None:
+    output, weights, *command = sys.argv[1:]
+    file = LiveFile(Path(output), tuple(map(_printable, command)), weights == "keep-weights")
+    try:
+        file.open()
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    recording = _Recording(file)
+    # The first to be registered is the last to run: after the script's threads and handlers.
+    atexit.register(recording.close)
+    sys.meta_path.insert(0, _AfterImport("tvm", recording.tap))
+    try:
+        _run_as_main(command)
+    except BaseException as error:
+        recording.ending = ending(error)
+        _hide_our_frames()
+        raise
+
+
+def _run_as_main(command: list[str]) -> None:
+    """runpy would take the module away again, while threads and exit handlers still need it."""
+    script = Path(command[0]).absolute()
+    module = ModuleType("__main__")
+    loader = SourceFileLoader("__main__", str(script))
+    vars(module).update(
+        __file__=str(script), __cached__=None, __loader__=loader, __builtins__=builtins
+    )
+    sys.modules["__main__"] = module
+    sys.argv = command
+    sys.path.insert(0, str(script.resolve().parent))
+    exec(compile(script.read_bytes(), script, "exec", dont_inherit=True), vars(module))
+
+
+def _hide_our_frames() -> None:
+    """Have the interpreter print the traceback that it would have printed without us."""
+    show = sys.excepthook
+
+    def show_theirs(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+        entries = []
+        while trace:
+            entries.append(trace)
+            trace = trace.tb_next
+        for entry in reversed(entries):
+            name = entry.tb_frame.f_code.co_filename
+            if not name.startswith((_OUR_FOLDER, "<frozen runpy>")):
+                trace = TracebackType(trace, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+        show(kind, error.with_traceback(trace), trace)
+
+    sys.excepthook = show_theirs
+
+
+def _printable(argument: str) -> str:
+    return argument.encode(errors="backslashreplace").decode()
+
+
+if __name__ == "__main__":
+    main()
