@@ -32,7 +32,7 @@ def execute(
     failures are the pipeline's, and are returned.
     """
     done = sum(span.role == "step" and not span.depth for span in recording.spans)
-    root, expected = plan(compiler, Sequential(steps=project.pipeline[done:]), project.context)
+    root, expected = plan(compiler, Sequential(steps=project.pipeline[done:]), project)
     recorder = Recorder(compiler, recording, expected, listener)
     instruments = [
         (call.label, _instrument(call, project, recorder))

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from workbench.compilers.building import Building
 from workbench.compilers.interface import Built, Compiler
+from workbench.model.building import BUILD
 from workbench.model.errors import UserError
 from workbench.model.gating import Reason, gate, info_of
 from workbench.model.pipeline import Call, Sequential, Step
-from workbench.model.project import Context
+from workbench.model.project import Project
 from workbench.model.run import Role
 
 
@@ -26,9 +28,9 @@ class Plan(NamedTuple):
     children: tuple[Expected, ...]
 
 
-def plan(compiler: Compiler, sequential: Sequential, context: Context) -> Plan:
+def plan(compiler: Compiler, sequential: Sequential, project: Project) -> Plan:
     """Steps that are switched off are not built, so they need not be valid."""
-    catalogue = compiler.describe()
+    catalogue, context = compiler.describe(), project.context
     passes: list[Built] = []
     expected: list[Expected] = []
 
@@ -36,9 +38,11 @@ def plan(compiler: Compiler, sequential: Sequential, context: Context) -> Plan:
         return catalogue.pass_named(name).id if name in catalogue.pass_names() else None
 
     def build(step: Step) -> tuple[Built, tuple[Expected, ...] | None]:
+        if step == BUILD:
+            return compiler.ability(Building).lowering(project), None
         if isinstance(step, Call):
             return compiler.build(step, context), None
-        return plan(compiler, step, context)
+        return plan(compiler, step, project)
 
     for step in sequential.steps:
         if not step.enabled:

@@ -17,6 +17,7 @@ from workbench.compilers import additions, instruments, signatures, slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import Ability, Built, Compiler, Hooks, Module, explain
 from workbench.compilers.tvm import contexts, discovery, inputs, plugins, presets, script
+from workbench.compilers.tvm.building import TvmBuilding
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.user_frames import places
 from workbench.model import expressions
@@ -33,7 +34,7 @@ from workbench.storage import files
 class Tvm(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
-        self.abilities: tuple[Ability, ...] = ()
+        self.abilities: tuple[Ability, ...] = (TvmBuilding(self),)
         self._stock = Catalogue(
             versions={"TVM": tvm.__version__, "tvm-ffi": version("apache-tvm-ffi")},
             passes=discovery.passes(),

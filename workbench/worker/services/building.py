@@ -1,0 +1,17 @@
+"""The handler that generates code."""
+
+from workbench.compilers.building import Building
+from workbench.model.building import Code
+from workbench.protocol.building import Generate
+from workbench.protocol.messages import Armed, Progress
+from workbench.worker.session import Session, handle
+
+
+@handle.register
+def _generate(request: Generate, session: Session) -> list[Code]:
+    project = request.run.project
+    module = session.module(request.run, request.number)
+    compiler = session.compiler(project)
+    session.link.send(Progress("Generating code"))
+    session.link.send(Armed())
+    return compiler.ability(Building).generate(compiler.clone(module), project.context)
