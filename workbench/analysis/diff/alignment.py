@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, compress, count, pairwise
 
 Keys = Sequence[Hashable]
 Stretch = tuple[int, int, int]
@@ -12,7 +12,7 @@ Stretch = tuple[int, int, int]
 _EXACT = 4000
 """Up to this many items a side, the match is a longest one."""
 _PIECE = 100
-_STRIDE = 8
+_STRIDE = 24
 
 
 def align(old: Keys, new: Keys, finer: tuple[Keys, Keys] | None = None) -> list[Stretch]:
@@ -32,8 +32,10 @@ def align(old: Keys, new: Keys, finer: tuple[Keys, Keys] | None = None) -> list[
                 list(chain(*zip(*keys, strict=True))) for keys in zip(sides, closer, strict=True)
             ]
         # Small numbers are what rapidfuzz is quickest on, and unlike its hashes they never collide.
-        numbers = {key: n for n, key in enumerate(dict.fromkeys(chain(*sides)))}
-        codes = Indel.opcodes(*([numbers[key] for key in side] for side in sides)).as_list()
+        numbers: dict[Hashable, int] = {}
+        fresh = count()
+        coded = [list(map(numbers.setdefault, side, fresh)) for side in sides]
+        codes = Indel.opcodes(*coded).as_list()
         found = [(a, b, a_end - a) for tag, a, a_end, b, _ in codes if tag == "equal"]
         stretches += [(i + a, j + b, n) for a, b, n in (_items(found) if finer else found)]
     return stretches
@@ -51,12 +53,12 @@ def _items(stretches: list[Stretch]) -> list[Stretch]:
     """From stretches of keys, two to an item, to stretches of items. The finer key prevails."""
     items: list[Stretch] = []
     for a, b, length in stretches:
-        i, j, count = a // 2, b // 2, (a + length + 1) // 2 - a // 2
+        i, j, size = a // 2, b // 2, (a + length + 1) // 2 - a // 2
         if items:
-            last_i, last_j, last_count = items.pop()
-            last_count -= last_i + last_count > i or last_j + last_count > j
-            items += [(last_i, last_j, last_count)] if last_count else []
-        items.append((i, j, count))
+            last_i, last_j, last_size = items.pop()
+            last_size -= last_i + last_size > i or last_j + last_size > j
+            items += [(last_i, last_j, last_size)] if last_size else []
+        items.append((i, j, size))
     return items
 
 
@@ -66,7 +68,7 @@ def _cuts(old: Keys, new: Keys) -> list[tuple[int, int]]:
     if max(len(old), len(new)) > _EXACT:
         sampled = {old[i]: i for i in range(0, len(old), _STRIDE)}
         in_old = Counter(filter(sampled.__contains__, old))
-        places = [(sampled[key], j) for j, key in enumerate(new) if key in sampled]
+        places = [(sampled[new[j]], j) for j in compress(count(), map(sampled.__contains__, new))]
         in_new = Counter(i for i, _ in places)
         unique = [(i, j) for i, j in places if in_new[i] == 1 and in_old[old[i]] == 1]
         ordered = _longest_rising(unique)

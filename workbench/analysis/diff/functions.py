@@ -7,11 +7,18 @@ from typing import Literal
 from msgspec import Struct
 
 from workbench.analysis.diff.alignment import align, gaps
-from workbench.analysis.diff.naming import naming_of
+from workbench.analysis.diff.naming import Naming, naming_of
+from workbench.analysis.diff.nesting import Nesting
 from workbench.analysis.diff.pairing import Pairs, pair
 from workbench.analysis.diff.reading import lines_of, read, valued
 from workbench.analysis.diff.variables import Counterparts
 from workbench.model.ir import Archive, Function
+
+LONG = 20_000
+"""Following every variable is most of the cost, so above this many lines it is done only once
+the text shows that one has been renamed."""
+_SHIFTED = 16
+"""So many edited lines in a row may be the same lines under their neighbours' names."""
 
 Kind = Literal["same", "edited", "removed", "added"]
 Block = tuple[Kind, int, int, int]
@@ -25,7 +32,7 @@ Versions = dict[str, tuple[Function | None, Function | None]]
 
 
 class FunctionDiff(Struct, frozen=True):
-    """`blocks` cover both texts in order.
+    """`blocks` cover both texts in order. Two of the same lines meet where indentation shifts.
 
     `aliases` has, for an edited old line, the new names of its variables where they are not the
     same; "" stands for a variable that the opposite line does not use. With `exact`, names and the
@@ -61,8 +68,11 @@ def diff_function(
         kind: Kind = "added" if old is None else "removed" if new is None else "same"
         count = len(lines_of(old or new))
         return FunctionDiff(name, old, new, [(kind, 0, 0, count)] if count else [], exact=exact)
-    if exact or old.dialect != new.dialect or not naming_of(old.dialect):
+    naming = naming_of(old.dialect)
+    if exact or old.dialect != new.dialect or naming is None:
         return FunctionDiff(name, old, new, _as_text(old, new), exact=True)
+    if old.text.count("\n") > LONG and (blocks := _with_names_kept(old, new, naming)):
+        return FunctionDiff(name, old, new, blocks)
     return FunctionDiff(name, old, new, *_up_to_renaming(old, new))
 
 
@@ -105,15 +115,40 @@ def _as_text(old: Function, new: Function) -> list[Block]:
     return blocks
 
 
+def _with_names_kept(old: Function, new: Function, naming: Naming) -> list[Block] | None:
+    """The text's own diff, if lines only came, went or were edited under the names they had."""
+    renumbered = old.constants != new.constants
+    before, after = (lines_of(side, renumbered) for side in (old, new))
+    blocks: list[Block] = []
+    i = j = 0
+    for a, b, count in [*align(before, after), (len(before), len(after), 0)]:
+        went, came = a - i, b - j
+        if went and came:
+            if went != came or went >= _SHIFTED:
+                return None
+            for this, that in zip(before[i:a], after[j:b], strict=True):
+                same_target = that.startswith(this[: this.find(" = ") + 1] or "\n")
+                if not same_target and naming.bound(this) != naming.bound(that):
+                    return None
+            blocks.append(("edited", i, j, went))
+        elif went or came:
+            blocks.append(("removed" if went else "added", i, j, went or came))
+        if count:
+            blocks.append(("same", a, b, count))
+        i, j = a + count, b + count
+    return blocks
+
+
 def _up_to_renaming(old: Function, new: Function) -> tuple[list[Block], dict[int, dict[str, str]]]:
     before, after = read(old), read(new)
     stretches = align(before.shapes, after.shapes, (before.contexts(), after.contexts()))
     counterparts = Counterparts(before, after, stretches)
+    nesting = Nesting(before, after)
     blocks: list[Block] = []
     aliases = {}
 
     def judge(i: int, j: int) -> Kind:
-        if counterparts.agree(i, j):
+        if counterparts.agree(i, j) & nesting.agree(i, j):
             return "same"
         if renamed := counterparts.aliases(i, j):
             aliases[i] = renamed
@@ -123,7 +158,7 @@ def _up_to_renaming(old: Function, new: Function) -> tuple[list[Block], dict[int
         pairs = pair(before.shapes, after.shapes, went, came, counterparts.kinship)
         _add_gap(blocks, went, came, pairs, judge)
         for i, j in enumerate(range(came.stop, came.stop + count), went.stop):
-            _add(blocks, judge(i, j), i, j, 1)
+            _add(blocks, judge(i, j), i, j, 1, nesting.shifted)
     return blocks, aliases
 
 
@@ -143,8 +178,8 @@ def _add_gap(
         i, j = next_i + 1, next_j + 1
 
 
-def _add(blocks: list[Block], kind: Kind, i: int, j: int, count: int) -> None:
-    if count and blocks and blocks[-1][0] == kind:
+def _add(blocks: list[Block], kind: Kind, i: int, j: int, count: int, apart: bool = False) -> None:
+    if count and blocks and blocks[-1][0] == kind and not apart:
         _, i, j, earlier = blocks.pop()
         count += earlier
     if count:

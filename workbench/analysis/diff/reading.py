@@ -16,12 +16,15 @@ _SLOT = "\0"
 class Reading:
     """Variables are numbered as they are bound, so two loops that each have an `i` have two.
 
-    By line: `shapes` has a slot for each variable and a digest for each constant; `slots` has the
-    variables that fill them; `bound` has those that the line brings in. By variable: `names`, and
-    the line that is its `home`.
+    By line: `shapes` has a slot for each variable and a digest for each constant, and leaves out
+    the `indents`; `parents` has the line that opens its block, or -1; `slots` has the variables
+    that fill the slots; `bound` has those that the line brings in. By variable: `names`, and the
+    line that is its `home`.
     """
 
     shapes: list[str] = field(default_factory=list)
+    indents: list[int] = field(default_factory=list)
+    parents: list[int] = field(default_factory=list)
     slots: list[list[int]] = field(default_factory=list)
     bound: list[range] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
@@ -45,8 +48,12 @@ class Reading:
         return contexts
 
 
-def lines_of(function: Function | None) -> list[str]:
-    return function.text.removesuffix("\n").split("\n") if function and function.text else []
+def lines_of(function: Function | None, by_value: bool = False) -> list[str]:
+    """With `by_value`, the lines are `valued`."""
+    if not (function and function.text):
+        return []
+    text = valued(function.text, function) if by_value else function.text
+    return text.removesuffix("\n").split("\n")
 
 
 def valued(text: str, function: Function) -> str:
@@ -67,15 +74,15 @@ def read(function: Function) -> Reading:
     naming = naming_of(function.dialect)
     assert naming is not None
     reading = Reading()
-    names, homes = reading.names, reading.homes
+    names, homes, indents, parents = reading.names, reading.homes, reading.indents, reading.parents
     # A name outlives its block in `latest`, as the outputs of a dataflow block and of an `if` do.
     latest: dict[str, int] = {}
     live: set[str] = set()
     scopes: list[tuple[int, str]] = []
-    text = valued(function.text, function)
-    for number, line in enumerate(lines_of(Function(function.dialect, text))):
-        indent = len(line) - len(line.lstrip())
-        while scopes and scopes[-1][0] > indent and line:
+    for number, whole in enumerate(lines_of(function, by_value=True)):
+        line = whole.lstrip(" ")
+        indent = len(whole) - len(line) if line or not number else indents[-1]
+        while scopes and scopes[-1][0] > indent:
             live.remove(scopes.pop()[1])
         first = len(names)
         for name in naming.bound(line):
@@ -92,6 +99,11 @@ def read(function: Function) -> Reading:
                 slots.append(latest[parts[place]])
                 parts[place] = _SLOT
         reading.shapes.append("".join(parts))
+        parent = number - 1
+        while parent >= 0 and indents[parent] >= indent:
+            parent = parents[parent]
+        indents.append(indent)
+        parents.append(parent)
         reading.slots.append(slots)
         reading.bound.append(range(first, len(names)))
     return reading
@@ -101,5 +113,7 @@ def essence(function: Function) -> bytes:
     """A digest that two functions share just when a diff finds no change between them."""
     if naming_of(function.dialect):
         reading = read(function)
-        return hashlib.sha256(msgpack.encode((reading.shapes, reading.slots))).digest()
+        return hashlib.sha256(
+            msgpack.encode((reading.shapes, reading.parents, reading.slots))
+        ).digest()
     return hashlib.sha256(msgpack.encode(lines_of(function))).digest()

@@ -59,6 +59,12 @@ class Sheet:
         return lines_of(self.diff.new)
 
     @cached_property
+    def deepest(self) -> int:
+        """The greatest indentation on either side, from a sample if the function is long."""
+        lines = self.old_lines + self.new_lines
+        return max(len(line) - len(line.lstrip()) for line in lines[:: len(lines) // 5000 + 1])
+
+    @cached_property
     def verdict(self) -> str:
         """What became of the function, with how many lines went and came."""
         went, came = self.diff.counts()

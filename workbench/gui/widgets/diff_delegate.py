@@ -16,6 +16,8 @@ from workbench.gui.widgets.diff_model import DiffModel, Index, Section
 _TONES = {"-": "removed", "+": "added"}
 _VERDICT_COLOURS = {"added": "good", "removed": "error", "changed": "warning"}
 _PADDING = 4
+_INDENT_SHARE = 0.25
+"""Indentation is narrowed until the deepest takes no more of the width than this."""
 _MAX_KEPT = 1000
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
@@ -38,6 +40,7 @@ class DiffDelegate(QStyledItemDelegate):
         self._model, self._view = model, view
         self._font = theme.code_font()
         self.metrics = QFontMetrics(self._font)
+        self._space = self.metrics.horizontalAdvance(" ")
         self._boxes: dict[int, list[Box]] = {}
 
     def forget(self) -> None:
@@ -132,18 +135,21 @@ class DiffDelegate(QStyledItemDelegate):
         function = sheet.diff.new or sheet.diff.old
         assert function is not None
         width = self._view.viewport().width() // (2 if split else 1)
+        room = max(width - self._gutter(section) - _PADDING, 1)
+        squeeze = min(room * _INDENT_SHARE / (self._space * sheet.deepest or 1), 1)
         boxes, top = [], 0
         for side, whole in enumerate(sheet.cells(row) if split else sheet.unified(row)):
             if whole:
                 cell = whole.shortened()
-                room = width - self._gutter(section) - _PADDING
-                layout, height = self._lay_out(cell, function.dialect, room)
+                layout, height = self._lay_out(cell, function.dialect, room, squeeze)
                 place = QRect(side * width * split, top, width - 2 * split, height)
                 boxes.append(Box(cell, layout, place))
                 top += 0 if split else height
         return boxes
 
-    def _lay_out(self, cell: Cell, dialect: str, width: int) -> tuple[QTextLayout, int]:
+    def _lay_out(
+        self, cell: Cell, dialect: str, width: int, squeeze: float
+    ) -> tuple[QTextLayout, int]:
         note = f"  ← {cell.note}" * bool(cell.note)
         layout = QTextLayout(cell.text + note, self._font)
         formats = syntax.formats(cell.text, dialect)
@@ -152,12 +158,12 @@ class DiffDelegate(QStyledItemDelegate):
         formats += [_marked(*match.span(), "match") for match in found]
         if note:
             formats.append(_marked(len(cell.text) + 2, len(cell.text + note), "warning-fill"))
-        layout.setFormats(formats)
+        indent = len(cell.text) - len(cell.text.lstrip())
+        layout.setFormats([*formats, _narrowed(indent, squeeze)])
         wrapping = QTextOption()
         wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         layout.setTextOption(wrapping)
-        indent = len(cell.text) - len(cell.text.lstrip())
-        hanging = min(self.metrics.horizontalAdvance(" " * (indent + 2)), width // 5)
+        hanging = self._space * (indent * squeeze + 2)
         top = 0
         layout.beginLayout()
         while (line := layout.createLine()).isValid():
@@ -175,6 +181,16 @@ def _marked(start: int, end: int, colour: str) -> QTextLayout.FormatRange:
     style.setBackground(theme.colour(colour))
     style.setForeground(theme.colour("text"))
     style.setFontWeight(700)
+    return _range(start, end, style)
+
+
+def _narrowed(spaces: int, squeeze: float) -> QTextLayout.FormatRange:
+    style = QTextCharFormat()
+    style.setFontLetterSpacing(100 * squeeze)
+    return _range(0, spaces, style)
+
+
+def _range(start: int, end: int, style: QTextCharFormat) -> QTextLayout.FormatRange:
     mark = QTextLayout.FormatRange()
     mark.start, mark.length, mark.format = start, end - start, style
     return mark

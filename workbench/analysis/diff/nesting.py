@@ -1,0 +1,32 @@
+"""Whether a line still stands in the blocks that it stood in."""
+
+from workbench.analysis.diff.reading import Reading
+
+
+class Nesting:
+    """Taking a block away, or putting one around, shows on the line that opens it and not on its
+    whole body. A line that enters or leaves a block which both sides have is a change.
+
+    Give it the opposite lines from the top down. `shifted` says that the difference in indentation
+    between the last two is not what it was between the two before.
+    """
+
+    def __init__(self, old: Reading, new: Reading) -> None:
+        self.shifted = False
+        self._old, self._new = old, new
+        self._shift = 0
+        self._forward = {-1: -1}
+        self._taken = {-1}
+
+    def agree(self, i: int, j: int) -> bool:
+        old, new = self._old, self._new
+        shift = new.indents[j] - old.indents[i]
+        self.shifted, self._shift = shift != self._shift, shift
+        self._forward[i] = j
+        self._taken.add(j)
+        i, j = old.parents[i], new.parents[j]
+        while i not in self._forward:
+            i = old.parents[i]
+        while j not in self._taken:
+            j = new.parents[j]
+        return self._forward[i] == j
