@@ -14,6 +14,7 @@ import random
 import re
 
 from tests import models
+from tests.benchmarks.figures import Figure, medians
 from workbench.analysis.diff.functions import diff_function
 from workbench.model.ir import Constant, Function
 
