@@ -90,6 +90,10 @@ class Compiler(ABC):
         """The value of an argument."""
 
     @abstractmethod
+    def namespace(self, context: Context) -> dict[str, Any]:
+        """The names that a console starts with."""
+
+    @abstractmethod
     def runner(
         self,
         context: Context,

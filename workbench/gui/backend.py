@@ -1,7 +1,9 @@
 """Keeps the worker in step with the document: its catalogue known, and its input loaded."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.document import Document
@@ -36,6 +38,7 @@ class Backend(QObject):
         self.load_error: UserError | None = None
         self._document, self._notices, self._waiter = document, notices, waiter
         self._seen: tuple[Input | None, bool] | None = None
+        self._described: tuple[str, ...] = ()
         self._loading: Task[Loaded] | None = None
         document.replaced.connect(self._forget_input)
         document.state_changed.connect(self._follow)
@@ -52,25 +55,41 @@ class Backend(QObject):
             raise UserError("Nothing was run, because this project is not trusted yet.")
         return project
 
+    def describable(self) -> Project:
+        """The project without what may not run, for a request that needs no input."""
+        project = self._document.project
+        return project if self._document.trusted else replace(project, input=None, plugins=())
+
+    def describe(self, then: Callable[[Catalogue], object] | None = None) -> None:
+        """Get the catalogue again, with the plugins as they are on disk now."""
+        project, activity = self.describable(), Activity("Starting the compiler")
+        self._described = project.plugins
+        task = self.worker.submit(Describe(project), activity.hear)
+        activity.stop = task.stop if project.plugins else None
+
+        def take(catalogue: Catalogue) -> None:
+            if catalogue != self.catalogue:
+                self.catalogue = catalogue
+                if not project.plugins:
+                    catalogue_cache.save(catalogue)
+                self.catalogue_changed.emit()
+            if then:
+                then(catalogue)
+
+        self._waiter.when(task, take, activity=activity)
+
     def _start_compiler(self) -> None:
         """A window that was opened on a run file gets here only once it has an input."""
         self.worker.warm = True
-        describing = self.worker.submit(Describe(Project()))
-        self._waiter.when(
-            describing, self._take_catalogue, activity=Activity("Starting the compiler")
-        )
-
-    def _take_catalogue(self, catalogue: Catalogue) -> None:
-        if catalogue != self.catalogue:
-            self.catalogue = catalogue
-            catalogue_cache.save(catalogue)
-            self.catalogue_changed.emit()
+        self.describe()
 
     def _forget_input(self) -> None:
         self._seen = None
 
     def _follow(self) -> None:
         project, trusted = self._document.project, self._document.trusted
+        if self.describable().plugins != self._described:
+            self._start_compiler()
         if (project.input, trusted) == self._seen:
             return
         self._seen = (project.input, trusted)

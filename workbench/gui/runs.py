@@ -1,5 +1,9 @@
 """Starts and stops the document's runs, and keeps their history."""
 
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench.gui.backend import Backend
@@ -7,7 +11,7 @@ from workbench.gui.document import Document
 from workbench.gui.notices import Notice, Notices
 from workbench.gui.selection import Selection
 from workbench.gui.waiting import Activity, Waiter
-from workbench.model import wording
+from workbench.model import edits, wording
 from workbench.model.errors import UserError
 from workbench.model.gating import forecast
 from workbench.model.run import Failure, Run
@@ -58,9 +62,15 @@ class Runs(QObject):
         """The name of every pass in the history, nested ones included."""
         return {span.name for run in self.history for span in run.spans}
 
-    def start(self, reuse: bool = False) -> None:
-        """Run the document, in place of any run under way."""
+    def start(
+        self,
+        reuse: bool = False,
+        up_to: str | None = None,
+        then: Callable[[Run], object] | None = None,
+    ) -> None:
+        """Run the document, or its steps `up_to` one, in place of any run under way."""
         project, engine = self._backend.runnable(), self._backend.engine
+        project = replace(project, pipeline=edits.up_to(project.pipeline, up_to))
         self._settling.stop()
         self._notices.withdraw("error", "input", "run")
         if self._active:
@@ -75,12 +85,13 @@ class Runs(QObject):
 
         started = self._active = engine.run(project, reuse, hear)
         activity.stop = started.task.stop
-        self._waiter.when(
-            started.finished,
-            lambda run: self._ended(started, None),
-            lambda error: self._ended(started, error),
-            activity,
-        )
+
+        def ended(run: Run) -> None:
+            self._ended(started, None)
+            if then and self._selection.run is run:
+                then(run)
+
+        self._waiter.when(started.finished, ended, partial(self._ended, started), activity)
         self._frames.start()
         self.state_changed.emit()
 

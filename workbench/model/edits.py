@@ -140,5 +140,15 @@ def ungroup(steps: Steps, uids: Collection[str]) -> Steps:
     return tuple(result)
 
 
+def up_to(steps: Steps, uid: str | None) -> Steps:
+    """The pipeline without what would run after a step."""
+    for index, step in enumerate(steps):
+        if step.uid == uid:
+            return steps[: index + 1]
+        if isinstance(step, Sequential) and find(step.steps, uid):
+            return (*steps[:index], replace(step, steps=up_to(step.steps, uid)))
+    return steps
+
+
 def switch(steps: Steps, uids: Collection[str], enabled: bool) -> Steps:
     return transform(steps, lambda s: replace(s, enabled=enabled) if s.uid in uids else s)

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy
 import tvm
 import tvm_ffi
 from msgspec.structs import replace
@@ -120,6 +121,14 @@ class Tvm(Compiler):
             return (discovery.rules() | self.additions.values)[self._catalogue.find_value(name)]
 
         return expressions.evaluate(expression, lookup)
+
+    def namespace(self, context: Context) -> dict[str, Any]:
+        parser = tvm.script
+        return {
+            "tvm": tvm, "relax": relax, "s_tir": s_tir, "tirx": tirx, "np": numpy,
+            "I": parser.ir, "R": parser.relax, "T": parser.tirx,
+            discovery.TARGET: contexts.hosted_target(context.target),
+        }
 
     def runner(
         self,

@@ -104,14 +104,15 @@ def presets(workspace: Workspace) -> Choices:
 
 def load_preset(workspace: Workspace, name: str) -> None:
     """Replace the pipeline by a stock one, as it is for the present input and context."""
-    project = workspace.backend.runnable() if workspace.project.input else workspace.project
+    backend = workspace.backend
+    project = backend.runnable() if workspace.project.input else backend.describable()
 
     def take(steps: Steps) -> None:
         if workspace.project.input == project.input:
             workspace.document.edit(f"Load preset {name}", pipeline=steps)
             workspace.selection.set_steps(())
 
-    task = workspace.backend.worker.submit(ExpandPreset(project, name))
+    task = backend.worker.submit(ExpandPreset(project, name))
     workspace.waiter.when(task, take, activity=Activity(f"Reading the preset {name}", task.stop))
 
 

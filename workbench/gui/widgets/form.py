@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QFileDialog, QLineEdit, QWidget
 
 from workbench.gui import theme
 from workbench.gui.widgets.layouts import column, row
@@ -88,6 +88,11 @@ class Field(QWidget):
         typed = parameter.kind == "expression" and parameter.annotation
         line.setPlaceholderText(f"{shown}   ({parameter.annotation})" if typed else shown)
         line.editingFinished.connect(lambda: self._typed(line))
+        if parameter.kind == "expression":
+            completer = QCompleter(list(self._catalogue.values), line)
+            completer.setFilterMode(Qt.MatchFlag.MatchContains)
+            completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+            line.setCompleter(completer)
         if parameter.kind == "path":
             browse = line.addAction(
                 theme.icon("folder-open-outline"), line.ActionPosition.TrailingPosition

@@ -74,7 +74,10 @@ def build_rows(project: Project, catalogue: Catalogue, run: Run | None) -> Row:
                 row.detail = ", ".join(["Sequential", *words])
                 add_steps(row, step.steps)
             else:
-                row.detail = ", ".join(format_arguments(step, catalogue.entry(step.id)))
+                entry = catalogue.entry(step.id)
+                holds = entry.holds if entry else ()
+                row.detail = ", ".join([*format_arguments(step, entry), *holds])
+                row.label += " (empty)" * bool(entry and entry.is_slot and not holds)
                 add_nested(row)
 
     root = Row("", "")

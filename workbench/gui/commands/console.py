@@ -1,0 +1,44 @@
+"""Running up to a step, and opening the console there."""
+
+from msgspec.structs import replace
+
+from workbench.gui.actions import Command
+from workbench.gui.console import Console
+from workbench.gui.workspace import Workspace
+from workbench.model import edits
+from workbench.model.run import Run
+
+
+@Command("run.to-step", "Run &to This Step", ("Run", 10), "F4", enabled=lambda w: w.selection.step)
+def run_to_step(workspace: Workspace) -> None:
+    workspace.runs.start(reuse=True, up_to=workspace.selection.step)
+
+
+@Command(
+    "run.console",
+    "&Console at This Step",
+    ("Run", 11),
+    "Ctrl+J",
+    "console",
+    enabled=lambda w: w.project.input,
+)
+def console_at_step(workspace: Workspace) -> None:
+    """With no step selected, at the pipeline's end. A step that fails gives the IR before it."""
+    project, shown = workspace.backend.runnable(), workspace.selection.run
+    wanted = replace(project, pipeline=edits.up_to(project.pipeline, workspace.selection.step))
+
+    def open_there(run: Run) -> None:
+        if points := workspace.selection.points():
+            before, after = points
+            point = after or before
+            whole = workspace.selection.span is None
+            workspace.reveal.emit("Console")
+            workspace.service(Console).open(point._replace(label="at the end") if whole else point)
+
+    workspace.selection.set_anchor(None)
+    reached = workspace.selection.span or not workspace.selection.step
+    current = shown and not shown.file and shown.project in (project, wanted)
+    if shown and current and reached and shown.status != "running":
+        open_there(shown)
+    else:
+        workspace.runs.start(reuse=True, up_to=workspace.selection.step, then=open_there)

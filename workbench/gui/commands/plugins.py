@@ -1,0 +1,115 @@
+"""Adding plugins, starting new ones from a template, and following their files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from workbench.gui import step_edits
+from workbench.gui.actions import Command
+from workbench.gui.dialogs.files import ask_to_open, ask_to_save
+from workbench.gui.notices import Notice
+from workbench.gui.problems import Problem, Problems
+from workbench.gui.watcher import FileWatcher
+from workbench.gui.workspace import Workspace
+from workbench.model.catalogue import Catalogue
+from workbench.model.edits import Place
+from workbench.model.pipeline_text import new_call
+from workbench.storage import files, places
+
+_FILTER = "Python (*.py)"
+
+
+def watch(workspace: Workspace) -> None:
+    watcher, backend = FileWatcher(workspace), workspace.backend
+
+    def follow() -> None:
+        loaded = (file for plugin in workspace.catalogue.plugins for file in plugin.files)
+        watcher.watch({*backend.describable().plugins, *loaded})
+
+    watcher.changed.connect(lambda: reload(workspace))
+    workspace.document.state_changed.connect(follow)
+    backend.catalogue_changed.connect(follow)
+    backend.catalogue_changed.connect(lambda: _announce_breakage(workspace))
+    workspace.service(Problems).sources.append(_problems)
+
+
+@Command("plugins.add", "Add Plu&gin…", ("Pipeline", 40), icon="plus")
+def choose(workspace: Workspace) -> None:
+    if path := ask_to_open(workspace, "Add plugin", _FILTER):
+        add(workspace, path)
+
+
+@Command("plugins.new-pass", "New Pass…", ("Pipeline", 41), icon="file-plus-outline")
+def new_pass(workspace: Workspace) -> None:
+    if path := ask_to_save(workspace, "New pass", _FILTER, "_pass.py"):
+        start_from(workspace, "pass", path)
+
+
+@Command("plugins.new-instrument", "New Instrument…", ("Pipeline", 42), icon="gauge")
+def new_instrument(workspace: Workspace) -> None:
+    if path := ask_to_save(workspace, "New instrument", _FILTER, "_instrument.py"):
+        start_from(workspace, "instrument", path)
+
+
+@Command(
+    "plugins.reload",
+    "Reload Plugins",
+    ("Pipeline", 43),
+    icon="refresh",
+    enabled=lambda w: w.project.plugins,
+)
+def reload(workspace: Workspace) -> None:
+    """The user is waiting to see the edit's effect, so this runs even without re-run on edit."""
+
+    def run_again(catalogue: Catalogue) -> None:
+        _announce_breakage(workspace)
+        workspace.runs.rerun()
+
+    workspace.backend.describe(run_again)
+
+
+def add(workspace: Workspace, path: Path) -> None:
+    plugins = tuple(dict.fromkeys([*workspace.project.plugins, str(path.absolute())]))
+    workspace.document.edit(f"Add plugin {path.stem}", plugins=plugins)
+
+
+def remove(workspace: Workspace, file: str) -> None:
+    plugins = tuple(other for other in workspace.project.plugins if other != file)
+    workspace.document.edit(f"Remove plugin {Path(file).stem}", plugins=plugins)
+
+
+def start_from(workspace: Workspace, template: str, path: Path) -> None:
+    """Write the template, add it as a plugin, and put what it defines to work."""
+    source = places.resources() / "templates" / f"{template}.py"
+    files.write_text(path, source.read_text(encoding="utf-8"))
+    add(workspace, path)
+
+    def use(catalogue: Catalogue) -> None:
+        plugin = next((p for p in catalogue.plugins if str(path.absolute()) in p.files), None)
+        for entry in (*catalogue.passes, *catalogue.instruments):
+            if plugin is None or catalogue.plugin_of(entry.id) is not plugin:
+                continue
+            if entry in catalogue.passes:
+                first = None if workspace.selection.steps else Place(None, 0)
+                step_edits.add_passes(workspace, [entry.id], first)
+            else:
+                attached = (*workspace.project.instruments, new_call(entry))
+                workspace.document.edit(f"Attach {entry.label}", instruments=attached)
+        workspace.runs.rerun()
+
+    workspace.backend.describe(use)
+    text = f"Edit {path} in your editor. Each time that you save it, the pipeline runs again."
+    workspace.notices.post("template", Notice(text))
+
+
+def _announce_breakage(workspace: Workspace) -> None:
+    broken = [plugin.complaint for plugin in workspace.catalogue.plugins if plugin.error]
+    if broken:
+        workspace.notices.post("plugins", Notice(broken[0], "error", detail="\n\n".join(broken)))
+    else:
+        workspace.notices.withdraw("plugins")
+
+
+def _problems(workspace: Workspace) -> Iterator[Problem]:
+    for plugin in workspace.catalogue.plugins:
+        if plugin.error:
+            yield Problem("error", plugin.complaint.partition("\n")[0], plugin.complaint)
