@@ -2,26 +2,45 @@
 
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 from workbench.members import names_in
+from workbench.model.errors import UserError
+from workbench.storage import interpreter
 
 
 def main() -> None:
     commands = [name.replace("_", "-") for name in names_in("workbench.cli.commands")]
-    arguments = sys.argv[1:]
+    try:
+        arguments = _take_python(sys.argv[1:])
+    except UserError as error:
+        _refuse(str(error))
     if arguments and (arguments[0] in commands or arguments[0].startswith("-") or arguments[1:]):
         from workbench.cli.app import run_command
 
         sys.exit(run_command(arguments))
     file = Path(arguments[0]) if arguments else None
     if file and not file.exists():
-        known = ", ".join(commands)
-        print(f"Error: {file} is neither a file nor a command ({known}).", file=sys.stderr)
-        sys.exit(2)
+        _refuse(f"{file} is neither a file nor a command ({', '.join(commands)}).")
 
     from workbench.gui.application import launch
 
     sys.exit(launch(file))
+
+
+def _take_python(arguments: list[str]) -> list[str]:
+    """Act on a leading `--python PATH`, which is how the window is given one. Gives the rest."""
+    first = arguments[0].split("=", 1) if arguments else []
+    match [*first, *arguments[1:]]:
+        case ["--python", python, *rest]:
+            interpreter.choose(python)
+            return rest
+    return arguments
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def _overview(
 ) -> None:
     """Build, run and inspect Apache TVM pass pipelines.
 
-    With no command, `workbench` or `workbench FILE` opens the window.
+    With no command, `workbench [--python PATH] [FILE]` opens the window.
     """
 
 

@@ -22,13 +22,29 @@ from workbench.model.project import Context, Input, Limits, Project, map_paths
 from workbench.protocol.messages import Event
 from workbench.protocol.runs import Describe, ExpandPreset
 from workbench.runner.worker import Worker
-from workbench.storage import project_file
+from workbench.storage import interpreter, project_file
 
 Repeated = list[str] | None
 Plugins = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="A Python file with passes and instruments of your own."),
 ]
+
+
+def _choose_python(text: str | None) -> None:
+    if text is not None:
+        interpreter.choose(text)
+
+
+PythonOption = Annotated[
+    str | None,
+    Option(
+        metavar="PATH",
+        callback=_choose_python,
+        help="The interpreter, or its environment's folder, whose TVM to use.",
+    ),
+]
+"""For every command that starts a worker. It takes effect by itself, as it is parsed."""
 
 
 @dataclass
@@ -60,6 +76,7 @@ class ProjectOptions:
     max_memory: Annotated[
         int | None, Option(metavar="MB", min=1, max=2**40, help="Limit the worker's memory.")
     ] = None
+    python: PythonOption = None
 
     def resolve(
         self, worker: Worker, on_event: Callable[[Event], None]

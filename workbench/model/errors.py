@@ -1,7 +1,11 @@
 """The one exception that is meant for the user's eyes."""
 
+import shlex
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_DISTRIBUTIONS = {"tvm": "apache-tvm", "tvm_ffi": "apache-tvm-ffi"}
 
 
 class UserError(Exception):
@@ -24,3 +28,16 @@ def suggest(word: str, known: Iterable[str]) -> str:
     tails = get_close_matches(word.rpartition(".")[2].lower()[:100], by_tail, n=3)
     near = [name for tail in tails for name in by_tail[tail]]
     return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def how_to_install(*packages: str) -> str:
+    """The end of a message: a command that installs into the interpreter that is running."""
+    return f"To install: {shlex.join([sys.executable, '-m', 'pip', 'install', *packages])}"
+
+
+def missing_package(error: BaseException) -> UserError | None:
+    """The cure for `error`, if it says that a whole package is absent."""
+    if not isinstance(error, ModuleNotFoundError) or not error.name or "." in error.name:
+        return None
+    cure = how_to_install(_DISTRIBUTIONS.get(error.name, error.name))
+    return UserError(f"The compiler's Python has no package {error.name}. {cure}")

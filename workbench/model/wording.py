@@ -1,5 +1,6 @@
 """The phrases that the window and the command line share."""
 
+from workbench.model.catalogue import Catalogue
 from workbench.model.run import Run, Span
 
 _SKIPPED = {
@@ -35,6 +36,11 @@ def size(count: float) -> str:
 def plural(count: int, noun: str) -> str:
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
+
+
+def compiler(catalogue: Catalogue) -> str:
+    versions = ", ".join(f"{name} {number}" for name, number in catalogue.versions.items())
+    return f"{versions}; {plural(len(catalogue.passes), 'pass')}."
 
 
 def outcome(span: Span) -> str:

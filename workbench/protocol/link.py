@@ -6,16 +6,25 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any
 
 from msgspec import Raw, msgpack
 
-from workbench.model.errors import UserError
-from workbench.protocol.messages import Abandoned, Cancel, Done, Event, Refused, Request, Spent
-from workbench.protocol.wire import Channel
+from workbench.model.errors import UserError, missing_package
+from workbench.protocol.messages import (
+    Abandoned,
+    Cancel,
+    Done,
+    Event,
+    Hazard,
+    Refused,
+    Request,
+    Spent,
+)
+from workbench.protocol.wire import GREETING, Channel
 
 _PR_SET_PDEATHSIG = 1
 
@@ -35,6 +44,8 @@ class Link:
         reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        writer.write(GREETING)
+        writer.flush()
         self._channel: Channel[Request[Any]] = Channel(Request, reader, writer)
         self._sending = threading.Lock()
         self._requests: SimpleQueue[tuple[Request[Any], threading.Event]] = SimpleQueue()
@@ -55,6 +66,15 @@ class Link:
     def send(self, event: Event) -> None:
         with self._sending:
             self._channel.send(event)
+
+    @contextmanager
+    def hazard(self, diagnosis: str) -> Iterator[None]:
+        """If the process dies in this block, the request is refused with `diagnosis`."""
+        self.send(Hazard(diagnosis))
+        try:
+            yield
+        finally:
+            self.send(Hazard(""))
 
     @property
     def cancelled(self) -> bool:
@@ -91,5 +111,7 @@ def _answer(handle: Callable[[Request[Any]], object], request: Request[Any]) -> 
     except UserError as error:
         return Refused(str(error), error.line, error.detail)
     except (Exception, SystemExit) as error:
+        if missing := missing_package(error):
+            return Refused(str(missing))
         message = f"The worker failed. {type(error).__name__}: {error}"
         return Refused(message, detail=traceback.format_exc())

@@ -57,6 +57,12 @@ class Importing(Event, frozen=True):
     stamp: str | None
 
 
+class Hazard(Event, frozen=True):
+    """What to tell the user if the worker dies before the next of these. "" is no longer."""
+
+    diagnosis: str
+
+
 class Progress(Event, frozen=True):
     text: str
     done: int = 0

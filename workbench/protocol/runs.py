@@ -18,6 +18,7 @@ class RunRef(Struct, frozen=True):
     project: Project
     fingerprint: str
     snapshots: int
+    versions: dict[str, str]
 
     @classmethod
     def of(cls, run: Run) -> "RunRef":
@@ -27,7 +28,7 @@ class RunRef(Struct, frozen=True):
                 f"This needs the module itself, and {run.file.name} holds only printed IR. "
                 "Restore the run's settings from History, and run it again."
             )
-        return cls(run.uid, run.project, run.fingerprint, run.snapshots)
+        return cls(run.uid, run.project, run.fingerprint, run.snapshots, run.versions)
 
 
 class Describe(Request[Catalogue], frozen=True):

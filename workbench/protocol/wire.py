@@ -11,6 +11,9 @@ from workbench.protocol.messages import Event, Request
 
 Incoming = TypeVar("Incoming")
 
+GREETING = b"pass-workbench worker\n"
+"""Precedes a worker's messages. An interpreter's start-up files may have printed before it."""
+
 
 class Channel(Generic[Incoming]):
     """One end of a pair of pipes. It receives the direct subclasses of `kind` in this package."""

@@ -8,11 +8,12 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 from workbench.protocol.messages import Event
-from workbench.protocol.wire import Channel
+from workbench.protocol.wire import GREETING, Channel
 
 MAX_LOG_BYTES = 4_000_000
 """The most that is kept of one stretch of output: its start and its end."""
@@ -37,13 +38,15 @@ def tidy(log: str) -> str:
     return _BACKTRACE.sub(useful, log)
 
 
-def command_for(module: str) -> list[str]:
-    """Runs one of our modules. -P keeps a stray `tvm.py` in the working folder from loading."""
-    return [sys.executable, "-P", "-u", "-X", "utf8", "-m", module]
+def command_for(module: str, python: str = sys.executable) -> list[str]:
+    """Runs one of our modules, which need not be installed in `python`."""
+    return [python, "-u", "-X", "utf8", str(Path(__file__).with_name("bootstrap.py")), module]
 
 
 class Process:
     def __init__(self, command: Sequence[str]) -> None:
+        self.command = command
+        self.greeted = False
         # A file, not a pipe: it never fills, and it still holds the last words after a crash.
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._log_read = 0
@@ -62,6 +65,12 @@ class Process:
     @property
     def alive(self) -> bool:
         return self._popen.poll() is None
+
+    def receive(self) -> Event | None:
+        """The next event, or None once the process has gone."""
+        if not self.greeted:
+            self.greeted = any(line.endswith(GREETING) for line in self._popen.stdout or ())
+        return self.channel.receive()
 
     def megabytes(self) -> float:
         try:

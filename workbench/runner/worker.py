@@ -18,6 +18,7 @@ from workbench.protocol.messages import (
     Cancel,
     Done,
     Event,
+    Hazard,
     Importing,
     Logged,
     Refused,
@@ -27,26 +28,35 @@ from workbench.protocol.messages import (
 from workbench.protocol.runs import SpanChanged
 from workbench.runner.process import Process, command_for
 from workbench.runner.task import Interrupted, Reply, Task, stopped
-from workbench.storage import quarantine
+from workbench.storage import interpreter, quarantine
 
 _WATCH_INTERVAL = 0.02
 _NO_LIMITS = Limits()
 
 
+def worker_command(python: str) -> list[str]:
+    return command_for("workbench.worker", python)
+
+
 class Worker:
     """Any thread may submit. With `warm`, a process is kept ready even while there is no work.
+
+    Without a `command` it is a compiler's worker, in the interpreter that is chosen at the time
+    of each request.
 
     Processes are started by this object's own thread, because Linux ties a child's death signal
     to the thread that started it.
     """
 
     def __init__(self, command: Sequence[str] | None = None, warm: bool = False) -> None:
-        self._command = command or command_for("workbench.worker")
+        self._command = command
         self.warm = warm
         self._queue: PriorityQueue[tuple[bool, int, Task[Any] | None]] = PriorityQueue()
         self._order = itertools.count()
         self._process: Process | None = None
+        self._retired: Process | None = None
         self._closed = False
+        self._hazard = ""
         self._importing: str | None = None
         self._submitting = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="worker", daemon=True)
@@ -72,6 +82,10 @@ class Worker:
                 return task
         task.set_exception(stopped())
         return task
+
+    def restart(self) -> None:
+        """Stop the request under way, and give those that follow a fresh process."""
+        self._retired = self._process
 
     def close(self) -> None:
         """Kill the process, and fail whatever was waiting as stopped."""
@@ -106,12 +120,14 @@ class Worker:
             del task
 
     def _start(self) -> Process:
-        if self._process is None or not self._process.alive:
-            self._discard()
-            try:
-                self._process = Process(self._command)
-            except OSError as error:
-                raise UserError(f"Cannot start {self._command[0]}: {error.strerror}.") from None
+        command, old = self._command or worker_command(interpreter.current()), self._process
+        if old and old.alive and old is not self._retired and old.command == command:
+            return old
+        self._discard()
+        try:
+            self._process = Process(command)
+        except OSError as error:
+            raise _unfit(command[0], f"{error.strerror}.") from None
         return self._process
 
     def _discard(self) -> None:
@@ -132,7 +148,7 @@ class Worker:
         breaches: list[Interrupted] = []
         watchdog = threading.Thread(target=self._watch, args=(task, process, finished, breaches))
         watchdog.start()
-        last, log, self._importing = None, "", None
+        last, log, self._importing, self._hazard = None, "", None, ""
         try:
             last = self._relay(task, process)
         finally:
@@ -145,6 +161,11 @@ class Worker:
                 self._discard()
         if log:
             task.on_event(Logged(log))
+        if death and not process.greeted:
+            last_line = log.strip().rpartition("\n")[2]
+            raise _unfit(process.command[0], last_line or f"It {death}, and may not be Python.")
+        if death and self._hazard:
+            raise UserError(self._hazard)
         if death and self._importing:
             quarantine.add(self._importing, f"While importing it, the compiler {death}.")
             last = Spent()
@@ -162,11 +183,13 @@ class Worker:
 
     def _relay(self, task: Task[Any], process: Process) -> Event | None:
         """Pass events on, each after the output that led up to it. Gives the closing one."""
-        while (event := process.channel.receive()) is not None:
+        while (event := process.receive()) is not None:
             if isinstance(event, Done | Refused | Abandoned | Spent):
                 return event
             if isinstance(event, Armed):
                 task.arm()
+            elif isinstance(event, Hazard):
+                self._hazard = event.diagnosis
             elif isinstance(event, Importing):
                 self._importing = event.stamp
             elif isinstance(event, SpanChanged) and (text := process.read_log(event.log_size)):
@@ -187,10 +210,15 @@ class Worker:
                 asked = True
                 with suppress(OSError):
                     process.channel.send(Cancel())
-            if breach := stopped() if self._closed else task.breach(process.megabytes()):
+            dismissed = self._closed or process is self._retired
+            if breach := stopped() if dismissed else task.breach(process.megabytes()):
                 breaches.append(breach)
                 process.kill()
                 return
             if not process.alive:
                 # A child that it forked may hold the pipe open.
                 process.kill()
+
+
+def _unfit(python: str, cause: str) -> UserError:
+    return UserError(f"The interpreter {python} cannot run the worker. {cause}")

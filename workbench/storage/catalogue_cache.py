@@ -1,23 +1,32 @@
-"""The last catalogue that a worker gave, so that editing can start before the next is warm."""
+"""The last catalogue that a worker gave, so that editing can start before the next is warm.
 
+Each interpreter has its own.
+"""
+
+import hashlib
+import os
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.storage import files, places
-
-_NAME = "catalogue.msgpack"
+from workbench.storage import files, interpreter, places
 
 
 def load() -> Catalogue:
     try:
-        return msgspec.msgpack.decode((places.cache() / _NAME).read_bytes(), type=Catalogue)
+        return msgspec.msgpack.decode(_file().read_bytes(), type=Catalogue)
     except (OSError, msgspec.DecodeError):
         return Catalogue()
 
 
 def save(catalogue: Catalogue) -> None:
-    with suppress(UserError, OSError), files.replacing(places.cache() / _NAME) as draft:
+    with suppress(UserError, OSError), files.replacing(_file()) as draft:
         draft.write_bytes(msgspec.msgpack.encode(catalogue))
+
+
+def _file() -> Path:
+    digest = hashlib.sha256(os.fsencode(interpreter.current())).hexdigest()[:16]
+    return places.cache() / f"catalogue-{digest}.msgpack"

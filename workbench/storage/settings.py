@@ -20,11 +20,15 @@ class _Versioned(msgspec.Struct):
 
 
 class Settings(_Versioned):
-    """`geometry` and `layout` are Qt's own encodings of the window and its docks."""
+    """`geometry` and `layout` are Qt's own encodings of the window and its docks.
+
+    `python` is the interpreter that runs the compiler, or "" for the application's own.
+    """
 
     recent: list[str] = []
     rerun_on_edit: bool = False
     appearance: Appearance = "system"
+    python: str = ""
     geometry: bytes = b""
     layout: bytes = b""
 

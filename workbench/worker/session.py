@@ -1,7 +1,7 @@
 """What a worker keeps warm between requests: the compiler, the input, and recent runs."""
 
 from dataclasses import dataclass, field
-from functools import cache, singledispatch
+from functools import singledispatch
 from typing import Any
 
 from workbench.compilers.additions import Imported
@@ -17,6 +17,7 @@ from workbench.protocol.messages import Armed, Progress, Request
 from workbench.protocol.runs import RunRef
 from workbench.storage.stamps import stamp
 from workbench.worker.plugins import Plugins
+from workbench.worker.self_check import checked_tvm
 
 
 @singledispatch
@@ -44,7 +45,7 @@ class Session:
         self._input: tuple[Input, str, Module, Loaded] | None = None
 
     def warm_up(self) -> None:
-        _tvm()
+        checked_tvm(self.link)
 
     def compiler(self, project: Project) -> Compiler:
         """The project's compiler, with the project's plugins as they are on disk now."""
@@ -57,7 +58,7 @@ class Session:
 
     def bare_compiler(self, project: Project) -> Compiler:
         """For work that no plugin has a part in, such as printing. It loads and unloads none."""
-        return _tvm()
+        return checked_tvm(self.link)
 
     def fingerprint(self, project: Project) -> str:
         """Changes when a file that the pipeline reads does: `DATA+PLUGINS`."""
@@ -90,6 +91,8 @@ class Session:
         gone = "The IR of this run is no longer available"
         if self.fingerprint(run.project) != run.fingerprint:
             raise UserError(f"{gone}: its files have changed since. Run again.")
+        if self.bare_compiler(run.project).describe().versions != run.versions:
+            raise UserError(f"{gone}: another version of the compiler made it. Run again.")
         recording = Recording([self.load(run.project)[0]])
         self.link.send(Progress("Replaying the run"))
         self.link.send(Armed())
@@ -112,13 +115,6 @@ def _data_stamp(project: Project) -> str:
     on_disk = project.input if project.input and project.input.file else None
     map_paths(Project(on_disk, project.pipeline), note)
     return stamp(names)
-
-
-@cache
-def _tvm() -> Compiler:
-    from workbench.compilers.tvm.compiler import Tvm
-
-    return Tvm()
 
 
 @dataclass

@@ -3,14 +3,15 @@
 import msgspec
 from rich.table import Table
 
-from workbench.cli.options import Plugins, describe, with_plugins
+from workbench.cli.options import Plugins, PythonOption, describe, with_plugins
 from workbench.cli.terminal import JsonFlag, console, print_json, progress
+from workbench.model import wording
 from workbench.model.catalogue import Parameter
 from workbench.model.project import Project
 from workbench.runner.worker import Worker
 
 
-def command(plugin: Plugins = None, as_json: JsonFlag = False) -> None:
+def command(plugin: Plugins = None, python: PythonOption = None, as_json: JsonFlag = False) -> None:
     """List the passes of the installed compiler, and of plugins."""
     with Worker() as worker, progress() as show:
         catalogue = describe(with_plugins(Project(), plugin), worker, show)
@@ -25,6 +26,7 @@ def command(plugin: Plugins = None, as_json: JsonFlag = False) -> None:
         usage = f"unavailable: {entry.unavailable}" if entry.unavailable else parameters
         table.add_row(entry.id, entry.name, str(entry.opt_level), usage)
     console().print(table)
+    print(wording.compiler(catalogue))
 
 
 def _spelled(parameter: Parameter) -> str:

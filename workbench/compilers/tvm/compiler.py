@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from tvm import relax, s_tir, tirx
 from workbench.compilers import additions, instruments, signatures, slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import Ability, Built, Compiler, Hooks, Module, explain
-from workbench.compilers.tvm import contexts, discovery, inputs, plugins, presets, script
+from workbench.compilers.tvm import contexts, discovery, health, inputs, plugins, presets, script
 from workbench.compilers.tvm.building import TvmBuilding
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.user_frames import places
@@ -37,7 +36,7 @@ class Tvm(Compiler):
         self._printer = Printer()
         self.abilities: tuple[Ability, ...] = (TvmBuilding(self),)
         self._stock = Catalogue(
-            versions={"TVM": tvm.__version__, "tvm-ffi": version("apache-tvm-ffi")},
+            versions=health.versions(),
             passes=discovery.passes(),
             instruments=instruments.entries(),
             values=(discovery.TARGET, *discovery.rules()),
@@ -125,8 +124,14 @@ class Tvm(Compiler):
     def namespace(self, context: Context) -> dict[str, Any]:
         parser = tvm.script
         return {
-            "tvm": tvm, "relax": relax, "s_tir": s_tir, "tirx": tirx, "np": numpy,
-            "I": parser.ir, "R": parser.relax, "T": parser.tirx,
+            "tvm": tvm,
+            "relax": relax,
+            "s_tir": s_tir,
+            "tirx": tirx,
+            "np": numpy,
+            "I": parser.ir,
+            "R": parser.relax,
+            "T": parser.tirx,
             discovery.TARGET: contexts.hosted_target(context.target),
         }
 

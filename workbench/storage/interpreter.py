@@ -1,0 +1,43 @@
+"""Which Python runs the compiler.
+
+The choice is kept in the environment, so that every worker of this process and of its helpers
+follows it. It starts as the user's setting. A project never names an interpreter.
+"""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from workbench.model.errors import UserError
+from workbench.storage.settings import Settings
+
+VARIABLE = "WORKBENCH_PYTHON"
+
+
+def current() -> str:
+    if VARIABLE not in os.environ:
+        os.environ[VARIABLE] = Settings.load().python
+    return os.environ[VARIABLE] or sys.executable
+
+
+def choose(text: str) -> None:
+    """Use what `locate` finds until this process ends."""
+    os.environ[VARIABLE] = locate(text)
+
+
+def locate(text: str) -> str:
+    """The program meant by a path, an environment's folder or a name on PATH. "" is our own.
+
+    Links are not followed: a virtual environment's `python` is a link out of it.
+    """
+    if not (text := text.strip()):
+        return ""
+    name = os.path.expanduser(text)  # noqa: PTH111 (Path would drop the ./ of ./python)
+    for candidate in (name, Path(name, "bin", "python"), Path(name, "Scripts", "python.exe")):
+        if found := shutil.which(candidate):
+            return str(Path(found).absolute())
+    raise UserError(
+        f"There is no Python interpreter at {text}. Give the path of an executable `python`, or "
+        "the folder of a virtual environment."
+    )
