@@ -5,6 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.model.errors import UserError
+from workbench.model.run import Failure, Remark, Run
+from workbench.runner.folding import MAX_LOG_CHARACTERS
+from workbench.runner.process import Process
+from workbench.runner.task import Interrupted, memory_ceiling, stopped
 from workbench.storage import files, run_file
 
 MAX_SCRIPT_BYTES = 1_000_000_000
@@ -18,12 +22,81 @@ class Script(NamedTuple):
     output: Path
     keep_weights: bool = False
 
-    def command(self) -> list[str]:
-        """Refuses a script that is not there, and an output that cannot be written."""
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    def check(self) -> None:
+        """Refuse a script that is not there, and an output that cannot be written."""
         files.check_size(Path(self.path), MAX_SCRIPT_BYTES)
         if self.output.resolve() == Path(self.path).resolve():
             raise UserError("Give the run file a name of its own, and not that of the script.")
         run_file.check_replaceable(self.output)
-        weights = "keep-weights" if self.keep_weights else "no-weights"
-        recorder = [sys.executable, "-P", "-m", "workbench.worker.record"]
-        return [*recorder, str(self.output.absolute()), weights, self.path, *self.arguments]
+
+    def command(self, supervised: bool = False) -> list[str]:
+        self.check()
+        modes = ["keep-weights"] * self.keep_weights + ["supervised"] * supervised
+        recorder = [sys.executable, "-P", "-m", "workbench.worker.record", ",".join(modes)]
+        return [*recorder, str(self.output.absolute()), self.path, *self.arguments]
+
+
+class Supervised:
+    """A script whose output is kept, which can be stopped, and which cannot take all memory."""
+
+    def __init__(self, script: Script) -> None:
+        self._script, self._ceiling = script, memory_ceiling()
+        self._old_file = self._file_identity()
+        self._process = Process(script.command(supervised=True))
+        self._ended_by: Interrupted | None = None
+        self._logged = 0
+
+    def has_file(self) -> bool:
+        """Whether the run file is this recording's, and no longer one that it replaces."""
+        return self._file_identity() not in (None, self._old_file)
+
+    def check(self) -> bool:
+        """Enforce the memory limit, and say whether the script is alive."""
+        if self._process.megabytes() > self._ceiling:
+            message = f"The script passed {self._ceiling:,.0f} MB, and was stopped."
+            self._end(Interrupted("out-of-memory", message))
+        return self._process.alive
+
+    def stop(self) -> None:
+        self._end(stopped())
+
+    def take_output(self, run: Run) -> bool:
+        """Add to the run's log what has been printed since the last call, if anything."""
+        text = self._process.read_log()
+        if text and self._logged > MAX_LOG_CHARACTERS:
+            run.log[-1] = Remark(None, f"[earlier output left out]\n{text}")
+        elif text:
+            run.log.append(Remark(None, text))
+        self._logged += len(text)
+        return bool(text)
+
+    def explain(self, run: Run) -> None:
+        """Tell a run whose file just stops what ended it."""
+        self.take_output(run)
+        if run.status == "crash" and run.failure:
+            cause = self._cause()
+            run.status, run.failure = cause.status, Failure(run.failure.span, str(cause))
+
+    def refusal(self) -> UserError:
+        """Why a process that has ended never began to record."""
+        words = self._process.read_log().strip().removeprefix("Error: ")
+        return self._ended_by or UserError(f"Nothing was recorded. {words or self._cause()}")
+
+    def close(self) -> None:
+        self._process.close()
+
+    def _cause(self) -> Interrupted:
+        death = f"The script {self._process.cause_of_death()}."
+        return self._ended_by or Interrupted("crash", death)
+
+    def _end(self, cause: Interrupted) -> None:
+        self._ended_by = self._ended_by or cause
+        self._process.kill()
+
+    def _file_identity(self) -> int | None:
+        output = self._script.output
+        return output.stat().st_ino if output.exists() else None

@@ -33,6 +33,11 @@ def stopped() -> Interrupted:
     return Interrupted("cancelled", "Stopped on request.")
 
 
+def memory_ceiling() -> float:
+    """The default limit, in megabytes."""
+    return psutil.virtual_memory().total * 0.75 / 1e6
+
+
 class Task(Future[Reply]):
     """Fails with UserError or Interrupted. Callbacks run on the worker's own thread."""
 
@@ -44,7 +49,7 @@ class Task(Future[Reply]):
         self.on_event = on_event or (lambda event: None)
         self.unwanted = False
         self._limits = limits
-        self._ceiling = psutil.virtual_memory().total * 0.75 / 1e6
+        self._ceiling = memory_ceiling()
         self._armed: float | None = None
         self._stop_by = self._abandon_by = math.inf
 

@@ -1,6 +1,8 @@
 """Runs a script as `python SCRIPT` would, and records its passes.
 
-    python -m workbench.worker.record OUTPUT (keep-weights | no-weights) SCRIPT [ARGUMENT...]
+    python -m workbench.worker.record MODES OUTPUT SCRIPT [ARGUMENT...]
+
+MODES has any of keep-weights and supervised, with commas between.
 
 The script imports TVM when and from where it likes. The tap goes in when that import ends.
 """
@@ -82,8 +84,11 @@ class _Recording:
 
 
 def main() -> None:
-    output, weights, *command = sys.argv[1:]
-    file = LiveFile(Path(output), tuple(map(_printable, command)), weights == "keep-weights")
+    modes, output, *command = sys.argv[1:]
+    file = LiveFile(Path(output), tuple(map(_printable, command)), "keep-weights" in modes)
+    if "supervised" in modes:
+        _print_to_the_log()
+        os.chdir(Path(command[0]).parent)
     try:
         file.open()
     except UserError as error:
@@ -99,6 +104,13 @@ def main() -> None:
         recording.ending = ending(error)
         _hide_our_frames()
         raise
+
+
+def _print_to_the_log() -> None:
+    """A supervisor keeps standard error, and has nothing to say on standard input."""
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
 
 
 def _run_as_main(command: list[str]) -> None:

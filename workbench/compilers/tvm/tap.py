@@ -29,6 +29,7 @@ from workbench.model.ir import Function, Packed
 from workbench.model.run import Failure
 
 _OVERLAP = "Some passes ran on a second thread while another was being recorded, and are left out."
+_Hook = Callable[[Any, Any], object]
 _instruments_of = vars(PassContext)["instruments"]
 _override = PassContext.override_instruments
 
@@ -65,19 +66,12 @@ class Tap:
     def listen_everywhere(self) -> None:
         """Record in every context, whose own instruments work and are listed as before."""
         self._everywhere = True
-        last = {"should_run": self.should_run, "run_after_pass": self.run_after_pass}
         recorder = self._recorder
-        alone, first, final = self._ours = [
-            contexts.instrument(hooks)
-            for hooks in (
-                {"run_before_pass": self.run_before_pass, "run_after_pass": self.run_after_pass},
-                {
-                    "run_before_pass": self._before_others,
-                    "run_after_pass": partial(self._hook, recorder.pause),
-                },
-                last | {"run_before_pass": partial(self._hook, recorder.resume)},
-            )
-        ]
+        pause, resume = (partial(self._hook, hook) for hook in (recorder.pause, recorder.resume))
+        alone = _instrument(self.run_before_pass, self.run_after_pass)
+        first = _instrument(self._before_others, pause)
+        final = _instrument(resume, self.run_after_pass, should_run=self.should_run)
+        self._ours = [alone, first, final]
         construct = PassContext.__init__
 
         def among_ours(instruments: Sequence[Any]) -> list[Any]:
@@ -135,9 +129,7 @@ class Tap:
         self._hook(self._recorder.before, module, info, starts=True)
         self._hook(self._recorder.pause, module, info)
 
-    def _hook(
-        self, hook: Callable[[Any, Any], None], module: Any, info: Any, starts: bool = False
-    ) -> None:
+    def _hook(self, hook: _Hook, module: Any, info: Any, starts: bool = False) -> None:
         mine = self._acquire() if starts else self._owner == threading.get_ident()
         if not mine or self._thread.left_out or not (starts or self._recorder.busy):
             return
@@ -240,6 +232,10 @@ class Tap:
     def _replace(self, owner: type, name: str, value: object) -> None:
         self._patches.callback(setattr, owner, name, vars(owner)[name])
         setattr(owner, name, value)
+
+
+def _instrument(before: _Hook, after: _Hook, **others: _Hook) -> Any:
+    return contexts.instrument({"run_before_pass": before, "run_after_pass": after, **others})
 
 
 def _under_way(frame: FrameType, instruction: int) -> bool:

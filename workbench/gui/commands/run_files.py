@@ -6,8 +6,6 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from workbench.analysis import exports
 from workbench.analysis.analyst import Analyst
 from workbench.gui.actions import Choices, Command, FileKind
@@ -36,15 +34,28 @@ def _ended_run(workspace: Workspace) -> Run | None:
     return run if run and run.status != "running" else None
 
 
+def watch(workspace: Workspace) -> None:
+    def show_steps() -> None:
+        """A window with no project of its own shows the steps of the selected file's run.
+
+        With no input and no plugins, there is nothing to load or run.
+        """
+        run, document = workspace.selection.run, workspace.document
+        own = document.path or document.modified or document.project.input
+        if run and run.file and not (own or document.project.plugins):
+            steps = Project(pipeline=run.project.pipeline, context=run.project.context)
+            if steps != document.project:
+                document.take(steps)
+
+    workspace.selection.run_changed.connect(show_steps)
+    workspace.runs.progressed.connect(show_steps)
+
+
 @FileKind("Runs", f"*{run_file.SUFFIX}", run_file.is_run)
 def open_run(workspace: Workspace, path: Path) -> None:
     """Add the run to the history. One that is still being recorded is followed."""
 
     def show(reader: run_file.Reader) -> None:
-        run, document = reader.run, workspace.document
-        if document.project == Project() and not document.modified and not document.path:
-            # The steps give the run its tree. With no input, there is nothing to load or run.
-            document.reset(replace(run.project, input=None), trusted=False)
         workspace.settings.remember(path)
         Follower(workspace, reader)
 
@@ -105,7 +116,7 @@ def export(workspace: Workspace, kind: exports.Format) -> None:
     "Restore Settin&gs of Run",
     ("Run", 30),
     icon="backup-restore",
-    enabled=lambda w: (run := _ended_run(w)) and run.project != w.project,
+    enabled=lambda w: (run := _ended_run(w)) and run.project.input and run.project != w.project,
 )
 def restore(workspace: Workspace) -> None:
     if run := _ended_run(workspace):
