@@ -31,7 +31,7 @@ _FORMS = {
 }
 """By the kind of a runtime module: a title, a language, a suffix, and TVM's name for the form."""
 
-_DEFINITION = re.compile(r'(?:define [^@]*@"?|[a-z].*[ *])(\w+)"?\(.*\{$|(\w+):(?:\s*#.*)?$')
+_DEFINITION = re.compile(r'(?:define [^@]*@"?|\w.*[ *])(\w+)"?\(.*\{$|(\w+):(?:\s*#.*)?$')
 _SYMBOLS = ("{}_compute_", "{}_kernel", "{}", "__tvm_ffi_{}")
 """What TVM names the code of a function, the one that holds its loops first."""
 _ALL_ON_HOST = (
