@@ -1,0 +1,123 @@
+"""Counts and sizes before and after the selected pass, or after each step of the run."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget
+
+from workbench.analysis import statistics
+from workbench.analysis.statistics import Statistics
+from workbench.gui.inquiry import Inquiry
+from workbench.gui.panel import Panel
+from workbench.gui.panels.statistics.tables import ChangeTable, StepTable
+from workbench.gui.selection import Point
+from workbench.gui.waiting import Activity
+from workbench.gui.widgets.layouts import OrHint, column, row, toggle_button
+from workbench.gui.widgets.text import label
+from workbench.gui.workspace import Workspace
+from workbench.model import wording
+from workbench.model.run import Run
+
+
+class StatisticsPanel(Panel):
+    title = "Stats"
+    area = "view"
+    rank = 30
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._inquiry = Inquiry(workspace, lambda error: self._give_up(str(error)))
+        self._asked: object = None
+        self.change, self.steps = ChangeTable(), StepTable()
+        self._tables = QStackedWidget()
+        self._tables.addWidget(self.change)
+        self._tables.addWidget(self.steps)
+        self.body = OrHint(self._tables)
+        self.note = label(wrap=True, muted=True)
+        self.this_pass = toggle_button("This pass", checked=True)
+        self.all_steps = toggle_button("All steps")
+        scope = QButtonGroup(self)
+        scope.addButton(self.this_pass)
+        scope.addButton(self.all_steps)
+        bar = row(self.this_pass, self.all_steps, self.note, margin=2)
+        bar.setStretchFactor(self.note, 1)
+        self.setLayout(column(bar, self.body, spacing=0))
+        self.steps.picked.connect(workspace.selection.set_span)
+        self.follow(workspace.stage.changed, self.all_steps.toggled)
+
+    def refresh(self) -> None:
+        stage, run = self.workspace.stage, self.workspace.selection.run
+        if self.all_steps.isChecked() and run and run.status != "running" and run.snapshots:
+            self._show_steps(run)
+        elif stage.before is None:
+            self._give_up(stage.hint or "")
+        else:
+            points = [side.point for side in (stage.before, stage.after) if side]
+            if self._is_new(points):
+                self._measure(points, lambda found: self._show_change(points, found))
+
+    def _show_change(self, points: list[Point], found: list[Statistics]) -> None:
+        self.change.show_change([point.label for point in points], *found)
+        self._tables.setCurrentWidget(self.change)
+
+    def _show_steps(self, run: Run) -> None:
+        selection = self.workspace.selection
+        self.steps.show_selected(selection.span)
+        if not self._is_new(run):
+            return
+        spans = [s for s in run.spans if s.role in ("step", "required") and s.after is not None]
+        numbers = sorted({0, *(n for span in spans for n in (span.before, span.after or 0))})
+
+        def show(found: list[Statistics]) -> None:
+            self.steps.show_steps(spans, dict(zip(numbers, found, strict=True)))
+            self.steps.show_selected(selection.span)
+            self._tables.setCurrentWidget(self.steps)
+
+        engine = self.workspace.backend.engine
+        activity = Activity("Printing the IR", lambda: engine.stop_printing(at_once=True))
+        self.body.set_hint("Counting…")
+        self._inquiry.wait(
+            engine.printed(run, numbers, activity.hear),
+            lambda _: self._measure([Point(run, number, "") for number in numbers], show),
+            activity,
+        )
+
+    def _is_new(self, question: object) -> bool:
+        """The stage also announces a change of function, which changes nothing here."""
+        asked, self._asked = self._asked, question
+        return question != asked
+
+    def _measure(self, points: list[Point], show: Callable[[list[Statistics]], None]) -> None:
+        def done(found: list[Statistics]) -> None:
+            show(found)
+            self.note.setText(_caveats(found))
+            self.body.set_hint(None)
+            self._tables.setEnabled(True)
+
+        # The figures of the pass before stay in view, greyed, so that stepping does not flicker.
+        self._tables.setEnabled(False)
+        if self.body.hint.text() or not self.change.topLevelItemCount():
+            self.body.set_hint("Counting…")
+        analyst = self._inquiry.analyst
+        given = statistics.excerpt((point.run.archive, point.number) for point in points)
+        activity = Activity("Counting ops", analyst.stop)
+        self._inquiry.wait(analyst.compute(statistics.survey, *given), done, activity)
+
+    def _give_up(self, hint: str) -> None:
+        self._inquiry.drop()
+        self._asked = None
+        self.note.clear()
+        self.body.set_hint(hint)
+
+
+def _caveats(found: list[Statistics]) -> str:
+    unsized = max(figures.unsized for figures in found)
+    unread = sorted({name for figures in found for name in figures.unread})
+    notes = []
+    if unsized:
+        notes.append(f"Sizes leave out {wording.plural(unsized, 'allocation')} of run-time size.")
+    if unread:
+        notes.append(f"Not counted, as unreadable: {', '.join(unread)[:100]}.")
+    return " ".join(notes)
+
+
+PANEL = StatisticsPanel
