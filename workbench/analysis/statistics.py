@@ -63,6 +63,7 @@ OPS = Metric("Ops", "Ops and calls outside kernels.", lambda s: sum(s.ops.values
 FUNCTIONS = Metric("Functions", "All functions, kernels included.", lambda s: s.functions)
 KERNELS = Metric("Kernels", "Functions made of loops.", lambda s: s.kernels)
 KERNEL_CALLS = Metric("Kernel calls", "Places that call a kernel.", lambda s: s.kernel_calls)
+CALLS = Metric("Calls", "Calls outside kernels, by callee.", lambda s: sum(s.calls.values()))
 STATEMENTS = Metric(
     "Statements", "Loops, blocks and statements in kernels.", lambda s: sum(s.statements.values())
 )

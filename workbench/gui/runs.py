@@ -12,6 +12,7 @@ from workbench.gui.notices import Notice, Notices
 from workbench.gui.selection import Selection
 from workbench.gui.waiting import Activity, Waiter
 from workbench.model import edits, wording
+from workbench.model.building import with_build
 from workbench.model.errors import UserError
 from workbench.model.gating import forecast
 from workbench.model.run import Failure, Run
@@ -67,8 +68,12 @@ class Runs(QObject):
         reuse: bool = False,
         up_to: str | None = None,
         then: Callable[[Run], object] | None = None,
+        build: bool = False,
     ) -> None:
-        """Run the document, or its steps `up_to` one, in place of any run under way."""
+        """Run the document, or its steps `up_to` one, in place of any run under way.
+
+        With `build`, the run goes on to lower the result.
+        """
         project, engine = self._backend.runnable(), self._backend.engine
         project = replace(project, pipeline=edits.up_to(project.pipeline, up_to))
         self._settling.stop()
@@ -83,7 +88,7 @@ class Runs(QObject):
             if isinstance(event, SpanChanged) and event.span.role == "step":
                 activity.text = f"Running {event.span.label}"
 
-        started = self._active = engine.run(project, reuse, hear)
+        started = self._active = engine.run(with_build(project) if build else project, reuse, hear)
         activity.stop = started.task.stop
 
         def ended(run: Run) -> None:

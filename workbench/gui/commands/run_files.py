@@ -15,6 +15,7 @@ from workbench.gui.notices import Notice
 from workbench.gui.waiting import Activity, in_thread
 from workbench.gui.workspace import Workspace
 from workbench.model import differences
+from workbench.model.building import without_build
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.model.run import Run
@@ -116,11 +117,13 @@ def export(workspace: Workspace, kind: exports.Format) -> None:
     "Restore Settin&gs of Run",
     ("Run", 30),
     icon="backup-restore",
-    enabled=lambda w: (run := _ended_run(w)) and run.project.input and run.project != w.project,
+    enabled=lambda w: (
+        (run := _ended_run(w)) and run.project.input and without_build(run.project) != w.project
+    ),
 )
 def restore(workspace: Workspace) -> None:
     if run := _ended_run(workspace):
-        workspace.document.restore("Restore settings", run.project)
+        workspace.document.restore("Restore settings", without_build(run.project))
         workspace.notices.say(f"Restored the settings of {differences.title(run)}.")
 
 

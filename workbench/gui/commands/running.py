@@ -4,6 +4,7 @@ from workbench.gui.actions import Command
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.waiting import Activity
 from workbench.gui.workspace import Workspace
+from workbench.model.building import without_build
 from workbench.protocol.runs import WriteScript
 from workbench.storage import files
 
@@ -34,7 +35,7 @@ def toggle_rerun(workspace: Workspace) -> None:
     runs.rerun_on_edit = settings.rerun_on_edit = not runs.rerun_on_edit
     settings.save()
     run = workspace.selection.run
-    if runs.rerun_on_edit and (run is None or run.project != workspace.project):
+    if runs.rerun_on_edit and (run is None or without_build(run.project) != workspace.project):
         runs.rerun()
 
 

@@ -58,7 +58,8 @@ class ProfileModel(QAbstractTableModel):
             return None
         title, meaning = list(_COLUMNS.items())[section]
         return {
-            _Role.DisplayRole.value: title,
+            # The space is for the sort arrow, which is drawn over right-aligned text.
+            _Role.DisplayRole.value: f"{title}   ",
             _Role.ToolTipRole.value: meaning,
             _Role.TextAlignmentRole.value: _alignment(section),
         }.get(role)

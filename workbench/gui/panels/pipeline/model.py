@@ -13,8 +13,10 @@ from PySide6.QtCore import (
     Qt,
 )
 
+from workbench.analysis.statistics import LINES
 from workbench.gui import step_edits, theme
 from workbench.gui.outcomes import outcome_icon
+from workbench.gui.panels.pipeline.growth import Growth
 from workbench.gui.panels.pipeline.rows import Row, build_rows
 from workbench.gui.widgets.text import tooltip
 from workbench.gui.workspace import Workspace
@@ -35,6 +37,7 @@ class PipelineModel(QAbstractItemModel):
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self.root = Row("", "")
+        self.growth = Growth(workspace, self)
         self._workspace = workspace
 
     def rebuild(self) -> None:
@@ -81,6 +84,10 @@ class PipelineModel(QAbstractItemModel):
         if span.outcome == "running" or span.reused:
             return "reused" if span.reused else "running"
         return wording.duration(span.seconds)
+
+    def delta(self, row: Row) -> str:
+        """The lines of IR that the row's pass added or removed; empty for none."""
+        return LINES.change(0, self.growth.of(self.span_of(row)))
 
     def index(self, row: int, column: int, parent: Index = _ROOT) -> QModelIndex:
         exists = self.hasIndex(row, column, parent)
@@ -175,4 +182,5 @@ class PipelineModel(QAbstractItemModel):
         span = self.span_of(row)
         outcome = f"In this run: {wording.outcome(span)}" if span else ""
         lines = [row.step.id if row.step else row.label, self.note(row)[0], outcome]
+        lines.append(self.delta(row) and f"Lines of IR: {self.delta(row)}")
         return "\n".join(filter(None, lines))

@@ -16,6 +16,7 @@ from workbench.gui.widgets.layouts import action_button, boxed, column, row
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.gui.workspace import Workspace
 from workbench.model import wording
+from workbench.model.building import without_build
 from workbench.model.pipeline import Sequential
 
 _BUTTONS = ("steps.up", "steps.down", "steps.group", "steps.remove")
@@ -64,6 +65,7 @@ class PipelinePanel(Panel):
         self.view.selectionModel().selectionChanged.connect(self._publish_selection)
         self.view.expanded.connect(lambda index: self._note_toggle(index, True))
         self.view.collapsed.connect(lambda index: self._note_toggle(index, False))
+        self.model.growth.changed.connect(self.view.viewport().update)
         selection.span_changed.connect(self._show_selection)
         workspace.runs.progressed.connect(self._progress)
         self.follow(
@@ -99,7 +101,7 @@ class PipelinePanel(Panel):
         self.source.setToolTip(tooltip(f"The input: {path or name}"))
         self._invitation.setVisible(not project.pipeline)
         notes = [f"{wording.plural(hidden, 'unchanged step')} hidden."] * bool(hidden)
-        if run and run.project != project:
+        if run and without_build(run.project) != project:
             notes.append("The run shown had other settings.")
         self.footer.setText(" ".join(notes))
         self.footer.setVisible(bool(notes))

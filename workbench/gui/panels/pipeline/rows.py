@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from workbench.model import wording
+from workbench.model.building import BUILD
 from workbench.model.catalogue import Catalogue
 from workbench.model.gating import Verdict, forecast, info_of
 from workbench.model.pipeline import Sequential, Step, Steps
@@ -82,4 +83,7 @@ def build_rows(project: Project, catalogue: Catalogue, run: Run | None) -> Row:
 
     root = Row("", "")
     add_steps(root, project.pipeline)
+    if built := own.get(BUILD.uid):
+        detail = "not part of the pipeline"
+        add_nested(root.add(Row(BUILD.uid, BUILD.label, span=built.index, detail=detail)))
     return root

@@ -35,7 +35,7 @@ class PipelineView(QTreeView):
 
 
 class StepDelegate(QStyledItemDelegate):
-    """The name with the time at its right, and below it a note where there is one."""
+    """The name, at its right the change in lines and the time, and below it a note where there is one."""
 
     def __init__(self, model: PipelineModel) -> None:
         super().__init__(model)
@@ -64,10 +64,12 @@ class StepDelegate(QStyledItemDelegate):
         figure, (note, tone) = self._model.figure(row), self._model.note(row)
         painter.save()
         painter.setPen(option.palette.color(QPalette.ColorRole.Text))
-        gap = metrics.horizontalAdvance(figure + " ")
+        delta, times = self._model.delta(row), metrics.horizontalAdvance("0.00 ms  ")
+        gap = metrics.horizontalAdvance(f"{delta or figure} ") + times * bool(delta)
         write(row.label, line.adjusted(0, 0, -gap, 0), Qt.AlignmentFlag.AlignLeft)
         painter.setPen(theme.colour("muted"))
         write(figure, line, Qt.AlignmentFlag.AlignRight)
+        write(delta, line.adjusted(0, 0, -times, 0), Qt.AlignmentFlag.AlignRight)
         painter.setPen(theme.colour(tone))
         write(note, line.translated(0, metrics.height()), Qt.AlignmentFlag.AlignLeft)
         painter.restore()

@@ -18,12 +18,13 @@ _MAX_PARTS = 500
 _DETAILED: dict[Metric, Callable[[Statistics], dict[str, int]] | None] = {
     statistics.FUNCTIONS: None,
     statistics.KERNELS: None,
-    statistics.KERNEL_CALLS: lambda figures: figures.calls,
+    statistics.KERNEL_CALLS: None,
     statistics.CONSTANTS: None,
     statistics.PLANNED: None,
     statistics.SCRATCH: None,
     statistics.LINES: None,
     statistics.STATEMENTS: lambda figures: figures.statements,
+    statistics.CALLS: lambda figures: figures.calls,
     statistics.OPS: lambda figures: figures.ops,
 }
 """Each figure, and the parts that it unfolds into."""
