@@ -48,6 +48,7 @@ class Stage(QObject):
         selection.span_changed.connect(self._refresh)
         selection.function_changed.connect(self.changed)
         runs.finished.connect(self._refresh)
+        runs.progressed.connect(self._follow_recording)
         self._refresh()
 
     def functions(self) -> dict[str, Change]:
@@ -65,9 +66,20 @@ class Stage(QObject):
         self.renumbered = names
         self.renumbered_changed.emit()
 
+    def _follow_recording(self) -> None:
+        """A recording has its IR as it goes."""
+        run, points = self._selection.run, self._selection.points()
+        shown = (self.before and self.before.point, self.after and self.after.point)
+        if run and run.file and points and points != shown:
+            self._refresh()
+
     def _refresh(self) -> None:
         selection = self._selection
         points = selection.points()
+        if selection.run and selection.run.file and points is None:
+            running = selection.run.status == "running"
+            self._set_hint("Waiting for the first pass…" if running else "No pass was recorded.")
+            return
         if selection.run is None or points is None:
             self._set_hint("Press Run (F5) to see the IR before and after each pass.")
             return

@@ -1,6 +1,7 @@
 """The settings that made a run, in words, and how those of two runs differ."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import PurePath
@@ -43,7 +44,7 @@ def settings(project: Project) -> dict[str, str]:
 
 def description(run: Run) -> list[str]:
     """Everything that is known of what made the run, a line each."""
-    facts = {"script": " ".join(run.command)} if run.command else {}
+    facts = {"script": shlex.join(run.command)} if run.command else {}
     facts |= settings(run.project) | run.versions
     steps = [
         "  " * len(path) + _spelled(step) + " (switched off)" * (not step.enabled)
@@ -55,7 +56,7 @@ def description(run: Run) -> list[str]:
 def differences(earlier: Run, later: Run) -> list[str]:
     """What was changed between two runs, a phrase each."""
     old, new = (
-        {"script": " ".join(run.command)} | settings(run.project) | run.versions
+        {"script": shlex.join(run.command)} | settings(run.project) | run.versions
         for run in (earlier, later)
     )
     found = changes(old, new) + _pipeline_differences(earlier.project, later.project)

@@ -31,7 +31,7 @@ def main() -> None:
     if absent:
         sys.exit(f"It lacks {', '.join(absent)}. {how_to_install(*absent)}")
     del sys.argv[0]
-    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    runpy.run_module(sys.argv[0], run_name="__main__")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import psutil
 from workbench.protocol.messages import Event
 from workbench.protocol.wire import GREETING, Channel
 
+BOOTSTRAP = str(Path(__file__).with_name("bootstrap.py"))
 MAX_LOG_BYTES = 4_000_000
 """The most that is kept of one stretch of output: its start and its end."""
 
@@ -40,7 +41,7 @@ def tidy(log: str) -> str:
 
 def command_for(module: str, python: str = sys.executable) -> list[str]:
     """Runs one of our modules, which need not be installed in `python`."""
-    return [python, "-u", "-X", "utf8", str(Path(__file__).with_name("bootstrap.py")), module]
+    return [python, "-u", "-X", "utf8", BOOTSTRAP, module]
 
 
 class Process:

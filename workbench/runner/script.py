@@ -1,15 +1,14 @@
 """Starts a user's script under the recorder."""
 
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from workbench.model.errors import UserError
 from workbench.model.run import Failure, Remark, Run
 from workbench.runner.folding import MAX_LOG_CHARACTERS
-from workbench.runner.process import Process
+from workbench.runner.process import BOOTSTRAP, Process
 from workbench.runner.task import Interrupted, memory_ceiling, stopped
-from workbench.storage import files, run_file
+from workbench.storage import files, interpreter, run_file
 
 MAX_SCRIPT_BYTES = 1_000_000_000
 
@@ -36,7 +35,7 @@ class Script(NamedTuple):
     def command(self, supervised: bool = False) -> list[str]:
         self.check()
         modes = ["keep-weights"] * self.keep_weights + ["supervised"] * supervised
-        recorder = [sys.executable, "-P", "-m", "workbench.worker.record", ",".join(modes)]
+        recorder = [interpreter.current(), BOOTSTRAP, "workbench.worker.record", ",".join(modes)]
         return [*recorder, str(self.output.absolute()), self.path, *self.arguments]
 
 

@@ -1,6 +1,6 @@
 """Runs a script as `python SCRIPT` would, and records its passes.
 
-    python -m workbench.worker.record MODES OUTPUT SCRIPT [ARGUMENT...]
+    python bootstrap.py workbench.worker.record MODES OUTPUT SCRIPT [ARGUMENT...]
 
 MODES has any of keep-weights and supervised, with commas between.
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from workbench.cli.options import PythonOption
 from workbench.runner.script import Script
 
 SETTINGS = {"allow_interspersed_args": False}
@@ -22,6 +23,7 @@ def command(
         bool,
         Option("--keep-weights", help="Store inputs that have weights too, to make a project."),
     ] = False,
+    python: PythonOption = None,
 ) -> None:
     """Run a script unmodified, and record every pass that it runs, with the IR."""
     words = Script(script, tuple(arguments or ()), output, keep_weights).command()

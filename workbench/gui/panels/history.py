@@ -26,6 +26,8 @@ _MARKS = {
     "cancelled": ("stop-circle-outline", "muted"),
 }
 _ACTIONS = ("runs.restore", "runs.save", "runs.remove")
+_SUBMENUS = ("runs.export", "recording.project")
+_MAX_COLUMN_WIDTH = 280
 
 
 class HistoryModel(QAbstractTableModel):
@@ -99,7 +101,7 @@ class HistoryPanel(Panel):
         self._showing = False
 
         actions = [workspace.actions[name] for name in _ACTIONS]
-        self.view.addActions([*actions, workspace.actions["runs.export"]])
+        self.view.addActions([*actions, *(workspace.actions[name] for name in _SUBMENUS)])
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         delete = QShortcut(QKeySequence.StandardKey.Delete, self.view)
         delete.setContext(Qt.ShortcutContext.WidgetShortcut)
@@ -110,13 +112,14 @@ class HistoryPanel(Panel):
         halves.addWidget(self.settings)
         halves.setSizes([700, 300])
         self.body = OrHint(halves)
-        self.setLayout(row(column(*map(action_button, actions), None, spacing=0), self.body))
+        buttons = map(action_button, [*actions, workspace.actions["recording.start"]])
+        self.setLayout(row(column(*buttons, None, spacing=0), self.body))
         runs = workspace.runs
         self.follow(runs.history_changed, runs.finished, workspace.selection.run_changed)
 
     def refresh(self) -> None:
         history, run = self.workspace.runs.history, self.workspace.selection.run
-        hint = "Each run is listed here with its settings. Press Run (F5), or open a saved run."
+        hint = "Runs are listed here with their settings. Press Run (F5), open a run or record a script."
         self.body.set_hint(None if history else hint)
         self._showing = True
         self.model.show(history)
@@ -125,7 +128,7 @@ class HistoryPanel(Panel):
         self._showing = False
         for section in range(len(_HEADINGS) - 1):
             fitted = self.view.sizeHintForColumn(section) + 12
-            self.view.setColumnWidth(section, min(fitted, self.view.width() // 3))
+            self.view.setColumnWidth(section, min(fitted, _MAX_COLUMN_WIDTH))
         text = "\n".join(differences.description(run)) if run else ""
         if text != self.settings.toPlainText():
             self.settings.setPlainText(text)
