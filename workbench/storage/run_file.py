@@ -49,6 +49,13 @@ def load(path: Path) -> Run:
         return reader.run
 
 
+def load_finished(path: Path) -> Run:
+    run = load(path)
+    if run.status == "running":
+        raise UserError(f"{path} is still being recorded. Try again when its script has ended.")
+    return run
+
+
 def save(run: Run, path: Path) -> None:
     """Write atomically, with the snapshots that the run's archive has."""
     if run.status == "running":

@@ -38,3 +38,8 @@ def origins(workspace: Workspace) -> Choices:
         if span.outcome == "changed" and span.after is not None:
             point = Point(run, span.after, f"after {span.label}")
             yield f"After {span.label}", partial(choose, point)
+
+
+@Command("runs.compare", "&Compare Runs", ("Run", 32), "Ctrl+Shift+C", "compare-horizontal")
+def compare_runs(workspace: Workspace) -> None:
+    workspace.reveal.emit("Compare")

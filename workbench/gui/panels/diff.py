@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QMenu
 
 from workbench.analysis.diff.functions import Versions, differing
+from workbench.gui.commands.searching import Sought, search_for
 from workbench.gui.panel import Panel
 from workbench.gui.selection import Point
 from workbench.gui.widgets.diff_view import DiffView
@@ -33,6 +34,7 @@ class DiffPanel(Panel):
         self.view.moved.connect(self._publish)
         self.view.menu_wanted.connect(self._extend_menu)
         self.view.table.word_activated.connect(self._open_function)
+        workspace.service(Sought).located.connect(self.view.table.highlight)
         selection.span_changed.connect(lambda: self._expect_line(False))
         selection.line_changed.connect(lambda: self._expect_line(not self._echo))
         self.follow(workspace.stage.changed, selection.line_changed)
@@ -110,6 +112,8 @@ class DiffPanel(Panel):
         menu.addSeparator()
         if word in workspace.stage.functions():
             menu.addAction(f"&Go to {menu_text(word)}", lambda: self._open_function(word))
+        if word.isidentifier():
+            menu.addAction(f"&Search the Run for “{word}”", lambda: search_for(workspace, word))
         menu.addAction("Show in &Text", lambda: workspace.reveal.emit("Text"))
 
 

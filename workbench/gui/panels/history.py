@@ -25,7 +25,7 @@ _MARKS = {
     "ok": ("check-circle-outline", "good"),
     "cancelled": ("stop-circle-outline", "muted"),
 }
-_ACTIONS = ("runs.restore", "runs.save", "runs.remove")
+_ACTIONS = ("runs.restore", "runs.compare", "runs.save", "runs.remove")
 _SUBMENUS = ("runs.export", "recording.project")
 _MAX_COLUMN_WIDTH = 280
 

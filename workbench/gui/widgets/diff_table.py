@@ -79,12 +79,15 @@ class DiffTable(QTableView):
             place = bisect_right(changes, here) if forward else bisect_left(changes, here) - 1
             self.go_to(changes[place % len(changes)])
 
+    def highlight(self, needle: str) -> None:
+        self.delegate.needle = needle
+        self.arrange()
+
     def seek(self, needle: str, step: int) -> bool:
         """Mark some text, and go to a row that has it: the next, the previous, or for a `step` of
         0 the first from here on. Folds are searched too, and opened.
         """
-        self.delegate.needle = needle
-        self.arrange()
+        self.highlight(needle)
         sections, needle = self.rows.sections, needle.lower()
         if not (needle and sections):
             return False

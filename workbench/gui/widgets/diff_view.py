@@ -1,17 +1,16 @@
 """A diff with its controls. Give it two functions, or two versions of several."""
 
 from bisect import bisect_right
-from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QWidget
 
 from workbench.analysis.diff.functions import FunctionDiff, Versions, diff_functions, summary
 from workbench.gui.inquiry import Inquiry
 from workbench.gui.waiting import Activity
 from workbench.gui.widgets.diff_table import DiffTable
-from workbench.gui.widgets.layouts import OrHint, column, icon_button, row
+from workbench.gui.widgets.layouts import OrHint, column, icon_button, row, switch_button
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.gui.workspace import Workspace
 from workbench.model import wording
@@ -42,9 +41,11 @@ class DiffView(QWidget):
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.finder = QLineEdit(placeholderText="Find", clearButtonEnabled=True, maximumWidth=130)
         self.finder.setAccessibleName("Find in the diff")
-        self.split = _switch("view-split-vertical", "Side by side (S)", self._choose_sides)
-        self.whole = _switch("unfold-more-horizontal", "Show unchanged lines (U)", self._refold)
-        self.exact = _switch("numeric", "Show renumbering as changes (R)", self._compare)
+        self.split = switch_button("view-split-vertical", "Side by side (S)", self._choose_sides)
+        self.whole = switch_button(
+            "unfold-more-horizontal", "Show unchanged lines (U)", self._refold
+        )
+        self.exact = switch_button("numeric", "Show renumbering as changes (R)", self._compare)
         self.bar = row(
             icon_button("arrow-up", "Previous change (P)", lambda: table.step(False)),
             icon_button("arrow-down", "Next change (N)", lambda: table.step(True)),
@@ -185,9 +186,3 @@ class DiffView(QWidget):
 
     def _pop_up(self, point: QPoint) -> None:
         self.context_menu(self.table.word_at(point)).popup(self.table.viewport().mapToGlobal(point))
-
-
-def _switch(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
-    button = icon_button(icon, name, clicked)
-    button.setCheckable(True)
-    return button

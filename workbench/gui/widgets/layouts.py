@@ -55,6 +55,12 @@ def icon_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolBut
     return button
 
 
+def switch_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
+    button = icon_button(icon, name, clicked)
+    button.setCheckable(True)
+    return button
+
+
 def toggle_button(text: str, checked: bool = False) -> QToolButton:
     button = QToolButton(autoRaise=True)
     button.setText(text)

@@ -1,0 +1,38 @@
+"""What became of the user's module in a run, in a form that can travel to an Analyst."""
+
+from msgspec import Struct
+
+from workbench.model.ir import Function, Listing, Packed
+from workbench.model.run import Run, Span
+
+
+class Course(Struct, frozen=True):
+    """`spans` leaves out the passes on other modules, and `listings` what is not printed."""
+
+    spans: list[Span]
+    steps: list[Span]
+    final: int
+    listings: dict[int, Listing]
+    functions: dict[str, bytes]
+
+    @classmethod
+    def of(cls, run: Run) -> "Course":
+        archive = run.archive
+        listings = {n: archive.listings[n] for n in snapshots_of(run) if n in archive.listings}
+        digests = {digest for listing in listings.values() for digest in listing.values()}
+        return cls(
+            [span for span in run.spans if span.role != "foreign"],
+            run.leaves(),
+            run.final,
+            listings,
+            {digest: archive.functions[digest] for digest in digests},
+        )
+
+    def function(self, digest: str) -> Function:
+        return Packed(digest, self.functions[digest]).unpacked()
+
+
+def snapshots_of(run: Run) -> list[int]:
+    """Those that a Course is made of."""
+    own = (n for s in run.spans if s.role != "foreign" for n in (s.before, s.after or 0))
+    return sorted({0, *own}) if run.snapshots else []

@@ -1,0 +1,39 @@
+"""A short table of plain text."""
+
+from collections.abc import Container, Iterable, Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem
+
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class TextTable(QTreeWidget):
+    """The columns numbered in `numeric` are set to the right."""
+
+    def __init__(self, name: str, headings: Sequence[str], numeric: Container[int] = ()) -> None:
+        super().__init__()
+        self._numeric = [column for column in range(len(headings)) if column in numeric]
+        self.setAccessibleName(name)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setAllColumnsShowFocus(True)
+        self.setHeaderLabels(list(headings))
+        for column in self._numeric:
+            self.headerItem().setTextAlignment(column, _RIGHT)
+
+    @property
+    def current(self) -> int:
+        """The row of the cursor, or -1."""
+        return self.currentIndex().row()
+
+    def fill(self, rows: Iterable[Sequence[str]]) -> list[QTreeWidgetItem]:
+        with QSignalBlocker(self):
+            self.clear()
+        items = [QTreeWidgetItem(self, list(cells)) for cells in rows]
+        for item in items:
+            for column in self._numeric:
+                item.setTextAlignment(column, _RIGHT)
+        self.header().resizeSections(self.header().ResizeMode.ResizeToContents)
+        return items
