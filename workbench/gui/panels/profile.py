@@ -127,9 +127,7 @@ class ProfilePanel(Panel):
         self.summary.setText(f"{calls} of {passes} took {wording.duration(self.model.seconds)}.")
         hint = "Press Run (F5) to see which passes take the time."
         self.body.set_hint(None if self.model.costs else hint)
-        self.table.setAutoScroll(False)
-        self._show_selected()
-        self.table.setAutoScroll(True)
+        self._show_selected(scroll=False)
         self.table.doItemsLayout()
         self.table.verticalScrollBar().setValue(scrolled)
 
@@ -155,11 +153,14 @@ class ProfilePanel(Panel):
             cost = self.model.costs[self.rows.mapToSource(chosen[0]).row()]
             self.workspace.selection.set_span(cost.slowest)
 
-    def _show_selected(self) -> None:
+    def _show_selected(self, scroll: bool = True) -> None:
         span = self.workspace.selection.span
         rows = (n for n, cost in enumerate(self.model.costs) if span and cost.name == span.label)
         self._syncing = True
+        # Behind another tab the table is too small, and would scroll its costliest rows away.
+        self.table.setAutoScroll(scroll and not self.visibleRegion().isEmpty())
         self.table.setCurrentIndex(self.rows.mapFromSource(self.model.index(next(rows, -1), 0)))
+        self.table.setAutoScroll(True)
         self._syncing = False
 
 

@@ -126,7 +126,6 @@ class CodeView(QPlainTextEdit):
     def _feed(self) -> None:
         cursor = QTextCursor(self.document())
         cursor.movePosition(QTextCursor.MoveOperation.End)
-        cursor.setKeepPositionOnInsert(True)
         cursor.insertText(self.text[self._placed : self._placed + _CHUNK])
         self._placed += _CHUNK
         self._check_loaded()

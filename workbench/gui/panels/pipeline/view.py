@@ -35,7 +35,7 @@ class PipelineView(QTreeView):
 
 
 class StepDelegate(QStyledItemDelegate):
-    """The name, at its right the change in lines and the time, and below it a note where there is one."""
+    """The name, with the change in lines and the time at its right, and any note below it."""
 
     def __init__(self, model: PipelineModel) -> None:
         super().__init__(model)
