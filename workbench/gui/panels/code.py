@@ -24,7 +24,6 @@ from workbench.storage import files
 _INVITATION = (
     "Press Build (F7) to lower what the pipeline has left, and read the code for the target."
 )
-_GENERATING = "Generating code…"
 _MAX_EXPLANATION = 20_000
 
 
@@ -82,10 +81,10 @@ class CodePanel(Panel):
             self._generate(run)
         outcome = self._outcomes[run]
         if outcome is None:
-            self._wait(_GENERATING)
+            self._wait("Generating code…")
         elif isinstance(outcome, UserError):
             message = f"{outcome}\n\n{outcome.detail[-_MAX_EXPLANATION:]}"
-            self._explain("The result was lowered, but no code was generated.", message)
+            self._explain("No code was generated.", message)
         else:
             self._show(outcome, without_build(run.project) != self.workspace.project)
 
