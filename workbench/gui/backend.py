@@ -15,7 +15,7 @@ from workbench.model.ir import Loaded
 from workbench.model.project import Input, Project
 from workbench.protocol.runs import Describe, Load
 from workbench.runner.engine import Engine
-from workbench.runner.task import Task
+from workbench.runner.task import Interrupted, Task
 from workbench.runner.worker import Worker
 from workbench.storage import catalogue_cache
 
@@ -26,6 +26,7 @@ class Backend(QObject):
     catalogue_changed = Signal()
     input_changed = Signal()
     input_missing = Signal()
+    start_failed = Signal(UserError)
 
     def __init__(
         self, document: Document, notices: Notices, waiter: Waiter, worker: Worker
@@ -40,6 +41,8 @@ class Backend(QObject):
         self._seen: tuple[Input | None, bool] | None = None
         self._described: tuple[str, ...] = ()
         self._loading: Task[Loaded] | None = None
+        self._restarts = 0
+        self._start_error = ""
         document.replaced.connect(self._forget_input)
         document.state_changed.connect(self._follow)
         if worker.warm:
@@ -66,8 +69,12 @@ class Backend(QObject):
         self._described = project.plugins
         task = self.worker.submit(Describe(project), activity.hear)
         activity.stop = task.stop if project.plugins else None
+        restarts = self._restarts
 
         def take(catalogue: Catalogue) -> None:
+            if restarts != self._restarts:
+                return
+            self._notices.withdraw("compiler")
             if catalogue != self.catalogue:
                 self.catalogue = catalogue
                 if not project.plugins:
@@ -76,7 +83,25 @@ class Backend(QObject):
             if then:
                 then(catalogue)
 
-        self._waiter.when(task, take, activity=activity)
+        def fail(error: UserError) -> None:
+            if isinstance(error, Interrupted):
+                self._notices.error(error)
+            elif restarts == self._restarts:
+                self._start_error = str(error)
+                self.start_failed.emit(error)
+
+        self._waiter.when(task, take, fail, activity)
+
+    def restart(self) -> None:
+        """Start the compiler afresh, in the interpreter that is chosen now."""
+        self._restarts += 1
+        self._notices.withdraw("compiler")
+        self.worker.restart()
+        self.catalogue = catalogue_cache.load()
+        self.catalogue_changed.emit()
+        self._start_compiler()
+        self._forget_input()
+        self._follow()
 
     def _start_compiler(self) -> None:
         """A window that was opened on a run file gets here only once it has an input."""
@@ -118,7 +143,8 @@ class Backend(QObject):
             self._loading = None
             if isinstance(outcome, UserError):
                 self.load_error = outcome
-                self._notices.error(outcome, "input")
+                if str(outcome) != self._start_error:
+                    self._notices.error(outcome, "input")
             else:
                 self.loaded = outcome
             self.input_changed.emit()

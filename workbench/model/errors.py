@@ -37,6 +37,8 @@ def how_to_install(*packages: str) -> str:
 
 def missing_package(error: BaseException) -> UserError | None:
     """The cure for `error`, if it says that a whole package is absent."""
+    if type(error) is ImportError:  # TVM rewords some.
+        error = error.__context__ or error
     if not isinstance(error, ModuleNotFoundError) or not error.name or "." in error.name:
         return None
     cure = how_to_install(_DISTRIBUTIONS.get(error.name, error.name))

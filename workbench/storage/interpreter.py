@@ -27,14 +27,14 @@ def choose(text: str) -> None:
 
 
 def locate(text: str) -> str:
-    """The program meant by a path, an environment's folder or a name on PATH. "" is our own.
+    """The program meant by an environment's folder, a path or a name on PATH. "" is our own.
 
     Links are not followed: a virtual environment's `python` is a link out of it.
     """
     if not (text := text.strip()):
         return ""
     name = os.path.expanduser(text)  # noqa: PTH111 (Path would drop the ./ of ./python)
-    for candidate in (name, Path(name, "bin", "python"), Path(name, "Scripts", "python.exe")):
+    for candidate in (Path(name, "bin", "python"), Path(name, "Scripts", "python.exe"), name):
         if found := shutil.which(candidate):
             return str(Path(found).absolute())
     raise UserError(
