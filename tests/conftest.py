@@ -48,10 +48,12 @@ def catalogue(worker):
 
 
 @pytest.fixture
-def project_of(tmp_path, catalogue):
+def project_of(tmp_path, worker):
     """Call it with pipeline text. Keywords beyond those named are the context's."""
 
-    def make(pipeline="", module=models.MLP, instruments=(), **context):
+    def make(pipeline="", module=models.MLP, instruments=(), plugins=(), **context):
+        plugins = tuple(map(str, plugins))
+        catalogue = worker.submit(Describe(Project(plugins=plugins))).result()
         name = f"module{zlib.crc32(module.encode())}.py"
         if not (tmp_path / name).exists():
             models.written(tmp_path, module, name)
@@ -60,6 +62,7 @@ def project_of(tmp_path, catalogue):
             parse_pipeline(pipeline, catalogue),
             Context(**context),
             tuple(parse_instrument(text, catalogue) for text in instruments),
+            plugins=plugins,
         )
 
     return make
