@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a user's mistake into a message and exit status 2."""
 
+import importlib
 import sys
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from workbench import __version__
 from workbench.cli.terminal import USAGE, log_tail
-from workbench.members import modules_in
+from workbench.members import names_in
 from workbench.model.errors import UserError
 
 
@@ -31,8 +32,10 @@ def _overview(
 def run_command(arguments: list[str]) -> int:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_overview)
-    for module in modules_in("workbench.cli.commands"):
-        name = module.__name__.rpartition(".")[2].replace("_", "-")
+    known = {name.replace("_", "-"): name for name in names_in("workbench.cli.commands")}
+    # A command starts sooner if it does not import what the others need.
+    for name in [word for word in arguments[:1] if word in known] or known:
+        module = importlib.import_module(f"workbench.cli.commands.{known[name]}")
         if isinstance(module.command, typer.Typer):
             app.add_typer(module.command, name=name)
         else:

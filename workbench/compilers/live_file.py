@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.compilers.interface import explain
-from workbench.model.ir import Packed
 from workbench.model.project import Project
 from workbench.model.run import Failure, Run, Status
 from workbench.storage import run_file
@@ -53,10 +52,6 @@ class LiveFile:
         """Set the run's time 0, which is that of its first pass."""
         self.run.created, self.run.versions = time.time(), versions
         self.run.origin = time.monotonic()
-
-    def add_snapshot(self, number: int, functions: dict[str, Packed]) -> None:
-        listing = {name: packed.digest for name, packed in functions.items()}
-        self.run.archive.add({number: listing}, list(functions.values()))
 
     def flush(self) -> None:
         if self._writer:

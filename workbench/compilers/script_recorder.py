@@ -56,9 +56,25 @@ class _Writing:
         run = self.file.run
         run.spans[span.index : span.index + 1] = [span]
         for number in range(run.snapshots, len(self.recording.modules)):
-            self.file.add_snapshot(number, self.compiler.functions(self.recording.modules[number]))
+            self._print(number, span)
             run.snapshots = number + 1
-        self.file.flush()
+        # Most boundaries are deep in a kernel's build, where the next start can carry an end.
+        above = None if span.parent is None else run.spans[span.parent]
+        if span.outcome == "running" or not (above and above.role == "foreign"):
+            self.file.flush()
+
+    def _print(self, number: int, span: Span) -> None:
+        """Lowering passes copy a function even to leave it as it is. On other modules such a copy
+        is not printed again, though a variable in it may have a new name.
+        """
+        archive, modules = self.file.run.archive, self.recording.modules
+        previous = modules[number - 1] if number and span.role == "foreign" else None
+        if previous is not None and self.compiler.equal(previous, modules[number]):
+            archive.listings[number] = archive.listings[number - 1]
+        else:
+            functions = self.compiler.functions(modules[number])
+            listing = {name: packed.digest for name, packed in functions.items()}
+            archive.add({number: listing}, list(functions.values()))
 
     def sampled(self, sample: Sample) -> None:
         self.file.run.samples.append(sample)

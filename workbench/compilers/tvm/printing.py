@@ -40,7 +40,7 @@ class _Recent(Generic[Value]):
 class Printer:
     def __init__(self) -> None:
         self._functions = _Recent[Packed]()
-        self._constants = _Recent[Constant]()
+        self._constants = _Recent[Constant | None]()
 
     def functions(self, module: Any) -> dict[str, Packed]:
         named = [(str(var.name_hint), function) for var, function in module.functions.items()]
@@ -74,15 +74,13 @@ class Printer:
         """In the printer's order, which is that of first use. It spells most scalars out."""
         found: list[Any] = []
         tvm_ffi.structural_walk(node, (tvm.ir.GenericConst, found.append))
-        return tuple(
-            self._constant(constant)
-            for constant in dict.fromkeys(found)
-            if len(getattr(constant.value, "shape", ())) or "metadata[" in constant.script()
-        )
+        return tuple(filter(None, map(self._constant, dict.fromkeys(found))))
 
-    def _constant(self, constant: Any) -> Constant:
-        def describe() -> Constant:
+    def _constant(self, constant: Any) -> Constant | None:
+        def describe() -> Constant | None:
             value = constant.value
+            if not len(getattr(value, "shape", ())) and "metadata[" not in constant.script():
+                return None
             digest = f"{tvm_ffi.structural_hash(value) % 2**64:016x}"
             if not isinstance(value, tvm_ffi.Tensor):
                 return Constant(digest, type(value).__name__, 0)

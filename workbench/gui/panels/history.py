@@ -119,7 +119,7 @@ class HistoryPanel(Panel):
 
     def refresh(self) -> None:
         history, run = self.workspace.runs.history, self.workspace.selection.run
-        hint = "Runs are listed here with their settings. Press Run (F5), open a run or record a script."
+        hint = "Runs are listed here. Press Run (F5), open a saved run, or record a script."
         self.body.set_hint(None if history else hint)
         self._showing = True
         self.model.show(history)
