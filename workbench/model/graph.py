@@ -52,6 +52,12 @@ class Node(Struct, frozen=True, array_like=True, gc=False):
     def title(self) -> str:
         return self.callee or self.op
 
+    @property
+    def item(self) -> int | None:
+        """In every dialect the op `tuple` packs its operands, and `item N` takes one out."""
+        word, _, number = self.op.partition(" ")
+        return int(number) if word == "item" and number.isdecimal() else None
+
 
 class Graph(Struct, frozen=True):
     """Nodes are in the order of the text, so outside a call graph each refers to earlier ones."""

@@ -1,0 +1,89 @@
+"""A function with some of its calls opened up, so that an op is found inside a fused call.
+
+A pass that fuses shares one function between many calls. Each call gets its own copy here.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from workbench.analysis.graphs.modules import Module
+from workbench.model.graph import Graph, Node
+
+_MAX_DEPTH = 4
+_MAX_ATOMS = 500_000
+
+
+class Atom(NamedTuple):
+    """`site` is the function's own node that this is, or lies within if it is `inlined`.
+
+    `links` are the atoms that it refers to, past any alias: its operands, of which there are
+    `arity`, then the buffers that it writes and its parent.
+    """
+
+    node: Node
+    site: int
+    inlined: bool
+    links: tuple[int, ...]
+    arity: int
+
+    @property
+    def operands(self) -> tuple[int, ...]:
+        return self.links[: self.arity]
+
+    @property
+    def incidental(self) -> bool:
+        """Whether it lies within a call and is none of that call's work."""
+        packs = self.node.op == "tuple" or self.node.item is not None
+        return self.inlined and (packs or self.node.kind not in ("op", "call"))
+
+
+def atoms_of(module: Module, graph: Graph, closed: Collection[str]) -> list[Atom]:
+    """Calls of the module's dataflow functions are opened, but for the callees in `closed`."""
+    atoms: list[Atom] = []
+
+    def opens(node: Node, depth: int) -> Graph | None:
+        if node.callee and node.callee not in closed and depth < _MAX_DEPTH:
+            callee = module.legible(node.callee)
+            if callee.form == "dataflow" and callee.nodes and len(atoms) < _MAX_ATOMS:
+                return callee
+        return None
+
+    def walk(body: Graph, given: Sequence[int], site: int | None, depth: int) -> int | None:
+        """Gives the atom that the body returns."""
+        values: list[int | None] = []
+        arguments, result = iter(given), None
+
+        def found(indexes: Sequence[int | None]) -> list[int]:
+            return [v for i in indexes if i is not None and (v := values[i]) is not None]
+
+        for index, node in enumerate(body.nodes):
+            operands, own = found(node.operands), index if site is None else site
+            boundary = site is not None and node.parent is None
+            if boundary and node.kind == "input":
+                values.append(next(arguments, None))
+            elif callee := opens(node, depth):
+                values.append(walk(callee, operands, own, depth + 1))
+            else:
+                links = (*operands, *found([*node.writes, node.parent]))
+                values.append(_handed_on(node, operands, atoms))
+                atoms.append(Atom(node, own, site is not None, links, len(operands)))
+            if boundary and node.kind == "output":
+                result = values[-1]
+                if len(operands) == 1:
+                    result = operands[0]
+        return result
+
+    walk(graph, (), None, 0)
+    return atoms
+
+
+def _handed_on(node: Node, operands: list[int], atoms: list[Atom]) -> int:
+    """The atom whose value the node has, which is mostly the one that it is about to become."""
+    if len(operands) == 1:
+        if node.kind == "alias":
+            return operands[0]
+        whole = atoms[operands[0]]
+        packs = whole.node.op == "tuple" or whole.node.kind == "output"
+        if packs and node.item is not None and node.item < whole.arity:
+            return whole.links[node.item]
+    return len(atoms)

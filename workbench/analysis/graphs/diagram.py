@@ -1,0 +1,162 @@
+"""From a Subject to its Drawing: leave out, fold, label and lay out."""
+
+import textwrap
+from collections import Counter
+from itertools import accumulate
+
+import numpy as np
+from msgspec.structs import replace
+
+from workbench.analysis.graphs import layout
+from workbench.analysis.graphs.changes import Ref, Subject
+from workbench.analysis.graphs.drawing import Box, Drawing, Link, Options
+from workbench.analysis.graphs.folds import Fold, folds_of
+from workbench.analysis.graphs.matching import stem
+from workbench.analysis.graphs.network import (
+    Network,
+    hide_plumbing,
+    narrow,
+    network_of,
+    thin_accesses,
+)
+from workbench.model import wording
+from workbench.model.graph import Node
+
+_COLUMNS = 30
+_STUB_COLUMNS = 14
+_STUB_SIZE = Box(0, "stub", (" " * _STUB_COLUMNS,)).size
+
+
+def drawing_of(subject: Subject, options: Options) -> Drawing:
+    network = network_of(subject)
+    hosts = {} if options.plumbing else hide_plumbing(network, subject)
+    thin_accesses(network, subject)
+
+    def shown(ref: Ref | None) -> Ref | None:
+        ref = None if ref is None else subject.heirs.get(ref, ref)
+        return None if ref is None else hosts.get(ref, ref)
+
+    folds = []
+    if (focus := shown(options.focus)) is not None and focus in network:
+        narrow(network, focus, options.reach)
+    else:
+        folds = folds_of(network, subject)
+    boxes, homes, opened = _boxes(network, subject, folds, options, shown(options.reveal))
+    links = _links(network, homes)
+    homes |= {ref: homes[host] for ref, host in hosts.items() if host in homes}
+    homes |= {ref: homes[heir] for ref, heir in subject.heirs.items() if heir in homes}
+    return replace(_placed(subject, boxes, links, options.layout), homes=homes, opened=opened)
+
+
+def _placed(subject: Subject, boxes: list[Box], links: list[Link], style: str) -> Drawing:
+    sizes = [box.size for box in boxes]
+    edges = [(link.source, link.target) for link in links]
+    placement = layout.arrange(style, sizes, edges, _STUB_SIZE, subject.form == "calls")
+    for far in placement.stubs:
+        node = subject.node(boxes[far].ref)
+        name = boxes[far].lines[0] if boxes[far].fold else node.name or node.title
+        boxes.append(Box(boxes[far].ref, "stub", (_cut(f"↑ {name}", _STUB_COLUMNS),)))
+        sizes.append(_STUB_SIZE)
+    centres, halves = np.reshape(placement.centres, (-1, 2)), np.reshape(sizes, (-1, 2)) / 2
+    frames = np.hstack([centres - halves, centres + halves], dtype=np.float32)
+    points = [
+        point for r in placement.routes for k in range(0, len(r) - 1, 3) for point in r[k : k + 4]
+    ]
+    bounds = list(accumulate((len(route) // 3 for route in placement.routes), initial=0))
+    return Drawing(
+        subject,
+        boxes,
+        links,
+        frames=frames.tobytes(),
+        curves=np.array(points, np.float32).tobytes(),
+        bounds=np.array(bounds, np.int32).tobytes(),
+    )
+
+
+def _boxes(
+    network: Network, subject: Subject, folds: list[Fold], options: Options, reveal: Ref | None
+) -> tuple[list[Box], dict[Ref, int], list[str]]:
+    closed: dict[Ref, Fold] = {}
+    within: dict[Ref, str] = {}
+    opened = []
+    for fold in folds:
+        if fold.members[0] in closed:
+            continue
+        usual = fold.closed if options.all_closed is None else options.all_closed
+        shut = options.closed.get(fold.key, usual)
+        if shut and reveal != fold.head and reveal in fold.members:
+            shut = False
+            opened.append(fold.key)
+        if shut:
+            closed.update(dict.fromkeys(fold.members, fold))
+        else:
+            within.update(dict.fromkeys(fold.members, fold.key))
+    boxes: list[Box] = []
+    homes: dict[Ref, int] = {}
+    for ref in network:
+        around = closed.get(ref)
+        if around is None:
+            homes[ref] = len(boxes)
+            boxes.append(_node_box(subject, ref, within.get(ref)))
+        elif ref == around.members[0]:
+            homes.update(dict.fromkeys(around.members, len(boxes)))
+            boxes.append(_fold_box(subject, around, within.get(ref)))
+    return boxes, homes, opened
+
+
+def _links(network: Network, homes: dict[Ref, int]) -> list[Link]:
+    links: dict[tuple[int, int], Link] = {}
+    for source, target, edge in network.edges(data=True):
+        a, b = homes[source], homes[target]
+        if (b, a) in links and a != b:
+            links[b, a] = replace(links[b, a], both_ways=True)
+        elif (a != b or source == target) and ((a, b) not in links or links[a, b].removed):
+            links[a, b] = Link(a, b, edge["relation"], edge["removed"])
+    return list(links.values())
+
+
+def _node_box(subject: Subject, ref: Ref, within: str | None) -> Box:
+    node, change = subject.node(ref), subject.changes.get(ref)
+    lines = [_cut(line, _COLUMNS + 14 * (subject.form != "dataflow")) for line in _label(node)]
+    if change and change.sources:
+        olds = [subject.node(source) for source in change.sources]
+        if change.mark == "fused":
+            members = " + ".join(old.title for old in olds)
+            lines += textwrap.wrap(members, _COLUMNS, max_lines=4, placeholder=" …")
+        else:
+            was = olds[0].title != node.title
+            lines.append(_cut(f"was {olds[0].title}" if was else f"new {change.what}", _COLUMNS))
+    mark = change.mark if change else None
+    return Box(ref, node.kind, tuple(lines), mark, node.callee, None, within)
+
+
+def _fold_box(subject: Subject, fold: Fold, within: str | None) -> Box:
+    marks = Counter(subject.changes[ref].mark for ref in fold.members if ref in subject.changes)
+    if fold.head is None:
+        ops = (subject.node(ref) for ref in fold.members)
+        usual = Counter(stem(node.title) for node in ops if node.kind in ("op", "call"))
+        lines = [fold.title, ", ".join(name for name, _ in usual.most_common(5))]
+    else:
+        rest = wording.plural(len(fold.members) - 1, "node")
+        lines = [*_label(subject.node(fold.head)), f"{rest} folded"]
+    if marks:
+        lines.append(", ".join(f"{count:,} {mark}" for mark, count in marks.most_common()))
+    mark = None if not marks else next(iter(marks)) if len(marks) == 1 else "changed"
+    said = tuple(_cut(line, _COLUMNS) for line in lines)
+    return Box(fold.members[0], "fold", said, mark, "", fold.key, within)
+
+
+def _label(node: Node) -> list[str]:
+    if node.kind in ("input", "buffer"):
+        first = node.name or node.op
+    elif node.kind in ("loop", "block"):
+        first = f"{node.op} {node.name}".strip()
+    else:
+        first = node.title
+    wordy = node.kind in ("statement", "branch", "bookkeeping") or node.type.endswith("[]")
+    second = node.attributes if wordy and node.attributes else node.type
+    return [first, second] if second else [first]
+
+
+def _cut(text: str, columns: int) -> str:
+    return text if len(text) <= columns else f"{text[: columns - 1]}…"

@@ -1,0 +1,90 @@
+"""A graph as it is seen: which boxes there are, what they say, and where they and their edges lie.
+
+Lengths are in pixels at full size. Text is set in a fixed-width font, so no font is needed here.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.analysis.graphs.changes import Mark, Ref, Subject, subject_of
+from workbench.analysis.graphs.modules import Module
+from workbench.model.graph import Kind, Relation
+
+CHARACTER = 7.0
+LINE = 15.0
+PADDING = 6.0
+
+LAYOUTS = ("layered", "multipartite", "spring", "forceatlas2", "circular", "spiral")
+"""The first is made with dot. The others are networkx's."""
+
+
+class Options(Struct, frozen=True):
+    """`closed` says of some folds, by key, whether they are; `all_closed` answers for the rest,
+    if it is set. The folds around `reveal` are opened. With a `focus`, only the nodes within
+    `reach` edges of that one are drawn.
+    """
+
+    layout: str = LAYOUTS[0]
+    plumbing: bool = False
+    all_closed: bool | None = None
+    closed: dict[str, bool] = {}
+    reveal: Ref | None = None
+    focus: Ref | None = None
+    reach: int = 2
+
+
+class Box(Struct, frozen=True, array_like=True, gc=False):
+    """`ref` is its node, or the first in its fold. A stub repeats a far box's name near a user.
+
+    `fold` is the key of the closed fold that it is, and `within` of the innermost open one.
+    """
+
+    ref: Ref
+    kind: Kind | Literal["fold", "stub"]
+    lines: tuple[str, ...]
+    mark: Mark | None = None
+    callee: str = ""
+    fold: str | None = None
+    within: str | None = None
+
+    @property
+    def size(self) -> tuple[float, float]:
+        rim = PADDING / 2 if self.kind == "stub" else PADDING
+        width = max(map(len, self.lines)) * CHARACTER + 3 * PADDING
+        return width, len(self.lines) * LINE + 2 * rim
+
+
+class Link(Struct, frozen=True, array_like=True, gc=False):
+    source: int
+    target: int
+    relation: Relation
+    removed: bool = False
+    both_ways: bool = False
+
+
+class Drawing(Struct, frozen=True):
+    """`homes` gives the box that is, holds or stands for each node that is in view.
+
+    `frames` has each box's left, top, right and bottom, as float32. `curves` has four points for
+    each cubic curve, and `bounds`, as int32, where each link's curves start and the last ends.
+    `opened` lists the folds that were opened to reveal a node.
+    """
+
+    subject: Subject = Subject()
+    boxes: list[Box] = []
+    links: list[Link] = []
+    homes: dict[Ref, int] = {}
+    frames: bytes = b""
+    curves: bytes = b""
+    bounds: bytes = bytes(4)
+    opened: list[str] = []
+
+
+def draw(
+    before: Module | None, after: Module | None, function: str | None, options: Options
+) -> Drawing:
+    """Of `subject_of` these. It loads Graphviz, so the window calls it only through an Analyst."""
+    from workbench.analysis.graphs.diagram import drawing_of
+
+    return drawing_of(subject_of(before, after, function), options)

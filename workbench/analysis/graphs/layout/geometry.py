@@ -1,0 +1,28 @@
+"""What every layout takes and gives."""
+
+from typing import NamedTuple
+
+Point = tuple[float, float]
+Edge = tuple[int, int]
+Route = list[Point]
+"""Cubic curves end to end: a start, then three points for each curve."""
+
+RANK_GAP = 26.0
+BOX_GAP = 18.0
+
+
+class Placement(NamedTuple):
+    """The centre of each box and then of each stub, and the route of each edge.
+
+    `stubs` gives the box that each stub stands for.
+    """
+
+    centres: list[Point]
+    routes: list[Route]
+    stubs: list[int]
+
+
+def bend(start: Point, end: Point) -> Route:
+    """One curve that leaves and arrives upright."""
+    middle = (start[1] + end[1]) / 2
+    return [start, (start[0], middle), (end[0], middle), end]

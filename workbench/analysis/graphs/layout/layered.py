@@ -1,0 +1,134 @@
+"""A layered layout whose time grows with the graph, where dot's own grows far faster.
+
+The graph is cut across wherever fewest values are live, and dot lays out each piece. A value
+that crosses a cut leaves one piece by a port and enters the next by another. An edge that would
+run the length of the graph, as a mask's to every layer does, starts from a stub near its target.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate, pairwise
+
+from workbench.analysis.graphs.layout.geometry import Edge, Placement, Point, Route, bend
+from workbench.analysis.graphs.layout.pieces import Piece, place
+from workbench.analysis.graphs.layout.ranks import ranked
+
+_FAR = 40
+"""An edge over more ranks than this gets a stub."""
+_NEAR = 6
+"""So does one over more than this many, if another from the same box is far."""
+_SMALLEST_PIECE = 60
+_LARGEST_PIECE = 200
+
+
+def arrange(sizes: Sequence[Point], edges: Sequence[Edge], stub: Point) -> Placement:
+    ranks, sizes = ranked(len(sizes), edges), list(sizes)
+    upward = [ranks[a] > ranks[b] for a, b in edges]
+    down = [(b, a) if flip else (a, b) for (a, b), flip in zip(edges, upward, strict=True)]
+    hubs = {a for a, b in down if ranks[b] - ranks[a] > _FAR}
+    stubs = []
+    for index, (a, b) in enumerate(down):
+        if a in hubs and ranks[b] - ranks[a] > _NEAR:
+            down[index] = len(sizes), b
+            stubs.append(a)
+            sizes.append(stub)
+            ranks.append(ranks[b] - 1)
+
+    numbers = _piece_numbers(ranks, down)
+    pieces = [_Cutting() for _ in range(max(numbers, default=-1) + 1)]
+    for box, size in enumerate(sizes):
+        pieces[numbers[ranks[box]]].add(box, size, ranks[box])
+    hops = []
+    for a, b in down:
+        first, last = numbers[ranks[a]], numbers[ranks[b]]
+        hops.append(
+            [(n, pieces[n].join(a, b, n > first, n < last)) for n in range(first, last + 1)]
+        )
+
+    placed = _stacked(pieces)
+    centres = [placed[numbers[r]].centres[pieces[numbers[r]].boxes[b]] for b, r in enumerate(ranks)]
+    routes = []
+    for flip, own in zip(upward, hops, strict=True):
+        route: Route = []
+        for number, index in own:
+            part = placed[number].routes[index]
+            route += [*bend(route[-1], part[0])[1:3], *part] if route else part
+        routes.append(route[::-1] if flip else route)
+    return Placement(centres, routes, stubs)
+
+
+def _piece_numbers(ranks: list[int], edges: list[Edge]) -> list[int]:
+    """The piece of each rank."""
+    depth = max(ranks, default=-1) + 1
+    lasts = list(ranks)
+    for a, b in edges:
+        lasts[a] = max(lasts[a], ranks[b])
+    born, dead = Counter(ranks), Counter(lasts)
+    live = list(accumulate(born[rank] - dead[rank] for rank in range(depth)))
+    totals = [0, *accumulate(born[rank] for rank in range(depth))]
+    cuts = [0]
+    while totals[-1] - totals[cuts[-1]] > _LARGEST_PIECE and cuts[-1] < depth - 1:
+        choices: list[int] = []
+        for end in range(cuts[-1] + 1, depth):
+            size = totals[end] - totals[cuts[-1]]
+            if size > _LARGEST_PIECE and choices:
+                break
+            if size >= _SMALLEST_PIECE or end == depth - 1:
+                choices.append(end)
+        cuts.append(min(choices, key=lambda end: live[end - 1]))
+    return [n for n, (a, b) in enumerate(pairwise([*cuts, depth])) for _ in range(a, b)]
+
+
+class _Cutting:
+    """Gathers a Piece. `boxes` gives the piece's own number for each box of the graph."""
+
+    def __init__(self) -> None:
+        self.boxes: dict[int, int] = {}
+        self._sizes: list[Point] = []
+        self._ranks: list[int] = []
+        self._edges: dict[Edge, int] = {}
+        self._entries: dict[int, int] = {}
+        self._exits: dict[int, int] = {}
+
+    def add(self, box: int, size: Point, rank: int) -> None:
+        self.boxes[box] = len(self._sizes)
+        self._sizes.append(size)
+        self._ranks.append(rank)
+
+    def join(self, a: int, b: int, enters: bool, leaves: bool) -> int:
+        """The piece's number for its part of an edge. Edges from one box share their ports."""
+        source = self._port(self._entries, a) if enters else self.boxes[a]
+        target = self._port(self._exits, a) if leaves else self.boxes[b]
+        return self._edges.setdefault((source, target), len(self._edges))
+
+    def piece(self) -> Piece:
+        top = min(self._ranks)
+        ranks = tuple(rank - top for rank in self._ranks)
+        ports = tuple(self._entries.values()), tuple(self._exits.values())
+        return Piece(tuple(self._sizes), ranks, tuple(self._edges), *ports)
+
+    def _port(self, ports: dict[int, int], box: int) -> int:
+        return ports.setdefault(box, len(self._sizes) + len(self._entries) + len(self._exits))
+
+    def crossing(self, below: "_Cutting") -> list[Edge]:
+        """Each of its exits, with the entry that continues it."""
+        return [(port, below._entries[box]) for box, port in self._exits.items()]
+
+
+def _stacked(pieces: list[_Cutting]) -> list[Placement]:
+    """Each piece below the last. A model's layers repeat, so most pieces have been seen before."""
+    place_once = cache(place)
+    placed: list[Placement] = []
+    bottom = 0.0
+    for number, piece in enumerate(pieces):
+        own, height = place_once(piece.piece())
+        ports = pieces[number - 1].crossing(piece) if number else []
+        slant = max(
+            (abs(placed[-1].centres[a][0] - own.centres[b][0]) for a, b in ports), default=0
+        )
+        top = bottom + (min(slant / 3, 300) if ports or not number else 30)
+        routes = [[(x, y + top) for x, y in route] for route in own.routes]
+        placed.append(Placement([(x, y + top) for x, y in own.centres], routes, []))
+        bottom = top + height
+    return placed

@@ -1,0 +1,93 @@
+"""Lays out one piece of a graph: with dot, or in plain rows if dot would take too long."""
+
+from itertools import accumulate
+from statistics import fmean
+from typing import NamedTuple
+
+import pygraphviz
+
+from workbench.analysis.graphs.layout.geometry import (
+    BOX_GAP,
+    RANK_GAP,
+    Edge,
+    Placement,
+    Point,
+    bend,
+)
+
+_HEAVIEST = 1000
+"""The most work for dot: a piece's boxes, and the ranks that its edges pass."""
+_INCH = 72
+
+
+class Piece(NamedTuple):
+    """Boxes have `sizes` and `ranks`. Ports are numbered after them, and are mere points."""
+
+    sizes: tuple[Point, ...]
+    ranks: tuple[int, ...]
+    edges: tuple[Edge, ...]
+    entries: tuple[int, ...] = ()
+    exits: tuple[int, ...] = ()
+
+
+def place(piece: Piece) -> tuple[Placement, float]:
+    """It is centred on x = 0 and reaches from y = 0 to the height that is given with it."""
+    ranks = dict(enumerate(piece.ranks)) | dict.fromkeys(piece.entries, -1)
+    ranks |= dict.fromkeys(piece.exits, max(piece.ranks) + 1)
+    weight = len(ranks) + sum(ranks[b] - ranks[a] for a, b in piece.edges)
+    return with_dot(piece) if weight <= _HEAVIEST else _in_rows(piece, ranks)
+
+
+def with_dot(piece: Piece) -> tuple[Placement, float]:
+    """As `place`, whatever the size."""
+    lines = [
+        f"digraph {{ ranksep={RANK_GAP / _INCH}; nodesep={BOX_GAP / _INCH}; edge [dir=none];",
+        'node [shape=box, fixedsize=true, label="", width=0.01, height=0.01];',
+        *(f"{n} [width={w / _INCH}, height={h / _INCH}];" for n, (w, h) in enumerate(piece.sizes)),
+        *(f"{a} -> {b};" for a, b in piece.edges),
+    ]
+    for rank, ports in (("source", piece.entries), ("sink", piece.exits)):
+        if ports:
+            lines.append(f"{{ rank={rank}; {'; '.join(map(str, ports))} }}")
+    plain = pygraphviz.AGraph(string="\n".join([*lines, "}"])).draw(format="plain", prog="dot")
+    rows = [line.split() for line in plain.decode().splitlines()]
+    width, height = float(rows[0][2]) * _INCH, float(rows[0][3]) * _INCH
+
+    def points(words: list[str]) -> list[Point]:
+        pairs = zip(words[::2], words[1::2], strict=True)
+        return [(float(x) * _INCH - width / 2, height - float(y) * _INCH) for x, y in pairs]
+
+    centres = {int(row[1]): points(row[2:4])[0] for row in rows if row[0] == "node"}
+    routes = {
+        (int(row[1]), int(row[2])): points(row[4 : 4 + 2 * int(row[3])])
+        for row in rows
+        if row[0] == "edge"
+    }
+    # dot leaves out an edge that it finds no way to route.
+    ordered = [routes.get((a, b)) or bend(centres[a], centres[b]) for a, b in piece.edges]
+    return Placement([centres[n] for n in range(len(centres))], ordered, []), height
+
+
+def _in_rows(piece: Piece, ranks: dict[int, int]) -> tuple[Placement, float]:
+    """Each box stands in the order of what feeds it. Edges pass behind whatever is in their way."""
+    sizes = [*piece.sizes, *[(0.0, 0.0)] * (len(ranks) - len(piece.sizes))]
+    sources: dict[int, list[int]] = {box: [] for box in ranks}
+    for a, b in piece.edges:
+        sources[b].append(a)
+    rows: dict[int, list[int]] = {}
+    for box, rank in ranks.items():
+        rows.setdefault(rank, []).append(box)
+    centres = [(0.0, 0.0)] * len(sizes)
+    top = bottom = 0.0
+    for _, row in sorted(rows.items()):
+        row.sort(key=lambda box: fmean([centres[a][0] for a in sources[box]] or [0]))
+        lefts = list(accumulate((sizes[box][0] + BOX_GAP for box in row), initial=0.0))
+        bottom = top + max(sizes[box][1] for box in row)
+        for box, left in zip(row, lefts, strict=False):
+            centres[box] = left + (sizes[box][0] + BOX_GAP - lefts[-1]) / 2, (top + bottom) / 2
+        top = bottom + RANK_GAP + min(lefts[-1] / 30, 200)
+
+    def rim(box: int, side: int) -> Point:
+        return centres[box][0], centres[box][1] + side * sizes[box][1] / 2
+
+    return Placement(centres, [bend(rim(a, 1), rim(b, -1)) for a, b in piece.edges], []), bottom

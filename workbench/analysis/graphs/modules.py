@@ -1,0 +1,67 @@
+"""A printed module as graphs: one for each function, and one of the calls between them."""
+
+from collections import Counter
+from contextlib import suppress
+from functools import lru_cache
+
+from msgspec import Struct
+
+from workbench.analysis import dialects
+from workbench.model import wording
+from workbench.model.errors import UserError
+from workbench.model.graph import Graph, Node
+from workbench.model.ir import Archive, Packed
+
+NOTHING = Graph("dataflow", [])
+
+
+class Module(Struct, frozen=True):
+    """A snapshot in the form that travels to an Analyst."""
+
+    functions: dict[str, Packed] = {}
+
+    @classmethod
+    def at(cls, archive: Archive, number: int) -> "Module":
+        listing = archive.listings[number]
+        return cls({name: Packed(key, archive.functions[key]) for name, key in listing.items()})
+
+    def digest(self, name: str) -> str | None:
+        return self.functions[name].digest if name in self.functions else None
+
+    def graph(self, name: str) -> Graph:
+        """It has no nodes if there is no such function."""
+        return _read(self.functions[name]) if name in self.functions else NOTHING
+
+    def legible(self, name: str) -> Graph:
+        """As `graph`, for a function that was not asked for, and so must not fail the rest."""
+        with suppress(UserError):
+            return self.graph(name)
+        return NOTHING
+
+    def calls(self) -> Graph:
+        """A node for each function. Its operands are its callers, once for each call."""
+        graphs = {name: graph for name in self.functions if (graph := self.legible(name)).nodes}
+        callers: dict[str, list[int]] = {name: [] for name in graphs}
+        for index, graph in enumerate(graphs.values()):
+            for node in graph.nodes:
+                if node.callee in callers:
+                    callers[node.callee].append(index)
+        nodes = []
+        for name, graph in graphs.items():
+            op = "kernel" if graph.form == "loops" else "function"
+            calls = tuple(callers[name])
+            type_ = f"{op}, {_size(graph)}, {wording.plural(len(calls), 'call')}"
+            nodes.append(Node("function", op, type=type_, callee=name, operands=calls))
+        return Graph("calls", nodes)
+
+
+def _size(graph: Graph) -> str:
+    kinds = Counter(node.kind for node in graph.nodes)
+    if graph.form == "loops":
+        return wording.plural(kinds["loop"], "loop")
+    return wording.plural(kinds["op"] + kinds["call"], "op")
+
+
+@lru_cache(maxsize=512)
+def _read(packed: Packed) -> Graph:
+    return dialects.read(packed.unpacked())

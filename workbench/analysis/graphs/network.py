@@ -1,0 +1,75 @@
+"""A Subject as a networkx graph, whose nodes are Refs in the order to read them."""
+
+from typing import TYPE_CHECKING
+
+import networkx as nx
+
+from workbench.analysis.graphs.changes import PLUMBING, Ref, Subject
+
+if TYPE_CHECKING:
+    Network = nx.DiGraph[Ref]
+else:
+    Network = nx.DiGraph
+
+
+def network_of(subject: Subject) -> Network:
+    """Each edge has a `relation`, and is `removed` if it joins a node that is."""
+    network = Network()
+    network.add_nodes_from(subject.refs())
+    for source, target, relation in subject.after.edges():
+        network.add_edge(source, target, relation=relation, removed=False)
+    for source, target, relation in subject.before.edges():
+        ends = [subject.heirs.get(~end, ~end) for end in (source, target)]
+        if min(ends) < 0:
+            network.add_edge(ends[0], ends[1], relation=relation, removed=bool(subject.changes))
+    return network
+
+
+def hide_plumbing(network: Network, subject: Subject) -> dict[Ref, Ref]:
+    """Take it out, and join what it lay between. Gives a neighbour for each hidden node."""
+    hosts: dict[Ref, Ref] = {}
+    hidden = [ref for ref in network if subject.node(ref).kind in PLUMBING]
+    if len(hidden) == len(network):
+        return hosts
+    for ref in hidden:
+        kind = subject.node(ref).kind
+        sources, targets = list(network.pred[ref]), list(network.succ[ref].items())
+        if sources or targets:
+            downward = targets and (kind != "alias" or not sources)
+            hosts[ref] = targets[0][0] if downward else sources[0]
+        for source in sources:
+            for target, edge in targets:
+                holds = network[source][ref]["relation"] == edge["relation"] == "holds"
+                hands_on = kind == "alias" and network[source][ref]["relation"] != "holds"
+                if (holds or hands_on) and not network.has_edge(source, target):
+                    network.add_edge(source, target, **edge)
+        network.remove_node(ref)
+    # A host was there when its guest went, so it is either shown or went later.
+    for ref in reversed(hosts):
+        hosts[ref] = hosts.get(hosts[ref], hosts[ref])
+    return hosts
+
+
+def thin_accesses(network: Network, subject: Subject) -> None:
+    """Drop a statement's reads and writes of the buffers that its block declares."""
+    parents = {b: a for a, b, relation in network.edges(data="relation") if relation == "holds"}
+    repeated = []
+    for source, target, relation in network.edges(data="relation"):
+        if relation in ("reads", "writes"):
+            buffer, user = (source, target) if relation == "reads" else (target, source)
+            holder = parents.get(user)
+            while holder is not None and not (
+                subject.node(holder).kind == "block"
+                and (network.has_edge(buffer, holder) or network.has_edge(holder, buffer))
+            ):
+                holder = parents.get(holder)
+            if holder is not None:
+                repeated.append((source, target))
+    network.remove_edges_from(repeated)
+
+
+def narrow(network: Network, centre: Ref, reach: int) -> None:
+    """Keep only what leads to a node, or follows from it, within `reach` edges."""
+    near = nx.single_source_shortest_path_length
+    kept = near(network, centre, reach) | near(network.reverse(copy=False), centre, reach)
+    network.remove_nodes_from([ref for ref in network if ref not in kept])
