@@ -14,13 +14,14 @@ from typing import Annotated, Any
 from msgspec.structs import replace
 from typer import Argument, Option
 
+from workbench.cli import inputs
 from workbench.cli.terminal import notice
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
-from workbench.model.project import Context, Input, Limits, Project, map_paths
+from workbench.model.project import Context, Limits, Project, map_paths
 from workbench.protocol.messages import Event
-from workbench.protocol.runs import Describe, ExpandPreset
+from workbench.protocol.runs import Describe, ExpandPreset, Load
 from workbench.runner.worker import Worker
 from workbench.storage import interpreter, project_file
 
@@ -51,7 +52,7 @@ PythonOption = Annotated[
 class ProjectOptions:
     """Each overrides the project's value; those that may repeat add to it."""
 
-    input: Annotated[Path, Argument(help="A project (.pwb), or a module in any supported form.")]
+    input: Annotated[Path, Argument(help="A project (.pwb), a module in any form, or - for stdin.")]
     pipeline: Annotated[
         str | None, Option(metavar="TEXT", help="The passes, such as 'LegalizeOps, FuseOps'.")
     ] = None
@@ -70,6 +71,9 @@ class ProjectOptions:
     shape: Annotated[
         Repeated, Option(metavar="NAME=1,32", help="Fix the shape of a model's input.")
     ] = None
+    module: Annotated[
+        str | None, Option(metavar="NAME", help="Pick one, where a script defines several.")
+    ] = None
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", min=0.001, help="Limit the pipeline's time.")
     ] = None
@@ -87,7 +91,7 @@ class ProjectOptions:
         if not math.isfinite(self.timeout or 0):
             raise UserError("--timeout takes a number of seconds. Leave it out for no limit.")
         stored = project_file.is_project(self.input)
-        project = project_file.load(self.input) if stored else Project(Input(str(self.input)))
+        project = project_file.load(self.input) if stored else Project(inputs.named(self.input))
         project = with_plugins(_absolute(self._with_input(project)), self.plugin)
         catalogue = describe(project, worker, on_event)
         attached = (parse_instrument(text, catalogue) for text in self.instrument or ())
@@ -104,13 +108,16 @@ class ProjectOptions:
         elif self.preset is not None or not stored:
             request = ExpandPreset(project, self.preset or "default")
             project = replace(project, pipeline=worker.submit(request, on_event).result())
+        loaded = worker.submit(Load(project), on_event).result()
+        inputs.tell(loaded, catalogue, offer=not stored and self.pipeline is self.preset is None)
         return _absolute(project), catalogue
 
     def _with_input(self, project: Project) -> Project:
         if project.input is None:
             raise UserError(f"{self.input} has no input. Open it in the window and choose one.")
+        module = self.module or project.input.module
         shapes = project.input.shapes | dict(map(_shape, self.shape or ()))
-        return replace(project, input=replace(project.input, shapes=shapes))
+        return replace(project, input=replace(project.input, shapes=shapes, module=module))
 
     def _context(self, context: Context, catalogue: Catalogue) -> Context:
         def extended(names: tuple[str, ...], words: Repeated) -> tuple[str, ...]:

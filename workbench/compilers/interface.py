@@ -22,6 +22,9 @@ HOOKS = ("enter_pass_ctx", "should_run", "run_before_pass", "run_after_pass", "e
 Hooks = dict[str, Callable[..., Any]]
 """An instrument: some of HOOKS, with TVM's signatures. Their `info` has a `name`."""
 
+Report = Callable[[str, int, int], None]
+"""Told of a long job's progress: what it is doing, and how many of how many it has done."""
+
 
 class Built(NamedTuple):
     """A real pass of the compiler."""
@@ -73,7 +76,8 @@ class Compiler(ABC):
         """The inputs whose shapes can be set, without importing the model."""
 
     @abstractmethod
-    def load(self, source: Input) -> tuple[Module, Loaded]: ...
+    def load(self, source: Input, report: Report) -> tuple[Module, Loaded]:
+        """The module is None while the user has yet to pick one of several."""
 
     @abstractmethod
     def preset(self, name: str, module: Module | None, context: Context) -> Steps:
@@ -143,8 +147,8 @@ class Compiler(ABC):
         """Write the module in the format that the suffix asks for."""
 
     @abstractmethod
-    def script(self, project: Project) -> str:
-        """A Python program that runs the project with the compiler alone."""
+    def script(self, project: Project, module: Module) -> str:
+        """A Python program that runs the project with the compiler alone, on its input `module`."""
 
 
 def explain(error: BaseException) -> str:

@@ -2,8 +2,12 @@
 
 import hashlib
 import zlib
+from typing import Literal
 
 from msgspec import Struct, msgpack
+
+from workbench.model.pipeline import Steps
+from workbench.model.project import Context
 
 
 class Constant(Struct, frozen=True, array_like=True):
@@ -83,8 +87,35 @@ class ModelInput(Struct, frozen=True):
     shape: tuple[int | str, ...]
 
 
+class Note(Struct, frozen=True):
+    """Something that the user should know of an input that did load, and the lines it concerns."""
+
+    text: str
+    lines: tuple[int, ...] = ()
+    level: Literal["info", "warning"] = "info"
+
+    def __str__(self) -> str:
+        listed = ", ".join(map(str, self.lines[:3]))
+        more = f" and {len(self.lines) - 3:,} more" if len(self.lines) > 3 else ""
+        place = f" (line{'s' * (len(self.lines) > 1)} {listed}{more})" if self.lines else ""
+        return self.text + place
+
+
 class Loaded(Struct, frozen=True):
-    """What loading an input gave."""
+    """What loading an input gave.
+
+    A script has `modules`, of which `module` was taken. `pipeline` has the passes that it went on
+    to run on that one, under `context`. `reads` are the other files that the input depends on.
+    """
 
     functions: int
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    modules: tuple[str, ...] = ()
+    module: str | None = None
+    pipeline: Steps = ()
+    context: Context = Context()
+    reads: tuple[str, ...] = ()
+
+    @property
+    def needs_choice(self) -> bool:
+        return bool(self.modules) and self.module is None

@@ -1,5 +1,6 @@
 """What a worker keeps warm between requests: the compiler, the input, and recent runs."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import singledispatch
 from typing import Any
@@ -63,18 +64,33 @@ class Session:
     def fingerprint(self, project: Project) -> str:
         """Changes when a file that the pipeline reads does: `DATA+PLUGINS`."""
         self.plugins.follow(project.plugins)
-        return f"{_data_stamp(project)}+{self.plugins.stamp}"
+        reads: tuple[str, ...] = ()
+        with suppress(UserError):
+            reads = self.read(project)[1].reads
+        return f"{_data_stamp(project)}{stamp(reads)}+{self.plugins.stamp}"
 
     def load(self, project: Project) -> tuple[Module, Loaded]:
-        """The project's input, parsed again only if its file has changed. Clone before use."""
+        """The project's input, parsed again only if its files have changed. Clone before use."""
+        module, loaded = self.read(project)
+        if loaded.needs_choice:
+            raise UserError(
+                f"The input defines several modules: {', '.join(loaded.modules)}. Which one is "
+                "meant? Pick it on the Input page, or with --module NAME."
+            )
+        return module, loaded
+
+    def read(self, project: Project) -> tuple[Module, Loaded]:
+        """As `load`, but the module is None where the user has yet to pick one."""
         source = project.input
         if source is None:
             raise UserError("The project has no input yet. Open a module first.")
         state = _data_stamp(Project(source))
-        if self._input is None or self._input[:2] != (source, state):
+        if not self._input or self._input[:2] != (source, state + stamp(self._input[3].reads)):
             self._input = None
             self.link.send(Progress(f"Loading {source.name}"))
-            self._input = (source, state, *self.compiler(project).load(source))
+            compiler = self.compiler(project)
+            module, loaded = compiler.load(source, lambda *a: self.link.send(Progress(*a)))
+            self._input = (source, state + stamp(loaded.reads), module, loaded)
         return self._input[2:]
 
     def held(self, run: RunRef) -> Held:

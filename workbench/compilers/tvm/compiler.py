@@ -15,7 +15,7 @@ from tvm import relax, s_tir, tirx
 
 from workbench.compilers import additions, instruments, signatures, slots
 from workbench.compilers.additions import Imported
-from workbench.compilers.interface import Ability, Built, Compiler, Hooks, Module, explain
+from workbench.compilers.interface import Ability, Built, Compiler, Hooks, Module, Report, explain
 from workbench.compilers.tvm import contexts, discovery, health, inputs, plugins, presets, script
 from workbench.compilers.tvm.building import TvmBuilding
 from workbench.compilers.tvm.printing import Printer
@@ -62,8 +62,8 @@ class Tvm(Compiler):
     def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
         return inputs.model_inputs(source)
 
-    def load(self, source: Input) -> tuple[Module, Loaded]:
-        return inputs.load(source)
+    def load(self, source: Input, report: Report) -> tuple[Module, Loaded]:
+        return inputs.load(source, report)
 
     def preset(self, name: str, module: Module | None, context: Context) -> Steps:
         return presets.expand(name, module, context)
@@ -205,8 +205,8 @@ class Tvm(Compiler):
         text = tvm.ir.save_json(module) if as_json else module.script(show_meta=True)
         files.write_text(path, text + "\n")
 
-    def script(self, project: Project) -> str:
-        return script.write(project, self._catalogue)
+    def script(self, project: Project, module: Module) -> str:
+        return script.write(project, self._catalogue, module)
 
 
 def _equal(a: Any, b: Any) -> bool:

@@ -1,13 +1,15 @@
-"""Reads an input file into an IRModule: TVMScript, TVM's JSON, or ONNX."""
+"""Reads an input into an IRModule, whatever its kind."""
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import tvm
+from msgspec.structs import replace
 
-from workbench.compilers.interface import explain
-from workbench.compilers.tvm import onnx_models
+from workbench.compilers.interface import Report, explain
+from workbench.compilers.tvm import onnx_models, torch_exports
+from workbench.compilers.tvm.sources import scripts
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded, ModelInput
 from workbench.model.project import Input
@@ -16,51 +18,73 @@ from workbench.storage import files
 MAX_SCRIPT_BYTES = 1_000_000_000
 MAX_JSON_BYTES = 8_000_000_000
 
+Kind = Literal["blueprint", "onnx", "torch", "json", "text"]
+_SUFFIXES: dict[str, Kind] = {".onnx": "onnx", ".pt2": "torch", ".json": "json"}
+_JSON = re.compile(r'\s*\{\s*"(?:root_index|root|nodes|metadata)"')
+
+
+def kind_of(source: Input) -> Kind:
+    if source.blueprint:
+        return "blueprint"
+    return _SUFFIXES.get(Path(source.file or "").suffix.lower(), "text")
+
 
 def model_inputs(source: Input) -> tuple[ModelInput, ...]:
-    path = Path(source.path)
-    return onnx_models.inputs(path) if path.suffix.lower() == ".onnx" else ()
+    return onnx_models.inputs(Path(source.path)) if kind_of(source) == "onnx" else ()
 
 
-def load(source: Input) -> tuple[Any, Loaded]:
-    path = Path(source.path)
-    suffix = path.suffix.lower()
-    if suffix == ".onnx":
-        module = onnx_models.load(path, source.shapes)
-    elif source.shapes:
-        raise UserError(f"Shapes can be set for an ONNX model, and {path.name} is not one.")
-    elif source.is_code:
-        module = _from_script(files.read_text(path, MAX_SCRIPT_BYTES), path)
-    else:
-        module = _from_json(files.read_text(path, MAX_JSON_BYTES), path)
+def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, Loaded]:
+    kind, path, loaded = kind_of(source), Path(source.path), Loaded(0)
+    if source.shapes and kind != "onnx":
+        raise UserError(f"Shapes can be set for an ONNX model, and {source.name} is not one.")
+    if source.module and kind != "text":
+        raise UserError(f"A module can be picked from a script, and {source.name} is not one.")
+    match kind:
+        case "onnx":
+            module, loaded = onnx_models.load(path, source.shapes, report)
+        case "torch":
+            module = torch_exports.load(path)
+        case "json":
+            module = _from_json(files.read_text(path, MAX_JSON_BYTES), source)
+        case "text":
+            module, loaded = _from_text(source, report)
+    if module is None:
+        return None, loaded
     if isinstance(module, tvm.ir.BaseFunc):
         module = tvm.IRModule.from_expr(module)
-    if not isinstance(module, tvm.IRModule):
-        raise UserError(f"{path} holds no IRModule or function.")
-    return module, Loaded(len(module.functions))
+    return module, replace(loaded, functions=len(module.functions))
 
 
-def _from_script(text: str, path: Path) -> Any:
-    if 'metadata["' in text and "metadata =" not in text:
-        raise UserError(
-            f"{path} was printed without its constants. Print it again with "
-            "mod.script(show_meta=True), or save it with tvm.ir.save_json(mod)."
-        )
+def _from_text(source: Input, report: Report) -> tuple[Any, Loaded]:
+    text = source.text
+    if text is None:
+        text = files.read_text(Path(source.path), MAX_SCRIPT_BYTES)
+    if _JSON.match(text):
+        return _from_json(text, source), Loaded(0)
     try:
-        return tvm.script.from_source(text)
-    except Exception as error:
-        place = re.search(r"--> <str>:(\d+)", str(error))
-        line = int(place[1]) if place else getattr(error, "lineno", None)
-        cause = str(error).replace("<str>", path.name).removeprefix("error: ").rstrip()
-        where = f"{path}, line {line}" if line else path
-        raise UserError(f"Cannot parse {where} as TVMScript: {cause}", line=line) from None
+        return scripts.load(text, source, report)
+    except UserError as error:
+        place, quoted = source.file or source.name, ""
+        if error.line:
+            place += f", line {error.line}"
+            lines = text.split("\n", error.line)[error.line - 1 : error.line]
+            quoted = "".join(f"\n  {error.line} | {line.strip()[:200]}" for line in lines)
+        raise UserError(f"{place}: {error}{quoted}", line=error.line) from None
 
 
-def _from_json(text: str, path: Path) -> Any:
+def _from_json(text: str, source: Input) -> Any:
+    name = source.file or source.name
     try:
-        return tvm.ir.load_json(text)
+        loaded = tvm.ir.load_json(text)
     except Exception as error:
-        raise UserError(
-            f"{path} is not a module saved by tvm.ir.save_json of TVM {tvm.__version__}; such "
-            f"files do not load across releases. {explain(error)}"
-        ) from None
+        written = re.search(r'"tvm_version":\s*"([\w.+]+)"', text[-1000:])
+        if written and written[1] != tvm.__version__:
+            raise UserError(
+                f"{name} was saved by TVM {written[1]}, and TVM's JSON does not load across "
+                "releases. Print the module there with mod.script(show_meta=True), and open that."
+            ) from None
+        cause = explain(error)[:500]
+        raise UserError(f"{name} is not a module saved by tvm.ir.save_json. {cause}") from None
+    if not isinstance(loaded, tvm.IRModule | tvm.ir.BaseFunc):
+        raise UserError(f"{name} holds no IRModule or function.")
+    return loaded

@@ -4,12 +4,13 @@ The user's text reaches the program as `repr` or as checked expressions, never a
 """
 
 import textwrap
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from workbench.compilers import slots
-from workbench.compilers.tvm import contexts, inputs
+from workbench.compilers.interface import Module
+from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm.script_input import loader
 from workbench.compilers.tvm.script_plugins import prelude, reference
 from workbench.model import expressions
 from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
@@ -17,8 +18,7 @@ from workbench.model.errors import UserError
 from workbench.model.gating import Verdict, forecast, info_of
 from workbench.model.pipeline import Call, Sequential, Steps, walk
 from workbench.model.pipeline_text import format_arguments, sequential_keywords
-from workbench.model.project import Input, Project
-from workbench.storage import files
+from workbench.model.project import Project
 
 _HEADER = '''"""Runs a pipeline with plain TVM.
 
@@ -70,11 +70,11 @@ if __name__ == "__main__":
 """
 
 
-def write(project: Project, catalogue: Catalogue) -> str:
-    return "\n".join([definitions(project, catalogue), _MAIN])
+def write(project: Project, catalogue: Catalogue, module: Module) -> str:
+    return "\n".join([definitions(project, catalogue, module), _MAIN])
 
 
-def definitions(project: Project, catalogue: Catalogue) -> str:
+def definitions(project: Project, catalogue: Catalogue, module: Module) -> str:
     """The program without its entry point: imports, `load()` and `run(mod)`."""
     if project.input is None:
         raise UserError("The project has no input yet. Open a module first.")
@@ -84,33 +84,8 @@ def definitions(project: Project, catalogue: Catalogue) -> str:
         if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
     ]
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
-    parts = [header + prelude(catalogue), _load(project.input), *[_SKIP] * bool(patterns)]
+    parts = [header + prelude(catalogue), loader(project.input, module), *[_SKIP] * bool(patterns)]
     return "\n".join([*parts, _run(project, catalogue, patterns)])
-
-
-def _load(source: Input) -> str:
-    path = Path(source.path)
-    if source.is_code:
-        text = files.read_text(path, inputs.MAX_SCRIPT_BYTES)
-        quotable = "'''" not in text and text.replace("\n", "").isprintable()
-        quoted = f"r'''\n{text}\n'''" if quotable else repr(text)
-        body = [
-            "mod = tvm.script.from_source(SOURCE)",
-            "return mod if isinstance(mod, tvm.IRModule) else tvm.IRModule.from_expr(mod)",
-        ]
-        return f"SOURCE = {quoted}\n\n" + _function("load()", body)
-    if path.suffix.lower() == ".json":
-        body = [f'return tvm.ir.load_json(Path({str(path)!r}).read_text(encoding="utf-8-sig"))']
-    else:
-        shapes = {name: list(dims) for name, dims in source.shapes.items()}
-        body = [
-            "import onnx",
-            "from tvm.relax.frontend.onnx import from_onnx",
-            "",
-            f'model = onnx.load({str(path)!r}, format="protobuf")',
-            f"return from_onnx(model, shape_dict={shapes!r})",
-        ]
-    return _function("load()", body)
 
 
 def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:

@@ -29,7 +29,7 @@ def _model_inputs(request: runs.ListModelInputs, session: Session) -> tuple[Mode
 
 @handle.register
 def _load(request: runs.Load, session: Session) -> Loaded:
-    return session.load(request.project)[1]
+    return session.read(request.project)[1]
 
 
 @handle.register
@@ -41,14 +41,15 @@ def _expand_preset(request: runs.ExpandPreset, session: Session) -> Steps:
 
 @handle.register
 def _write_script(request: runs.WriteScript, session: Session) -> str:
-    return session.compiler(request.project).script(request.project)
+    module = session.load(request.project)[0]
+    return session.compiler(request.project).script(request.project, module)
 
 
 @handle.register
 def _execute(request: runs.Execute, session: Session) -> runs.Ending:
     project, link = request.project, session.link
-    compiler, stamp = session.compiler(project), session.fingerprint(project)
     module = session.load(project)[0]
+    compiler, stamp = session.compiler(project), session.fingerprint(project)
     link.check()
     base_uid, start = _earlier_start(session, project, stamp) if request.reuse else ("", None)
     recording = start or Recording([module])

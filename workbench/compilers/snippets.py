@@ -1,0 +1,72 @@
+"""The code in a text as people hand it over: indented, or in Markdown. Lines keep their numbers."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
+_PYTHON = ("python", "python3", "py", "tvmscript")
+_STATEMENT = re.compile(r"^\s*(?:def |class |import |from |\w[\w, ]* = )", re.MULTILINE)
+
+
+def code_in(text: str) -> str:
+    """Where there are fences, all that is not in one that holds Python is made blank."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    plain = _outdented(lines)
+    if ("```" not in text and "~~~" not in text) or _parses(plain):
+        return "\n".join(plain)
+    fenced = [(tag, at, _outdented(lines[at:end])) for tag, at, end in _fences(lines)]
+    likely = [
+        (tag, at, block)
+        for tag, at, block in fenced
+        if tag in _PYTHON or (not tag and _STATEMENT.search("\n".join(block)))
+    ]
+    # A fence with no tag may hold a log. If nothing else is code, its error is worth showing.
+    wanted = [(tag, at, block) for tag, at, block in likely if tag or _parses(block)] or likely[:1]
+    kept = [""] * len(lines)
+    for _, at, block in wanted:
+        kept[at : at + len(block)] = block
+    return "\n".join(kept if fenced else plain)
+
+
+def _fences(lines: list[str]) -> Iterator[tuple[str, int, int]]:
+    """Each block's language tag, and the indexes of its first line and of its closing fence."""
+    opening, start = None, 0
+    for index, line in enumerate(lines):
+        fence = _FENCE.fullmatch(line)
+        if fence and opening is None:
+            opening, start = fence, index + 1
+        elif fence and opening and line.strip().startswith(opening[1]) and not fence[2]:
+            yield opening[2].lower(), start, index
+            opening = None
+    if opening:
+        yield opening[2].lower(), start, len(lines)
+
+
+def _outdented(lines: list[str]) -> list[str]:
+    # Browsers indent what is copied from them with no-break spaces.
+    lines = [line.replace("\xa0", " ") for line in lines]
+    code = (line for line in lines if line.strip() and not line.lstrip().startswith("#"))
+    first = next(code, "")
+    # A selection that starts at the `@` leaves out that line's indentation.
+    leader = (
+        next(code, first)
+        if first.startswith("@") and first.count("(") == first.count(")")
+        else first
+    )
+    margin = _indent(leader)
+    return [line[min(margin, _indent(line)) :] for line in lines] if margin else lines
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))
+
+
+def _parses(lines: list[str]) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse("\n".join(lines))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True

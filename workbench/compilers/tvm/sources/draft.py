@@ -1,0 +1,142 @@
+"""Python text that can be rewritten node by node, with every line keeping its number."""
+
+import ast
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from workbench.model.errors import UserError
+
+MAX_NESTING = 1000
+
+PREDEFINED = {
+    "tvm": "tvm",
+    "I": "tvm.script.ir",
+    "R": "tvm.script.relax",
+    "T": "tvm.script.tirx",
+    "Tx": "tvm.script.tirx.tile",
+    "Axis": "tvm.tirx.layout.Axis",
+    "IRModule": "tvm.IRModule",
+    "TypeVar": "typing.TypeVar",
+    "np": "numpy",
+    "nn": "tvm.relax.frontend.nn",
+    **{name: f"tvm.{name}" for name in ("relax", "s_tir", "te", "tirx", "topi")},
+}
+"""What a name means in a text that has lost its imports."""
+
+_FORMER = {"tir": "tvm.tir"}
+
+Placed = ast.expr | ast.stmt | ast.keyword | ast.arg
+Kind = TypeVar("Kind", bound=ast.AST)
+Point = tuple[int, int]
+"""A line from 1, and an offset in its UTF-8 bytes: the units of `ast`."""
+
+
+class Edit(NamedTuple):
+    """`note` says what has changed in TVM. It is the same for every place that needs it."""
+
+    start: Point
+    end: Point
+    text: str
+    note: str = ""
+
+
+def start_of(node: Placed) -> Point:
+    return node.lineno, node.col_offset
+
+
+def end_of(node: Placed) -> Point:
+    assert node.end_lineno is not None and node.end_col_offset is not None
+    return node.end_lineno, node.end_col_offset
+
+
+def replacing(node: Placed, text: str, note: str) -> Edit:
+    """Put `text` in a node's place, padded to as many lines."""
+    padding = "\n" * (end_of(node)[0] - node.lineno - text.count("\n"))
+    if padding and isinstance(node, ast.expr):
+        return Edit(start_of(node), end_of(node), f"({text}{padding})", note)
+    return Edit(start_of(node), end_of(node), text + padding, note)
+
+
+def keyword(call: ast.AST, name: str) -> ast.keyword | None:
+    return next((word for word in getattr(call, "keywords", ()) if word.arg == name), None)
+
+
+def tail(node: ast.AST) -> str:
+    """The last name of `a.b.c` or of `a.b.c(...)`; or ""."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+class Draft:
+    """Raises UserError if the text is not Python."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self.tree = ast.parse(text)
+        except SyntaxError as error:
+            raise UserError(f"SyntaxError: {error.msg}", line=error.lineno) from None
+        except ValueError as error:
+            raise UserError(f"It is not source text: {error}.") from None
+        except (RecursionError, MemoryError):
+            raise _too_deep(None) from None
+        self._nodes: dict[type, list[ast.AST]] = {}
+        level: list[ast.AST] = [self.tree]
+        for _ in range(MAX_NESTING):
+            for node in level:
+                self._nodes.setdefault(type(node), []).append(node)
+            if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+                return
+        raise _too_deep(next((node.lineno for node in level if hasattr(node, "lineno")), None))
+
+    def nodes(self, kind: type[Kind]) -> list[Kind]:
+        """Those nearest to the root first."""
+        return self._nodes.get(kind, [])  # type: ignore[return-value]
+
+    def calls(self, *names: str) -> Iterator[ast.Call]:
+        return (call for call in self.nodes(ast.Call) if tail(call) in names)
+
+    @cached_property
+    def assigned(self) -> set[str]:
+        """The names that get a value other than by an import."""
+        stored = {node.id for node in self.nodes(ast.Name) if isinstance(node.ctx, ast.Store)}
+        return stored | {node.arg for node in self.nodes(ast.arg)}
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """The dotted name behind each imported or predefined name."""
+        found = {k: v for k, v in (PREDEFINED | _FORMER).items() if k not in self.assigned}
+        for plain in self.nodes(ast.Import):
+            found |= {alias.asname: alias.name for alias in plain.names if alias.asname}
+        for node in self.nodes(ast.ImportFrom):
+            found |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+        return found
+
+    def between(self, start: Point, end: Point) -> str:
+        lines = self._lines[start[0] - 1 : end[0]]
+        lines[-1] = lines[-1][: end[1]]
+        lines[0] = lines[0][start[1] :]
+        return b"\n".join(lines).decode()
+
+    def text_of(self, node: Placed) -> str:
+        return self.between(start_of(node), end_of(node))
+
+    def rewritten(self, edits: Iterable[Edit]) -> str:
+        """Of two edits that overlap, only the outer is made."""
+        pieces, reached = [], (1, 0)
+        for edit in sorted(edits, key=lambda edit: (edit.start, edit.end != edit.start)):
+            if edit.start >= reached:
+                pieces += [self.between(reached, edit.start), edit.text]
+                reached = edit.end
+        return "".join([*pieces, self.between(reached, (len(self._lines), len(self._lines[-1])))])
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self.text.encode().split(b"\n")
+
+
+def _too_deep(line: int | None) -> UserError:
+    return UserError(f"It nests deeper than the limit of {MAX_NESTING:,} levels.", line=line)

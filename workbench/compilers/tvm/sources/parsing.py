@@ -1,0 +1,99 @@
+"""One TVMScript definition through TVM's parser, which is slow enough to be worth a cache."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any, TypeVar
+from unittest.mock import patch
+
+import tvm
+from tvm.script.parser.core.entry import _default_globals
+from tvm.script.parser.core.parser import Parser
+
+from workbench.compilers.interface import Report, explain
+from workbench.compilers.tvm.sources import frames
+from workbench.compilers.tvm.sources.program import Definition
+from workbench.model.errors import UserError
+from workbench.storage import parse_cache
+
+_DIAGNOSTIC = re.compile(r"error: (.*?)\n --> <str>:(\d+):", re.DOTALL)
+_ILL_FORMED = "Program is not well-formed."
+_REPORT_SECONDS = 0.1
+
+
+def parse(definition: Definition, scope: Mapping[str, Any], report: Report) -> Any:
+    """The module or function. `scope` has the script's variables where it is defined."""
+    names = _default_globals() | dict(scope)
+
+    def parsed() -> Any:
+        with frames.watching() as left, _reporting(definition, report):
+            try:
+                return tvm.script.from_source(definition.text, names, definition.checked)
+            except Exception as error:
+                raise _failure(definition, error, left) from None
+
+    if len(definition.text) < parse_cache.WORTH_KEEPING:
+        return parsed()
+    values = [_spelled(names[name]) for name in definition.names if name in names]
+    if None in values:
+        return parsed()
+    key = ["definition", tvm.__version__, definition.text, *map(str, values)]
+    return parse_cache.through(key, parsed, lambda ir: tvm.ir.save_json(ir).encode(), _restored)
+
+
+def _restored(data: bytes) -> Any:
+    return tvm.ir.load_json(data.decode())
+
+
+def _spelled(value: object) -> str | None:
+    """What decides a variable's effect on the parse. None if that cannot be told."""
+    if isinstance(value, ModuleType):
+        return value.__name__ if value.__name__.partition(".")[0] == "tvm" else None
+    if isinstance(value, type):
+        return repr(value) if value.__module__.partition(".")[0] == "tvm" else None
+    if value is None or isinstance(value, int | float | str):
+        return repr(value)
+    if isinstance(value, TypeVar):
+        return repr((value, value.__bound__))
+    try:
+        return str(tvm.ir.save_json(value))
+    except Exception:
+        return None
+
+
+@contextmanager
+def _reporting(definition: Definition, report: Report) -> Iterator[None]:
+    evaluate, total = Parser.eval_expr, definition.text.count("\n") + 1
+    due = time.monotonic() + _REPORT_SECONDS
+
+    def counting(parser: Any, node: Any, *args: Any, **kwargs: Any) -> Any:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + _REPORT_SECONDS
+            report(f"Parsing {definition.name}", getattr(node, "lineno", 0) or 0, total)
+        return evaluate(parser, node, *args, **kwargs)
+
+    with patch.object(Parser, "eval_expr", counting):
+        yield
+
+
+def _failure(definition: Definition, error: Exception, left: frames.Left) -> UserError:
+    found = _DIAGNOSTIC.match(str(error))
+    cause, line = (found[1], int(found[2])) if found else (explain(error), 1)
+    if cause.startswith(_ILL_FORMED):
+        reason = cause.partition("Traceback: ")[2] or _why_ill_formed(left.builder.get())
+        cause = (
+            f"{definition.name} is not well-formed. {reason.strip()}\n"
+            "To open it as it is, give its decorator check_well_formed=False."
+        )
+    return UserError(cause + left.frames(), line=definition.line + line - 1)
+
+
+def _why_ill_formed(built: Any) -> str:
+    try:
+        tvm.relax.analysis.well_formed(built)
+    except Exception as error:
+        return str(error)
+    return ""

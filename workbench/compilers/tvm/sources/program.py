@@ -1,0 +1,84 @@
+"""A text made ready to run: upgraded, and with its TVMScript definitions taken out.
+
+TVM's decorators find their source by searching the file for a name, which is slow, and wrong
+where two classes share one. So each definition becomes a call that parses exactly its own lines.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from workbench.compilers import snippets
+from workbench.compilers.tvm.sources import constants, upgrades
+from workbench.compilers.tvm.sources.draft import Draft, Edit, end_of, keyword, replacing, tail
+from workbench.model.expressions import dotted
+from workbench.model.ir import Note
+
+DEFINE = "__define__"
+"""What the program calls, with a definition's index and a lambda that closes over its names."""
+
+_DECORATORS = {ast.ClassDef: ("ir_module",), ast.FunctionDef: ("prim_func", "function")}
+_TEST_RUNNERS = ("tvm.testing.main", "pytest.main")
+
+
+class Definition(Struct, frozen=True):
+    """`text` starts at `line` of the whole. `names` are all that it reads."""
+
+    name: str
+    line: int
+    text: str
+    names: tuple[str, ...]
+    checked: bool
+
+
+class Program(Struct, frozen=True):
+    """`code` has the same line numbers as the text that it was made from."""
+
+    code: str
+    definitions: tuple[Definition, ...]
+    notes: tuple[Note, ...]
+
+
+def prepare(text: str) -> Program:
+    draft, notes = upgrades.upgraded(snippets.code_in(text))
+    constants.check_present(draft)
+    definitions: list[Definition] = []
+    edits = [
+        replacing(call, "0", "")
+        for call in draft.calls("main")
+        if dotted(call.func) in _TEST_RUNNERS
+    ]
+    for node in _definitions(draft, draft.tree):
+        first, last = node.decorator_list[0].lineno, end_of(node)
+        read = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+        check = keyword(node.decorator_list[0], "check_well_formed")
+        definition = Definition(
+            node.name,
+            first,
+            snippets.code_in(draft.between((first, 0), last)),
+            tuple(sorted(read - {node.name})),
+            check is None or ast.unparse(check.value) != "False",
+        )
+        call = f"{DEFINE}({len(definitions)}, lambda: [{', '.join(definition.names)}])"
+        padding = "\n" * (last[0] - first)
+        edits.append(Edit((first, node.col_offset), last, f"{node.name} = {call}{padding}"))
+        definitions.append(definition)
+    return Program(draft.rewritten(edits), tuple(definitions), notes)
+
+
+def _definitions(draft: Draft, parent: ast.AST) -> Iterator[ast.ClassDef | ast.FunctionDef]:
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, ast.ClassDef | ast.FunctionDef) and _is_tvmscript(draft, node):
+            yield node
+        elif not isinstance(node, ast.expr) and not getattr(node, "decorator_list", None):
+            yield from _definitions(draft, node)
+
+
+def _is_tvmscript(draft: Draft, node: ast.ClassDef | ast.FunctionDef) -> bool:
+    if len(node.decorator_list) != 1 or getattr(node, "bases", None):
+        return False
+    decorator = node.decorator_list[0]
+    name = dotted(decorator.func if isinstance(decorator, ast.Call) else decorator) or ""
+    origin = draft.aliases.get(name.partition(".")[0], "")
+    return tail(decorator) in _DECORATORS[type(node)] and origin.partition(".")[0] == "tvm"

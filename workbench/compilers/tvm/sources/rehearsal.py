@@ -1,0 +1,148 @@
+"""Notes the passes that a script calls, without running them: one of them may be the bug."""
+
+import builtins
+import io
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+from unittest.mock import patch
+
+import tvm
+from tvm.ir.transform import Pass, PassContext
+
+from workbench.compilers.tvm.provenance import Provenance
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Sequential, Step, Steps
+from workbench.model.project import Context
+
+MAX_PASSES = 2000
+"""A script that repeats a pass until it has had an effect would otherwise never end."""
+
+_BUILDERS = ((tvm, "compile"), (tvm, "build"), (tvm.relax, "build"), (tvm.tirx, "build"))
+
+
+class Enough(BaseException):
+    """Ends a script that is about to use a result which it has not really got."""
+
+
+@dataclass(eq=False)
+class Subject:
+    """A module that the script gave to a pass or to `tvm.compile`, as it was then.
+
+    `stand_ins` are what the script holds: the module itself, and what each pass seemed to return.
+    """
+
+    name: str | None
+    module: Any
+    context: Context
+    stand_ins: list[Any]
+    steps: list[Step] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+
+    def pipeline(self) -> Steps:
+        match self.steps:
+            case [Sequential(name="sequential", opt_level=0, required=()) as only]:
+                return only.steps
+        return tuple(self.steps)
+
+
+class Rehearsal:
+    def __init__(self) -> None:
+        self.subjects: list[Subject] = []
+        self._provenance = Provenance()
+        self._calls = 0
+        self._inner: list[Any] | None = None
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        run, open_file = Pass.__call__, io.open
+
+        def call(made: Any, module: Any) -> Any:
+            caller = sys._getframe(1)
+            if self._inner is not None:
+                self._inner.append(made)
+                return module
+            if caller.f_globals.get("__name__", "").startswith("tvm."):
+                return run(made, module)  # A front end's passes are part of making the module.
+            subject = self._subject(module, caller)
+            for each in self._expanded(made, run):
+                self._note(each, subject)
+            self._calls += 1
+            if self._calls >= MAX_PASSES:
+                raise Enough
+            subject.stand_ins.append(subject.module.clone())
+            return subject.stand_ins[-1]
+
+        def build(mod: Any, *args: object, **kwargs: object) -> None:
+            self._subject(mod, sys._getframe(1))
+            raise Enough
+
+        def guarded_open(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+            if self.subjects and set(mode) & set("wax+") and not _is_ours(sys._getframe(1)):
+                raise Enough
+            return open_file(file, mode, *args, **kwargs)
+
+        with self._provenance.watching(), ExitStack() as stack:
+            stack.enter_context(patch.object(Pass, "__call__", call))
+            for owner, name in _BUILDERS:
+                stack.enter_context(patch.object(owner, name, build))
+            for library in (builtins, io):
+                stack.enter_context(patch.object(library, "open", guarded_open))
+            yield
+
+    def subject_of(self, module: Any) -> Subject | None:
+        return next((s for s in self.subjects if any(map(module.same_as, s.stand_ins))), None)
+
+    def _subject(self, given: Any, caller: FrameType) -> Subject:
+        module = tvm.IRModule.from_expr(given) if isinstance(given, tvm.ir.BaseFunc) else given
+        if not isinstance(module, tvm.IRModule):
+            raise TypeError(f"A pass takes an IRModule, and not {type(given).__name__}.")
+        if (subject := self.subject_of(given)) is None:
+            names = (name for name, value in caller.f_locals.items() if value is given)
+            subject = Subject(next(names, None), module.clone(), _context(), [given])
+            self.subjects.append(subject)
+        return subject
+
+    def _expanded(self, made: Any, run: Any) -> list[Any]:
+        """A stock pipeline is a pass that makes a Sequential and runs it."""
+        if not str(made.info.name).endswith("pipeline"):
+            return [made]
+        self._inner = inner = []
+        with suppress(Exception):
+            run(made, tvm.IRModule())
+        self._inner = None
+        return inner or [made]
+
+    def _note(self, made: Any, subject: Subject) -> None:
+        try:
+            subject.steps.append(self._provenance.step(made))
+        except UserError as error:
+            if not isinstance(made, tvm.transform.Sequential):
+                subject.left_out.append(f"{made.info.name}: {error}")
+            for child in getattr(made, "passes", ()):
+                self._note(child, subject)
+
+
+def _is_ours(frame: FrameType | None) -> bool:
+    """Whether the parse cache is writing, on behalf of a later definition."""
+    while frame and frame.f_globals.get("__name__") != "__main__":
+        if frame.f_globals.get("__name__", "").startswith("workbench.storage"):
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _context() -> Context:
+    current, target = PassContext.current(), tvm.target.Target.current(allow_none=True)
+    config = {str(key): getattr(value, "value", value) for key, value in current.config.items()}
+    return Context(
+        Context().target if target is None else json.dumps(json.loads(str(target))),
+        int(current.opt_level),
+        tuple(map(str, current.disabled_pass)),
+        tuple(map(str, current.required_pass)),
+        {key: value for key, value in config.items() if isinstance(value, int | float | str)},
+    )

@@ -1,0 +1,220 @@
+"""Runs a text as a script, and finds the module in what it leaves behind."""
+
+import inspect
+import pkgutil
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import FrameType
+from typing import Any
+from unittest.mock import patch
+
+import msgspec
+import tvm
+from tvm.script.parser.core.utils import inspect_function_capture
+
+from workbench import __version__
+from workbench.compilers.interface import Report, explain
+from workbench.compilers.main_script import MainScript
+from workbench.compilers.tvm.sources import frames, parsing
+from workbench.compilers.tvm.sources.draft import MAX_NESTING, PREDEFINED
+from workbench.compilers.tvm.sources.program import DEFINE, Program, prepare
+from workbench.compilers.tvm.sources.rehearsal import Enough, Rehearsal
+from workbench.model.errors import UserError, suggest
+from workbench.model.ir import Loaded, Note
+from workbench.model.project import Input
+from workbench.storage import parse_cache
+
+_FRAMES_PER_LEVEL = 12
+"""Python frames that TVM's parser may use for one level of nesting."""
+
+
+def load(text: str, source: Input, report: Report) -> tuple[Any, Loaded]:
+    """The module is None if there are several, and nothing says which is meant."""
+    with _deep_recursion():
+        program = _prepared(text)
+        run = _Run(program, source.path, report)
+        notes = [*program.notes, *run.execute()]
+    found, subjects = run.candidates(), run.rehearsal.subjects
+    choices = {name: value for name, value in found.items() if _is_first_name(name, found)}
+    if any(isinstance(value, tvm.IRModule) for value in choices.values()):
+        choices = {
+            name: value
+            for name, value in choices.items()
+            if isinstance(value, tvm.IRModule) or run.rehearsal.subject_of(value)
+        }
+    if not choices:
+        raise UserError("It defines no IRModule, Relax function or PrimFunc.")
+    if source.module is not None and source.module not in found:
+        hint = suggest(source.module, found) or f" It has {', '.join(choices)}."
+        raise UserError(f"It has no module called {source.module}.{hint}")
+    likely = [n for n, value in choices.items() if not subjects or run.rehearsal.subject_of(value)]
+    loaded = Loaded(0, tuple(notes), tuple(choices), reads=run.script.neighbours)
+    if source.module is None and len(likely) != 1:
+        return None, loaded
+    name = source.module or likely[0]
+    subject = run.rehearsal.subject_of(found[name])
+    if subject is None:
+        return found[name], msgspec.structs.replace(loaded, module=name)
+    lost = (
+        Note(f"Left out of the script's pipeline: {why}", level="warning")
+        for why in subject.left_out
+    )
+    return subject.module, msgspec.structs.replace(
+        loaded,
+        module=name,
+        notes=(*notes, *dict.fromkeys(lost)),
+        pipeline=subject.pipeline(),
+        context=subject.context,
+    )
+
+
+def _prepared(text: str) -> Program:
+    if len(text) < parse_cache.WORTH_KEEPING:
+        return prepare(text)
+    return parse_cache.through(
+        ["program", __version__, tvm.__version__, text],
+        partial(prepare, text),
+        msgspec.msgpack.encode,
+        partial(msgspec.msgpack.decode, type=Program),
+    )
+
+
+def _is_first_name(name: str, found: dict[str, Any]) -> bool:
+    return name == next(other for other, value in found.items() if value.same_as(found[name]))
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(usual + MAX_NESTING * _FRAMES_PER_LEVEL)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)
+
+
+class _Run:
+    def __init__(self, program: Program, path: str, report: Report) -> None:
+        self.script = MainScript(program.code, path)
+        self.rehearsal = Rehearsal()
+        self._program, self._report = program, report
+        self._defined: list[tuple[str, Any]] = []
+        self._locals: list[tuple[str, Any]] = []
+        self._globals = self.script.globals
+        self._globals[DEFINE] = self._define
+        for name, target in PREDEFINED.items():
+            if name in program.code:
+                self._globals[name] = _resolved(target)
+
+    def execute(self) -> list[Note]:
+        """Raises UserError, unless the script failed only after it had given a module."""
+        register = partial(tvm.register_global_func, override=True)
+        with (
+            frames.watching() as left,
+            self.rehearsal.watching(),
+            # The script runs again at every reload, in the same process.
+            patch.object(tvm, "register_global_func", register),
+            self.script.entered(),
+        ):
+            try:
+                with self._tracing():
+                    self.script.run()
+                    for test in [] if self.candidates() else self._tests():
+                        test()
+            except UserError:
+                raise
+            except Enough:
+                pass
+            except (Exception, SystemExit) as error:
+                return self._survive(error, left)
+        return []
+
+    def candidates(self) -> dict[str, Any]:
+        """Modules and functions by name. One may have several names, and the first is its own."""
+        subjects = [(s.name or "module", s.stand_ins[0]) for s in self.rehearsal.subjects]
+        named = [*self._defined, *subjects, *_ir_in(self._globals)]
+        if not any(isinstance(value, tvm.IRModule) for _, value in named):
+            named += self._locals or _unfinished(self._globals)
+        found: dict[str, Any] = {}
+        for name, value in named:
+            subject = self.rehearsal.subject_of(value)
+            value = subject.stand_ins[0] if subject else value
+            unique, count = name, 1
+            while unique in found and not found[unique].same_as(value):
+                count += 1
+                unique = f"{name}#{count}"
+            found[unique] = value
+        return found
+
+    def _define(self, index: int, closure: Callable[[], object]) -> Any:
+        definition, tracer = self._program.definitions[index], sys.gettrace()
+        sys.settrace(None)
+        made = parsing.parse(definition, inspect_function_capture(closure), self._report)
+        sys.settrace(tracer)
+        self._defined.append((definition.name, made))
+        return made
+
+    def _tests(self) -> list[Callable[[], object]]:
+        """A bug report may be a test file, in which nothing runs by itself."""
+        return [
+            value
+            for name, value in self._globals.items()
+            if name.startswith("test") and inspect.isfunction(value)
+            if not inspect.signature(value).parameters
+        ]
+
+    @contextmanager
+    def _tracing(self) -> Iterator[None]:
+        """Keeps the IR that the script's functions held, for a script whose `main` does it all."""
+
+        def trace(frame: FrameType, event: str, value: object) -> Any:
+            if frame.f_globals is not self._globals or frame.f_code.co_name == "<module>":
+                return None
+            frame.f_trace_lines = False
+            if event == "return":
+                self._locals += _ir_in(frame.f_locals) or _unfinished(frame.f_locals)
+            return trace
+
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+
+    def _survive(self, error: BaseException, left: frames.Left) -> list[Note]:
+        trace = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in trace if frame.filename == self.script.filename]
+        line = lines[-1] if lines else getattr(error, "lineno", None)
+        if self.rehearsal.subjects or (isinstance(error, SystemExit) and not error.code):
+            return []
+        skipped = line and any(definition.line > line for definition in self._program.definitions)
+        modules = (value for _, value in [*self._defined, *_ir_in(self._globals)])
+        if skipped or left.frames() or not any(isinstance(m, tvm.IRModule) for m in modules):
+            raise UserError(explain(error) + left.frames(), line=line) from None
+        text = f"The script failed after it had made the module. {explain(error)}"
+        return [Note(text, (line,) if line else (), "warning")]
+
+
+def _resolved(dotted: str) -> Any:
+    parent, _, name = dotted.rpartition(".")
+    return (parent and getattr(_resolved(parent), name, None)) or pkgutil.resolve_name(dotted)
+
+
+def _ir_in(variables: dict[str, Any]) -> list[tuple[str, Any]]:
+    kinds = (tvm.IRModule, tvm.relax.Function, tvm.tirx.PrimFunc)
+    return [(name, value) for name, value in variables.items() if isinstance(value, kinds)]
+
+
+def _unfinished(variables: dict[str, Any]) -> list[tuple[str, Any]]:
+    """What builders hold, whose result the script never gave a name."""
+    built = {}
+    for name, value in variables.items():
+        if isinstance(value, tvm.relax.BlockBuilder) and len(value.get().functions):
+            built[name] = value.get()
+        elif isinstance(value, tvm.script.ir_builder.IRBuilder) and not value.frames:
+            built[name] = value.result
+    return _ir_in(built)
