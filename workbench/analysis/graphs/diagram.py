@@ -143,7 +143,7 @@ def _fold_box(subject: Subject, fold: Fold, within: str | None) -> Box:
         lines.append(", ".join(f"{count:,} {mark}" for mark, count in marks.most_common()))
     mark = None if not marks else next(iter(marks)) if len(marks) == 1 else "changed"
     said = tuple(_cut(line, _COLUMNS) for line in lines)
-    return Box(fold.members[0], "fold", said, mark, "", fold.key, within)
+    return Box(fold.members[0], "fold", said, mark, "", fold.key, within, fold.head is not None)
 
 
 def _label(node: Node) -> list[str]:

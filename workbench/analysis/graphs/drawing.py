@@ -38,6 +38,7 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
     """`ref` is its node, or the first in its fold. A stub repeats a far box's name near a user.
 
     `fold` is the key of the closed fold that it is, and `within` of the innermost open one.
+    `head` says of a fold that `ref` holds the rest, as a loop does its body.
     """
 
     ref: Ref
@@ -47,6 +48,7 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
     callee: str = ""
     fold: str | None = None
     within: str | None = None
+    head: bool = False
 
     @property
     def size(self) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from workbench.analysis.graphs.changes import Ref, Subject
 from workbench.storage import files
@@ -10,13 +10,11 @@ from workbench.storage import files
 if TYPE_CHECKING:
     import networkx as nx
 
-Format = Literal["graphml", "dot"]
-
 _UNWRITABLE = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 _COLOURS = {"added": "green4", "removed": "red3", "changed": "orange3", "fused": "purple"}
 
 
-def export(subject: Subject, kind: Format, path: str) -> None:
+def export(subject: Subject, as_dot: bool, path: str) -> None:
     import networkx as nx
 
     from workbench.analysis.graphs.network import network_of
@@ -24,7 +22,7 @@ def export(subject: Subject, kind: Format, path: str) -> None:
     network = network_of(subject)
     nx.set_node_attributes(network, {ref: _attributes(subject, ref) for ref in network})
     named = nx.relabel_nodes(network, {r: f"n{r}" if r >= 0 else f"old{~r}" for r in network})
-    if kind == "dot":
+    if as_dot:
         files.write_text(Path(path), _dot(named))
     else:
         with files.replacing(Path(path)) as draft, draft.open("wb") as file:

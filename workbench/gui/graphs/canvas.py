@@ -1,0 +1,230 @@
+"""A GraphView that gets its own drawings: it folds, focuses and keeps its place between them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+from PySide6.QtCore import QTimer, Signal
+
+from workbench.analysis.graphs.changes import Ref, Subject
+from workbench.analysis.graphs.drawing import Box, Drawing, Options, draw
+from workbench.analysis.graphs.modules import Module
+from workbench.gui.graphs.camera import Camera, Point, centre
+from workbench.gui.graphs.scene import Scene
+from workbench.gui.graphs.view import GraphView
+from workbench.gui.inquiry import Inquiry
+from workbench.gui.waiting import Activity
+from workbench.gui.workspace import Workspace
+from workbench.model.errors import UserError
+from workbench.runner.task import Interrupted
+
+_PATIENCE_MS = 300
+"""How long the last drawing stays up while the next is made."""
+
+
+class Wanted(NamedTuple):
+    """A function of one module, or of two with its changes marked. None is the call graph."""
+
+    before: Module | None
+    after: Module | None
+    function: str | None
+
+
+class Canvas(GraphView):
+    """`selected` is a node of `subject`. `chosen` says that the user changed it, and `changed`
+    that it or the drawing is new. `opened` carries the name of a callee that the user asked for.
+    """
+
+    chosen = Signal()
+    changed = Signal()
+    opened = Signal(str)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.wanted: Wanted | None = None
+        self.options = Options()
+        self.focused = False
+        self.selected: Ref | None = None
+        self._drawn: Wanted | None = None
+        self._asking = False
+        self._places: dict[str | None, Camera] = {}
+        self._folds: dict[str | None, Options] = {}
+        self._inquiry = Inquiry(workspace, self._fail)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(lambda: self.set_hint("Laying out the graph…"))
+        self.picked.connect(self._pick)
+        self.activated.connect(self.open_current)
+
+    @property
+    def ready(self) -> bool:
+        """Whether the scene is of what is wanted."""
+        return self.wanted is not None and self.wanted is self._drawn and not self._asking
+
+    @property
+    def subject(self) -> Subject:
+        return self.scene.drawing.subject
+
+    @property
+    def box(self) -> Box | None:
+        current = self.scene.current
+        return self.scene.drawing.boxes[current] if self.ready and current is not None else None
+
+    def show_graph(self, wanted: Wanted, selected: Ref | None = None) -> None:
+        """The zoom stays, and so does the selected node's place on the screen."""
+        if wanted == self.wanted:
+            self.select(selected)
+            return
+        if wanted.function != (last := self.wanted or self._drawn or wanted).function:
+            self._folds[last.function] = self.options
+            folds = self._folds.get(wanted.function, Options())
+            self.options = replace(self.options, closed=folds.closed, all_closed=folds.all_closed)
+        self.wanted, self.selected = wanted, selected
+        self._ask(reveal=selected)
+
+    def show_nothing(self, hint: str) -> None:
+        self._inquiry.drop()
+        self.wanted = None
+        self._settle(hint)
+
+    def forget_places(self) -> None:
+        """For another project, whose functions only happen to have the same names."""
+        self._places, self._folds, self._drawn = {}, {}, None
+        self.options = replace(self.options, closed={}, all_closed=None)
+
+    def set_shares(self, shares: Mapping[str, float]) -> None:
+        self.scene.shares = shares
+        self.update()
+
+    def select(self, ref: Ref | None) -> None:
+        """Bring a node into view, out of its fold if need be."""
+        if ref == self.selected:
+            return
+        self.selected = ref
+        if self._asking or (self.ready and (self.focused or self._is_folded(ref))):
+            self._ask(reveal=ref)
+        elif self.ready:
+            self._mark_selected(None)
+            self.changed.emit()
+
+    def choose(self, ref: Ref | None) -> None:
+        """Select a node on the user's behalf."""
+        self.select(ref)
+        self.chosen.emit()
+
+    def configure(self, **options: Any) -> None:
+        """Set fields of Options, and lay out again."""
+        self.options = replace(self.options, **options)
+        self._ask()
+
+    def set_focused(self, focused: bool) -> None:
+        """Show only the neighbourhood of whichever node is selected."""
+        self.focused = focused
+        self._ask(reveal=self.selected)
+
+    def open_current(self) -> None:
+        """Unfold the selected box, or ask for its callee."""
+        box = self.box
+        if box and box.fold:
+            self.toggle_fold()
+        elif box and box.callee:
+            self.opened.emit(box.callee)
+
+    def toggle_fold(self) -> None:
+        """Open the selected fold, or close the one that the selected node is in."""
+        if (box := self.box) and (key := box.fold or box.within):
+            self.options = replace(self.options, closed=self.options.closed | {key: not box.fold})
+            self._ask(anchor=box.ref)
+
+    def _is_folded(self, ref: Ref | None) -> bool:
+        home = self._home(ref)
+        box = None if home is None else self.scene.drawing.boxes[home]
+        return box is not None and box.fold is not None and not (box.head and box.ref == ref)
+
+    def _home(self, ref: Ref | None) -> int | None:
+        return None if ref is None else self.scene.drawing.homes.get(ref)
+
+    def _pick(self, index: int | None) -> None:
+        if not self.ready:
+            return
+        box = None if index is None else self.scene.drawing.boxes[index]
+        if index is not None and box and box.fold and not box.head:
+            self.selected = None
+            self.set_current(index)
+            self.bring_into_view(index)
+            self.changed.emit()
+            self.chosen.emit()
+        else:
+            ref = box.ref if box else None
+            if ref == self.selected:
+                self._mark_selected(None)
+            self.choose(ref)
+
+    def _ask(self, reveal: Ref | None = None, anchor: Ref | None = None) -> None:
+        if self.wanted is None:
+            return
+        focus = self.selected if self.focused else None
+        options, analyst = replace(self.options, reveal=reveal, focus=focus), self._inquiry.analyst
+        self._asking = True
+        self._patience.start()
+        self._inquiry.wait(
+            analyst.compute(draw, *self.wanted, options),
+            lambda drawing: self._take(drawing, anchor),
+            Activity("Laying out the graph", analyst.stop),
+        )
+
+    def _take(self, drawing: Drawing, anchor: Ref | None) -> None:
+        assert self.wanted is not None
+        old, last, self._drawn = self.scene, self._drawn, self.wanted
+        pixel, middle = self.pixel_of_current(), centre(self.camera.sight(self.span))
+        if last:
+            self._places[last.function] = self.camera
+        self.options = replace(
+            self.options, closed=self.options.closed | dict.fromkeys(drawing.opened, False)
+        )
+        self.scene = Scene(drawing)
+        self.scene.shares = old.shares
+        if self.selected is not None and not drawing.subject.has(self.selected):
+            self.selected = None
+        home = self._home(self.selected if anchor is None else anchor)
+        same = last is not None and last.function == self.wanted.function
+        if not same and self.wanted.function in self._places:
+            self.look(self._places[self.wanted.function])
+        elif not same or not old.drawing.boxes:
+            self.start()
+        elif pixel and home is not None:
+            self.look(self.camera.pinned(centre(self.scene.frame(home)), pixel))
+        else:
+            self.centre_on(_carried(middle, old, self.scene))
+        self._mark_selected(anchor)
+        name = self.wanted.function or "This module"
+        self._settle(None if drawing.boxes else f"{name} has nothing to draw. See the Text tab.")
+
+    def _mark_selected(self, anchor: Ref | None) -> None:
+        home = self._home(self.selected if anchor is None else anchor)
+        self.set_current(home)
+        if home is not None:
+            self.bring_into_view(home)
+
+    def _fail(self, error: UserError) -> None:
+        stopped = isinstance(error, Interrupted) and error.status == "cancelled"
+        if self._drawn is self.wanted and self.wanted:
+            self._drawn = Wanted(*self.wanted)
+        self._settle("Stopped. Press L to lay the graph out again." if stopped else str(error))
+
+    def _settle(self, hint: str | None) -> None:
+        self._asking = False
+        self._patience.stop()
+        self.set_hint(hint)
+        self.changed.emit()
+
+
+def _carried(point: Point, old: Scene, new: Scene) -> Point:
+    """The point that is as far across and down the new scene as this one is in the old."""
+    x, y = (
+        new.extent[k]
+        + (point[k] - old.extent[k])
+        * max(new.extent[k + 2] - new.extent[k], 1)
+        / max(old.extent[k + 2] - old.extent[k], 1)
+        for k in (0, 1)
+    )
+    return x, y

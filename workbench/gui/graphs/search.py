@@ -1,0 +1,69 @@
+"""A search box for a Canvas. It also finds what is folded away."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from workbench.analysis.graphs.changes import PLUMBING, Ref, Subject
+from workbench.gui.graphs.canvas import Canvas
+from workbench.gui.widgets.layouts import row
+from workbench.gui.widgets.text import label
+
+
+class Search(QWidget):
+    """Marks the nodes that have every word in their op, name, type, attributes or change."""
+
+    def __init__(self, canvas: Canvas, scope: QWidget) -> None:
+        super().__init__()
+        self._canvas = canvas
+        self._matches: list[Ref] = []
+        self._texts: dict[Ref, str] = {}
+        self._indexed: Subject | None = None
+        self.field = QLineEdit(placeholderText="Find a node", clearButtonEnabled=True)
+        self.field.setAccessibleName("Find a node")
+        self.field.setMaximumWidth(170)
+        self.count = label(muted=True)
+        self.setLayout(row(None, self.count, self.field))
+        self.field.textChanged.connect(self._mark)
+        self.field.returnPressed.connect(self.step)
+        canvas.changed.connect(self._mark)
+        for keys, slot in (
+            ("Ctrl+F", lambda: self.field.setFocus(Qt.FocusReason.ShortcutFocusReason)),
+            ("F3", self.step),
+            ("Shift+F3", lambda: self.step(-1)),
+        ):
+            context = Qt.ShortcutContext.WidgetWithChildrenShortcut
+            QShortcut(QKeySequence(keys), scope, context=context).activated.connect(slot)
+
+    def step(self, way: int = 1) -> None:
+        """Select the next match, going round at the end."""
+        matches, selected = self._matches, self._canvas.selected
+        if matches:
+            here = matches.index(selected) if selected in matches else -1 if way > 0 else 0
+            self._canvas.choose(matches[(here + way) % len(matches)])
+
+    def _mark(self) -> None:
+        canvas, words = self._canvas, self.field.text().lower().split()
+        texts = self._index() if words and canvas.ready else {}
+        self._matches = [ref for ref, text in texts.items() if all(word in text for word in words)]
+        homes = canvas.scene.drawing.homes
+        found = {homes[ref] for ref in self._matches if ref in homes}
+        if found != canvas.scene.found:
+            canvas.scene.found = found
+            canvas.restyled.emit()
+        if canvas.selected in self._matches:
+            place = self._matches.index(canvas.selected) + 1
+            self.count.setText(f"{place:,} of {len(self._matches):,}")
+        else:
+            self.count.setText(f"{len(self._matches):,} found" if words else "")
+
+    def _index(self) -> dict[Ref, str]:
+        subject, hidden = self._canvas.subject, () if self._canvas.options.plumbing else PLUMBING
+        if subject is not self._indexed:
+            self._indexed, self._texts = subject, {}
+            for ref in subject.refs():
+                node, change = subject.node(ref), subject.changes.get(ref)
+                if node.kind not in hidden:
+                    said = node.op, node.callee, node.name, node.type, node.attributes
+                    self._texts[ref] = " ".join([*said, change.mark if change else ""]).lower()
+        return self._texts

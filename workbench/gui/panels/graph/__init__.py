@@ -1,0 +1,27 @@
+"""The selected function as a graph, with what the pass changed and where a node went."""
+
+from workbench.gui.panel import Panel
+from workbench.gui.widgets.layouts import column
+from workbench.gui.workspace import Workspace
+
+
+class GraphPanel(Panel):
+    title = "Graph"
+    area = "view"
+    rank = 20
+
+    def __init__(self, workspace: Workspace) -> None:
+        # Only now, since the window imports every panel as it starts.
+        from workbench.gui.panels.graph.explorer import Explorer
+
+        super().__init__(workspace)
+        self.explorer = Explorer(workspace)
+        self.setLayout(column(self.explorer))
+        self.setFocusProxy(self.explorer.canvas)
+        self.follow(*self.explorer.causes)
+
+    def refresh(self) -> None:
+        self.explorer.refresh()
+
+
+PANEL = GraphPanel

@@ -1,0 +1,211 @@
+"""Ties the graph to the window's selection: the pass, the function and the line of text."""
+
+from typing import Literal, get_args
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QButtonGroup, QSplitter
+
+from workbench.analysis.graphs.changes import Ref
+from workbench.analysis.graphs.lineage import Holder
+from workbench.gui import theme
+from workbench.gui.graphs.canvas import Wanted
+from workbench.gui.graphs.pane import GraphPane
+from workbench.gui.kernel_shares import KernelShares
+from workbench.gui.panels.graph.details import Details
+from workbench.gui.panels.graph.follower import Follower, Origin, Stop, module_of
+from workbench.gui.stage import Side
+from workbench.gui.widgets.layouts import action_button, toggle_button
+from workbench.gui.workspace import Workspace
+
+Mode = Literal["Diff", "Before", "After"]
+_MODES: tuple[Mode, ...] = get_args(Mode)
+
+
+class Explorer(GraphPane):
+    """Its host calls `refresh` on each of `causes`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        back = QAction(theme.icon("arrow-left"), "Back to the Caller")
+        modes = {mode: toggle_button(mode) for mode in _MODES}
+        calls = toggle_button("Calls")
+        super().__init__(workspace, action_button(back), *modes.values(), calls)
+        self.back, self.modes, self.calls = back, modes, calls
+        self.follower = Follower(workspace)
+        self.details = Details(self.canvas, self.follower)
+        self._shares = workspace.service(KernelShares)
+        self._before: Side | None = None
+        self._after: Side | None = None
+        # A whole run leaves no node as it was, so its diff is not what to start with.
+        self._preferred: dict[bool, Mode] = {True: "Diff", False: "After"}
+        self._callers: list[tuple[str | None, Origin | None]] = []
+        self._line: tuple[str | None, int | None, bool] | None = None
+        self._by_line = False
+        self._agreed: tuple[Wanted | None, Ref | None] | None = None
+        selection = workspace.selection
+        self.causes = workspace.stage.changed, selection.line_changed, self._shares.changed
+
+        splitter = QSplitter()
+        self._column.replaceWidget(self.body, splitter)
+        splitter.addWidget(self.body)
+        splitter.addWidget(self.details)
+        splitter.setStretchFactor(0, 1)
+        splitter.setSizes([420, 200])
+        group = QButtonGroup(self)
+        for number, button in enumerate(modes.values()):
+            group.addButton(button, number)
+        group.idClicked.connect(self._choose_mode)
+        calls.setToolTip("Show which function of the module calls which")
+        calls.clicked.connect(self.refresh)
+        back.setParent(self)
+        back.setShortcuts([QKeySequence("Backspace"), QKeySequence("Alt+Left")])
+        back.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        back.setToolTip("Back to the caller (Backspace)")
+        back.triggered.connect(self._go_back)
+        self.canvas.addAction(back)
+        self.menu.insertAction(self.commands["clear"], back)
+        self.canvas.chosen.connect(self._chosen)
+        self.canvas.changed.connect(self._shown)
+        self.canvas.opened.connect(self._open)
+        self.follower.changed.connect(self._traced)
+        self.details.visited.connect(self._visit)
+        workspace.document.replaced.connect(self._start_afresh)
+
+    def refresh(self) -> None:
+        stage, selection = self._workspace.stage, self._workspace.selection
+        line = selection.function, selection.line, selection.line_is_after
+        if line != self._line:
+            self._line, self._by_line = line, selection.line is not None
+        self.back.setEnabled(bool(self._callers))
+        if stage.before is None:
+            self.canvas.show_nothing(stage.hint or "")
+            return
+        mode = self._mode(stage.after is not None)
+        self._before = None if mode == "After" else stage.before
+        self._after = None if mode == "Before" else stage.after
+        function = None if self.calls.isChecked() else selection.function
+        if function and not any(function in side.listing for side in self._sides):
+            label = self._sides[0].point.label
+            self.canvas.show_nothing(f"There is no {function} in the IR ({label}).")
+            return
+        self.follower.cover(self._sides)
+        self.canvas.set_shares(self._shares.of(self._sides[-1].point.run))
+        before, after = (side and module_of(side) for side in (self._before, self._after))
+        wanted = Wanted(before, after, function)
+        same = wanted == self.canvas.wanted
+        self.canvas.show_graph(wanted, self.canvas.selected if same else self._followed(function))
+        self._shown()
+
+    @property
+    def _sides(self) -> list[Side]:
+        return [side for side in (self._before, self._after) if side]
+
+    def _mode(self, has_after: bool) -> Mode:
+        selection = self._workspace.selection
+        mode = self._preferred[bool(selection.span or selection.anchor)]
+        if self._by_line and mode != "Diff":
+            mode = "After" if selection.line_is_after else "Before"
+            self._preferred[bool(selection.span or selection.anchor)] = mode
+        mode = mode if has_after else "Before"
+        for name, button in self.modes.items():
+            button.setEnabled(has_after or name == "Before")
+        self.modes[mode].setChecked(True)
+        return mode
+
+    def _choose_mode(self, number: int) -> None:
+        selection = self._workspace.selection
+        self._preferred[bool(selection.span or selection.anchor)] = _MODES[number]
+        self.refresh()
+
+    def _followed(self, function: str | None) -> Ref | None:
+        """What stands for the picked node in the graph that is wanted."""
+        if self.follower.origin and self.follower.origin.function == function:
+            if self._after and (nodes := self.follower.nodes_at(self._after)):
+                return nodes[0]
+            if self._before and (nodes := self.follower.nodes_at(self._before)):
+                return ~nodes[0]
+        return None
+
+    def _shown(self) -> None:
+        canvas, selection = self.canvas, self._workspace.selection
+        if canvas.ready and self._by_line:
+            self._by_line = False
+            after = selection.line_is_after and self._after is not None
+            graph = canvas.subject.after if after else canvas.subject.before
+            index = graph.at_line(selection.line or 0)
+            if index is not None:
+                canvas.select(index if after else ~index)
+                self._follow_selected()
+            self._agreed = canvas.wanted, canvas.selected
+        elif canvas.ready and self._agreed != (canvas.wanted, canvas.selected):
+            self._publish_line()
+        self.details.refresh(self.follower.stop_at(self._sides[-1]) if self._sides else None)
+
+    def _chosen(self) -> None:
+        if not self.calls.isChecked():
+            self._follow_selected()
+        self._shown()
+
+    def _follow_selected(self) -> None:
+        ref, function = self.canvas.selected, self._workspace.selection.function
+        side = None if ref is None else self._after if ref >= 0 else self._before
+        if ref is not None and side and function:
+            self.follower.follow(Origin(side, function, max(ref, ~ref)))
+        else:
+            self.follower.follow(None)
+
+    def _traced(self) -> None:
+        if self.canvas.wanted and self.canvas.selected is None and not self.canvas.box:
+            self.canvas.select(self._followed(self.canvas.wanted.function))
+        self._shown()
+
+    def _publish_line(self) -> None:
+        ref, selection = self.canvas.selected, self._workspace.selection
+        self._agreed = self.canvas.wanted, ref
+        if self.calls.isChecked():
+            return
+        line = None if ref is None else self.canvas.subject.node(ref).line or None
+        after = ref is None or ref >= 0
+        self._line = selection.function, line, after
+        selection.set_line(line, after)
+
+    def _open(self, callee: str) -> None:
+        if callee not in self._workspace.stage.functions():
+            self._workspace.notices.say(f"{callee} is not a function of this module.")
+            return
+        ref = self.canvas.selected
+        stop = self.follower.stop_at(self._after) if self._after else None
+        line = next((h.inside for h in stop.holders if h.index == ref), None) if stop else None
+        self._enter(callee, line)
+
+    def _enter(self, callee: str, line: int | None) -> None:
+        selection = self._workspace.selection
+        self._callers.append(
+            (None if self.calls.isChecked() else selection.function, self.follower.origin)
+        )
+        self.calls.setChecked(False)
+        selection.set_function(callee)
+        selection.set_line(line)
+        self.refresh()
+
+    def _go_back(self) -> None:
+        function, origin = self._callers.pop()
+        self.calls.setChecked(function is None)
+        if origin != self.follower.origin:
+            self.follower.follow(origin)
+        if function in self._workspace.stage.functions():
+            self._workspace.selection.set_function(function)
+        self.refresh()
+
+    def _visit(self, stop: Stop, holder: Holder | None) -> None:
+        selection = self._workspace.selection
+        if stop.span is None:
+            self._preferred[False] = "Before"
+        selection.set_span(stop.span)
+        if holder:
+            self._enter(holder.node.callee, holder.inside)
+
+    def _start_afresh(self) -> None:
+        self._callers.clear()
+        self.follower.follow(None)
+        self.canvas.forget_places()
