@@ -166,7 +166,7 @@ def _cause(pair: Pair) -> str:
         if span and span.outcome == "failed":
             return f", which failed in {side}"
         if span and span.outcome == "skipped":
-            return f", which in {side} was {wording.outcome(span)}"
+            return f", which {side} {wording.outcome(span)}"
         if span and not other:
             return f", which only {side} ran"
     return ""

@@ -28,6 +28,11 @@ class Course(Struct, frozen=True):
             {digest: archive.functions[digest] for digest in digests},
         )
 
+    def label(self, span: Span) -> str:
+        """A pass that another ran is named with the step that it was part of."""
+        host = next((step for step in reversed(self.steps) if step.index < span.index), None)
+        return f"{span.label} in {host.label}" if host and span.role == "inner" else span.label
+
     def function(self, digest: str) -> Function:
         return Packed(digest, self.functions[digest]).unpacked()
 

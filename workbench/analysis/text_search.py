@@ -41,6 +41,7 @@ class Hit(Struct, frozen=True):
     """
 
     span: Span
+    label: str
     before: int
     after: int
     function: str
@@ -66,7 +67,7 @@ class Findings(Struct, frozen=True):
     unsearched: int
 
     def verdict(self) -> str:
-        first = {hit.effect: hit.span.label for hit in reversed(self.hits)}
+        first = {hit.effect: hit.label for hit in reversed(self.hits)}
         parts = []
         if self.in_input:
             parts.append(f"In the input, {wording.plural(self.in_input, 'time')}.")
@@ -100,7 +101,7 @@ def search(course: Course, query: Query) -> Findings:
         name = next(n for n in more if count(more[n]) > (count(fewer[n]) if n in fewer else 0))
         other = course.function(fewer[name]).text if name in fewer else ""
         place = _place(pattern, course.function(more[name]).text, other)
-        return Hit(span, before, after, name, *place)
+        return Hit(span, course.label(span), before, after, name, *place)
 
     hits: list[Hit] = []
     unsearched = 0

@@ -1,5 +1,6 @@
 """The strip above the IR views: which pass is shown, and which function."""
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolButton, QWidget
 
 from workbench.gui import theme
@@ -50,6 +51,12 @@ class StageBar(QWidget):
         workspace.stage.changed.connect(self._refresh)
         workspace.stage.renumbered_changed.connect(self._refresh)
         self._refresh()
+
+    def changeEvent(self, event: QEvent) -> None:
+        """A widget with a style sheet keeps its palette until the sheet is set again."""
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            self.functions.setStyleSheet(self.functions.styleSheet())
 
     def _refresh(self) -> None:
         selection, stage = self._workspace.selection, self._workspace.stage

@@ -30,11 +30,11 @@ def edit(diff: FunctionDiff, number: int, old: str, new: str) -> Edit:
     """`old` is the text of the edited old line `number`, and `new` that of its opposite."""
     assert diff.old and diff.new
     aliases = diff.aliases.get(number, {})
-    before, after = _words(old, diff.old), _words(new, diff.new)
+    (old_indent, *before), (new_indent, *after) = _words(old, diff.old), _words(new, diff.new)
     these = [aliases.get(word, _key(word, diff.old, diff.exact)) for word in before]
     those = [_key(word, diff.new, diff.exact) for word in after]
     changes = [(went, came) for went, came, _ in gaps(align(these, those), len(these), len(those))]
-    note = ""
+    note = "now in another block" if these == those else ""
     for went, came in changes:
         for word in set(before[went.start : went.stop]) & set(after[came.start : came.stop]):
             if word in aliases:
@@ -44,7 +44,7 @@ def edit(diff: FunctionDiff, number: int, old: str, new: str) -> Edit:
     gone, come = [went for went, _ in changes], [came for _, came in changes]
     if sum(map(len, gone + come)) > _REWRITTEN * len(these + those) and len(changes) > 2:
         gone, come = _lacking(these, those), _lacking(those, these)
-    return Edit(_marks(before, gone), _marks(after, come), note)
+    return Edit(_marks(before, gone, len(old_indent)), _marks(after, come, len(new_indent)), note)
 
 
 def word_at(line: str, place: int) -> str:
@@ -52,10 +52,11 @@ def word_at(line: str, place: int) -> str:
 
 
 def _words(line: str, function: Function) -> list[str]:
-    """A variable or a reference to a constant is one word, whatever it is made of."""
+    """The indentation first. A variable or a constant is one word, whatever it is made of."""
+    text = line.lstrip(" ")
     naming = naming_of(function.dialect)
-    parts = naming.word.split(line) if naming else [line]
-    return [
+    parts = naming.word.split(text) if naming else [text]
+    return [line[: len(line) - len(text)]] + [
         word
         for place, part in enumerate(parts)
         for word in ([part] if place % 2 else _PLAIN.findall(part))
@@ -72,9 +73,9 @@ def _lacking(these: list[str], those: list[str]) -> list[range]:
     return [range(place, place + 1) for place, key in enumerate(these) if key in lacking]
 
 
-def _marks(words: list[str], parts: list[range]) -> Marks:
+def _marks(words: list[str], parts: list[range], indent: int) -> Marks:
     """Parts with only punctuation between them are joined, since confetti is hard to read."""
-    starts = list(accumulate(map(len, words), initial=0))
+    starts = list(accumulate(map(len, words), initial=indent))
     joined: list[tuple[int, int]] = []
     for part in filter(None, parts):
         between = "".join(words[joined[-1][1] : part.start]) if joined else ""

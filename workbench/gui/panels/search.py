@@ -88,7 +88,7 @@ class SearchPanel(Panel):
         self.hits = hits
         self.verdict.setText(verdict)
         rows = [
-            (h.span.label, h.effect, f"{h.before:,}", f"{h.after:,}", h.function, h.excerpt)
+            (h.label, h.effect, f"{h.before:,}", f"{h.after:,}", h.function, h.excerpt)
             for h in hits
         ]
         for item, hit in zip(self.table.fill(rows), hits, strict=True):

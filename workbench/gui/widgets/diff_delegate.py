@@ -107,18 +107,20 @@ class DiffDelegate(QStyledItemDelegate):
             place.setHeight(rect.height())
         painter.fillRect(place, theme.colour(f"{tone}-fill" if tone else "base"))
         gutter = QRect(place.x(), place.y(), self._gutter(section), self.metrics.height())
+        corner = QPointF(gutter.right() + 1, gutter.top())
+        gutter.adjust(0, 0, -_PADDING, 0)
         painter.setPen(theme.colour("muted"))
         painter.drawText(gutter, Qt.AlignmentFlag.AlignRight, f"{box.cell.number}  ")
         painter.setPen(theme.colour("text"))
         painter.drawText(gutter, Qt.AlignmentFlag.AlignRight, box.cell.sign.replace("-", "−"))
-        box.layout.draw(painter, QPointF(gutter.topRight()))
+        box.layout.draw(painter, corner)
 
     def _is_split(self, section: Section) -> bool:
         return self.side_by_side and section.sheet.diff.change in ("changed", "renamed")
 
     def _gutter(self, section: Section) -> int:
         lines = max(len(section.sheet.old_lines), len(section.sheet.new_lines), 99)
-        return self.metrics.horizontalAdvance(f"{lines}  ") + _PADDING
+        return self.metrics.horizontalAdvance(f"{lines}  ") + 2 * _PADDING
 
     def _boxes_of(self, number: int) -> list[Box]:
         if number not in self._boxes:

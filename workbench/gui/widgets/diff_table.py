@@ -15,7 +15,7 @@ _ROWS_ABOVE = 12
 """Measured ahead, so that scrolling up meets no row that then grows."""
 _LEAD_IN = 3
 """Lines left in view above a change that is jumped to."""
-_WIDE = 130
+_WIDE = 115
 """From this many characters across, two sides fit."""
 
 
