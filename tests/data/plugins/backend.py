@@ -67,7 +67,7 @@ class CountFunctions:
 @tvm.instrument.pass_instrument
 class Veto:
     def __init__(self, name: str):
-        self.name = name
+        self.unwanted = name
 
     def should_run(self, mod, info):
-        return info.name != self.name
+        return info.name != self.unwanted

@@ -70,7 +70,7 @@ class ConsolePanel(Panel):
         bar.setValue(bar.maximum())
 
     def _complete(self, names: tuple[str, ...]) -> None:
-        word, shared = self.entry.word(), os.path.commonprefix(names)
+        word, shared = self.entry.word(), os.path.commonprefix(names)  # noqa: RUF071 (not paths)
         if len(shared) > len(word) and shared.startswith(word):
             self.entry.insertPlainText(shared[len(word) :])
         elif len(names) > 1:

@@ -1,0 +1,258 @@
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tvm
+import tvm_ffi
+from msgspec.structs import replace
+from tvm import relax
+
+from tests import models
+from workbench.model.catalogue import NO_PLUGINS
+from workbench.model.errors import UserError
+from workbench.model.pipeline_text import parse_instrument, parse_pipeline
+from workbench.model.project import Context, Project
+from workbench.protocol.runs import Describe, ExpandPreset, WriteScript
+from workbench.runner.worker import Worker
+
+BACKEND = Path(__file__).parents[1] / "data" / "plugins" / "backend.py"
+HEAD = "import tvm\nfrom tvm import relax\n"
+MARK = HEAD + (
+    "@tvm.transform.module_pass(opt_level=0)\n"
+    "def mark(mod, ctx):\n"
+    "    return mod.with_attr('mark', {})\n"
+)
+SLOTTED = MARK.format(1) + (
+    "from workbench.fusion import post_fusion, pre_fusion\n"
+    "pre_fusion.register(relax.transform.EliminateCommonSubexpr())\n"
+    "pre_fusion.clear(pre_fusion.register(relax.transform.ToNonDataflow()))\n"
+    "post_fusion.register(mark)\n"
+)
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    def write(text, name="mine.py", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def describe(worker):
+    return lambda *files: worker.submit(Describe(Project(plugins=tuple(map(str, files))))).result()
+
+
+@pytest.fixture
+def using(describe, tmp_path):
+    source = models.written(tmp_path, models.MLP)
+
+    def make(file, pipeline, instruments=(), **context):
+        catalogue = describe(file)
+        steps = parse_pipeline(pipeline, catalogue)
+        attached = tuple(parse_instrument(text, catalogue) for text in instruments)
+        return Project(source, steps, Context(**context), attached, plugins=(str(file),))
+
+    return make
+
+
+def without_the_workbench(script, tmp_path):
+    (tmp_path / "export.py").write_text(script, encoding="utf-8")
+    blocked = (
+        "import runpy, sys\n"
+        "class Block:\n"
+        "    def find_spec(self, name, *_):\n"
+        "        assert name.partition('.')[0] != 'workbench'\n"
+        "sys.meta_path.insert(0, Block())\n"
+        "sys.argv = ['export.py', 'out.json']\n"
+        "runpy.run_path('export.py', run_name='__main__')"
+    )
+    subprocess.run([sys.executable, "-P", "-c", blocked], cwd=tmp_path, check=True)
+    return tvm.ir.load_json((tmp_path / "out.json").read_text())
+
+
+def test_passes_instruments_and_values_appear_as_they_are(describe):
+    catalogue = describe(BACKEND)
+    passes = {entry.label: entry for entry in catalogue.passes if entry.group == "Plugins"}
+    assert set(passes) == {"tag_module", "TagFunctions", "tag_kernels", "KeepBlocks", "Stamp"}
+    tagger = passes["TagFunctions"]
+    assert (tagger.id, tagger.name, tagger.opt_level) == ("backend.TagFunctions", "acme.Tag", 3)
+    assert [(p.name, p.kind, p.default, p.doc) for p in tagger.parameters] == [
+        ("key", "str", "'mark'", "The attribute to set."),
+        ("times", "int", "1", ""),
+    ]
+    assert passes["tag_module"].doc == "Mark the module."
+    assert passes["tag_kernels"].requires == ("LegalizeOps",)
+    assert [e.id for e in catalogue.instruments[-2:]] == ["backend.CountFunctions", "backend.Veto"]
+    own = [name for name in catalogue.values if catalogue.plugin_of(name)]
+    assert own == ["backend.PATTERNS", "backend.compile_it"]
+    assert not catalogue.find_pass("FuseOpsByPattern").unavailable
+    assert describe().find_pass("FuseOpsByPattern").unavailable
+
+
+def test_a_run_and_its_script_give_what_tvm_gives(using, run_of, module_of, worker, tmp_path):
+    text = "FuseOpsByPattern(PATTERNS), tag_module, TagFunctions(times=2), tag_kernels, Stamp(7)"
+    project = using(BACKEND, text, ["Veto('tag_module')"], opt_level=3)
+    run = run_of(project)
+    top = [(span.label, span.role, span.reason) for span in run.spans if not span.depth]
+    assert top[1] == ("tag_module", "step", "instrument")
+    assert top[3:5] == [("LegalizeOps", "required", None), ("tag_kernels", "step", None)]
+
+    theirs = runpy.run_path(str(BACKEND))
+    expected = tvm.script.from_source(models.MLP)
+    for a_pass in (
+        relax.transform.FuseOpsByPattern(theirs["PATTERNS"]),
+        theirs["TagFunctions"](times=2),
+        relax.transform.LegalizeOps(),
+        theirs["tag_kernels"],
+        theirs["Stamp"](7),
+    ):
+        with tvm.target.Target("llvm"):
+            expected = a_pass(expected)
+    assert tvm_ffi.structural_equal(module_of(run), expected)
+    script = worker.submit(WriteScript(project)).result()
+    assert tvm_ffi.structural_equal(without_the_workbench(script, tmp_path), expected)
+
+
+def test_what_a_hook_returns_is_a_track_of_the_users_module(using, run_of, module_of):
+    run = run_of(using(BACKEND, "LegalizeOps, FoldConstant", ["CountFunctions"]))
+    assert {(sample.series, sample.unit) for sample in run.samples} == {("size", "functions")}
+    assert any(span.role == "foreign" for span in run.spans)
+    assert not [s for s in run.samples if s.span and run.spans[s.span].role == "foreign"]
+    assert run.samples[-1].value == len(module_of(run).functions)
+
+
+def test_an_edit_is_taken_up_and_only_what_it_touches_runs_again(
+    plugin, using, run_of, module_of, worker
+):
+    project = using(plugin(MARK.format(1)), "LegalizeOps, mark, FuseOps")
+    run_of(project)
+    pid = worker.pid
+    plugin(MARK.format(2))
+    run = run_of(project, reuse=True)
+    assert module_of(run).attrs["mark"] == 2
+    assert [span.reused for span in run.spans if not span.depth] == [True, False, False]
+    assert worker.pid == pid
+
+
+def test_an_edit_of_a_neighbour_is_taken_up(plugin, using, run_of, module_of):
+    plugin("VALUE = 1", "near_by.py")
+    project = using(plugin("import near_by\n" + MARK.format("near_by.VALUE")), "mark")
+    assert module_of(run_of(project)).attrs["mark"] == 1
+    plugin("VALUE = 2", "near_by.py")
+    assert module_of(run_of(project, reuse=True)).attrs["mark"] == 2
+
+
+def test_a_registration_with_tvm_goes_when_its_plugin_does(plugin, using, run_of, module_of):
+    sabotage = HEAD + (
+        "from tvm.relax.transform.legalize_ops.common import register_legalize\n"
+        "tvm.ir.register_op_attr('relax.nn.relu', 'FLegalize', lambda b, c: c.args[0], level=99)\n"
+    )
+    project = using(plugin(sabotage), "LegalizeOps")
+    assert "relu" not in module_of(run_of(project))
+    assert "relu" in module_of(run_of(replace(project, plugins=())))
+
+
+def test_a_failing_pass_shows_the_users_line(plugin, using, run_of):
+    file = plugin(MARK.format("1 // 0"))
+    run = run_of(using(file, "Normalize, mark"))
+    assert (run.status, run.culprit().id) == ("error", "mine.mark")
+    assert "division or modulo by zero" in run.failure.message
+    assert f"{file}, line 5, in mark: return mod.with_attr('mark', 1 // 0)" in run.failure.message
+    assert run.failure.message.count(" at ") == 1
+
+
+def test_an_instrument_that_raises_is_named_with_its_line(plugin, using, run_of):
+    text = HEAD + (
+        "@tvm.instrument.pass_instrument\n"
+        "class Fussy:\n"
+        "    def run_after_pass(self, mod, info):\n"
+        "        raise KeyError('no')\n"
+    )
+    failure = run_of(using(plugin(text), "Normalize", ["Fussy"])).failure
+    assert failure.instrument == "Fussy" and "line 6, in run_after_pass" in failure.message
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("x = 1\ndef broken(:\n", "SyntaxError.*\n.*line 2"),
+        ("import absent_library\n", "ModuleNotFoundError.*\n.*line 1"),
+        ("import sys\nsys.exit(3)\n", "SystemExit: 3"),
+        ("import ctypes\nctypes.string_at(0)\n", "SIGSEGV"),
+        (SLOTTED + "raise ValueError('late')\n", "ValueError: late"),
+    ],
+)
+def test_a_broken_plugin_leaves_the_rest_working(plugin, describe, text, complaint):
+    catalogue = describe(plugin(text), BACKEND)
+    assert catalogue.find_pass("Stamp") and not catalogue.find_pass("PostFusion").holds
+    with pytest.raises(UserError, match=f"The plugin mine did not load.*{complaint}"):
+        catalogue.find_pass("mine.mark")
+    assert describe(plugin(MARK.format(1))).find_pass("mine.mark")
+
+
+@pytest.mark.parametrize(
+    ("name", "module"), [("my pass-é.py", "my_pass_é"), ("json.py", "json"), ("2nd.PY", "_2nd")]
+)
+def test_a_file_may_be_named_and_saved_in_any_usual_way(plugin, using, run_of, name, module):
+    file = plugin(MARK.format(1).replace("\n", "\r\n"), name, "utf-8-sig")
+    assert run_of(using(file, f"{module}.mark")).spans[0].outcome == "changed"
+
+
+def test_two_files_of_one_name_are_told_apart(describe, tmp_path):
+    twin = shutil.copy(BACKEND, tmp_path)
+    assert [plugin.error for plugin in describe(BACKEND, twin).plugins] == [
+        None,
+        "Another plugin has this name. Rename the file.",
+    ]
+
+
+def test_registered_passes_run_around_fusion(plugin, using, run_of, module_of, worker, tmp_path):
+    project = using(plugin(SLOTTED), "Normalize")
+    project = replace(project, pipeline=worker.submit(ExpandPreset(project, "zero")).result())
+    assert [step.label for step in project.pipeline[-4:]] == [
+        "PreFusion",
+        "FuseOps",
+        "FuseTIR",
+        "PostFusion",
+    ]
+    run = run_of(project)
+    slots = {span.index for span in run.spans if span.name.endswith("Fusion")}
+    held = [span.name for span in run.spans if span.parent in slots]
+    assert held == ["EliminateCommonSubexpr", "mark"]
+
+    names = "LegalizeOps AnnotateTIROpPattern FoldConstant EliminateCommonSubexpr FuseOps FuseTIR"
+    with tvm.target.Target("llvm"):
+        plain = tvm.transform.Sequential([getattr(relax.transform, n)() for n in names.split()])
+        expected = plain(tvm.script.from_source(models.MLP)).with_attr("mark", 1)
+    assert tvm_ffi.structural_equal(module_of(run), expected)
+    script = worker.submit(WriteScript(project)).result()
+    assert "# 'EliminateCommonSubexpr'" in script
+    assert tvm_ffi.structural_equal(without_the_workbench(script, tmp_path), expected)
+
+
+def test_a_reload_does_not_register_twice(plugin, describe):
+    describe(plugin(SLOTTED))
+    assert describe(plugin(SLOTTED + "\n")).find_pass("PostFusion").holds == ("mark",)
+    assert describe().find_pass("PostFusion").holds == ()
+
+
+@pytest.mark.parametrize("safe", [False, True])
+def test_an_installed_package_is_found_by_its_entry_point(tmp_path, monkeypatch, safe):
+    (tmp_path / "acme").mkdir()
+    (tmp_path / "acme" / "passes.py").write_text(SLOTTED)
+    (tmp_path / "acme-1.0.dist-info").mkdir()
+    (tmp_path / "acme-1.0.dist-info" / "METADATA").write_text("Name: acme\nVersion: 1.0\n")
+    entry = "[pass_workbench.plugins]\nacme = acme.passes\n"
+    (tmp_path / "acme-1.0.dist-info" / "entry_points.txt").write_text(entry)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv(NO_PLUGINS, "1" * safe)
+    with Worker() as fresh:
+        catalogue = fresh.submit(Describe(Project(plugins=(str(BACKEND),)))).result()
+    ids = {entry.id for entry in catalogue.passes}
+    assert ("acme.passes.mark" in ids, "backend.Stamp" in ids) == (not safe, not safe)
+    assert catalogue.find_pass("PostFusion").holds == (() if safe else ("mark",))
