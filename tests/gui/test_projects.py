@@ -30,6 +30,7 @@ def choosing(path):
 
 
 def push(window, text):
+    QApplication.processEvents()
     buttons = window.findChildren(QPushButton)
     next(button for button in buttons if button.text() == text and button.isVisible()).click()
 
@@ -95,6 +96,7 @@ def test_a_moved_input_is_located_again(window, workspace, project_of, tmp_path,
     project_file.save(project, tmp_path / "p.pwb")
     next(tmp_path.glob("module*.py")).rename(tmp_path / "moved.py")
     open_file(workspace, tmp_path / "p.pwb")
+    settle()
     choosing(tmp_path / "moved.py")
     push(window, "Locate…")
     settle()

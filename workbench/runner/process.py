@@ -49,13 +49,18 @@ class Process:
         self.command = command
         self.greeted = False
         # A file, not a pipe: it never fills, and it still holds the last words after a crash.
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        # The process appends through a handle of its own, so ours may seek and truncate.
+        handle, name = tempfile.mkstemp(prefix="workbench-log-")
+        self._log = os.fdopen(handle, "r+b", buffering=0)
+        self._appender = Path(name).open("ab")  # noqa: SIM115
+        with suppress(PermissionError):  # Windows keeps a file that is open.
+            Path(name).unlink()
         self._log_read = 0
         self._popen = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=self._log,
+            stderr=self._appender,
             start_new_session=True,
         )
         assert self._popen.stdout and self._popen.stdin
@@ -116,7 +121,7 @@ class Process:
     def close(self) -> None:
         self.kill()
         self._popen.wait()
-        for stream in (self._popen.stdin, self._popen.stdout, self._log):
+        for stream in (self._popen.stdin, self._popen.stdout, self._log, self._appender):
             with suppress(OSError):
                 assert stream is not None
                 stream.close()

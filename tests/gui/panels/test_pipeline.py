@@ -35,8 +35,8 @@ def drop(tree, data, label, edge="center", action=Qt.DropAction.CopyAction):
     place.setY({"top": box.top(), "center": place.y(), "bottom": box.bottom()}[edge])
     rest = (action, data, Qt.MouseButton.LeftButton, Modifier.NoModifier)
     for event in (
-        QDragEnterEvent(place, *rest),
-        QDragMoveEvent(place, *rest),
+        QDragEnterEvent(QPointF(place), *rest),
+        QDragMoveEvent(QPointF(place), *rest),
         QDropEvent(QPointF(place), *rest),
     ):
         QApplication.sendEvent(tree.view.viewport(), event)

@@ -76,7 +76,7 @@ def test_clicking_selects_nested_and_skipped_passes(view, run_text, workspace, q
 def test_keys_walk_the_tree(view, run_text, workspace, qtbot):
     run_text("LegalizeOps, Sequential(AnnotateTIROpPattern, FuseOps, name='fuse')")
     walked = []
-    for key in "Right Down Right Down Right Up Left Left".split():
+    for key in ["Right", "Down", "Right", "Down", "Right", "Up", "Left", "Left"]:
         qtbot.keyClick(view, Key[f"Key_{key}"])
         walked.append(workspace.selection.span.name)
     assert walked == [
