@@ -77,6 +77,19 @@ class Limits(_Part, frozen=True):
     megabytes: Annotated[int, Meta(gt=0)] | None = None
 
 
+class Checks(_Part, frozen=True):
+    """How results are checked and timed. `arrays` is an `.npz` of inputs and expected outputs.
+
+    A tolerance of None follows the dtype. `sizes` fixes symbolic dimensions, by name.
+    """
+
+    arrays: str | None = None
+    rtol: Annotated[float, Meta(ge=0)] | None = None
+    atol: Annotated[float, Meta(ge=0)] | None = None
+    seed: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
+    sizes: dict[str, Annotated[int, Meta(ge=0, le=2**31 - 1)]] = {}
+
+
 class Project(_Part, frozen=True):
     """In memory every path is absolute; only the file holds relative ones."""
 
@@ -86,6 +99,7 @@ class Project(_Part, frozen=True):
     instruments: tuple[Call, ...] = ()
     limits: Limits = Limits()
     plugins: tuple[str, ...] = ()
+    checks: Checks = Checks()
 
     def programs(self) -> list[str]:
         """What running this project would execute: files, and the label of its own text."""
@@ -106,11 +120,12 @@ def map_paths(project: Project, change: Callable[[str], str]) -> Project:
     def step(item: Step) -> Step:
         return call(item) if isinstance(item, Call) else item
 
-    source = project.input
+    source, arrays = project.input, project.checks.arrays
     return replace(
         project,
         input=replace(source, path=change(source.path)) if source and source.path else source,
         pipeline=transform(project.pipeline, step),
         instruments=tuple(map(call, project.instruments)),
         plugins=tuple(map(change, project.plugins)),
+        checks=replace(project.checks, arrays=arrays and change(arrays)),
     )

@@ -18,6 +18,7 @@ from workbench.compilers.additions import Imported
 from workbench.compilers.interface import Ability, Built, Compiler, Hooks, Module, Report, explain
 from workbench.compilers.tvm import contexts, discovery, health, inputs, plugins, presets, script
 from workbench.compilers.tvm.building import TvmBuilding
+from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.user_frames import places
 from workbench.model import expressions
@@ -34,7 +35,7 @@ from workbench.storage import files
 class Tvm(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
-        self.abilities: tuple[Ability, ...] = (TvmBuilding(self),)
+        self.abilities: tuple[Ability, ...] = (TvmBuilding(self), TvmEvaluation(self))
         self._stock = Catalogue(
             versions=health.versions(),
             passes=discovery.passes(),

@@ -20,18 +20,19 @@ from workbench.model.pipeline import Call, Sequential, Steps, walk
 from workbench.model.pipeline_text import format_arguments, sequential_keywords
 from workbench.model.project import Project
 
-_HEADER = '''"""Runs a pipeline with plain TVM.
+_DOCSTRING = '''"""Runs a pipeline with plain TVM.
 
 With no argument it prints the result. Given OUT.json or OUT.py, it writes the result there.
 """
+'''
 
-import sys
+_HEADER = """import sys
 from pathlib import Path
 
 import tvm
 from tvm import relax, s_tir, tirx, transform
 from tvm.s_tir.dlight import adreno, cpu, gpu
-'''
+"""
 
 _SKIP = '''
 @tvm.instrument.pass_instrument
@@ -71,20 +72,21 @@ if __name__ == "__main__":
 
 
 def write(project: Project, catalogue: Catalogue, module: Module) -> str:
-    return "\n".join([definitions(project, catalogue, module), _MAIN])
-
-
-def definitions(project: Project, catalogue: Catalogue, module: Module) -> str:
-    """The program without its entry point: imports, `load()` and `run(mod)`."""
     if project.input is None:
         raise UserError("The project has no input yet. Open a module first.")
+    load = loader(project.input, module)
+    return "\n".join([_DOCSTRING, definitions(project, catalogue, load), _MAIN])
+
+
+def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
+    """The program without its entry point: imports, the given `load()`, and `run(mod)`."""
     patterns = [
         _plain(call.arguments["pattern"], catalogue)
         for call in project.instruments
         if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
     ]
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
-    parts = [header + prelude(catalogue), loader(project.input, module), *[_SKIP] * bool(patterns)]
+    parts = [header + prelude(catalogue), load, *[_SKIP] * bool(patterns)]
     return "\n".join([*parts, _run(project, catalogue, patterns)])
 
 

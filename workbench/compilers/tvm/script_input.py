@@ -38,6 +38,11 @@ def loader(source: Input, module: Any) -> str:
                 f'with Path({path!r}).open("rb") as archive:',
                 "    return from_exported_program(torch.export.load(archive))",
             )
+    return embedding(module)
+
+
+def embedding(module: Any) -> str:
+    """A `load()` that holds the module: as TVMScript where that is faithful, or else as JSON."""
     if (text := faithful_text(module)) is not None:
         return _embedded(text) + _load("return tvm.script.from_source(SOURCE)")
     return _embedded(tvm.ir.save_json(module)) + _load("return tvm.ir.load_json(SOURCE)")

@@ -1,0 +1,159 @@
+"""Shrinks a project for as long as the same fault stays."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from workbench.analysis.diagnosis.bisection import minimal
+from workbench.analysis.diagnosis.results import Judge
+from workbench.analysis.diagnosis.search import breakdown, passes_of, stages_of
+from workbench.analysis.lab import Lab, patient
+from workbench.model.catalogue import SKIP_MATCHING
+from workbench.model.diagnosis import Diagnosis
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call, Steps, find
+from workbench.model.project import Input
+from workbench.model.run import Run, Span
+from workbench.protocol.diagnosis import Extract, ListCalls, Mismatch
+
+
+class Reduction:
+    """`project` is the smallest that is known to have the fault, and `mismatch` what shows it.
+
+    The fault is the same if it is of the same kind, in the same step, and in much the same words.
+    Inputs with fewer functions are written to `folder`.
+    """
+
+    def __init__(self, lab: Lab, found: Diagnosis, judge: Judge | None, folder: Path) -> None:
+        self._lab, self._found, self._folder = lab, found, folder
+        self.project = found.run.project
+        self.dropped: tuple[str, ...] = ()
+        self.mismatch: Mismatch | None = None
+        self.outside = False
+        self._judges = {_name(self.project.input): judge} if judge else {}
+        self._tried: dict[tuple[object, ...], bool] = {}
+        self._last = found.culprit or found.suspects[-1]
+        self._steps = _flattened(found.run, self._last)
+        if judge and found.kind == "wrong-result":
+            stages = [span for span in stages_of(found.run) if span.index <= self._last.index]
+            self._note(judge, judge.verdict(found.run, stages).mismatch)
+
+    def shrink(self, functions: bool) -> bool:
+        """False if the fault does not come back from a plain list of the passes that ran."""
+        steps = tuple(self._steps.values())
+        idle = {s.uid for n, s in self._steps.items() if self._is_idle(n)}
+        starts = (steps[-1:], tuple(step for step in steps if step.uid not in idle), steps)
+        if not any(self._holds(start, self.project.input) for start in starts):
+            return False
+        self._shrink_passes()
+        if functions and self._shrink_functions():
+            self._shrink_passes()
+        return True
+
+    def _is_idle(self, index: int) -> bool:
+        return index != self._last.index and self._found.run.spans[index].outcome == "unchanged"
+
+    def _shrink_passes(self) -> None:
+        *others, last = self.project.pipeline
+        minimal(others, lambda kept: self._holds((*kept, last), self.project.input))
+
+    def _shrink_functions(self) -> bool:
+        whole, limits = self.project, patient(self.project.limits)
+        calls = self._lab.ask(ListCalls(whole), limits)
+        inputs = {frozenset(calls): whole.input}
+
+        def holds(roots: list[str]) -> bool:
+            if not (names := _closure(roots, calls)):
+                return False
+            if names not in inputs:
+                request = Extract(whole, tuple(names), str(self._folder))
+                inputs[names] = self._lab.ask(request, limits)
+            return self._holds(whole.pipeline, inputs[names])
+
+        kept = _closure(minimal(list(calls), holds), calls)
+        self.project = replace(whole, input=inputs[kept])
+        self.dropped = tuple(name for name in calls if name not in kept)
+        return bool(self.dropped)
+
+    def _holds(self, steps: Steps, source: Input | None) -> bool:
+        """Try a candidate. One that has the fault becomes `project`."""
+        project = self._found.run.project
+        # What SkipAfter skipped is not in the list, and the other built-in ones only watch.
+        instruments = tuple(
+            call
+            for call in project.instruments
+            if call.id == SKIP_MATCHING or not call.id.startswith("instrument.")
+        )
+        candidate = replace(project, input=source, pipeline=steps, instruments=instruments)
+        key = (_name(source), *(step.uid for step in steps))
+        if key not in self._tried:
+            self._lab.say(f"Reducing: trying {len(steps)} of {len(self._steps)} passes")
+            try:
+                self._tried[key] = self._has_fault(self._lab.run(candidate))
+            except UserError:
+                self._tried[key] = False
+        if self._tried[key]:
+            self.project = candidate
+        return self._tried[key]
+
+    def _has_fault(self, run: Run) -> bool:
+        found, uid = self._found, run.project.pipeline[-1].uid
+        if found.kind not in ("wrong-result", "ill-formed", run.status):
+            return False
+        broken = breakdown(self._lab, run)
+        if found.kind != "wrong-result":
+            if not broken or not broken.culprit:
+                return False
+            worded = found.kind in ("error", "ill-formed")
+            alike = not worded or _gist(broken.message) == _gist(found.message)
+            return alike and (broken.kind, broken.culprit.step) == (found.kind, uid)
+        stages = stages_of(run)
+        if broken or not stages or stages[-1].step != uid:
+            return False
+        name = _name(run.project.input)
+        judge = self._judges[name] = self._judges.get(name) or Judge(self._lab, run)
+        if judge.reference is None or not (mismatch := judge.verdict(run, stages).mismatch):
+            return False
+        # With a wrong input the culprit is a pass of the lowering, and no stage is right.
+        if not judge.input.mismatch and judge.verdict(run, stages[:-1]).mismatch:
+            return False
+        self._note(judge, mismatch)
+        return True
+
+    def _note(self, judge: Judge, mismatch: Mismatch | None) -> None:
+        self.mismatch, self.outside = mismatch, bool(judge.reference and judge.reference.outside)
+
+
+def _flattened(run: Run, last: Span) -> dict[int, Call]:
+    """The passes that ran up to `last`, by span. One that a Sequential required becomes a step."""
+    steps = {}
+    for span in passes_of(run):
+        step = find(run.project.pipeline, span.step)
+        if span.index > last.index:
+            break
+        if span.role == "step" and isinstance(step, Call):
+            steps[span.index] = step
+        elif span.id and (span is last or not isinstance(step, Call)):
+            steps[span.index] = Call(span.id)
+    return steps
+
+
+def _closure(roots: Collection[str], calls: Mapping[str, Collection[str]]) -> frozenset[str]:
+    reached, waiting = set(roots), list(roots)
+    while waiting:
+        new = calls.keys() & set(calls[waiting.pop()]) - reached
+        reached |= new
+        waiting += new
+    return frozenset(reached)
+
+
+def _name(source: Input | None) -> str:
+    return source.label if source else ""
+
+
+def _gist(message: str) -> list[str]:
+    """The opening words of a message, less what other passes may change: names and numbers."""
+    words = re.sub(r"0x\w+|\"[^\"]*\"|'[^']*'", "", message.partition("\n")[0]).split()
+    return [word for word in words if re.fullmatch(r"[A-Za-z-]{3,}[:,.]?", word)][:6]

@@ -1,0 +1,95 @@
+"""A diagnosis in words: a headline, the details, and a bug report that is ready to file."""
+
+import platform
+import re
+
+from workbench import __version__
+from workbench.model import differences, wording
+from workbench.model.catalogue import Catalogue
+from workbench.model.diagnosis import Diagnosis
+from workbench.model.pipeline_text import format_pipeline
+from workbench.model.run import Run, Span
+
+_MAX_QUOTED = 40_000
+"""Trackers take about 65,000 characters. A longer script has to be attached."""
+
+_FAULTS = {
+    "error": "raises an error",
+    "crash": "crashes the compiler",
+    "timeout": "runs past the time limit",
+    "out-of-memory": "runs out of memory",
+    "ill-formed": "leaves ill-formed IR",
+    "wrong-result": "changes the computed result",
+}
+_OTHERS = {
+    "none": "No fault was found.",
+    "inconclusive": "The diagnosis is inconclusive.",
+    "bad-input": "The input itself is at fault.",
+}
+
+
+def headline(found: Diagnosis, numbered: bool = True) -> str:
+    if found.kind in _OTHERS:
+        return _OTHERS[found.kind]
+    spans = [found.culprit] if found.culprit else found.suspects
+    names = [step_name(found.run, span) if numbered else span.label for span in spans]
+    subject = names[0] if found.culprit else f"One of {', '.join(names)}"
+    return f"{subject} {_FAULTS[found.kind]}."
+
+
+def step_name(run: Run, span: Span) -> str:
+    path = run.step_path(span)
+    return f"{span.label} (step {'.'.join(str(n + 1) for n in path)})" if path else span.label
+
+
+def minimal_text(found: Diagnosis, catalogue: Catalogue) -> str | None:
+    return found.minimal and format_pipeline(found.minimal.pipeline, catalogue)
+
+
+def details(found: Diagnosis, catalogue: Catalogue) -> str:
+    lines = [found.message]
+    if place := found.place:
+        line = f", line {place.line} {'after' if place.after else 'before'} the pass"
+        lines.append(f"The message points to {place.function}{line if place.line else ''}.")
+    if text := minimal_text(found, catalogue):
+        lines.append(f"Smallest pipeline with this fault: {text}")
+    if found.dropped:
+        count = wording.plural(len(found.dropped), "function")
+        lines.append(f"It does not need {count}: {', '.join(found.dropped[:20])}")
+    return "\n\n".join([*lines, *found.notes])
+
+
+def bug_report(found: Diagnosis, catalogue: Catalogue) -> str:
+    """Markdown. It names no file of the user's, unless a message or the script does."""
+    project = found.minimal or found.run.project
+    settings = differences.settings(project)
+    versions = found.run.versions | {
+        "Python": platform.python_version(),
+        "Pass Workbench": __version__,
+        "System": platform.platform(),
+    }
+    facts = [f"passes: {format_pipeline(project.pipeline, catalogue)}"]
+    facts += (f"{k}: {v}" for k, v in settings.items() if k not in ("input", "plugins"))
+    parts = [
+        f"## {headline(found, numbered=False)}",
+        "### Expected behavior",
+        "The passes finish, leave well-formed IR, and do not change what the module computes.",
+        "### Actual behavior",
+        _fenced(found.message),
+        "### Environment",
+        "\n".join(f"- {name}: {version}" for name, version in versions.items()),
+        "### Steps to reproduce",
+        _fenced("\n".join(facts)),
+    ]
+    if script := found.reproducer:
+        if len(script.text) <= _MAX_QUOTED:
+            parts += ["Run this script:", _fenced(script.text, "python")]
+        else:
+            parts.append(f"Run the attached script ({wording.size(len(script.text))}).")
+        parts += ["It ends like this:", _fenced(script.output)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -1,0 +1,147 @@
+"""Finds the earliest pass that fails, leaves ill-formed IR, or changes the computed result."""
+
+from typing import NamedTuple
+
+from workbench.analysis.diagnosis.bisection import boundary
+from workbench.analysis.diagnosis.results import Judge, Verdict
+from workbench.analysis.lab import Lab, patient
+from workbench.model import wording
+from workbench.model.catalogue import SEQUENTIAL
+from workbench.model.diagnosis import Diagnosis, Kind, Unchecked
+from workbench.model.run import Run, Span
+from workbench.protocol.diagnosis import Verify
+from workbench.protocol.runs import RunRef
+
+NOT_INDEPENDENT = (
+    "It is not independently checked: building any stage runs this pass too. Give expected "
+    "outputs with the inputs to check it."
+)
+_FAILURES: dict[str, Kind] = {
+    "error": "error",
+    "crash": "crash",
+    "timeout": "timeout",
+    "out-of-memory": "out-of-memory",
+}
+
+
+class Breakdown(NamedTuple):
+    """A fault that shows without building anything. No `culprit` means the input, or the run."""
+
+    kind: Kind
+    culprit: Span | None
+    message: str
+
+
+def passes_of(run: Run) -> list[Span]:
+    """The pipeline's own passes that started, in order."""
+    own = (span for span in run.spans if span.role in ("step", "required"))
+    return [span for span in own if span.id != SEQUENTIAL and span.outcome != "skipped"]
+
+
+def stages_of(run: Run) -> list[Span]:
+    """The passes that left other IR than they got, and those whose IR an instrument rejected."""
+    return [s for s in passes_of(run) if s.outcome != "unchanged" and s.after is not None]
+
+
+def breakdown(lab: Lab, run: Run) -> Breakdown | None:
+    by_number = {span.after: span for span in stages_of(run) if span.after is not None}
+    flaw = lab.ask(Verify(RunRef.of(run), (0, *by_number)), patient(run.project.limits))
+    if flaw and flaw.number:
+        return Breakdown("ill-formed", by_number[flaw.number], flaw.message)
+    if flaw:
+        message = f"It is ill-formed before any pass has run. {flaw.message}"
+        return Breakdown("bad-input", None, message)
+    if run.failure is None:
+        return None
+    culprit = run.culprit()
+    if run.failure.instrument or culprit is None:
+        return Breakdown("inconclusive", None, f"{wording.headline(run)} {run.failure.message}")
+    return Breakdown(_FAILURES[run.status], culprit, run.failure.message)
+
+
+def locate(lab: Lab, run: Run, can_build: bool) -> tuple[Diagnosis, Judge | None]:
+    """Failures and well-formedness come first, then results up to the first of those."""
+    lab.say("Checking that each stage is well-formed")
+    broken = breakdown(lab, run)
+    stages = stages_of(run)
+    if broken and broken.culprit:
+        stages = [span for span in stages if span.index < broken.culprit.index]
+    found = Diagnosis(run, "inconclusive", "This compiler cannot build and run a module.")
+    judge = None
+    if can_build and not (broken and (broken.kind == "bad-input" or not stages)):
+        judge = Judge(lab, run)
+        found = _by_results(lab, run, stages, judge)
+        found.builds = judge.builds
+    # A pass that plainly fails is the news, whatever the input goes on to compute.
+    if broken and found.kind != "wrong-result":
+        found.notes += [f"The input is at fault too. {found.message}"] * (found.kind == "bad-input")
+        found.kind, found.culprit, found.message = broken
+    return found, judge
+
+
+def _by_results(lab: Lab, run: Run, stages: list[Span], judge: Judge) -> Diagnosis:
+    if judge.reference is None:
+        reason = f"The input gives nothing to compare with. {judge.input.obstacle}"
+        unchecked = [Unchecked(span, reason) for span in stages]
+        if judge.crashed:
+            return Diagnosis(run, "bad-input", str(judge.input.obstacle), not_checked=unchecked)
+        return Diagnosis(run, "inconclusive", reason, not_checked=unchecked)
+    verdicts = {0: judge.input}
+
+    def is_right(stage: int) -> bool | None:
+        most = len(stages).bit_length() + 1
+        text = f"Building and running the IR after {stages[stage - 1].label}"
+        lab.say(text, min(len(verdicts), most), most + 1)
+        verdicts[stage] = judge.verdict(run, stages[:stage])
+        return verdicts[stage].right
+
+    if judge.input.mismatch and not (stages and is_right(len(stages))):
+        return _wrong_from_the_start(lab, run, stages, judge)
+    right, wrong = boundary(len(stages), is_right)
+    if wrong is None:
+        found = _without_fault(run, judge, verdicts[len(stages)])
+    else:
+        mismatch = verdicts[wrong].mismatch
+        assert mismatch is not None
+        found = Diagnosis(run, "wrong-result", mismatch.message)
+        if wrong == right + 1 and verdicts[right].right:
+            found.culprit = stages[right]
+        else:
+            found.suspects = stages[right:wrong]
+    for stage, span in enumerate(stages[:wrong], 1):
+        if obstacle := verdicts.get(stage, Verdict()).obstacle:
+            found.not_checked.append(Unchecked(span, obstacle))
+        elif span.id in judge.lowering and not judge.outside and stage != wrong:
+            found.not_checked.append(Unchecked(span, NOT_INDEPENDENT))
+    return found
+
+
+def _without_fault(run: Run, judge: Judge, final: Verdict) -> Diagnosis:
+    assert judge.reference is not None
+    if final.obstacle:
+        return Diagnosis(run, "inconclusive", f"The result was not checked. {final.obstacle}")
+    if judge.reference.gaps:
+        message = f"Not every function was checked. {' '.join(judge.reference.gaps)}"
+        return Diagnosis(run, "inconclusive", message)
+    origins = dict.fromkeys(r.origin for r in (judge.reference, judge.outside) if r)
+    samples = wording.plural(len(judge.reference.expected), "set")
+    message = f"The result agrees with {' and with '.join(origins)}, on {samples} of inputs."
+    return Diagnosis(run, "none", message)
+
+
+def _wrong_from_the_start(lab: Lab, run: Run, stages: list[Span], judge: Judge) -> Diagnosis:
+    """The input disagrees with the outside reference, once the lowering has been over it."""
+    assert judge.input.mismatch is not None
+    shared = next((n for n, span in enumerate(stages) if span.id in judge.lowering), None)
+    if shared is not None and (mismatch := judge.verdict(run, stages[: shared + 1]).mismatch):
+        lab.say("Building and running the input without plugins")
+        if judge.is_right_without_plugins(run.project):
+            message = (
+                f"{mismatch.message} Without plugins it is right: one of them alters this pass."
+            )
+            return Diagnosis(run, "wrong-result", message, stages[shared])
+    message = (
+        f"{judge.input.mismatch.message} That is before any step has run, so the cause is in the "
+        "input or its import, in the reference, or in a pass that building needs."
+    )
+    return Diagnosis(run, "bad-input", message)

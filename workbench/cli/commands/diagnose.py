@@ -1,0 +1,131 @@
+"""`workbench diagnose`."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from workbench.analysis.diagnosis import report
+from workbench.analysis.diagnosis.procedure import Procedure
+from workbench.analysis.lab import Lab
+from workbench.cli.options import ProjectOptions, Repeated, takes_project
+from workbench.cli.terminal import (
+    FAILED,
+    INCONCLUSIVE,
+    USAGE,
+    JsonFlag,
+    notice,
+    print_json,
+    progress,
+)
+from workbench.model.catalogue import Catalogue
+from workbench.model.diagnosis import FAULTS, MAX_ARRAY_BYTES, Diagnosis
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call, walk
+from workbench.model.project import Checks
+from workbench.runner.worker import Worker
+from workbench.storage import files
+
+_STATUS = {"none": 0, "inconclusive": INCONCLUSIVE, "bad-input": USAGE}
+
+Tolerance = Annotated[float | None, typer.Option(min=0, help="By default it follows the dtype.")]
+
+
+@takes_project
+def command(
+    options: ProjectOptions,
+    reproducer: Annotated[
+        Path | None, typer.Option(help="Write a stand-alone script that shows the fault.")
+    ] = None,
+    bug_report: Annotated[
+        Path | None, typer.Option("--report", help="Write a bug report, in Markdown.")
+    ] = None,
+    inputs: Annotated[
+        Path | None, typer.Option(help="An .npz of inputs, and perhaps of expected outputs.")
+    ] = None,
+    rtol: Tolerance = None,
+    atol: Tolerance = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**31 - 1, help="For made-up inputs.")
+    ] = None,
+    size: Annotated[
+        Repeated, typer.Option(metavar="NAME=N", help="Fix a symbolic dimension.")
+    ] = None,
+    reduce: Annotated[bool, typer.Option(help="Shrink the pipeline and the module.")] = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find the earliest pass that fails, leaves ill-formed IR or changes the result."""
+    for path in filter(None, (reproducer, bug_report)):
+        files.check_writable(path)
+    if not reduce and reproducer:
+        raise UserError("A reproducer is made by reducing: leave out --no-reduce.")
+    if not math.isfinite((rtol or 0) + (atol or 0)):
+        raise UserError("--rtol and --atol take finite numbers.")
+    if inputs:
+        files.check_size(inputs, MAX_ARRAY_BYTES)
+    given = {"arrays": inputs and str(inputs.absolute()), "rtol": rtol, "atol": atol, "seed": seed}
+    sizes = dict(map(_size, size or ()))
+    with Worker() as worker, progress() as show:
+        project, catalogue = options.resolve(worker, show)
+        checks: Checks = replace(
+            project.checks,
+            sizes=project.checks.sizes | sizes,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+        procedure = Procedure(Lab(worker, show), replace(project, checks=checks))
+        found = procedure.locate()
+        if reduce:
+            found = procedure.reduce(found, reproducer=bool(reproducer or bug_report))
+    if as_json:
+        print_json(_document(found, catalogue))
+    else:
+        _print(found, catalogue)
+    if reproducer and found.reproducer:
+        files.write_text(reproducer, found.reproducer.text)
+        notice(f"Wrote {reproducer}. It was run once, and fails as the pipeline does.")
+    elif reproducer:
+        notice(f"{reproducer} was not written: there is no fault that a script reproduces.")
+    if bug_report and found.kind in FAULTS:
+        files.write_text(bug_report, report.bug_report(found, catalogue))
+    raise typer.Exit(_STATUS.get(found.kind, FAILED))
+
+
+def _size(text: str) -> tuple[str, int]:
+    found = re.fullmatch(r"\s*(.+?)\s*=\s*(\d{1,9})\s*", text)
+    if not found:
+        raise UserError(f"--size takes a name and a number, such as n=32; not {text}.")
+    return found[1], int(found[2])
+
+
+def _print(found: Diagnosis, catalogue: Catalogue) -> None:
+    print(f"{report.headline(found)}\n\n{report.details(found, catalogue)}")
+    by_reason: dict[str, list[str]] = {}
+    for span, reason in found.not_checked:
+        by_reason.setdefault(reason, []).append(report.step_name(found.run, span))
+    for reason, names in by_reason.items():
+        print(f"\nNot checked: {', '.join(names)}\n  {reason}")
+
+
+def _document(found: Diagnosis, catalogue: Catalogue) -> dict[str, object]:
+    run, culprit = found.run, found.culprit
+    steps = walk(found.minimal.pipeline if found.minimal else ())
+    return {
+        "kind": found.kind,
+        "culprit": culprit and culprit.id,
+        "step": culprit and run.step_path(culprit),
+        "minimal": [step.id for _, step in steps if isinstance(step, Call)],
+        "minimal_pipeline": report.minimal_text(found, catalogue),
+        "not_checked": [
+            {"step": run.step_path(span), "pass": span.id, "reason": reason}
+            for span, reason in found.not_checked
+        ],
+        "message": f"{report.headline(found)} {found.message}",
+        "suspects": [{"step": run.step_path(span), "pass": span.id} for span in found.suspects],
+        "place": found.place and found.place._asdict(),
+        "dropped_functions": found.dropped,
+        "builds": found.builds,
+        "notes": found.notes,
+    }

@@ -1,0 +1,96 @@
+"""The ability to build a module and run it, on which diagnosis and timing rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from workbench.compilers.interface import Ability, Module
+from workbench.model.diagnosis import EVALUATION
+from workbench.model.project import Context, Input, Project
+
+Arguments = Sequence[Any]
+"""Each is a NumPy array, a number, a tuple for a shape, or a list for a tuple of arguments."""
+
+Function = Callable[[Arguments], list[Any]]
+"""Gives its results as a flat list of NumPy arrays, and leaves its arguments as they were."""
+
+Sizes = Callable[[str], int]
+"""The size to give a symbolic dimension, by its name. One that has none is ?0, ?1 and so on."""
+
+
+class Formal(NamedTuple):
+    """A parameter of an entry function, with what it takes to make a valid value for it.
+
+    `shape` is a tensor's shape or a shape's value, and `symbols` names its symbolic dimensions.
+    Integers that are used as indices stay `below` a bound, and a `divisor` is never 0.
+    """
+
+    name: str
+    kind: Literal["tensor", "number", "shape", "tuple"]
+    dtype: str = ""
+    shape: tuple[int, ...] = ()
+    symbols: tuple[str | None, ...] = ()
+    fields: "tuple[Formal, ...]" = ()
+    below: int | None = None
+    divisor: bool = False
+
+
+class Program(Protocol):
+    """A built module. Its methods raise whatever the compiler's runtime does."""
+
+    def run(self, entry: str, arguments: Arguments) -> list[Any]:
+        """As a `Function` does."""
+
+    def bound(self, entry: str, arguments: Arguments) -> Callable[[], object]:
+        """A call to time: the arguments are converted already, and it returns when all is done."""
+
+    def profile(self, entry: str, arguments: Arguments) -> list[tuple[str, float]]:
+        """The name and seconds of each kernel call in one run."""
+
+
+class Evaluation(Ability, ABC):
+    name = EVALUATION
+
+    lowering: tuple[str, ...] = ()
+    """The ids of the passes that `build` runs, and that it therefore cannot check."""
+
+    @abstractmethod
+    def entries(self, module: Module) -> list[str]:
+        """The functions that are called from outside, the main one first."""
+
+    @abstractmethod
+    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
+        """None if lowering has erased them. Raises UserError if one can be given no value."""
+
+    def constrained(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
+        """The parameters, with what the function's body asks of their values."""
+        return self.parameters(module, entry, sizes)
+
+    @abstractmethod
+    def build(self, module: Module, context: Context, optimise: bool = False) -> Program:
+        """Build with the least lowering that will do, and none of the context's settings.
+
+        With `optimise`, whatever is below the pipeline's level is compiled as it would be for
+        use. Raises whatever the compiler does.
+        """
+
+    def outside(self, source: Input) -> tuple[str, Function] | None:
+        """The name of another runtime that can run this input, and its main function there."""
+        return None
+
+    @abstractmethod
+    def calls(self, module: Module) -> dict[str, tuple[str, ...]]:
+        """Each function that could be dropped, with those that it refers to."""
+
+    @abstractmethod
+    def extract(self, module: Module, functions: Collection[str], folder: Path) -> Input:
+        """Save the module with only these functions, in a new file."""
+
+    @abstractmethod
+    def definitions(self, project: Project, module: Module, builds: bool) -> str:
+        """The part of a reproducer that is particular to the compiler, given the project's input.
+
+        It reads no file, and defines `load()`, `run(mod)`, `verify(mod)`, which raises, and if it
+        `builds`, `build(mod)`, which gives a Program. It may use `reproducer.packed`.
+        """

@@ -1,0 +1,1 @@
+"""Building and running TVM modules: the lowering, valid inputs, and a reproducer's TVM half."""

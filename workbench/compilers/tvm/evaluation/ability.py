@@ -1,0 +1,104 @@
+"""TVM behind the Evaluation interface."""
+
+import secrets
+from collections.abc import Collection
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import tvm
+import tvm_ffi
+from tvm import tirx
+
+from workbench.compilers import reproducer
+from workbench.compilers.evaluation import Arguments, Evaluation, Formal, Function, Program, Sizes
+from workbench.compilers.interface import Compiler, Module
+from workbench.compilers.tvm import contexts, script
+from workbench.compilers.tvm.evaluation import integers, lowering, parameters
+from workbench.compilers.tvm.presets import has_relax
+from workbench.compilers.tvm.script_input import embedding
+from workbench.model.project import Context, Input, Project
+
+_MAX_READABLE_BYTES = 2_000_000
+"""A module whose JSON is longer goes into a reproducer compressed."""
+
+_VERIFY = """
+def verify(mod):
+    relax.analysis.well_formed(mod)
+    s_tir.analysis.verify_well_formed(mod)
+"""
+
+
+class TvmEvaluation(Evaluation):
+    lowering = (*lowering.RELAX_LOWERING, *lowering.TIR_LOWERING, *lowering.HOST_LOWERING)
+
+    def __init__(self, compiler: Compiler) -> None:
+        self._compiler = compiler
+
+    def entries(self, module: Module) -> list[str]:
+        return list(parameters.entries(module))
+
+    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
+        return parameters.Signature(parameters.entries(module)[entry], sizes).formals()
+
+    def constrained(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
+        return integers.constrained(module, entry, sizes)
+
+    def build(self, module: Module, context: Context, optimise: bool = False) -> Program:
+        if not optimise:
+            return lowering.build(module)
+        target = contexts.hosted_target(context.target)
+        if not tvm.device_from_target(target).exist:
+            raise RuntimeError(f"This machine has no {target.kind.name} device to run it on.")
+        # A pipeline for TIR is the optimisation that is being timed, so add none to it.
+        on_cpu = target.kind.name == "llvm"
+        kernels = lowering.plain_kernels if on_cpu and not has_relax(module) else tirx.build
+        with tvm.transform.PassContext(config=context.config):
+            return lowering.Program(module, target, kernels)
+
+    def outside(self, source: Input) -> tuple[str, Function] | None:
+        if not (source.file or "").lower().endswith(".onnx") or not find_spec("onnxruntime"):
+            return None
+        import onnxruntime
+
+        try:
+            session = onnxruntime.InferenceSession(source.path, providers=["CPUExecutionProvider"])
+        except Exception:
+            return None
+        names = [found.name for found in session.get_inputs()]
+
+        def run(arguments: Arguments) -> list[Any]:
+            return list(session.run(None, dict(zip(names, arguments, strict=True))))
+
+        return "ONNX Runtime", run
+
+    def calls(self, module: Module) -> dict[str, tuple[str, ...]]:
+        def callees(function: Any) -> tuple[str, ...]:
+            found: list[Any] = []
+            tvm_ffi.structural_walk(function, (tvm.ir.GlobalVar, found.append))
+            return tuple(dict.fromkeys(str(var.name_hint) for var in found))
+
+        return {str(var.name_hint): callees(f) for var, f in module.functions.items()}
+
+    def extract(self, module: Module, functions: Collection[str], folder: Path) -> Input:
+        part = module.clone()
+        for var in module.get_global_vars():
+            if var.name_hint not in functions:
+                del part[var]
+        file = folder / f"{secrets.token_hex(6)}.json"
+        file.write_text(tvm.ir.save_json(part), encoding="utf-8")
+        return Input(str(file))
+
+    def definitions(self, project: Project, module: Module, builds: bool) -> str:
+        parts = [script.definitions(project, self._compiler.describe(), _loader(module)), _VERIFY]
+        return "\n".join([*parts, *[reproducer.source_of(lowering)] * builds])
+
+
+def _loader(module: Any) -> str:
+    """The script holds the module itself, so that it needs no file and no importer."""
+    text = tvm.ir.save_json(module)
+    if len(text) <= _MAX_READABLE_BYTES:
+        return embedding(module)
+    return (
+        f"def load():\n    return tvm.ir.load_json({reproducer.packed(text.encode())}.decode())\n"
+    )

@@ -1,0 +1,133 @@
+"""What a function asks of its integer inputs, found by following them through its kernels.
+
+Operators are legalized first, so `take`, `gather_nd` and a hand-written PrimFunc all come down to
+the same thing: a value that ends up in the index of a buffer.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import tvm
+import tvm_ffi
+from tvm import prim, relax, s_tir, tirx
+
+from workbench.compilers.evaluation import Formal, Sizes
+from workbench.compilers.tvm.evaluation.parameters import Signature, dimensions, entries
+
+_MAX_GUESS = 8
+_DIVISIONS = (prim.Div, prim.FloorDiv, prim.Mod, prim.FloorMod)
+
+Sources = frozenset[str]
+"""The names of the integer inputs that a value is computed from."""
+
+
+def constrained(module: Any, entry: str, sizes: Sizes) -> list[Formal] | None:
+    signature = Signature(entries(module)[entry], sizes)
+    formals = signature.formals()
+    if not formals or not any(sources := list(map(_integers, formals))):
+        return formals
+    with suppress(Exception), tvm.target.Target("llvm"), tvm.transform.PassContext():
+        module = relax.transform.LegalizeOps()(module.clone())
+    flow = _Flow(module, signature)
+    function = entries(module)[entry]
+    flow.enter(function, function.params, sources)
+    guess = min([_MAX_GUESS, *(size for formal in formals for size in formal.shape if size > 1)])
+
+    def annotated(formal: Formal) -> Formal:
+        bounds = [bound or guess for bound in flow.bounds.get(formal.name, ())]
+        return formal._replace(
+            fields=tuple(map(annotated, formal.fields)),
+            below=min(bounds, default=None),
+            divisor=formal.name in flow.divisors,
+        )
+
+    return list(map(annotated, formals))
+
+
+def _integers(formal: Formal) -> Sources:
+    own = "int" in formal.dtype and formal.kind != "shape"
+    return frozenset([formal.name] * own).union(*map(_integers, formal.fields))
+
+
+class _Flow:
+    """`bounds` has the extents that each input indexes, with None for one that is not known."""
+
+    def __init__(self, module: Any, signature: Signature) -> None:
+        self.bounds: dict[str, list[int | None]] = {}
+        self.divisors: set[str] = set()
+        self._module, self._signature = module, signature
+        self._sources: dict[Any, Sources] = {}
+        self._shapes: dict[Any, Any] = {}
+        self._open: list[Any] = []
+
+    def enter(self, function: Any, arguments: Sequence[Any], sources: Sequence[Sources]) -> None:
+        if function in self._open or not isinstance(function, relax.Function | tirx.PrimFunc):
+            return
+        # Parameters past the arguments are a kernel's outputs.
+        for param in function.params:
+            self._sources.pop(param, None)
+        for param, argument, found in zip(function.params, arguments, sources, strict=False):
+            self._sources[param] = found
+            self._shapes[param] = self._shape(argument)
+        self._open.append(function)
+        visitors = [
+            (relax.Binding, self._binding),
+            (tirx.Bind, lambda bind: self._flow(bind.value, bind.var)),
+            (s_tir.SBlockRealize, self._block),
+            (tirx.BufferStore, self._store),
+            (tvm.ir.TensorLoad, lambda load: self._index(load.source, load.indices)),
+            (tirx.For, lambda loop: self._limit([loop.min, loop.extent], None)),
+            ((prim.LShift, prim.RShift), lambda shift: self._limit(shift.b, _MAX_GUESS)),
+            (_DIVISIONS, lambda division: self.divisors.update(self._of(division.b))),
+        ]
+        tvm_ffi.structural_walk(function.body, visitors, order="pre")
+        self._open.pop()
+
+    def _binding(self, binding: Any) -> None:
+        call = binding.value
+        if isinstance(call, tvm.ir.Call) and self._of(call):
+            callee, arguments = call.op, call.args
+            if isinstance(callee, tvm.ir.Op) and callee.name.startswith("relax.call_tir"):
+                callee, arguments = arguments[0], getattr(arguments[1], "fields", ())
+            if isinstance(callee, tvm.ir.GlobalVar):
+                self.enter(self._module[callee], arguments, list(map(self._of, arguments)))
+            else:
+                self._limit(call, None)
+        self._flow(call, binding.var)
+
+    def _block(self, realize: Any) -> None:
+        for axis, value in zip(realize.block.iter_vars, realize.iter_values, strict=True):
+            self._flow(value, axis.var)
+
+    def _store(self, store: Any) -> None:
+        self._index(store.buffer, store.indices)
+        self._flow(store.value, store.buffer)
+
+    def _flow(self, value: Any, var: Any) -> None:
+        if "float" not in str(getattr(getattr(var.ty, "dtype", ""), "dtype", "")):
+            self._sources[var] = self._of([value, var])
+
+    def _index(self, buffer: Any, indices: Sequence[Any]) -> None:
+        shape = self._shape(buffer)
+        for axis, index in enumerate(indices):
+            if self._of(index):
+                known = shape is not None and len(shape) == len(indices)
+                self._limit(index, self._signature.extent(shape[axis]) if known else None)
+                # An index that is computed with an offset or a stride leaves less room.
+                if isinstance(index, prim.Add | prim.Mul):
+                    self._limit(index, None)
+
+    def _limit(self, value: Any, bound: int | None) -> None:
+        for name in self._of(value):
+            self.bounds.setdefault(name, []).append(bound)
+
+    def _shape(self, value: Any) -> Any:
+        return self._shapes[value] if value in self._shapes else dimensions(value.ty)
+
+    def _of(self, value: Any) -> Sources:
+        found: set[str] = set()
+        tvm_ffi.structural_walk(
+            value, (tvm.ir.Var, lambda var: found.update(self._sources.get(var, ())))
+        )
+        return frozenset(found)

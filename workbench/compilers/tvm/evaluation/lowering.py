@@ -1,0 +1,173 @@
+"""Builds a module, from any stage of a pipeline, with as few of TVM's passes as will do.
+
+`tvm.compile` would plan memory, rewrite storage and simplify, and so hide or add faults. A
+reproducer holds a copy of this file, so it imports only TVM and NumPy.
+"""
+
+import operator
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tvm
+import tvm_ffi
+from tvm import relax, tirx
+from tvm.relax import vm_build
+from tvm.runtime.vm import VMInstrumentReturnKind
+from tvm.tirx.build import tir_to_runtime
+
+RELAX_LOWERING = (
+    "relax.backend.DispatchSampling",
+    "relax.backend.DispatchSortScan",
+    "relax.transform.LegalizeOps",
+    "relax.transform.ToNonDataflow",
+    "relax.transform.RemovePurityChecking",
+    "relax.transform.CallTIRRewrite",
+    "relax.transform.LowerAllocTensor",
+    "relax.transform.LowerRuntimeBuiltin",
+    "relax.transform.ComputePrimValue",
+    "relax.transform.VMShapeLower",
+    "relax.transform.AttachGlobalSymbol",
+)
+TIR_LOWERING = (
+    "s_tir.transform.CanonicalizeLoop",
+    "s_tir.transform.LowerInitBlock",
+    "s_tir.transform.ConvertBlocksToOpaque",
+    "s_tir.transform.LowerMatchBuffer",
+    "s_tir.transform.LowerOpaqueBlock",
+    "tirx.transform.FlattenBuffer",
+    "tirx.transform.BF16ComputeLegalize",
+    "tirx.transform.FP8ComputeLegalize",
+    "tirx.transform.MakePackedAPI",
+)
+HOST_LOWERING = (
+    "tirx.transform.FP8StorageLegalize",
+    "tirx.transform.BF16StorageLegalize",
+    "tirx.transform.LowerTVMBuiltin",
+    "tirx.transform.LowerIntrin",
+)
+
+
+def lowered(module: Any, passes: Sequence[str]) -> Any:
+    for name in passes:
+        module = operator.attrgetter(name)(tvm)()(module)
+    return module
+
+
+def is_packed(function: Any) -> bool:
+    """Whether MakePackedAPI has been over it."""
+    return bool(function.attrs.get("calling_conv", 0) == tvm.ir.CallingConv.C_PACKED_FUNC)
+
+
+def only(module: Any, wanted: Callable[[Any], bool]) -> Any:
+    functions = {var: f for var, f in module.functions.items() if wanted(f)}
+    return tvm.IRModule(functions, attrs=module.attrs, global_infos=module.global_infos)
+
+
+def has_lowered_shapes(module: Any) -> bool:
+    """Whether VMShapeLower has been over it, which must not happen twice."""
+    names: list[str] = []
+    graphs = only(module, lambda function: isinstance(function, relax.Function))
+    tvm_ffi.structural_walk(graphs, (relax.ExternFunc, lambda f: names.append(f.global_symbol)))
+    return any(name.startswith(("vm.builtin.check_", "vm.builtin.match_")) for name in names)
+
+
+def plain_kernels(module: Any, target: Any) -> Any:
+    """The library of a module of PrimFuncs, with every loop left as it is written."""
+    bound = {var: f.with_attr("target", target) for var, f in module.functions.items()}
+    module = tvm.IRModule(bound, attrs=module.attrs)
+    rest = tirx.transform.VectorizeLoop(False)(only(module, lambda f: not is_packed(f)))
+    module.update(lowered(rest, TIR_LOWERING))
+    return tir_to_runtime(lowered(module, HOST_LOWERING), {}, target)
+
+
+class Program:
+    """`kernels` makes the library of the module's PrimFuncs."""
+
+    def __init__(
+        self, module: Any, target: Any, kernels: Callable[[Any, Any], Any] = plain_kernels
+    ) -> None:
+        self.device = tvm.device_from_target(target)
+        self.vm = self.library = None
+        has_graphs = any(isinstance(f, relax.Function) for f in module.functions.values())
+        if has_graphs:
+            done = {"relax.transform.VMShapeLower"} if has_lowered_shapes(module) else set()
+            with target:
+                module = lowered(module.clone(), [p for p in RELAX_LOWERING if p not in done])
+        primitives = only(module, lambda function: isinstance(function, tirx.PrimFunc))
+        self.names = {str(var.name_hint) for var in primitives.get_global_vars()}
+        if self.names:
+            self.library = kernels(primitives, target)
+        if has_graphs:
+            builder = relax.ExecBuilder()
+            vm_build._vmcodegen(builder, module, "bytecode")
+            external = list(module.attrs.get("external_mods", []))
+            constants = dict(module.attrs.get("const_name_to_constant", {}))
+            linked = relax._ffi_api.VMLink(builder, target, self.library, external, constants)
+            self.vm = relax.VirtualMachine(relax.VMExecutable(linked), self.device)
+        elif self.library:
+            self.library = tvm.runtime.Executable(self.library).jit()
+
+    def run(self, entry: str, arguments: Sequence[Any]) -> list[Any]:
+        """A PrimFunc's results are all its buffers, as it leaves them, and what it returns."""
+        given = self.converted(list(arguments))
+        result = self.function(entry)(*given)
+        buffers = [value for value in given if isinstance(value, tvm.runtime.Tensor)]
+        return flattened(result if self.vm else [*buffers, result])
+
+    def bound(self, entry: str, arguments: Sequence[Any]) -> Callable[[], object]:
+        function, given = self.function(entry), self.converted(list(arguments))
+        return lambda: (function(*given), self.device.sync())
+
+    def profile(self, entry: str, arguments: Sequence[Any]) -> list[tuple[str, float]]:
+        calls = []
+
+        def timed(name: str, function: Any, given: Sequence[Any]) -> None:
+            began = time.perf_counter()
+            function(*given)
+            self.device.sync()
+            calls.append((name, time.perf_counter() - began))
+
+        def instrument(function: Any, name: str, before: bool, _: Any, *given: Any) -> int:
+            if not before or name not in self.names:
+                return int(VMInstrumentReturnKind.NO_OP)
+            timed(str(name), function, given)
+            return int(VMInstrumentReturnKind.SKIP_RUN)
+
+        if self.vm:
+            self.vm.set_instrument(instrument)
+            self.run(entry, arguments)
+        else:
+            timed(entry, self.function(entry), self.converted(list(arguments)))
+        return calls
+
+    def function(self, entry: str) -> Any:
+        return (self.vm or self.library or {})[entry]
+
+    def converted(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return tvm.runtime.tensor(value, self.device)
+        if isinstance(value, list):
+            return tuple(map(self.converted, value))
+        return tvm_ffi.Shape(value) if isinstance(value, tuple) else value
+
+
+def flattened(value: Any) -> list[Any]:
+    if isinstance(value, tvm.runtime.Tensor):
+        return [value.numpy()]
+    if isinstance(value, tvm_ffi.Shape):
+        return [np.array(value, "int64")]
+    if isinstance(value, list | tuple | tvm_ffi.Array):
+        return [array for item in value for array in flattened(item)]
+    if isinstance(value, bool | int | float):
+        return [np.array(value)]
+    if value is None:
+        return []
+    raise TypeError(f"A result of type {type(value).__name__} cannot be compared.")
+
+
+def build(module: Any) -> Program:
+    """For this machine's CPU, whatever the pipeline's target, and in a context of its own."""
+    with tvm.transform.PassContext():
+        return Program(module, tvm.target.Target("llvm", host="llvm"))

@@ -1,0 +1,96 @@
+"""The entry functions of a module, and their parameters with every size made a number."""
+
+from typing import Any
+
+import tvm
+import tvm_ffi
+from tvm import relax, tirx
+
+from workbench.compilers.evaluation import Formal, Sizes
+from workbench.compilers.tvm.evaluation.lowering import is_packed
+from workbench.compilers.tvm.presets import has_relax
+from workbench.model.errors import UserError
+
+_PACKED_PREFIX = "__tvm_ffi_"
+
+
+def entries(module: Any) -> dict[str, Any]:
+    """The public Relax functions by their symbols; in a module without Relax, the PrimFuncs."""
+    kind = relax.Function if has_relax(module) else tirx.PrimFunc
+    named = {
+        str(symbol).removeprefix(_PACKED_PREFIX): function
+        for function in module.functions.values()
+        if isinstance(function, kind) and (symbol := function.attrs.get("global_symbol"))
+    }
+    if not named and kind is relax.Function and "main" in module:
+        named["main"] = module["main"]
+    return dict(sorted(named.items(), key=lambda item: (item[0] != "main", item[0])))
+
+
+class Signature:
+    """A function's parameters under one choice of sizes."""
+
+    def __init__(self, function: Any, sizes: Sizes) -> None:
+        self._function, self._sizes = function, sizes
+        self._symbols: dict[Any, int] = {}
+        self._unnamed = 0
+
+    def formals(self) -> list[Formal] | None:
+        if is_packed(self._function):
+            return None
+        params = self._function.params
+        formals = [self._formal(str(param.name), param.ty) for param in params]
+        return [
+            formal._replace(shape=(self._symbols[param],), symbols=(formal.name,))
+            if param in self._symbols
+            else formal
+            for param, formal in zip(params, formals, strict=True)
+        ]
+
+    def extent(self, size: Any) -> int | None:
+        """A size in terms of the parameters' symbols; None if it depends on anything else."""
+
+        def bound(var: Any) -> Any:
+            known = var in self._symbols
+            return tvm.prim.IntImm(var.ty.dtype, self._symbols[var]) if known else var
+
+        value = tvm.sym.Analyzer().simplify(tvm_ffi.structural_map(size, (tvm.ir.Var, bound)))
+        return int(value) if isinstance(value, tvm.prim.IntImm) else None
+
+    def _formal(self, name: str, ty: Any) -> Formal:
+        if isinstance(ty, tvm.ir.TupleType):
+            fields = (self._formal(f"{name}.{n}", field) for n, field in enumerate(ty.fields))
+            return Formal(name, "tuple", fields=tuple(fields))
+        if isinstance(ty, tvm.ir.PrimType) and str(ty.dtype) != "handle":
+            return Formal(name, "number", str(ty.dtype))
+        if isinstance(ty, relax.ShapeType):
+            return Formal(name, "shape", "int64", *self._shape(ty.values, ty.ndim))
+        if isinstance(ty, relax.TensorType | tirx.BufferType):
+            dtype = str(getattr(ty.dtype, "dtype", "float32"))
+            rank = getattr(ty, "ndim", -1)
+            return Formal(name, "tensor", dtype, *self._shape(dimensions(ty), rank))
+        raise UserError(f"No value can be made for the parameter {name}, which is {ty}.")
+
+    def _shape(self, dims: Any, rank: int) -> tuple[tuple[int, ...], tuple[str | None, ...]]:
+        if dims is None:
+            first, self._unnamed = self._unnamed, self._unnamed + (2 if rank < 0 else rank)
+            names = tuple(f"?{number}" for number in range(first, self._unnamed))
+            return tuple(map(self._sizes, names)), names
+        tvm_ffi.structural_walk(dims, (tvm.ir.Var, self._meet))
+        symbols = (str(dim.name) if isinstance(dim, tvm.ir.Var) else None for dim in dims)
+        return tuple(max(self.extent(dim) or 0, 0) for dim in dims), tuple(symbols)
+
+    def _meet(self, var: Any) -> None:
+        """Memory planning relies on the bounds that the function declares."""
+        name, attrs = str(var.name), self._function.attrs
+        size = self._sizes(name)
+        size = min(size, int(attrs.get("tir_var_upper_bound", {}).get(name, size)))
+        self._symbols[var] = max(size, int(attrs.get("tir_var_lower_bound", {}).get(name, size)))
+
+
+def dimensions(ty: Any) -> Any:
+    """The sizes of a tensor or a buffer, or None where its type does not list them."""
+    if isinstance(ty, tirx.BufferType):
+        return ty.shape
+    shape = ty.shape if isinstance(ty, relax.TensorType) else None
+    return shape.values if isinstance(shape, relax.ShapeExpr) else None

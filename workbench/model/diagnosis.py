@@ -1,0 +1,106 @@
+"""What a diagnosis found, what trying a pass showed, and what timing a pipeline measured."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from workbench.model.project import Project
+from workbench.model.run import Run, Span
+
+EVALUATION = "build and run a module"
+"""The ability that checking results, reproducers and timing need."""
+
+MAX_ARRAY_BYTES = 4_000_000_000
+"""The limit on the user's file of inputs, packed and unpacked."""
+
+Kind = Literal[
+    "none",
+    "error",
+    "crash",
+    "timeout",
+    "out-of-memory",
+    "ill-formed",
+    "wrong-result",
+    "inconclusive",
+    "bad-input",
+]
+FAULTS: tuple[Kind, ...] = (
+    "error",
+    "crash",
+    "timeout",
+    "out-of-memory",
+    "ill-formed",
+    "wrong-result",
+)
+
+
+class Unchecked(NamedTuple):
+    """A pass whose result was not checked, and why not."""
+
+    span: Span
+    reason: str
+
+
+class Place(NamedTuple):
+    """Where a message points: a function, and a line of it as printed before or after the pass."""
+
+    function: str
+    line: int | None
+    after: bool
+
+
+class Reproducer(NamedTuple):
+    """A script that was run once and failed as the pipeline does. `output` is how it ended."""
+
+    text: str
+    output: str
+
+
+@dataclass
+class Diagnosis:
+    """`culprit` is a span of `run`. A wrong result has `suspects` in its place when the stages
+    between the last right one and the first wrong one could not be checked.
+
+    `minimal` is the smallest project found with the same fault, and `dropped` the functions that
+    its input lacks. `builds` counts those that locating the fault took.
+    """
+
+    run: Run
+    kind: Kind
+    message: str
+    culprit: Span | None = None
+    suspects: list[Span] = field(default_factory=list)
+    place: Place | None = None
+    not_checked: list[Unchecked] = field(default_factory=list)
+    builds: int = 0
+    minimal: Project | None = None
+    dropped: tuple[str, ...] = ()
+    reproducer: Reproducer | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+Effect = Literal["changes", "nothing", "fails"]
+
+
+class Trial(Struct, frozen=True):
+    """What some steps did to a module. Leaving it ill-formed counts as failing."""
+
+    effect: Effect
+    message: str = ""
+
+
+class Kernel(Struct, frozen=True):
+    """A kernel's calls in one run of the model, and their time together."""
+
+    name: str
+    calls: int
+    seconds: float
+
+
+class Timing(Struct, frozen=True):
+    """One build. Each of `latencies` is the seconds that one run of the model took."""
+
+    build_seconds: float
+    latencies: tuple[float, ...]
+    kernels: tuple[Kernel, ...]

@@ -1,0 +1,183 @@
+"""Handlers that check, try and time the stages of a run."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from workbench.compilers import reproducer
+from workbench.compilers.checking import Checker
+from workbench.compilers.evaluation import Evaluation, Program
+from workbench.compilers.interface import Compiler, Module, explain
+from workbench.compilers.plan import plan
+from workbench.model.diagnosis import Kernel, Timing, Trial
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Sequential, Steps
+from workbench.model.project import Context, Input, Project
+from workbench.protocol import diagnosis
+from workbench.protocol.messages import Armed
+from workbench.worker.session import Session, handle
+
+_LATENCIES = 5
+_PROFILES = 3
+_MIN_BATCH_SECONDS = 0.02
+
+
+@dataclass
+class _Prepared:
+    """What `Prepare` leaves for the next request. The checker is kept while it still applies."""
+
+    key: object = None
+    checker: Checker | None = None
+    program: Program | None = None
+
+
+_prepared = _Prepared()
+
+
+def _checker(session: Session, project: Project, afresh: bool = False) -> Checker:
+    def pulse() -> None:
+        session.link.check()
+        session.link.send(Armed())
+
+    evaluation = session.compiler(project).ability(Evaluation)
+    key = (replace(project, pipeline=()), session.fingerprint(project))
+    if afresh or _prepared.checker is None or _prepared.key != key:
+        _prepared.checker = Checker(evaluation, project, session.load(project)[0], pulse)
+        _prepared.key = key
+    return _prepared.checker
+
+
+def _built() -> tuple[Checker, Program]:
+    checker, program = _prepared.checker, _prepared.program
+    if checker is None or program is None:
+        raise UserError("The worker was replaced before it could run what it had built.")
+    return checker, program
+
+
+@handle.register
+def _verify(request: diagnosis.Verify, session: Session) -> diagnosis.Flaw | None:
+    compiler = session.compiler(request.run.project)
+    for number in request.numbers:
+        session.link.check()
+        if message := compiler.verify(session.module(request.run, number)):
+            return diagnosis.Flaw(number, message)
+    return None
+
+
+@handle.register
+def _brief(request: diagnosis.Brief, session: Session) -> diagnosis.Briefing:
+    return _checker(session, request.project, afresh=True).briefing()
+
+
+@handle.register
+def _prepare(request: diagnosis.Prepare, session: Session) -> None:
+    checker = _checker(session, request.run.project)
+    module = session.module(request.run, request.number)
+    session.link.send(Armed())
+    _prepared.program = None
+    _prepared.program = checker.build(module)
+
+
+@handle.register
+def _observe(request: diagnosis.Observe, session: Session) -> diagnosis.Reference:
+    checker, program = _built()
+    return checker.observe(program)
+
+
+@handle.register
+def _check(request: diagnosis.Check, session: Session) -> diagnosis.Mismatch | None:
+    checker, program = _built()
+    return checker.check(program, request.reference)
+
+
+@handle.register
+def _list_calls(request: diagnosis.ListCalls, session: Session) -> dict[str, tuple[str, ...]]:
+    evaluation = session.compiler(request.project).ability(Evaluation)
+    return evaluation.calls(session.load(request.project)[0])
+
+
+@handle.register
+def _extract(request: diagnosis.Extract, session: Session) -> Input:
+    evaluation = session.compiler(request.project).ability(Evaluation)
+    module = session.load(request.project)[0]
+    return evaluation.extract(module, request.functions, Path(request.folder))
+
+
+@handle.register
+def _write_reproducer(request: diagnosis.WriteReproducer, session: Session) -> diagnosis.Script:
+    project, expected = request.project, request.mismatch and request.mismatch.expected
+    evaluation = session.compiler(project).ability(Evaluation)
+    definitions = evaluation.definitions(project, session.load(project)[0], bool(expected))
+    arguments = []
+    if expected:
+        arguments = _checker(session, project).samples.arguments(expected.entry, expected.sample)
+    return reproducer.write(request, definitions, arguments)
+
+
+@handle.register
+def _try(request: diagnosis.Try, session: Session) -> None:
+    project = request.run.project
+    compiler, module = session.compiler(project), session.module(request.run, request.number)
+    sound = compiler.verify(module) is None
+    for steps in request.attempts:
+        session.link.check()
+        session.link.send(Armed())
+        session.link.send(diagnosis.Tried(_trial(compiler, module, steps, project.context, sound)))
+
+
+def _trial(
+    compiler: Compiler, module: Module, steps: Steps, context: Context, sound: bool
+) -> Trial:
+    """Only a module that was `sound` is held to being well-formed afterwards."""
+    try:
+        root = plan(compiler, Sequential(steps=steps), context).root
+        result = compiler.runner(context, (), nullcontext)(root, compiler.clone(module))
+    except (Exception, SystemExit) as error:
+        return Trial("fails", str(error) if isinstance(error, UserError) else explain(error))
+    if compiler.equal(module, result):
+        return Trial("nothing")
+    if sound and (flaw := compiler.verify(result)):
+        return Trial("fails", f"It leaves ill-formed IR. {flaw}")
+    return Trial("changes")
+
+
+@handle.register
+def _time(request: diagnosis.Time, session: Session) -> Timing:
+    checker = _checker(session, request.run.project)
+    module = session.module(request.run, request.number)
+    session.link.send(Armed())
+    began = time.perf_counter()
+    program = checker.build(module, optimise=True)
+    built = time.perf_counter() - began
+    entry = checker.samples.entries[0]
+    arguments = checker.samples.arguments(entry, 0)
+    try:
+        latencies = _latencies(program.bound(entry, arguments))
+        profiles = [program.profile(entry, arguments) for _ in range(_PROFILES)]
+    except Exception as error:
+        raise UserError(f"{entry} cannot be run. {explain(error)}") from None
+    calls = defaultdict(list)
+    for repeats in zip(*profiles, strict=False):
+        calls[repeats[0][0]].append(min(seconds for _, seconds in repeats))
+    kernels = tuple(Kernel(name, len(times), sum(times)) for name, times in calls.items())
+    return Timing(built, latencies, kernels)
+
+
+def _latencies(call: Callable[[], object]) -> tuple[float, ...]:
+    """A quick model is run in batches, long enough for the clock. Finding their size warms it."""
+
+    def batch(count: int) -> float:
+        began = time.perf_counter()
+        for _ in range(count):
+            call()
+        return time.perf_counter() - began
+
+    count = 1
+    while batch(count) < _MIN_BATCH_SECONDS:
+        count *= 4
+    return tuple(batch(count) / count for _ in range(_LATENCIES))
