@@ -68,9 +68,15 @@ class _Writing:
         is not printed again, though a variable in it may have a new name.
         """
         archive, modules = self.file.run.archive, self.recording.modules
-        previous = modules[number - 1] if number and span.role == "foreign" else None
-        if previous is not None and self.compiler.equal(previous, modules[number]):
-            archive.listings[number] = archive.listings[number - 1]
+        last = span.before if number == span.after and not span.reason else number - 1
+        if span.role != "foreign" or last < 0 or modules[last] is None:
+            same = False
+        elif last == span.before:
+            same = span.outcome == "unchanged"
+        else:
+            same = self.compiler.equal(modules[last], modules[number])
+        if same:
+            archive.listings[number] = archive.listings[last]
         else:
             functions = self.compiler.functions(modules[number])
             listing = {name: packed.digest for name, packed in functions.items()}
