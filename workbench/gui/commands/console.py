@@ -6,6 +6,7 @@ from workbench.gui.actions import Command
 from workbench.gui.console import Console
 from workbench.gui.workspace import Workspace
 from workbench.model import edits
+from workbench.model.project import Project
 from workbench.model.run import Run
 
 
@@ -25,7 +26,9 @@ def run_to_step(workspace: Workspace) -> None:
 def console_at_step(workspace: Workspace) -> None:
     """With no step selected, at the pipeline's end. A step that fails gives the IR before it."""
     project, shown = workspace.backend.runnable(), workspace.selection.run
-    wanted = replace(project, pipeline=edits.up_to(project.pipeline, workspace.selection.step))
+
+    def so_far(whole: Project) -> Project:
+        return replace(whole, pipeline=edits.up_to(whole.pipeline, workspace.selection.step))
 
     def open_there(run: Run) -> None:
         if points := workspace.selection.points():
@@ -37,7 +40,7 @@ def console_at_step(workspace: Workspace) -> None:
 
     workspace.selection.set_anchor(None)
     reached = workspace.selection.span or not workspace.selection.step
-    current = shown and not shown.file and shown.project in (project, wanted)
+    current = shown and not shown.file and so_far(shown.project) == so_far(project)
     if shown and current and reached and shown.status != "running":
         open_there(shown)
     else:
