@@ -43,7 +43,7 @@ CRASHES = (
 class Module:
     @R.function
     def main(x: R.Tensor((2, 3), "float32")):
-        R.func_attr({"num_input": 2})
+        R.func_attr({"num_input": 1000000})
         with R.dataflow():
             out = R.add(x, x)
             R.output(out)
@@ -51,6 +51,7 @@ class Module:
 """,
     "Normalize, LiftTransformParams, DeadCodeElimination",
 )
+"""It reads that many parameters. Just past the end, a warm heap may happen to hold valid ones."""
 
 HANGS = (
     """

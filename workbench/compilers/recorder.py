@@ -86,6 +86,7 @@ class Recorder:
         self._hook_time = 0.0
         self._vetoed = False
         self._blamed: str | None = None
+        self._exit_errors: list[Exception] = []
         self._raised: tuple[int, str] | None = None
 
     # What instruments may ask and tell.
@@ -145,6 +146,8 @@ class Recorder:
         last: Hooks = {"run_after_pass": self._after}
         if any("should_run" in hooks for hooks in watched):
             last["should_run"] = self._verdict
+        if watched:
+            last["exit_pass_ctx"] = self._exit
         return [{"run_before_pass": self._before}, *watched, last]
 
     @contextmanager
@@ -213,6 +216,11 @@ class Recorder:
         self._vetoed = False
         return True
 
+    def _exit(self) -> None:
+        """Raises what an exit hook did. Raised there, it would have left later ones running."""
+        if self._exit_errors:
+            raise self._exit_errors[0]
+
     def _watch(self, name: str, hook: str, method: Callable[..., Any]) -> Callable[..., Any]:
         def watched(*arguments: Any) -> Any:
             entered = perf_counter()
@@ -224,8 +232,15 @@ class Recorder:
                 result = method(*arguments)
                 if isinstance(result, dict) and hook != "should_run":
                     self._plot(result)
-            except Exception:
+            except Exception as error:
                 self._blamed = self._blamed or name
+                if hook == "exit_pass_ctx":
+                    self._exit_errors.append(error)
+                    return None
+                if hook == "should_run":
+                    # Open the pass in question, so that the failure is its own.
+                    self._vetoed = False
+                    self._before(*arguments)
                 if hook == "run_after_pass":
                     self._stack[-1].rejected = arguments[0]
                 raise
