@@ -1,0 +1,211 @@
+"""Programs here are data, so whether two differ is known without reading their text."""
+
+from typing import NamedTuple
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from workbench.analysis.diff import functions
+from workbench.analysis.diff.functions import diff_function, diff_functions, summary
+from workbench.analysis.diff.reading import essence, lines_of
+from workbench.analysis.diff.rows import Cell, Sheet
+from workbench.model.ir import Constant, Function
+
+
+class Binding(NamedTuple):
+    """Operands number the two parameters and then the bindings. `weight` is a constant's value."""
+
+    op: str
+    operands: tuple[int, int]
+    weight: int
+
+
+@st.composite
+def programs(draw):
+    def binding(place):
+        operand = st.integers(0, place + 1)
+        ops = st.sampled_from(["add", "matmul"])
+        return st.builds(Binding, ops, st.tuples(operand, operand), st.integers(0, 2))
+
+    return [draw(binding(place)) for place in range(draw(st.integers(1, 12)))]
+
+
+numberings = st.permutations(range(15))
+
+
+def printed(program, numbering=range(15)):
+    names = [f"lv{n}" for n in numbering]
+    indexes = [n for n in numbering if n < 4]
+    lines = [f"def main({names[0]}: R.Tensor, {names[1]}: R.Tensor):"]
+    for name, (op, (a, b), weight) in zip(names[2:], program, strict=False):
+        constant = f'metadata["ir.GenericConst"][{indexes.index(weight)}]'
+        lines.append(f"    {name}: R.Tensor = R.{op}({names[a]}, {names[b]}, {constant})")
+    return script("\n".join(lines), *indexes)
+
+
+def script(text, *values):
+    return Function("tvmscript", text, tuple(Constant(f"v{v}", "float32[1]", 4) for v in values))
+
+
+def patch(old, new, exact=False):
+    """The lines that are shown as changed."""
+    sheet = Sheet(diff_function("main", old, new, exact))
+    return [line for line in sheet.patch(sheet.rows()) if line[0] in "+-"]
+
+
+def marked(old, new):
+    sheet = Sheet(diff_function("main", old, new))
+    cells = [cell for row in sheet.rows(False) if row[0] == "edited" for cell in sheet.cells(row)]
+    return [[cell.text[start:end] for start, end in cell.marks] for cell in cells]
+
+
+@given(programs(), numberings)
+def test_renumbering_is_no_change_unless_asked(program, numbering):
+    old, new = printed(program), printed(program, numbering)
+    assert patch(old, new) == []
+    assert essence(old) == essence(new)
+    assert patch(old, new, exact=True) or old.text == new.text
+
+
+@given(programs(), numberings, st.data())
+def test_a_changed_operand_always_shows(program, numbering, data):
+    place = data.draw(st.integers(0, len(program) - 1))
+    operands = data.draw(st.tuples(*[st.integers(0, place + 1)] * 2))
+    assume(operands != program[place].operands)
+    edited = [*program[:place], program[place]._replace(operands=operands), *program[place + 1 :]]
+    assert patch(printed(program), printed(edited, numbering))
+
+
+@given(programs(), numberings, st.data(), st.booleans())
+def test_a_changed_constant_always_shows(program, numbering, data, exact):
+    place = data.draw(st.integers(0, len(program) - 1))
+    edited = [*program[:place], program[place]._replace(weight=3), *program[place + 1 :]]
+    new = printed(edited, numbering)
+    assert any(
+        line[1:].startswith(lines_of(new)[place + 1])
+        for line in patch(printed(program), new, exact)
+    )
+
+
+@given(programs(), programs(), numberings)
+def test_there_is_a_change_just_when_the_programs_differ(first, second, numbering):
+    old, new = printed(first), printed(second, numbering)
+    assert bool(patch(old, new)) == (first != second) == (essence(old) != essence(new))
+
+
+@given(programs(), programs(), st.booleans(), st.booleans())
+def test_rows_give_every_line_of_both_sides_once(first, second, exact, folded):
+    sheet = Sheet(diff_function("main", printed(first), printed(second), exact))
+    for side, absent, lines in ((1, "added", sheet.old_lines), (2, "removed", sheet.new_lines)):
+        rows = [row for row in sheet.rows(folded) if row[0] != absent]
+        numbers = [row[side] + n for row in rows for n in range(row[3] or 1)]
+        assert numbers == list(range(len(lines)))
+
+
+@given(st.text(' \nab=:,("', max_size=40), st.text(' \nab=:,("', max_size=40))
+def test_any_text_can_be_shown(old, new):
+    sheet = Sheet(diff_function("f", script(old), script(new)))
+    for row in sheet.rows(folded=False):
+        for cell in filter(None, sheet.cells(row)):
+            assert all(0 <= start < end <= len(cell.text) for start, end in cell.marks)
+
+
+def chain(*ops):
+    lines = [f"    lv{n + 1} = R.{op}(lv{n})" for n, op in enumerate(ops)]
+    return script("\n".join(["def main(lv0: R.Tensor):", *lines]))
+
+
+def test_one_removed_binding_marks_itself_and_its_user():
+    old, new = chain("exp", "abs", "sin", "cos", "tan"), chain("exp", "sin", "cos", "tan")
+    assert patch(old, new) == [
+        "-    lv2 = R.abs(lv1)",
+        "-    lv3 = R.sin(lv2)",
+        "+    lv2 = R.sin(lv1)",
+    ]
+    assert marked(old, new) == [["lv2"], ["lv1"]]
+
+
+def test_a_new_value_behind_the_same_text_is_explained():
+    text = 'def main():\n    return metadata["ir.GenericConst"][0]'
+    assert patch(script(text, 1), script(text, 2))[-1].endswith("# the constant's value changed")
+
+
+def test_the_same_name_for_another_variable_is_explained():
+    old = script("def main(a: T, b: T):\n    return R.exp(a)")
+    new = script("def main(b: T, a: T):\n    return R.exp(a)")
+    assert patch(old, new)[-1] == "+    return R.exp(a)  # a is now another variable"
+
+
+def test_a_name_inside_a_string_is_not_a_variable():
+    old, new = (script(f'def main({n}: T):\n    return f({n}, "{n}")') for n in ("lv1", "lv2"))
+    assert marked(old, new) == [['"lv1"'], ['"lv2"']]
+
+
+LOOP = (
+    "def main(A: T):\n    for i in range(4):\n        A[i] = 1\n        A[0] = 2\n        A[1] = 3"
+)
+
+
+def test_loop_variables_are_renamed_within_their_loops():
+    second = "\n    for {0} in range(8):\n        A[{0}] = 0"
+    assert patch(script(LOOP + second.format("i")), script(LOOP + second.format("i_1"))) == []
+
+
+def test_a_block_that_goes_does_not_mark_its_body():
+    old = script("def main(x: T):\n    with R.dataflow():\n        a = f(x)\n        b = g(a)")
+    new = script("def main(x: T):\n    a = f(x)\n    b = g(a)")
+    assert patch(old, new) == ["-    with R.dataflow():"]
+
+
+def test_every_line_that_leaves_a_loop_shows():
+    hoisted = script(LOOP.replace("    A[0]", "A[0]").replace("    A[1]", "A[1]"))
+    assert patch(script(LOOP), hoisted)[1::2] == [
+        "+    A[0] = 2  # now in another block",
+        "+    A[1] = 3  # now in another block",
+    ]
+
+
+def test_an_unknown_dialect_is_compared_as_text():
+    old, new = (Function("../other", f"{name} = 1\nsame") for name in ("a", "b"))
+    assert patch(old, new) == ["-a = 1", "+b = 1"]
+
+
+@pytest.mark.parametrize(
+    "ops",
+    [
+        ["exp", "abs", "tanh", "cos", "tan", "log"],
+        ["exp", "sin", "cos", "tan", "log"],
+        ["exp", "abs", "sin", "cos", "tan", "log", "erf"],
+        ["neg", "exp", "abs", "sin", "cos", "tan", "log"],
+    ],
+)
+def test_a_long_function_gets_the_diff_that_a_short_one_does(monkeypatch, ops):
+    old, new = chain("exp", "abs", "sin", "cos", "tan", "log"), chain(*ops)
+    expected = patch(old, new)
+    monkeypatch.setattr(functions, "LONG", 0)
+    assert patch(old, new) == expected
+
+
+@given(programs(), programs(), numberings)
+def test_a_long_function_hides_no_change(first, second, numbering):
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(functions, "LONG", 0)
+        assert bool(patch(printed(first), printed(second))) == (first != second)
+        assert patch(printed(first), printed(first, numbering)) == []
+
+
+def test_functions_are_listed_by_what_became_of_them():
+    one, other = chain("exp"), chain("abs")
+    renamed = script(one.text.replace("lv", "v"))
+    versions = {"r": (one, renamed), "gone": (one, None), "new": (None, one), "c": (one, other)}
+    diffs = diff_functions(versions)
+    assert [diff.name for diff in diffs] == ["c", "new", "gone", "r"]
+    assert summary(diffs) == "1 changed, 1 added, 1 removed, 1 only renumbered"
+
+
+def test_a_very_long_line_keeps_what_is_marked():
+    text = "a" * 5000 + "CHANGED" + "b" * 5000
+    short = Cell(1, "+", text, [(5000, 5007)]).shortened()
+    assert [short.text[start:end] for start, end in short.marks] == ["CHANGED"]
+    assert len(short.text) < 500 and short.text.count("4,840 characters") == 2
