@@ -1,0 +1,61 @@
+"""The ability to replay, extend and measure schedule traces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from workbench.compilers.interface import Ability, Module
+from workbench.model.traces import ABILITY
+from workbench.model.traces.measurement import Bench, Timing
+from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
+from workbench.model.traces.trace import Trace
+
+
+class Scheduling(Ability, ABC):
+    """But for `replay`, a method that is given a trace that fails raises UserError."""
+
+    name = ABILITY
+
+    @abstractmethod
+    def functions(self, module: Module) -> Functions: ...
+
+    @abstractmethod
+    def workload(self, stored: str) -> Module:
+        """The module of a tuning database's workload."""
+
+    @abstractmethod
+    def match(self, module: Module, stored: dict[int, str]) -> dict[int, str]:
+        """For each workload that is one of the module's functions, the name of that function."""
+
+    @abstractmethod
+    def prepare(self, trace: Trace, say: Callable[[str], None]) -> None:
+        """Load what the trace needs, so that no time limit has to cover that."""
+
+    @abstractmethod
+    def replay(self, setup: Setup, reached: Callable[[int], None]) -> Replay:
+        """Apply the trace as far as it goes, keeping the IR at each step.
+
+        `reached` is told of each step before it is tried, since it may kill the process.
+        """
+
+    @abstractmethod
+    def step(self, setup: Setup, index: int) -> Step:
+        """The schedule after an instruction; for -1, before the first."""
+
+    @abstractmethod
+    def scheduled(self, setup: Setup, module: Module | None) -> Module:
+        """The scheduled functions, in the module that they came from if it is given."""
+
+    @abstractmethod
+    def primitives(self) -> tuple[Primitive, ...]: ...
+
+    @abstractmethod
+    def compose(self, setup: Setup, position: int, name: str, arguments: dict[str, str]) -> Trace:
+        """The instructions that calling a primitive adds at a position. Arguments are Python."""
+
+    @abstractmethod
+    def vary(self, setup: Setup, target: str) -> Trace:
+        """The trace with all its decisions sampled afresh."""
+
+    @abstractmethod
+    def measure(self, setup: Setup, bench: Bench, say: Callable[[str], None]) -> Timing:
+        """Time the scheduled function, and compare its outputs with the unscheduled one's."""

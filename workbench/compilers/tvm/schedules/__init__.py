@@ -1,0 +1,1 @@
+"""Schedule traces, on TVM's own `Schedule` and `Trace`."""

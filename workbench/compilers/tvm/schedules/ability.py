@@ -1,0 +1,116 @@
+"""TVM behind the Scheduling interface."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tvm
+
+from workbench.compilers.interface import Compiler, Module
+from workbench.compilers.scheduling import Scheduling
+from workbench.compilers.tvm.printing import DIALECT
+from workbench.compilers.tvm.schedules import (
+    loops,
+    measuring,
+    native,
+    primitives,
+    replaying,
+    variants,
+    workloads,
+)
+from workbench.model.errors import UserError
+from workbench.model.ir import Function
+from workbench.model.project import Context
+from workbench.model.traces import kinds
+from workbench.model.traces.measurement import Bench, Timing
+from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step, headline
+from workbench.model.traces.trace import Trace, with_decisions
+
+_MARKS = {-2: "inline it", -1: "at the root"}
+
+
+class TvmScheduling(Scheduling):
+    """Keeps the last replay, so that stepping through it asks no provider again."""
+
+    def __init__(self, compiler: Compiler) -> None:
+        self._compiler = compiler
+        self._last: tuple[Setup, replaying.Applied] | None = None
+        self._rig: tuple[Functions, Bench, measuring.Rig] | None = None
+
+    def functions(self, module: Module) -> Functions:
+        return {name: tvm.ir.save_json(f) for name, f in workloads.prim_funcs(module).items()}
+
+    def workload(self, stored: str) -> Module:
+        return workloads.load(stored)
+
+    def match(self, module: Module, stored: dict[int, str]) -> dict[int, str]:
+        return dict(workloads.matches(module, stored))
+
+    def prepare(self, trace: Trace, say: Callable[[str], None]) -> None:
+        native.load_intrinsics(native.intrinsics_in(trace), say)
+
+    def replay(self, setup: Setup, reached: Callable[[int], None]) -> Replay:
+        provider = self._compiler.evaluate(setup.provider, Context()) if setup.provider else None
+        module = native.module_of(setup.functions)
+        applied = replaying.apply(module, setup.trace, setup.seed, provider, reached)
+        self._last = (setup, applied)
+        return applied.replay
+
+    def step(self, setup: Setup, index: int) -> Step:
+        modules, trace = self._upto(setup, index + 1)
+        # A variable can be looked up only in a schedule that stands at that very step.
+        sch = replaying.applied(modules[0], trace, setup.seed).schedule
+        located = bool(trace) and trace[-1].kind == kinds.COMPUTE_LOCATION
+        before, after = (self._printed(modules[n]) for n in (max(index, 0), index + 1))
+        return Step(before, after, *loops.survey(sch, trace), _locations(sch) if located else {})
+
+    def scheduled(self, setup: Setup, module: Module | None) -> Module:
+        modules, trace = self._upto(setup, len(setup.trace))
+        if module is None:
+            return modules[-1]
+        return replaying.within(module, list(setup.functions), trace, setup.seed)
+
+    def primitives(self) -> tuple[Primitive, ...]:
+        return primitives.described()
+
+    def compose(self, setup: Setup, position: int, name: str, arguments: dict[str, str]) -> Trace:
+        modules, trace = self._upto(setup, position)
+        sch = replaying.applied(modules[0], trace, setup.seed).schedule
+        return primitives.compose(sch, setup.trace, position, name, arguments)
+
+    def vary(self, setup: Setup, target: str) -> Trace:
+        return variants.vary(native.module_of(setup.functions), setup.trace, setup.seed, target)
+
+    def measure(self, setup: Setup, bench: Bench, say: Callable[[str], None]) -> Timing:
+        if len(setup.functions) > 1:
+            raise UserError("Only a trace for one function can be measured.")
+        modules, (name,) = self._upto(setup, len(setup.trace))[0], setup.functions
+        if self._rig is None or self._rig[:2] != (setup.functions, bench):
+            self._rig = (setup.functions, bench, measuring.Rig(modules[0][name], bench))
+        return self._rig[2].measure(modules[-1][name] if setup.trace else None, say)
+
+    def _upto(self, setup: Setup, count: int) -> tuple[list[Any], Trace]:
+        """The snapshots of the first instructions, and those with the decisions that they took."""
+        if self._last is None or self._last[0] != setup:
+            self.replay(setup, lambda step: None)
+        assert self._last is not None
+        applied = self._last[1]
+        if applied.replay.fault and applied.replay.fault.step < count:
+            raise UserError(headline(setup.trace, applied.replay.fault))
+        taken = with_decisions(setup.trace[:count], applied.replay.decisions)
+        return applied.modules[: count + 1], taken
+
+    def _printed(self, module: Any) -> Function:
+        functions = (f.script(name=name) for name, f in workloads.prim_funcs(module).items())
+        return Function(DIALECT, "\n\n".join(text[text.find("@T.") :] for text in functions))
+
+
+def _locations(sch: Any) -> dict[int, str]:
+    """TVM lists them nowhere, but it moves a decision that is not one of them."""
+    (block,) = sch.trace.insts[-1].inputs
+    consumers = sch.get_consumers(block)
+    found = {}
+    for decision in range(-2, len(sch.get_loops(consumers[0])) if consumers else 0):
+        loop = sch.sample_compute_location(block, decision)
+        if sch.trace.get_decision(sch.trace.insts[-1]) == decision:
+            found[decision] = _MARKS.get(decision) or loops.meaning(sch, loop)[0]
+    return found

@@ -1,0 +1,165 @@
+"""Replays a trace, keeping the IR at each step.
+
+TVM's decision provider fires before every instruction. That is where the module is kept, and
+where each decision is handed over.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from tvm import s_tir
+from tvm.s_tir import schedule
+
+from workbench.compilers.interface import explain
+from workbench.compilers.tvm.schedules import native
+from workbench.compilers.tvm.schedules.plain_steps import part_of
+from workbench.compilers.user_frames import places
+from workbench.model.errors import UserError
+from workbench.model.traces import checks, kinds
+from workbench.model.traces.checks import Fault
+from workbench.model.traces.replay import Replay, headline
+from workbench.model.traces.trace import Trace, as_json
+
+Provider = Callable[[Any, Any, Any, Any], Any]
+"""As TVM calls it: with an instruction, its inputs, its attributes and its decision."""
+
+_ONLY_AS_JSON = ("Cannot recognize the type of an input", "old_rv != nullptr")
+"""How `apply_to_schedule` refuses an annotation that is a dict, and a tile of a loop with no
+constant extent. `apply_json_to_schedule` takes both."""
+_COUNTS = re.compile(r"old_outputs\.size\(\) == new_outputs\.size\(\) \((\d+) vs\. (\d+)\)")
+_CHECK = re.compile(r"Check failed: .*?(?:is false| vs\. [^)]*\) ): +(?=\S)")
+_ERROR_MESSAGE = "Error message: "
+
+
+@dataclass
+class Applied:
+    """`modules` has the input, and then the module after each instruction that succeeded."""
+
+    schedule: Any
+    modules: list[Any]
+    replay: Replay
+
+
+def apply(
+    module: Any,
+    trace: Trace,
+    seed: int,
+    provider: Provider | None = None,
+    reached: Callable[[int], None] = lambda step: None,
+) -> Applied:
+    fault = checks.first_fault(trace)
+    sound = trace[: fault.step] if fault else trace
+    sch, modules = _schedule(module, seed), []
+    given: dict[int, Any] = {}
+
+    def provide(instruction: Any, inputs: Any, attrs: Any, _: Any) -> Any:
+        step = len(modules)
+        modules.append(sch.mod)
+        reached(step)
+        decision = sound[step].decision if sound[step].decided else None
+        if provider:
+            decision = _ask(provider, instruction, inputs, attrs, decision)
+            if decision is not None and (cause := checks.decision_fault(sound[step], decision)):
+                raise UserError(f"The decision provider's answer is no good. {cause}")
+        given[step] = decision
+        return decision
+
+    try:
+        native.trace_of(sound).apply_to_schedule(sch, False, provide)
+        modules.append(sch.mod)
+    except Exception as error:
+        if any(refusal in str(error) for refusal in _ONLY_AS_JSON):
+            if provider:
+                raise UserError("TVM cannot replay this trace with a decision provider.") from None
+            sch, modules, stopped = _by_prefixes(module, sound, seed, reached)
+            given = {step: i.decision for step, i in enumerate(sound) if i.decided}
+            fault = stopped or fault
+        elif modules:
+            fault = Fault(len(modules) - 1, cause_of(error))
+        else:
+            # An IndexMap that TVM cannot load: find its instruction.
+            sch, modules, fault = _by_prefixes(module, sound, seed, reached)
+    return Applied(sch, modules, _summary(sch, modules, trace, given, fault))
+
+
+def applied(module: Any, trace: Trace, seed: int, provider: Provider | None = None) -> Applied:
+    """For a trace that has to succeed."""
+    result = apply(module, trace, seed, provider)
+    if result.replay.fault:
+        raise UserError(headline(trace, result.replay.fault))
+    return result
+
+
+def within(module: Any, names: list[str], trace: Trace, seed: int) -> Any:
+    """The module with these functions scheduled. The others need not be fit for a schedule."""
+    result = module.clone()
+    for var, function in applied(part_of(module, names), trace, seed).modules[-1].functions.items():
+        result[var] = function
+    return result
+
+
+def cause_of(error: BaseException) -> str:
+    """TVM's error without the whole module that it prints, nor the C++ of its check."""
+    text = str(error).strip()
+    if counts := _COUNTS.search(text):
+        return f"It gives {counts[2]} results here, and the trace names {counts[1]}."
+    if _ERROR_MESSAGE in text:
+        return text.rpartition(_ERROR_MESSAGE)[2].removeprefix("ScheduleError: ")
+    if isinstance(error, UserError):
+        return text
+    return _CHECK.sub("", text, count=1) if _CHECK.match(text) else explain(error)
+
+
+def _schedule(module: Any, seed: int) -> Any:
+    try:
+        return s_tir.Schedule(module, seed=seed)
+    except Exception as error:
+        raise UserError(f"TVM cannot schedule this function. {cause_of(error)}") from None
+
+
+def _ask(provider: Provider, *given: Any) -> Any:
+    try:
+        return native.plain(provider(*given))
+    except Exception as error:
+        raise UserError(f"The decision provider raised {explain(error)}{places(error)}") from None
+
+
+def _by_prefixes(
+    module: Any, trace: Trace, seed: int, reached: Callable[[int], None]
+) -> tuple[Any, list[Any], Fault | None]:
+    """The JSON reader has no hook, so each step costs a replay of all before it."""
+    sch = _schedule(module, seed)
+    modules = [sch.mod]
+    for step, instruction in enumerate(trace):
+        reached(step)
+        longer = _schedule(module, seed)
+        try:
+            schedule.Trace.apply_json_to_schedule(as_json(trace[: step + 1]), longer)
+        except Exception as error:
+            return sch, modules, Fault(step, cause_of(error))
+        sch = longer
+        modules.append(modules[-1] if kinds.is_pure(instruction.kind) else sch.mod)
+    return sch, modules, None
+
+
+def _summary(
+    sch: Any, modules: list[Any], trace: Trace, given: dict[int, Any], fault: Fault | None
+) -> Replay:
+    steps, taken = range(len(modules) - 1), sch.trace
+    instructions = taken.insts
+    decisions = {
+        step: native.plain(taken.get_decision(instructions[step]))
+        for step in steps
+        if kinds.samples(trace[step].kind)
+    }
+    notes = {}
+    for step, decision in decisions.items():
+        asked = given.get(step)
+        if asked is not None and asked != decision:
+            notes[step] = f"TVM changed the decision {asked} to {decision}, to fit the IR."
+        elif trace[step].decided and decision != trace[step].decision:
+            notes[step] = f"The provider changed the decision {trace[step].decision} to {decision}."
+    changed = frozenset(step for step in steps if not modules[step].same_as(modules[step + 1]))
+    return Replay("error" if fault else "ok", fault, decisions, changed, notes)

@@ -1,0 +1,117 @@
+"""The two passes that apply traces in a pipeline, and their part of an exported script."""
+
+import inspect
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import tvm
+
+from workbench.compilers.tvm.schedules import native, plain_steps, replaying, workloads
+from workbench.model import expressions
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call, Steps, walk
+from workbench.model.traces import APPLY_DATABASE, APPLY_TRACE, checks, replay
+from workbench.model.traces.trace import Trace, as_json
+from workbench.storage import trace_file, tuning_database
+
+
+def apply_trace(
+    trace: Path, func_name: str | None = None, seed: int = 1, mark_scheduled: bool = True
+) -> Any:
+    """Apply a schedule trace to one PrimFunc.
+
+    Parameters
+    ----------
+    trace : Path
+        A file of TVM's trace JSON.
+    func_name : str
+        The function. By default the one that the trace names, or the module's only PrimFunc.
+    seed : int
+        For the decisions that the trace leaves open.
+    mark_scheduled : bool
+        Set tirx.is_scheduled, so that DLight and DefaultGPUSchedule leave the function alone.
+    """
+
+    def transform(module: Any, _: Any) -> Any:
+        loaded = trace_file.load(Path(trace)).trace
+        aimed, names = replay.choose(loaded, list(workloads.prim_funcs(module)), func_name)
+        native.load_intrinsics(native.intrinsics_in(aimed), _log)
+        result = replaying.within(module, names, aimed, seed)
+        return plain_steps.marked(result, names) if mark_scheduled else result
+
+    return tvm.transform.module_pass(transform, opt_level=0, name="ApplyTrace")
+
+
+def apply_database(database: Path) -> Any:
+    """Give each PrimFunc that a MetaSchedule database was tuned for its fastest record.
+
+    It runs TVM's MetaScheduleApplyDatabase, but never writes to the folder, passes over bad
+    lines, upgrades older traces, and replays only the best record of each workload.
+
+    Parameters
+    ----------
+    database : Path
+        The folder that holds database_workload.json and database_tuning_record.json.
+    """
+
+    def transform(module: Any, _: Any) -> Any:
+        return plain_steps.with_records(module, _best_records(Path(database)))
+
+    return tvm.transform.module_pass(transform, opt_level=0, name="ApplyDatabase")
+
+
+FACTORIES = {APPLY_TRACE: apply_trace, APPLY_DATABASE: apply_database}
+
+
+def prelude(steps: Steps) -> str:
+    """Defines `schedule` for a script, with what the files hold now, checked and upgraded."""
+    calls = [s for _, s in walk(steps) if isinstance(s, Call) and s.enabled and s.id in FACTORIES]
+    if not calls:
+        return ""
+    source = inspect.getsource(plain_steps).split('"""\n', 1)[1]
+    named = "schedule = SimpleNamespace(ApplyTrace=apply_trace, ApplyDatabase=apply_database)"
+    lines = ["from types import SimpleNamespace", source, "", named]
+    for call in calls:
+        is_trace = call.id == APPLY_TRACE
+        name = expressions.literal(call.arguments.get("trace" if is_trace else "database", "None"))
+        if not isinstance(name, str):
+            raise UserError(f"{call.label} names no file.")
+        held = as_json(_sound(Path(name))) if is_trace else _best_records(Path(name))
+        lines.append(f"FILES[{name!r}] = {json.dumps(held)!r}")
+    return "\n".join([*lines, ""])
+
+
+def _sound(path: Path) -> Trace:
+    trace = trace_file.load(path).trace
+    if fault := checks.first_fault(trace):
+        raise UserError(f"{path}: {replay.headline(trace, fault)}")
+    return trace
+
+
+def _best_records(folder: Path) -> list[tuple[str, Any]]:
+    """For each workload, its JSON and that of the fastest trace that replays."""
+    database = tuning_database.load(folder)
+    for problem in database.problems:
+        _log(problem)
+    found = []
+    for workload in database.workloads.values():
+        if workload.stored is None or workload.best is None:
+            continue
+        try:
+            module = workloads.load(workload.stored)
+            trace = workload.best.open().trace
+            native.load_intrinsics(native.intrinsics_in(trace), _log)
+            replaying.applied(module, trace, 1)
+        except UserError as error:
+            _log(f"Workload {workload.number} is left out. {error}")
+        else:
+            found.append((workloads.text_of(workload.stored), as_json(trace)))
+    if not found:
+        raise UserError(f"{folder} holds no record that can be used. The log says why.")
+    return found
+
+
+def _log(text: str) -> None:
+    print(text, file=sys.stderr)

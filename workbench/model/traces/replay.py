@@ -1,0 +1,108 @@
+"""What is replayed, and what comes of it."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from workbench.model.catalogue import Catalogue, Parameter
+from workbench.model.errors import UserError, suggest
+from workbench.model.ir import Function
+from workbench.model.run import Status
+from workbench.model.traces.checks import Fault
+from workbench.model.traces.trace import Trace, aimed_at, functions_named
+
+MAX_SEED = 2**31 - 1
+
+Functions = dict[str, str]
+"""Functions that can be scheduled, by name, each in the compiler's own JSON. They are data, so
+any worker can be handed them."""
+
+
+class Setup(Struct, frozen=True):
+    """All that decides a replay. `provider` names a decision provider among the `plugins`."""
+
+    functions: Functions
+    trace: Trace
+    seed: int = 1
+    plugins: tuple[str, ...] = ()
+    provider: str | None = None
+
+
+class Replay(Struct, frozen=True):
+    """`decisions` are those that were really taken, and `changed` the steps that touched the IR.
+
+    `notes` say where a decision is not the one that the trace holds.
+    """
+
+    status: Status = "ok"
+    fault: Fault | None = None
+    decisions: dict[int, Any] = {}
+    changed: frozenset[int] = frozenset()
+    notes: dict[int, str] = {}
+
+
+class Node(Struct, frozen=True):
+    """A loop or a block, in a tree that is listed parents first.
+
+    `reference` is Python that an instruction can name it by, and "" if there is no way.
+    """
+
+    kind: Literal["loop", "block"]
+    name: str
+    detail: str
+    depth: int
+    variables: tuple[str, ...]
+    reference: str
+
+
+class Step(Struct, frozen=True):
+    """The schedule around one instruction.
+
+    `variables` says what each stands for. `locations` are the valid decisions of an instruction
+    that samples where to compute a block.
+    """
+
+    before: Function
+    after: Function
+    nodes: tuple[Node, ...]
+    variables: dict[str, str]
+    locations: dict[int, str] = {}
+
+
+class Primitive(Struct, frozen=True):
+    """A method of the schedule that adds an instruction."""
+
+    name: str
+    doc: str
+    parameters: tuple[Parameter, ...]
+
+
+def choose(trace: Trace, available: list[str], wanted: str | None) -> tuple[Trace, list[str]]:
+    """The functions to schedule, and the trace aimed at them.
+
+    A trace for one function fits any, since tuning calls them all `main`.
+    """
+    named = functions_named(trace)
+    if not available:
+        raise UserError("The module holds no PrimFunc. Legalize it first, with LegalizeOps.")
+    if wanted is not None and wanted not in available:
+        raise UserError(f"The module has no PrimFunc called {wanted}.{suggest(wanted, available)}")
+    if len(named) > 1:
+        if missing := [name for name in named if name not in available]:
+            raise UserError(f"The trace also schedules {missing[0]}, which the module lacks.")
+        return trace, named
+    fitting = [wanted] if wanted else [name for name in named if name in available] or available
+    if len(fitting) > 1:
+        listed = ", ".join(fitting[:8]) + ", …" * (len(fitting) > 8)
+        raise UserError(f"Name the function to schedule. The module has {listed}.")
+    return aimed_at(trace, fitting[0]), fitting
+
+
+def providers(catalogue: Catalogue) -> list[str]:
+    """The plugins' values that are named as decision providers."""
+    plugged = (name for name in catalogue.values if catalogue.plugin_of(name))
+    return [name for name in plugged if name.lower().endswith("provider")]
+
+
+def headline(trace: Trace, fault: Fault) -> str:
+    return f"Instruction {fault.step} ({trace[fault.step].kind[:80]}) failed. {fault.message}"

@@ -1,0 +1,134 @@
+"""A MetaSchedule database: a folder with two JSON Lines files, which is only ever read.
+
+TVM's own reader replays every record, fails whole on a bad one and segfaults on a blank line.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from workbench.model.errors import UserError
+from workbench.storage import files, trace_file
+
+WORKLOADS = "database_workload.json"
+RECORDS = "database_tuning_record.json"
+MAX_BYTES = 2_000_000_000
+
+_FAILED = 1e10
+"""The time that MetaSchedule gives a run that failed."""
+_RECORD = msgspec.json.Decoder(tuple[int, tuple[msgspec.Raw, list[float] | None, Any, Any]])
+_WORKLOAD = msgspec.json.Decoder(tuple[str, str])
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """`line` counts from 0. `seconds` is the mean, and infinite for a run that failed."""
+
+    line: int
+    workload: int
+    seconds: float
+    runs: int
+    target: str
+    json: bytes
+
+    def open(self) -> trace_file.Opened:
+        return trace_file.decode(self.json.decode(), f"record {self.line}")
+
+
+@dataclass
+class Workload:
+    """`stored` is its module in the compiler's encoding, or None if its line is bad or absent.
+
+    `records` are sorted by time.
+    """
+
+    number: int
+    stored: str | None
+    arguments: str = ""
+    records: list[Record] = field(default_factory=list)
+
+    @property
+    def best(self) -> Record | None:
+        return next((r for r in self.records[:1] if r.seconds < math.inf), None)
+
+
+@dataclass
+class Database:
+    """`problems` has a sentence for each line that was passed over."""
+
+    folder: Path
+    workloads: dict[int, Workload] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    def record(self, line: int) -> Record:
+        records = [record for w in self.workloads.values() for record in w.records]
+        if found := [record for record in records if record.line == line]:
+            return found[0]
+        cause = [p for p in self.problems if p.startswith(_place(RECORDS, line))]
+        last = max((record.line for record in records), default=None)
+        extent = "It holds none." if last is None else f"The last is {last}."
+        raise UserError(f"{self.folder} has no record {line}. {cause[0] if cause else extent}")
+
+
+def is_database(path: Path) -> bool:
+    """The folder, or either of its files."""
+    return path.name in (WORKLOADS, RECORDS) or path.is_dir()
+
+
+def load(path: Path) -> Database:
+    folder = path.parent if path.name in (WORKLOADS, RECORDS) else path
+    if not (folder / RECORDS).exists():
+        raise UserError(f"{folder} is not a MetaSchedule database: it holds no {RECORDS}.")
+    database = Database(folder)
+    workloads = database.workloads
+    if (folder / WORKLOADS).exists():
+        for number, (_, row) in enumerate(_rows(database, WORKLOADS, _WORKLOAD)):
+            workloads[number] = Workload(number, row and row[1])
+    for line, row in _rows(database, RECORDS, _RECORD):
+        if row is None:
+            continue
+        number, (trace, times, target, arguments) = row
+        if number not in workloads:
+            database.problems.append(f"{WORKLOADS} lacks workload {number}, which records name.")
+            workloads[number] = Workload(number, None)
+        workload = workloads[number]
+        workload.arguments = workload.arguments or _arguments(arguments)
+        ran = bool(times) and all(0 <= time < _FAILED for time in times)
+        seconds = sum(times) / len(times) if ran else math.inf
+        kind = str(target.get("kind", "")) if isinstance(target, dict) else ""
+        workload.records.append(Record(line, number, seconds, len(times or ()), kind, bytes(trace)))
+    for workload in workloads.values():
+        workload.records.sort(key=lambda record: record.seconds)
+    return database
+
+
+def _rows(
+    database: Database, name: str, decoder: msgspec.json.Decoder[Any]
+) -> Iterator[tuple[int, Any]]:
+    """Each line that is not blank, with its value, or with None if it is bad."""
+    lines = files.read_text(database.folder / name, MAX_BYTES).split("\n")
+    for number, line in enumerate(lines if lines[-1] else lines[:-1]):
+        if not line.strip():
+            database.problems.append(f"{_place(name, number)} is blank.")
+            continue
+        try:
+            yield number, decoder.decode(line)
+        except (msgspec.DecodeError, RecursionError) as error:
+            database.problems.append(f"{_place(name, number)} cannot be read: {error}.")
+            yield number, None
+
+
+def _place(name: str, number: int) -> str:
+    return f"Line {number} (from 0) of {name}"
+
+
+def _arguments(described: Any) -> str:
+    try:
+        tensors = msgspec.convert(described, list[tuple[str, str, list[int]]])
+    except msgspec.ValidationError:
+        return ""
+    return ", ".join(f"{dtype}{shape}" for _, dtype, shape in tensors)

@@ -1,0 +1,93 @@
+"""Handlers for schedule traces."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from workbench.compilers.scheduling import Scheduling
+from workbench.model.project import Project
+from workbench.model.traces.measurement import Timing
+from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
+from workbench.model.traces.trace import Trace
+from workbench.protocol import traces
+from workbench.protocol.messages import Armed, Progress
+from workbench.worker.session import Session, handle
+
+
+@handle.register
+def _input_functions(request: traces.InputFunctions, session: Session) -> Functions:
+    return _scheduling(session, request.project).functions(session.load(request.project)[0])
+
+
+@handle.register
+def _snapshot_functions(request: traces.SnapshotFunctions, session: Session) -> Functions:
+    module = session.module(request.run, request.number)
+    return _scheduling(session, request.run.project).functions(module)
+
+
+@handle.register
+def _workload_functions(request: traces.WorkloadFunctions, session: Session) -> Functions:
+    scheduling = _scheduling(session, Project())
+    return scheduling.functions(scheduling.workload(request.stored))
+
+
+@handle.register
+def _match(request: traces.MatchWorkloads, session: Session) -> dict[int, str]:
+    module = session.load(request.project)[0]
+    return _scheduling(session, request.project).match(module, request.stored)
+
+
+@handle.register
+def _primitives(request: traces.ListPrimitives, session: Session) -> tuple[Primitive, ...]:
+    return _scheduling(session, Project()).primitives()
+
+
+@handle.register
+def _replay(request: traces.ReplayTrace, session: Session) -> Replay:
+    def reached(step: int) -> None:
+        session.link.send(traces.Reached(step))
+
+    return _armed(session, request.setup).replay(request.setup, reached)
+
+
+@handle.register
+def _show_step(request: traces.ShowStep, session: Session) -> Step:
+    return _armed(session, request.setup).step(request.setup, request.index)
+
+
+@handle.register
+def _compose(request: traces.Compose, session: Session) -> Trace:
+    scheduling = _armed(session, request.setup)
+    return scheduling.compose(request.setup, request.position, request.primitive, request.arguments)
+
+
+@handle.register
+def _save_scheduled(request: traces.SaveScheduled, session: Session) -> None:
+    module = session.load(request.project)[0] if request.project else None
+    scheduled = _armed(session, request.setup).scheduled(request.setup, module)
+    session.bare_compiler(Project()).save(scheduled, Path(request.path))
+
+
+@handle.register
+def _vary(request: traces.Vary, session: Session) -> Trace:
+    return _armed(session, request.setup).vary(request.setup, request.target)
+
+
+@handle.register
+def _measure(request: traces.Measure, session: Session) -> Timing:
+    return _armed(session, request.setup).measure(request.setup, request.bench, _say(session))
+
+
+def _scheduling(session: Session, project: Project) -> Scheduling:
+    return session.bare_compiler(project).ability(Scheduling)
+
+
+def _armed(session: Session, setup: Setup) -> Scheduling:
+    """With the plugins in place: they may hold a decision provider or a tensor intrinsic."""
+    scheduling = session.compiler(Project(plugins=setup.plugins)).ability(Scheduling)
+    scheduling.prepare(setup.trace, _say(session))
+    session.link.send(Armed())
+    return scheduling
+
+
+def _say(session: Session) -> Callable[[str], None]:
+    return lambda text: session.link.send(Progress(text))
