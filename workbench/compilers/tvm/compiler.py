@@ -20,6 +20,8 @@ from workbench.compilers.tvm import contexts, discovery, health, inputs, plugins
 from workbench.compilers.tvm.building import TvmBuilding
 from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
 from workbench.compilers.tvm.printing import Printer
+from workbench.compilers.tvm.schedules import steps
+from workbench.compilers.tvm.schedules.ability import TvmScheduling
 from workbench.compilers.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
@@ -35,10 +37,14 @@ from workbench.storage import files
 class Tvm(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
-        self.abilities: tuple[Ability, ...] = (TvmBuilding(self), TvmEvaluation(self))
+        self.abilities: tuple[Ability, ...] = (
+            TvmBuilding(self),
+            TvmScheduling(self),
+            TvmEvaluation(self),
+        )
         self._stock = Catalogue(
             versions=health.versions(),
-            passes=discovery.passes(),
+            passes=(*discovery.passes(), *steps.entries()),
             instruments=instruments.entries(),
             values=(discovery.TARGET, *discovery.rules()),
             options=discovery.options(),
@@ -90,7 +96,10 @@ class Tvm(Compiler):
     def _factory(self, entry_id: str) -> Callable[..., Any]:
         if entry_id in slots.SLOTS:
             return partial(plugins.slot, entry_id)
-        return self.additions.passes.get(entry_id) or discovery.factories()[entry_id]
+        return (
+            self.additions.passes.get(entry_id)
+            or (discovery.factories() | steps.FACTORIES)[entry_id]
+        )
 
     def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built:
         required = [self._register(name, context) for name in step.required]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from workbench.compilers import slots
 from workbench.compilers.interface import Module
 from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm.schedules.steps import prelude as schedule_prelude
 from workbench.compilers.tvm.script_input import loader
 from workbench.compilers.tvm.script_plugins import prelude, reference
 from workbench.model import expressions
@@ -86,7 +87,8 @@ def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
         if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
     ]
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
-    parts = [header + prelude(catalogue), load, *[_SKIP] * bool(patterns)]
+    header += prelude(catalogue) + schedule_prelude(project.pipeline)
+    parts = [header, load, *[_SKIP] * bool(patterns)]
     return "\n".join([*parts, _run(project, catalogue, patterns)])
 
 

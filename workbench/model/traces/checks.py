@@ -100,7 +100,8 @@ def _faults(instruction: Instruction, defined: set[str]) -> Iterator[str]:
             yield f"Its {name} is not an IndexMap that this TVM can read."
     yield from _argument_faults(instruction.kind, values)
     if instruction.kind in kinds.TILES and attrs["n"] != len(instruction.outputs):
-        yield f"Its n is {attrs['n']}, and it has {wording.plural(len(instruction.outputs), 'output')}."
+        count = wording.plural(len(instruction.outputs), "output")
+        yield f"Its n is {attrs['n']}, and it has {count}."
     if instruction.decided and (cause := decision_fault(instruction, instruction.decision)):
         yield cause
 

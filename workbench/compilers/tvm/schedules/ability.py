@@ -37,7 +37,7 @@ class TvmScheduling(Scheduling):
         self._rig: tuple[Functions, Bench, measuring.Rig] | None = None
 
     def functions(self, module: Module) -> Functions:
-        return {name: tvm.ir.save_json(f) for name, f in workloads.prim_funcs(module).items()}
+        return {name: str(tvm.ir.save_json(f)) for name, f in workloads.prim_funcs(module).items()}
 
     def workload(self, stored: str) -> Module:
         return workloads.load(stored)

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import tvm
+from msgspec.structs import replace
 
+from workbench.compilers.tvm import discovery
 from workbench.compilers.tvm.schedules import native, plain_steps, replaying, workloads
 from workbench.model import expressions
+from workbench.model.catalogue import Entry
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, Steps, walk
 from workbench.model.traces import APPLY_DATABASE, APPLY_TRACE, checks, replay
@@ -63,6 +66,11 @@ def apply_database(database: Path) -> Any:
 
 
 FACTORIES = {APPLY_TRACE: apply_trace, APPLY_DATABASE: apply_database}
+
+
+def entries() -> list[Entry]:
+    found = (discovery.entry_for(*item) for item in FACTORIES.items())
+    return [replace(entry, group="Schedule traces") for entry in found]
 
 
 def prelude(steps: Steps) -> str:
