@@ -1,0 +1,96 @@
+"""A run that starts from an earlier one gives what a whole run would."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from tests import models, plain
+from tests.strategies import trees
+from workbench.model import edits
+from workbench.model.pipeline import Call
+from workbench.model.project import Context
+
+PIPELINE = "LegalizeOps, Sequential(AnnotateTIROpPattern, FuseOps), FuseTIR"
+PASSES = ["EliminateCommonSubexpr", "CanonicalizeBindings", "ToNonDataflow", "FuseTIR"]
+
+
+def reused(run):
+    return [span.label for span in run.spans if span.reused and span.role == "step"]
+
+
+def without(project, step):
+    return replace(project, pipeline=edits.switch(project.pipeline, [step.uid], False))
+
+
+def test_it_restarts_at_the_first_changed_top_level_step(project_of, run_of):
+    project = project_of(PIPELINE)
+    _, group, last = project.pipeline
+    run_of(project)
+    assert len(reused(run_of(without(project, last), reuse=True))) == 4
+    assert reused(run_of(without(project, group.steps[1]), reuse=True)) == ["LegalizeOps"]
+    assert reused(run_of(project)) == []
+
+
+def test_any_edit_gives_what_a_whole_run_would(project_of, run_of, engine):
+    base = project_of(instruments=["SkipMatching('^Dead|Canon')"])
+    ids = st.sampled_from([f"relax.transform.{name}" for name in PASSES])
+    calls = st.builds(Call, ids, enabled=st.sampled_from([True, True, False]))
+    parts = trees(calls, st.just("s"), st.sampled_from([(), ("Normalize",)]))
+
+    def story(run):
+        listings = engine.printed(run).result().archive.listings
+        return [
+            (s.name, s.parent, s.outcome, listings[s.before], listings[s.after]) for s in run.spans
+        ]
+
+    @given(parts, parts, parts)
+    @settings(max_examples=25)
+    def check(shared, old, new):
+        engine.printed(run_of(replace(base, pipeline=shared + old))).result()
+        edited = replace(base, pipeline=shared + new)
+        run = run_of(edited, reuse=True)
+        assert sum(s.reused and s.role == "step" and not s.depth for s in run.spans) == len(shared)
+        assert story(run) == story(run_of(edited))
+
+    check()
+
+
+def test_the_steps_before_a_failure_are_reused(project_of, run_of):
+    project = project_of(models.RAISES[1], models.RAISES[0])
+    run_of(project)
+    run = run_of(without(project, project.pipeline[1]), reuse=True)
+    assert (run.status, reused(run)) == ("ok", ["Normalize"])
+
+
+def test_nothing_is_reused_under_another_context(project_of, run_of):
+    project = project_of(PIPELINE)
+    run_of(project)
+    assert reused(run_of(replace(project, context=Context(opt_level=0)), reuse=True)) == []
+
+
+@pytest.mark.parametrize("instrument", ["SkipAfter(1)", "PrintIR", "WellFormed"])
+def test_nothing_is_reused_under_an_instrument_that_must_see_it_all(instrument, project_of, run_of):
+    project = project_of(PIPELINE, instruments=[instrument])
+    run_of(project)
+    assert reused(run_of(project, reuse=True)) == []
+
+
+def test_a_changed_input_is_read_again(project_of, run_of, module_of):
+    project, text = project_of("Normalize"), models.MLP.replace("nn.relu", "exp")
+    run_of(project)
+    Path(project.input.path).write_text(text)
+    run = run_of(project, reuse=True)
+    assert reused(run) == [] and plain.same(module_of(run), plain.parsed(text))
+
+
+def test_the_series_of_reused_steps_are_kept(project_of, run_of):
+    project = project_of(PIPELINE, instruments=["IRSize"])
+    edited = without(project, project.pipeline[-1])
+    run_of(project)
+    partial, whole = run_of(edited, reuse=True), run_of(edited)
+    assert {(s.span, s.value) for s in partial.samples} >= {
+        (s.span, s.value) for s in whole.samples
+    }
