@@ -70,13 +70,17 @@ class Subject(Struct, frozen=True):
 
 
 def subject_of(before: Module | None, after: Module | None, function: str | None) -> Subject:
-    """With no function, the call graph. Changes are marked if there are two modules."""
+    """With no function, the call graph. Changes are marked if there are two modules, unless the
+    function has become a kernel, which has no node in common with what it was.
+    """
     old, new = (
         NOTHING if module is None else module.graph(function) if function else module.calls()
         for module in (before, after)
     )
     if before is None or after is None:
         return Subject(old, new)
+    if old.nodes and new.nodes and old.form != new.form:
+        return Subject(after=new)
     if function:
         changes, heirs = _compare_nodes(before, after, function)
     else:

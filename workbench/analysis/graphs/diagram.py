@@ -9,15 +9,16 @@ from msgspec.structs import replace
 
 from workbench.analysis.graphs import layout
 from workbench.analysis.graphs.changes import Ref, Subject
-from workbench.analysis.graphs.drawing import Box, Drawing, Link, Options
+from workbench.analysis.graphs.drawing import LAYOUTS, Box, Drawing, Link, Options, caption
 from workbench.analysis.graphs.folds import Fold, folds_of
+from workbench.analysis.graphs.layout.geometry import Figure
 from workbench.analysis.graphs.matching import stem
 from workbench.analysis.graphs.network import (
     Network,
     hide_plumbing,
+    implied,
     narrow,
     network_of,
-    thin_accesses,
 )
 from workbench.model import wording
 from workbench.model.graph import Node
@@ -30,7 +31,6 @@ _STUB_SIZE = Box(0, "stub", (" " * _STUB_COLUMNS,)).size
 def drawing_of(subject: Subject, options: Options) -> Drawing:
     network = network_of(subject)
     hosts = {} if options.plumbing else hide_plumbing(network, subject)
-    thin_accesses(network, subject)
 
     def shown(ref: Ref | None) -> Ref | None:
         ref = None if ref is None else subject.heirs.get(ref, ref)
@@ -42,6 +42,7 @@ def drawing_of(subject: Subject, options: Options) -> Drawing:
     else:
         folds = folds_of(network, subject)
     boxes, homes, opened = _boxes(network, subject, folds, options, shown(options.reveal))
+    network.remove_edges_from(implied(network, subject))
     links = _links(network, homes)
     homes |= {ref: homes[host] for ref, host in hosts.items() if host in homes}
     homes |= {ref: homes[heir] for ref, heir in subject.heirs.items() if heir in homes}
@@ -50,8 +51,14 @@ def drawing_of(subject: Subject, options: Options) -> Drawing:
 
 def _placed(subject: Subject, boxes: list[Box], links: list[Link], style: str) -> Drawing:
     sizes = [box.size for box in boxes]
-    edges = [(link.source, link.target) for link in links]
-    placement = layout.arrange(style, sizes, edges, _STUB_SIZE, subject.form == "calls")
+    # A buffer is laid out after all that touch it, so that the tree of loops keeps its shape.
+    backward = [link.relation == "reads" for link in links]
+    edges = [(k.target, k.source) if k.relation == "reads" else (k.source, k.target) for k in links]
+    tree = [(link.source, link.target) for link in links if link.relation == "holds"]
+    sideways = subject.form == "calls" or (subject.form == "loops" and _is_bushy(tree))
+    ordered = {a for a, _ in tree} if subject.form == "loops" else set()
+    placement = layout.arrange(style, Figure(sizes, edges, _STUB_SIZE, ordered), sideways)
+    routes = [r[::-1] if back else r for r, back in zip(placement.routes, backward, strict=True)]
     for far in placement.stubs:
         node = subject.node(boxes[far].ref)
         name = boxes[far].lines[0] if boxes[far].fold else node.name or node.title
@@ -59,10 +66,8 @@ def _placed(subject: Subject, boxes: list[Box], links: list[Link], style: str) -
         sizes.append(_STUB_SIZE)
     centres, halves = np.reshape(placement.centres, (-1, 2)), np.reshape(sizes, (-1, 2)) / 2
     frames = np.hstack([centres - halves, centres + halves], dtype=np.float32)
-    points = [
-        point for r in placement.routes for k in range(0, len(r) - 1, 3) for point in r[k : k + 4]
-    ]
-    bounds = list(accumulate((len(route) // 3 for route in placement.routes), initial=0))
+    points = [point for r in routes for k in range(0, len(r) - 1, 3) for point in r[k : k + 4]]
+    bounds = list(accumulate((len(route) // 3 for route in routes), initial=0))
     return Drawing(
         subject,
         boxes,
@@ -70,7 +75,16 @@ def _placed(subject: Subject, boxes: list[Box], links: list[Link], style: str) -
         frames=frames.tobytes(),
         curves=np.array(points, np.float32).tobytes(),
         bounds=np.array(bounds, np.int32).tobytes(),
+        sideways=sideways and style == LAYOUTS[0],
     )
+
+
+def _is_bushy(tree: list[tuple[int, int]]) -> bool:
+    """Whether it has more leaves than levels. Boxes are wide, so such a tree reads best sideways."""
+    depths: dict[int, int] = {}
+    for parent, child in tree:
+        depths[child] = depths.get(parent, 0) + 1
+    return len(depths.keys() - {parent for parent, _ in tree}) > max(depths.values(), default=0)
 
 
 def _boxes(
@@ -117,7 +131,9 @@ def _links(network: Network, homes: dict[Ref, int]) -> list[Link]:
 
 def _node_box(subject: Subject, ref: Ref, within: str | None) -> Box:
     node, change = subject.node(ref), subject.changes.get(ref)
-    lines = [_cut(line, _COLUMNS + 14 * (subject.form != "dataflow")) for line in _label(node)]
+    lines = [_cut(line, _COLUMNS + 14 * (subject.form == "calls")) for line in _label(node)]
+    if node.kind == "statement" and node.attributes:
+        lines = textwrap.wrap(node.attributes[:200], _COLUMNS + 8, max_lines=3, placeholder=" …")
     if change and change.sources:
         olds = [subject.node(source) for source in change.sources]
         if change.mark == "fused":
@@ -139,23 +155,20 @@ def _fold_box(subject: Subject, fold: Fold, within: str | None) -> Box:
     else:
         rest = wording.plural(len(fold.members) - 1, "node")
         lines = [*_label(subject.node(fold.head)), f"{rest} folded"]
-    if marks:
+    if marks and (fold.head is None or len(marks) > 1):
         lines.append(", ".join(f"{count:,} {mark}" for mark, count in marks.most_common()))
     mark = None if not marks else next(iter(marks)) if len(marks) == 1 else "changed"
     said = tuple(_cut(line, _COLUMNS) for line in lines)
-    return Box(fold.members[0], "fold", said, mark, "", fold.key, within, fold.head is not None)
+    if fold.head is None:
+        return Box(fold.members[0], "fold", said, mark, "", fold.key, within)
+    return Box(fold.head, subject.node(fold.head).kind, said, mark, "", fold.key, within)
 
 
 def _label(node: Node) -> list[str]:
-    if node.kind in ("input", "buffer"):
-        first = node.name or node.op
-    elif node.kind in ("loop", "block"):
-        first = f"{node.op} {node.name}".strip()
-    else:
-        first = node.title
-    wordy = node.kind in ("statement", "branch", "bookkeeping") or node.type.endswith("[]")
+    scalar = node.kind == "constant" and node.type.endswith("[]")
+    wordy = scalar or node.kind in ("branch", "bookkeeping")
     second = node.attributes if wordy and node.attributes else node.type
-    return [first, second] if second else [first]
+    return [caption(node), second] if second else [caption(node)]
 
 
 def _cut(text: str, columns: int) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from workbench.analysis.graphs.changes import Mark, Ref, Subject, subject_of
 from workbench.analysis.graphs.modules import Module
-from workbench.model.graph import Kind, Relation
+from workbench.model.graph import Kind, Node, Relation
 
 CHARACTER = 7.0
 LINE = 15.0
@@ -38,7 +38,7 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
     """`ref` is its node, or the first in its fold. A stub repeats a far box's name near a user.
 
     `fold` is the key of the closed fold that it is, and `within` of the innermost open one.
-    `head` says of a fold that `ref` holds the rest, as a loop does its body.
+    A fold that one node holds, as a loop does its body, has that node's kind.
     """
 
     ref: Ref
@@ -48,13 +48,19 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
     callee: str = ""
     fold: str | None = None
     within: str | None = None
-    head: bool = False
 
     @property
     def size(self) -> tuple[float, float]:
         rim = PADDING / 2 if self.kind == "stub" else PADDING
         width = max(map(len, self.lines)) * CHARACTER + 3 * PADDING
         return width, len(self.lines) * LINE + 2 * rim
+
+
+def caption(node: Node) -> str:
+    """What a node goes by: a value by its name, a loop or block by both, and the rest by title."""
+    if node.kind in ("input", "buffer"):
+        return node.name or node.op
+    return f"{node.op} {node.name}".strip() if node.kind in ("loop", "block") else node.title
 
 
 class Link(Struct, frozen=True, array_like=True, gc=False):
@@ -70,7 +76,7 @@ class Drawing(Struct, frozen=True):
 
     `frames` has each box's left, top, right and bottom, as float32. `curves` has four points for
     each cubic curve, and `bounds`, as int32, where each link's curves start and the last ends.
-    `opened` lists the folds that were opened to reveal a node.
+    `opened` lists the folds that were opened to reveal a node. `sideways` is read from the left.
     """
 
     subject: Subject = Subject()
@@ -81,6 +87,7 @@ class Drawing(Struct, frozen=True):
     curves: bytes = b""
     bounds: bytes = bytes(4)
     opened: list[str] = []
+    sideways: bool = False
 
 
 def draw(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.analysis.graphs.changes import Ref, Subject
+from workbench.analysis.graphs.drawing import caption
 from workbench.storage import files
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def export(subject: Subject, as_dot: bool, path: str) -> None:
 def _attributes(subject: Subject, ref: Ref) -> dict[str, str | int]:
     node, change = subject.node(ref), subject.changes.get(ref)
     texts = {
-        "label": node.name if node.kind in ("input", "buffer") else node.title,
+        "label": caption(node),
         "kind": node.kind,
         "op": node.op,
         "name": node.name,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from workbench.analysis.graphs.changes import Ref, Subject
 from workbench.analysis.graphs.matching import stem
-from workbench.analysis.graphs.network import Network
+from workbench.analysis.graphs.network import Network, related
 from workbench.model import wording
 
 _READABLE = 60
@@ -38,9 +38,8 @@ class Fold(NamedTuple):
 def folds_of(network: Network, subject: Subject) -> list[Fold]:
     """A fold comes before those within it."""
     children: dict[Ref, list[Ref]] = {}
-    for parent, child, relation in network.edges(data="relation"):
-        if relation == "holds":
-            children.setdefault(parent, []).append(child)
+    for parent, child in related(network, "holds"):
+        children.setdefault(parent, []).append(child)
 
     def family(ref: Ref) -> list[Ref]:
         members = {ref: None}
@@ -51,8 +50,15 @@ def folds_of(network: Network, subject: Subject) -> list[Fold]:
             queue += fresh
         return queue
 
-    holders = [ref for ref in network if ref in children and subject.node(ref).kind != "function"]
-    nested = [Fold(f"holder {n}", "", family(ref), False, ref) for n, ref in enumerate(holders)]
+    nested = []
+    for ref in network:
+        if ref in children and subject.node(ref).kind != "function":
+            own = family(ref)
+            # An innermost block is a kernel's unit of work, and its statements are its details.
+            innermost = all(subject.node(member).kind != "loop" for member in own)
+            closed = subject.form == "loops" and subject.node(ref).kind == "block" and innermost
+            closed = closed and bool(subject.node(ref).name)
+            nested.append(Fold(f"holder {len(nested)}", "", own, closed, ref))
     if subject.form != "dataflow":
         return nested
     held = {child for own in children.values() for child in own}

@@ -58,7 +58,7 @@ class Module(Struct, frozen=True):
 def _size(graph: Graph) -> str:
     kinds = Counter(node.kind for node in graph.nodes)
     if graph.form == "loops":
-        return wording.plural(kinds["loop"], "loop")
+        return wording.plural(kinds["statement"] + kinds["call"], "statement")
     return wording.plural(kinds["op"] + kinds["call"], "op")
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import networkx as nx
 
 from workbench.analysis.graphs.changes import PLUMBING, Ref, Subject
+from workbench.model.graph import Relation
 
 if TYPE_CHECKING:
     Network = nx.DiGraph[Ref]
@@ -50,12 +51,22 @@ def hide_plumbing(network: Network, subject: Subject) -> dict[Ref, Ref]:
     return hosts
 
 
-def thin_accesses(network: Network, subject: Subject) -> None:
-    """Drop a statement's reads and writes of the buffers that its block declares."""
-    parents = {b: a for a, b, relation in network.edges(data="relation") if relation == "holds"}
-    repeated = []
-    for source, target, relation in network.edges(data="relation"):
-        if relation in ("reads", "writes"):
+def related(network: Network, relation: Relation) -> list[tuple[Ref, Ref]]:
+    return [(a, b) for a, b, edge in network.edges(data=True) if edge["relation"] == relation]
+
+
+def implied(network: Network, subject: Subject) -> set[tuple[Ref, Ref]]:
+    """The edges that others make plain: a statement's reads and writes of a buffer that its block
+    declares, and a branch's hold on an op that follows from another in that branch.
+    """
+    parents = {child: parent for parent, child in related(network, "holds")}
+    repeated = {
+        (parents[b], b)
+        for a, b in related(network, "data")
+        if b in parents and parents.get(a) == parents[b]
+    }
+    for relation in ("reads", "writes"):
+        for source, target in related(network, relation):
             buffer, user = (source, target) if relation == "reads" else (target, source)
             holder = parents.get(user)
             while holder is not None and not (
@@ -64,8 +75,8 @@ def thin_accesses(network: Network, subject: Subject) -> None:
             ):
                 holder = parents.get(holder)
             if holder is not None:
-                repeated.append((source, target))
-    network.remove_edges_from(repeated)
+                repeated.add((source, target))
+    return repeated
 
 
 def narrow(network: Network, centre: Ref, reach: int) -> None:

@@ -138,7 +138,7 @@ class Canvas(GraphView):
     def _is_folded(self, ref: Ref | None) -> bool:
         home = self._home(ref)
         box = None if home is None else self.scene.drawing.boxes[home]
-        return box is not None and box.fold is not None and not (box.head and box.ref == ref)
+        return bool(box and box.fold and (box.kind == "fold" or box.ref != ref))
 
     def _home(self, ref: Ref | None) -> int | None:
         return None if ref is None else self.scene.drawing.homes.get(ref)
@@ -147,7 +147,7 @@ class Canvas(GraphView):
         if not self.ready:
             return
         box = None if index is None else self.scene.drawing.boxes[index]
-        if index is not None and box and box.fold and not box.head:
+        if index is not None and box and box.kind == "fold":
             self.selected = None
             self.set_current(index)
             self.bring_into_view(index)

@@ -20,9 +20,9 @@ from workbench.gui.graphs.scene import Scene
 from workbench.gui.widgets.text import tooltip
 
 ZOOM_STEP = 1.25
-_READING = 0.8
+_READING = 0.85
 """The scale at which a graph opens if it is too large to read whole."""
-_SMALLEST_FIT = 0.6
+_SMALLEST_FIT = 0.7
 _PAN_STEP = 80
 _Key = Qt.Key
 _DIRECTIONS = {
@@ -87,10 +87,13 @@ class GraphView(QWidget):
         self.look(Camera.fitting(self.scene.extent, self.span))
 
     def start(self) -> None:
-        """Show a new graph whole if it can be read so, and otherwise from its top."""
+        """Show a new graph whole if it can be read so, and otherwise from where it starts."""
         self.fit()
-        if self.camera.scale < _SMALLEST_FIT:
-            left, top, right, _ = self.scene.extent
+        left, top, right, _ = self.scene.extent
+        if self.camera.scale < _SMALLEST_FIT and self.scene.drawing.sideways:
+            root = left, centre(self.scene.frame(0))[1]
+            self.look(Camera(_SMALLEST_FIT).pinned(root, (12, self.height() / 2)))
+        elif self.camera.scale < _SMALLEST_FIT:
             first = self.scene.boxes_in((left, top, right, top + self.height()))
             frames = self.scene.frames[first]
             middle = float(frames[:, 0].min() + frames[:, 2].max()) / 2

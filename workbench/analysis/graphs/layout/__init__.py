@@ -6,21 +6,20 @@ Importing this loads Graphviz, which crashes Qt on X11, so the window's process 
 from collections.abc import Sequence
 
 from workbench.analysis.graphs.layout import layered, unrouted
-from workbench.analysis.graphs.layout.geometry import Edge, Placement, Point
+from workbench.analysis.graphs.layout.geometry import Figure, Placement, Point
 
 
-def arrange(
-    style: str, sizes: Sequence[Point], edges: Sequence[Edge], stub: Point, sideways: bool = False
-) -> Placement:
-    """No two edges may join the same two boxes. Layers run down, or to the right if `sideways`."""
-    between = [(a, b) for a, b in edges if a != b]
+def arrange(style: str, figure: Figure, sideways: bool = False) -> Placement:
+    """Layers run down, or to the right if `sideways`."""
+    sizes, edges = figure.sizes, figure.edges
+    figure = figure._replace(edges=[(a, b) for a, b in edges if a != b])
     if style != "layered":
-        placed = unrouted.arrange(style, sizes, between)
+        placed = unrouted.arrange(style, sizes, figure.edges)
     elif sideways:
-        placed = layered.arrange(_turned(sizes), between, stub[::-1])
+        placed = layered.arrange(figure._replace(sizes=_turned(sizes), stub=figure.stub[::-1]))
         placed = Placement(_turned(placed.centres), list(map(_turned, placed.routes)), placed.stubs)
     else:
-        placed = layered.arrange(sizes, between, stub)
+        placed = layered.arrange(figure)
     routes = iter(placed.routes)
     return placed._replace(
         routes=[_loop(placed.centres[a], sizes[a]) if a == b else next(routes) for a, b in edges]

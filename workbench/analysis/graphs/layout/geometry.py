@@ -1,5 +1,6 @@
 """What every layout takes and gives."""
 
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 Point = tuple[float, float]
@@ -9,6 +10,18 @@ Route = list[Point]
 
 RANK_GAP = 26.0
 BOX_GAP = 18.0
+
+
+class Figure(NamedTuple):
+    """Boxes by their sizes, and edges, no two of which join the same boxes.
+
+    `stub` is the size of a stub. What follows a box of `ordered` stays in the order of the edges.
+    """
+
+    sizes: Sequence[Point]
+    edges: Sequence[Edge]
+    stub: Point = (0, 0)
+    ordered: Collection[int] = ()
 
 
 class Placement(NamedTuple):

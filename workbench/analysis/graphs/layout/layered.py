@@ -6,11 +6,10 @@ run the length of the graph, as a mask's to every layer does, starts from a stub
 """
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate, pairwise
 
-from workbench.analysis.graphs.layout.geometry import Edge, Placement, Point, Route, bend
+from workbench.analysis.graphs.layout.geometry import Edge, Figure, Placement, Point, Route, bend
 from workbench.analysis.graphs.layout.pieces import Piece, place
 from workbench.analysis.graphs.layout.ranks import ranked
 
@@ -22,8 +21,9 @@ _SMALLEST_PIECE = 60
 _LARGEST_PIECE = 200
 
 
-def arrange(sizes: Sequence[Point], edges: Sequence[Edge], stub: Point) -> Placement:
-    ranks, sizes = ranked(len(sizes), edges), list(sizes)
+def arrange(figure: Figure) -> Placement:
+    sizes, edges = list(figure.sizes), figure.edges
+    ranks = ranked(len(sizes), edges)
     upward = [ranks[a] > ranks[b] for a, b in edges]
     down = [(b, a) if flip else (a, b) for (a, b), flip in zip(edges, upward, strict=True)]
     hubs = {a for a, b in down if ranks[b] - ranks[a] > _FAR}
@@ -32,13 +32,13 @@ def arrange(sizes: Sequence[Point], edges: Sequence[Edge], stub: Point) -> Place
         if a in hubs and ranks[b] - ranks[a] > _NEAR:
             down[index] = len(sizes), b
             stubs.append(a)
-            sizes.append(stub)
+            sizes.append(figure.stub)
             ranks.append(ranks[b] - 1)
 
     numbers = _piece_numbers(ranks, down)
     pieces = [_Cutting() for _ in range(max(numbers, default=-1) + 1)]
     for box, size in enumerate(sizes):
-        pieces[numbers[ranks[box]]].add(box, size, ranks[box])
+        pieces[numbers[ranks[box]]].add(box, size, ranks[box], box in figure.ordered)
     hops = []
     for a, b in down:
         first, last = numbers[ranks[a]], numbers[ranks[b]]
@@ -87,11 +87,13 @@ class _Cutting:
         self.boxes: dict[int, int] = {}
         self._sizes: list[Point] = []
         self._ranks: list[int] = []
+        self._ordered: list[int] = []
         self._edges: dict[Edge, int] = {}
         self._entries: dict[int, int] = {}
         self._exits: dict[int, int] = {}
 
-    def add(self, box: int, size: Point, rank: int) -> None:
+    def add(self, box: int, size: Point, rank: int, ordered: bool) -> None:
+        self._ordered += [len(self._sizes)] * ordered
         self.boxes[box] = len(self._sizes)
         self._sizes.append(size)
         self._ranks.append(rank)
@@ -106,7 +108,7 @@ class _Cutting:
         top = min(self._ranks)
         ranks = tuple(rank - top for rank in self._ranks)
         ports = tuple(self._entries.values()), tuple(self._exits.values())
-        return Piece(tuple(self._sizes), ranks, tuple(self._edges), *ports)
+        return Piece(tuple(self._sizes), ranks, tuple(self._edges), *ports, tuple(self._ordered))
 
     def _port(self, ports: dict[int, int], box: int) -> int:
         return ports.setdefault(box, len(self._sizes) + len(self._entries) + len(self._exits))

@@ -28,6 +28,7 @@ class Piece(NamedTuple):
     edges: tuple[Edge, ...]
     entries: tuple[int, ...] = ()
     exits: tuple[int, ...] = ()
+    ordered: tuple[int, ...] = ()
 
 
 def place(piece: Piece) -> tuple[Placement, float]:
@@ -44,6 +45,7 @@ def with_dot(piece: Piece) -> tuple[Placement, float]:
         f"digraph {{ ranksep={RANK_GAP / _INCH}; nodesep={BOX_GAP / _INCH}; edge [dir=none];",
         'node [shape=box, fixedsize=true, label="", width=0.01, height=0.01];',
         *(f"{n} [width={w / _INCH}, height={h / _INCH}];" for n, (w, h) in enumerate(piece.sizes)),
+        *(f"{n} [ordering=out];" for n in piece.ordered),
         *(f"{a} -> {b};" for a, b in piece.edges),
     ]
     for rank, ports in (("source", piece.entries), ("sink", piece.exits)):

@@ -10,6 +10,7 @@ from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from workbench.analysis.graphs.changes import PLUMBING, Change, Ref
+from workbench.analysis.graphs.drawing import caption
 from workbench.analysis.graphs.lineage import Holder
 from workbench.gui import theme
 from workbench.gui.graphs import looks
@@ -19,6 +20,8 @@ from workbench.model import wording
 from workbench.model.graph import Node
 
 _MOST_LISTED = 12
+_LONGEST_NAME = 22
+_VALUES = ("input", "buffer", "constant", "loop", "block", "function")
 _HEADINGS = {
     "dataflow": ("Takes", "Used by"),
     "loops": ("Reads", "Accessed by"),
@@ -40,6 +43,7 @@ class Details(QTextBrowser):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.setOpenLinks(False)
+        self.zoomOut()
         self.anchorClicked.connect(self._activate)
 
     def refresh(self, here: Stop | None) -> None:
@@ -96,15 +100,15 @@ class Details(QTextBrowser):
         node = subject.node(ref)
         parts = [f"<b>{_text(node.title)}</b>"]
         parts += [_text(": ".join(filter(None, [node.name, node.type])))]
-        parts += [_muted(node.op if node.callee and node.kind == "call" else "")]
         parts += [_muted(node.attributes[:400])]
         if (share := canvas.scene.shares.get(node.callee)) is not None:
             parts.append(f"{share:.1%} of the run time, over all its calls")
         if node.callee:
-            parts.append(self._link("Open", partial(canvas.opened.emit, node.callee)))
+            link = self._link("Open", partial(canvas.opened.emit, node.callee))
+            parts.append(f"{_muted(node.op)} {link}")
+        parts += self._lineage()
         if change := subject.changes.get(ref):
             parts += self._change(change)
-        parts += self._lineage()
         takes, used = _HEADINGS[subject.form]
         parts += self._listed(takes, subject.operands(ref))
         parts += self._listed("Writes", [i if ref >= 0 else ~i for i in node.writes])
@@ -126,8 +130,8 @@ class Details(QTextBrowser):
         parts = [_heading(heading)] if every else []
         for ref in every[:_MOST_LISTED]:
             node = canvas.subject.node(ref)
-            link = self._link(_called(node), partial(canvas.choose, ref))
-            parts.append(f"{link} {_muted(node.type)}")
+            link = self._link(_short(node), partial(canvas.choose, ref))
+            parts.append(f"{link} {_muted(node.type if node.kind in _VALUES else node.name)}")
         if len(every) > _MOST_LISTED:
             parts.append(_muted(f"and {len(every) - _MOST_LISTED:,} more"))
         return parts
@@ -139,33 +143,40 @@ class Details(QTextBrowser):
         parts = [_heading("Lineage")]
         if not follower.stops:
             return [*parts, _muted(follower.problem or "Following it through the run…")]
-        rows: list[tuple[Stop, str, bool]] = []
+        rows: list[Stop] = []
+        current = None
         for stop in follower.stops:
-            said = _said(stop.holders)
-            if said != (rows[-1][1] if rows else _said([])):
-                rows.append((stop, said, False))
+            if _gist(stop.holders) != (_gist(rows[-1].holders) if rows else []):
+                rows.append(stop)
             if stop is self._here and rows:
-                rows[-1] = (*rows[-1][:2], True)
-        for stop, said, here in rows:
+                current = rows[-1]
+        for stop in rows:
+            said, here = _said(stop.holders), stop is current
             link = self._link(stop.side.point.label, partial(self.visited.emit, stop, None))
             parts.append(f"<b>▸ {link}</b> {_text(said)}" if here else f"{link} {_text(said)}")
-        ends = [stop for stop, _, _ in rows if len(stop.holders) == 1][-1:]
-        if ends and ends[0] is rows[-1][0] and ends[0].holders[0].kernel:
-            visit = partial(self.visited.emit, ends[0], ends[0].holders[0])
+        last = rows[-1].holders
+        if len(last) == 1 and last[0].kernel:
+            visit = partial(self.visited.emit, rows[-1], last[0])
             parts.append(self._link("Open its kernel", visit))
         if not all(holder.sure for stop in follower.stops for holder in stop.holders):
             parts.append(_muted("Unsure: no node there matches it exactly, so this is a guess."))
         return parts
 
 
+def _gist(holders: list[Holder]) -> list[tuple[str, bool, bool]]:
+    """A pass is listed only if it changes this."""
+    return [(caption(holder.node), holder.kernel, holder.sure) for holder in holders]
+
+
 def _said(holders: list[Holder]) -> str:
-    names = [("kernel " * holder.kernel) + holder.node.title for holder in holders]
+    names = [("kernel " * holder.kernel) + _short(holder.node) for holder in holders]
     text = " + ".join(names[:_MOST_LISTED]) + " + …" * (len(names) > _MOST_LISTED)
     return "gone" if not names else text if all(h.sure for h in holders) else f"{text} (unsure)"
 
 
-def _called(node: Node) -> str:
-    return node.name if node.kind in ("input", "buffer") else f"{node.title} {node.name}".strip()
+def _short(node: Node) -> str:
+    name = caption(node)
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
 def _text(text: str) -> str:
