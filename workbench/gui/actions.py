@@ -15,7 +15,7 @@ from workbench.gui.widgets.text import menu_text
 from workbench.gui.workspace import Workspace
 from workbench.members import modules_in
 
-MENUS = ("File", "Edit", "Pipeline", "Run", "View", "Help")
+MENUS = ("File", "Edit", "Pipeline", "Schedule", "Run", "View", "Help")
 
 Choices = Iterable[tuple[str, Callable[[], object]]]
 Handler = TypeVar("Handler", bound=Callable[[Workspace], object])

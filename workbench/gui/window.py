@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from workbench.gui import actions
 from workbench.gui.banner import Banner
-from workbench.gui.commands.projects import may_discard
+from workbench.gui.commands.projects import may_close
 from workbench.gui.desk import Desk, holders
 from workbench.gui.panel import Panel
 from workbench.gui.status_bar import StatusBar
@@ -72,7 +72,7 @@ class Window(QMainWindow):
             self.panel(title).setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not may_discard(self.workspace):
+        if not may_close(self.workspace):
             event.ignore()
             return
         settings = self.workspace.settings

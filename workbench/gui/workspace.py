@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QUndoGroup, QUndoStack
 from PySide6.QtWidgets import QWidget
 
 from workbench.gui.backend import Backend
@@ -22,6 +22,18 @@ from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
 Service = TypeVar("Service")
+
+
+class SideDocument(Protocol):
+    """What a page edits beside the project, with a file and an undo history of its own."""
+
+    history: QUndoStack
+
+    @property
+    def title(self) -> str: ...
+
+    def save(self, ask: bool = False) -> None:
+        """With `ask`, or with no file yet, the user picks one."""
 
 
 class Workspace(QObject):
@@ -42,6 +54,10 @@ class Workspace(QObject):
         self.notices = Notices(self)
         self.waiter = Waiter(self, self.notices.error)
         self.document = Document(self)
+        self.side_documents: list[SideDocument] = []
+        self.histories = QUndoGroup(self)
+        self.histories.addStack(self.document.history)
+        self.document.history.setActive()
         self.selection = Selection(self)
         self.backend = Backend(self.document, self.notices, self.waiter, worker)
         self.runs = Runs(self.document, self.selection, self.backend, self.notices, self.waiter)
@@ -69,6 +85,11 @@ class Workspace(QObject):
     @property
     def catalogue(self) -> Catalogue:
         return self.backend.catalogue
+
+    @property
+    def in_front(self) -> SideDocument | None:
+        """What Undo and Save act on, unless that is the project. Its page makes it active."""
+        return next((side for side in self.side_documents if side.history.isActive()), None)
 
     def service(self, kind: Callable[["Workspace"], Service]) -> Service:
         """This window's one object of a kind, made on first use: state that a feature's panels

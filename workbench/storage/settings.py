@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from workbench.model.errors import UserError
+from workbench.model.traces.measurement import Bench
 from workbench.storage import files, places
 
 VERSION = 1
@@ -22,13 +23,15 @@ class _Versioned(msgspec.Struct):
 class Settings(_Versioned):
     """`geometry` and `layout` are Qt's own encodings of the window and its docks.
 
-    `python` is the interpreter that runs the compiler, or "" for the application's own.
+    `python` is the interpreter that runs the compiler, or "" for the application's own. `bench`
+    is where and how a schedule was last measured.
     """
 
     recent: list[str] = []
     rerun_on_edit: bool = False
     appearance: Appearance = "system"
     python: str = ""
+    bench: Bench = Bench()
     geometry: bytes = b""
     layout: bytes = b""
 

@@ -17,7 +17,7 @@ from workbench.protocol.runs import ExpandPreset
 
 
 def watch(workspace: Workspace) -> None:
-    history, actions = workspace.document.history, workspace.actions
+    history, actions = workspace.histories, workspace.actions
     history.undoTextChanged.connect(lambda t: actions["edit.undo"].setText(f"&Undo {t}".strip()))
     history.redoTextChanged.connect(lambda t: actions["edit.redo"].setText(f"&Redo {t}".strip()))
     history.indexChanged.connect(workspace.commands_stale)
@@ -40,10 +40,10 @@ def _rearrange(workspace: Workspace, verb: str, edit: Callable[[Steps, set[str]]
     ("Edit", 0),
     "Ctrl+Z",
     "undo",
-    enabled=lambda w: w.document.history.canUndo(),
+    enabled=lambda w: w.histories.canUndo(),
 )
 def undo(workspace: Workspace) -> None:
-    workspace.document.history.undo()
+    workspace.histories.undo()
 
 
 @Command(
@@ -52,10 +52,10 @@ def undo(workspace: Workspace) -> None:
     ("Edit", 1),
     ("Ctrl+Shift+Z", "Ctrl+Y"),
     "redo",
-    enabled=lambda w: w.document.history.canRedo(),
+    enabled=lambda w: w.histories.canRedo(),
 )
 def redo(workspace: Workspace) -> None:
-    workspace.document.history.redo()
+    workspace.histories.redo()
 
 
 @_on_steps("cut", "Cu&t", ("Edit", 10), "Ctrl+X", "content-cut")

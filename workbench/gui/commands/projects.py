@@ -1,9 +1,11 @@
 """New, open, save, and getting unsaved work back."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QMessageBox
 
 from workbench.gui.actions import FILE_KINDS, Choices, Command, FileKind
@@ -27,18 +29,30 @@ def watch(workspace: Workspace) -> None:
 def may_discard(workspace: Workspace) -> bool:
     """Whether the document may be replaced. If it has changes, the user is asked."""
     document = workspace.document
-    if not document.modified:
+    return may_lose(workspace, document.title, document.history, partial(_save_project, workspace))
+
+
+def may_close(workspace: Workspace) -> bool:
+    sides = workspace.side_documents
+    settled = all(may_lose(workspace, side.title, side.history, side.save) for side in sides)
+    return settled and may_discard(workspace)
+
+
+def may_lose(
+    workspace: Workspace, title: str, history: QUndoStack, save: Callable[[], object]
+) -> bool:
+    if history.isClean():
         return True
     box = QMessageBox(QMessageBox.Icon.Question, "Unsaved changes", "", parent=workspace.window)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(f"Save the changes to {document.title}?")
+    box.setText(f"Save the changes to {title}?")
     box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
     box.setDefaultButton(_Button.Save)
     answer = box.exec()
     box.deleteLater()
     if answer == _Button.Save:
-        workspace.attempt(lambda: save(workspace))
-    return answer == _Button.Discard or not document.modified
+        workspace.attempt(save)
+    return answer == _Button.Discard or history.isClean()
 
 
 def open_file(workspace: Workspace, path: Path) -> None:
@@ -88,16 +102,18 @@ def shipped(workspace: Workspace) -> Choices:
 
 @Command("file.save", "&Save", ("File", 20), "Ctrl+S", "content-save-outline")
 def save(workspace: Workspace) -> None:
-    if workspace.document.path is None:
-        save_as(workspace)
+    if side := workspace.in_front:
+        side.save()
     else:
-        _save_to(workspace, workspace.document.path)
+        _save_project(workspace)
 
 
 @Command("file.save-as", "Save &As…", ("File", 21), "Ctrl+Shift+S")
 def save_as(workspace: Workspace) -> None:
-    if path := ask_to_save(workspace, "Save project", "Projects (*.pwb)", project_file.SUFFIX):
-        _save_to(workspace, path)
+    if side := workspace.in_front:
+        side.save(ask=True)
+    else:
+        _save_project(workspace, ask=True)
 
 
 @Command("file.quit", "&Quit", ("File", 90), "Ctrl+Q")
@@ -105,7 +121,11 @@ def leave(workspace: Workspace) -> None:
     workspace.window.close()
 
 
-def _save_to(workspace: Workspace, path: Path) -> None:
+def _save_project(workspace: Workspace, ask: bool = False) -> None:
+    known = None if ask else workspace.document.path
+    path = known or ask_to_save(workspace, "Save project", "Projects (*.pwb)", project_file.SUFFIX)
+    if path is None:
+        return
     workspace.document.save(path)
     workspace.settings.remember(path)
     workspace.notices.withdraw("error")
