@@ -129,7 +129,7 @@ def figures(comparison: Comparison, a: Run, b: Run) -> list[Figure]:
     times = (sum(span.seconds for span in run.leaves()) for run in (a, b))
     found = [Figure("seconds", "Time in passes", next(times), next(times), wording.duration)]
     for key, metric in _METRICS.items():
-        old, new = (result and metric.of(result) for result in comparison.results)
+        old, new = (metric.of(result) if result else None for result in comparison.results)
         spell = wording.size if metric.in_bytes else "{:,}".format
         found.append(Figure(key, metric.title, old, new, spell))
     found.append(Figure("peak_bytes", "Compiler's peak memory", _peak(a), _peak(b), wording.size))

@@ -126,3 +126,10 @@ def test_keys_do_nothing_without_a_diff(view, qtbot):
         switch.click()
     view.finder.setText("x")
     assert (view.body.hint.text(), texts(view)) == ("Nothing yet.", [])
+
+
+def test_the_end_can_be_reached_though_rows_grow_as_they_are_measured(view):
+    view.show_functions(function(), function(range(200)))
+    bar = view.table.verticalScrollBar()
+    bar.setValue(bar.maximum())
+    assert view.table.rowAt(view.table.viewport().height() - 2) == view.table.rows.rowCount() - 1

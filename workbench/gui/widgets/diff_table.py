@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from itertools import chain
 
 from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent, QResizeEvent
@@ -122,8 +121,7 @@ class DiffTable(QTableView):
 
     def copy(self) -> None:
         """The selected rows, in the manner of `diff -u`."""
-        spans = self.selectionModel().selection()
-        numbers = sorted(chain.from_iterable(range(s.top(), s.bottom() + 1) for s in spans))
+        numbers = sorted(index.row() for index in self.selectedIndexes())
         QGuiApplication.clipboard().setText("\n".join(map(self.rows.text, numbers)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -169,14 +167,17 @@ class DiffTable(QTableView):
         self.setAutoScroll(True)
 
     def _fit(self) -> None:
+        bar = self.verticalScrollBar()
         if not self._fitting and (top := self.rowAt(0)) >= 0:
+            at_end = 0 < bar.maximum() == bar.value()
             self._place(top, self.rowViewportPosition(top))
+            if at_end:
+                bar.setValue(bar.maximum())
 
     def _place(self, number: int, top: int) -> None:
         """Measure the rows around one, and scroll until that one starts `top` pixels down."""
         self._fitting = True
         header, bar = self.verticalHeader(), self.verticalScrollBar()
-        at_end = 0 < bar.maximum() == bar.value() and number == self.rowAt(0)
         room = self.viewport().height()
         for each in range(max(number - _ROWS_ABOVE - top // self.rowHeight(number), 0), number):
             header.resizeSection(each, self.delegate.height(each))
@@ -185,8 +186,7 @@ class DiffTable(QTableView):
             if (room := room - height) < min(top, 0):
                 break
         self.updateGeometries()
-        dragged_to_end = at_end and bar.isSliderDown()
-        bar.setValue(bar.maximum() if dragged_to_end else header.sectionPosition(number) - top)
+        bar.setValue(header.sectionPosition(number) - top)
         self._fitting = False
 
 

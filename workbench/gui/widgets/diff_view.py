@@ -39,7 +39,8 @@ class DiffView(QWidget):
         self.body = OrHint(table)
         self.status = label(muted=True)
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.finder = QLineEdit(placeholderText="Find", clearButtonEnabled=True, maximumWidth=130)
+        self.finder = QLineEdit(placeholderText="Find", clearButtonEnabled=True)
+        self.finder.setMaximumWidth(130)
         self.finder.setAccessibleName("Find in the diff")
         self.split = switch_button("view-split-vertical", "Side by side (S)", self._choose_sides)
         self.whole = switch_button(
