@@ -114,7 +114,8 @@ def survey(listings: list[Listing], functions: dict[str, bytes]) -> list[Statist
 
 def excerpt(points: Iterable[tuple[Archive, int]]) -> tuple[list[Listing], dict[str, bytes]]:
     """The arguments of `survey` for these printed snapshots."""
-    listings, functions = [], {}
+    listings: list[Listing] = []
+    functions: dict[str, bytes] = {}
     for archive, number in points:
         listings.append(archive.listings[number])
         functions.update((digest, archive.functions[digest]) for digest in listings[-1].values())

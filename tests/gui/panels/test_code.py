@@ -63,6 +63,17 @@ def test_explains_a_failure_of_the_build_or_of_the_pipeline(run_text, build):
     assert "skipped: in the disabled list" in build().view.text
 
 
+def test_explains_a_crash_of_the_code_generator(run_text, build):
+    sabotage = (
+        "import os, tvm\nfrom tvm.script import ir as I, relax as R\n"
+        "tvm.register_global_func('target.build.c', lambda *_: os.abort(), override=True)\n"
+    )
+    run_text("LegalizeOps", sabotage + models.MLP, target="c")
+    code = build()
+    assert code.note.text() == "No code was generated."
+    assert "SIGABRT" in code.view.text
+
+
 def test_a_saved_build_runs_nothing(run_text, build, workspace, tmp_path):
     run_text("LegalizeOps")
     code = build()

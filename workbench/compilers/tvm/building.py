@@ -14,6 +14,7 @@ from workbench.compilers.building import Building
 from workbench.compilers.interface import Built, Compiler, Module, explain
 from workbench.compilers.slots import SLOTS
 from workbench.compilers.tvm import contexts, presets, stages
+from workbench.compilers.tvm.evaluation.lowering import only
 from workbench.compilers.tvm.stages import Stock
 from workbench.model.building import BUILD, Code, without_build
 from workbench.model.errors import UserError
@@ -95,13 +96,12 @@ def _run(name: str, passes: Sequence[Stock], module: Any) -> Any:
 
 def _with_tir_lowered(passes: Sequence[Stock], module: Any) -> Any:
     """While some functions are still to be lowered, the finished ones stand aside."""
-    functions = dict(module.functions.items())
-    final = {var: function for var, function in functions.items() if stages.is_final(function)}
-    if not final or not stages.unfinished(module):
+    final = only(module, stages.is_final)
+    if not final.functions or not stages.unfinished(module):
         return _run("lower TIR", passes, module)
-    rest = {var: function for var, function in functions.items() if var not in final}
-    lowered = _run("lower TIR", passes, tvm.IRModule(rest, module.attrs)).clone()
-    lowered.update(tvm.IRModule(final))
+    rest = only(module, lambda function: not stages.is_final(function))
+    lowered = _run("lower TIR", passes, rest).clone()
+    lowered.update(final)
     return lowered
 
 

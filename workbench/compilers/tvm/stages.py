@@ -11,6 +11,8 @@ import tvm
 import tvm_ffi
 from tvm import relax, s_tir, tirx
 
+from workbench.compilers.tvm.evaluation.lowering import has_lowered_shapes
+
 _RUN_BY_THE_VM = (
     "null_value",
     "call_builtin_with_ctx",
@@ -24,7 +26,6 @@ _NOT_LEGALIZED = (
     # LegalizeOps would turn it into a kernel, but RewriteDataflowReshape has just made it from one.
     "reshape",
 )
-_SHAPE_CHECKS = ("vm.builtin.check_", "vm.builtin.match_")
 _SHAPE_LOWERING = ("ComputePrimValue", "VMShapeLower")
 _SCHEDULING = "ApplyDefaultSchedule"
 
@@ -41,9 +42,8 @@ def remaining_for_relax(module: Any, stock: Sequence[Stock]) -> list[Stock]:
     called = [call.op for call in _within(functions, relax.Call)]
     names = {str(op.name) for op in called if isinstance(op, tvm.ir.Op)}
     ops = {name.removeprefix("relax.") for name in names if name.startswith("relax.")}
-    externs = [str(op.global_symbol) for op in called if isinstance(op, relax.ExternFunc)]
     has_dataflow = bool(_within(functions, relax.DataflowBlock))
-    shapes_lowered = any(name.startswith(_SHAPE_CHECKS) for name in externs)
+    shapes_lowered = has_lowered_shapes(module)
 
     def uses(*prefixes: str) -> bool:
         return any(op.startswith(prefixes) for op in ops)

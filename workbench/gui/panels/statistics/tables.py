@@ -69,11 +69,12 @@ class ChangeTable(_Table):
         for column, text in enumerate(labels, 1):
             self.headerItem().setToolTip(column, tooltip(text))
         for metric, parts in _DETAILED.items():
-            item = _change(metric.title, metric, metric.of(before), after and metric.of(after))
+            result = metric.of(after) if after else None
+            item = _change(metric.title, metric, metric.of(before), result)
             item.setToolTip(0, tooltip(metric.meaning))
             self.addTopLevelItem(item)
             if parts:
-                item.addChildren(_parts(metric, parts(before), after and parts(after)))
+                item.addChildren(_parts(metric, parts(before), parts(after) if after else None))
                 item.setExpanded(self._unfolded.get(metric.title, False))
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
