@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+COMPOSING = "compose modules in the Builder"
 
 MAX_DEPTH = 16
 """Each scope is exported as a `with` statement, and Python nests only 20 of those."""
@@ -36,6 +39,13 @@ class Node(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     fields: dict[str, str] = {}
     children: "tuple[Node, ...]" = ()
 
+    def get(self, field: str) -> str:
+        return self.fields.get(field, "").strip()
+
+    def items(self, field: str) -> list[str]:
+        """A field that lists names or sizes."""
+        return self.get(field).replace(",", " ").split()
+
 
 def walk(node: Node, place: Place = ()) -> Iterator[tuple[Place, Node]]:
     """The node and all below it, parents first."""
@@ -46,3 +56,43 @@ def walk(node: Node, place: Place = ()) -> Iterator[tuple[Place, Node]]:
 
 def depth(node: Node) -> int:
     return max(len(place) for place, _ in walk(node))
+
+
+def lineage(root: Node, place: Place) -> list[Node]:
+    """The nodes from the module down to `place`, or as far as that leads."""
+    nodes = [root]
+    for index in place:
+        if index >= len(nodes[-1].children):
+            break
+        nodes.append(nodes[-1].children[index])
+    return nodes
+
+
+def at(root: Node, place: Place) -> Node:
+    return lineage(root, place)[-1]
+
+
+def spliced(root: Node, place: Place, count: int, *nodes: Node) -> Node:
+    """The tree with `nodes` where `count` siblings stood, from `place` on."""
+    index, children = place[0], root.children
+    if len(place) > 1:
+        count, nodes = 1, (spliced(children[index], place[1:], count, *nodes),)
+    return replace(root, children=(*children[:index], *nodes, *children[index + count :]))
+
+
+def with_field(root: Node, place: Place, name: str, text: str) -> Node:
+    node = at(root, place)
+    fields = {key: value for key, value in (node.fields | {name: text}).items() if value}
+    return spliced(root, place, 1, replace(node, fields=fields))
+
+
+class Preview(Struct, frozen=True):
+    """What a blueprint builds, as printed IR and as the program that builds it.
+
+    Where it cannot be built, `fault` says why and `place` says where.
+    """
+
+    text: str = ""
+    program: str = ""
+    fault: str | None = None
+    place: Place = ()

@@ -17,6 +17,7 @@ from workbench.compilers import additions, instruments, signatures, slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import Ability, Built, Compiler, Hooks, Module, Report, explain
 from workbench.compilers.tvm import contexts, discovery, health, inputs, plugins, presets, script
+from workbench.compilers.tvm.blueprints import TvmComposing
 from workbench.compilers.tvm.building import TvmBuilding
 from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
 from workbench.compilers.tvm.printing import Printer
@@ -38,6 +39,7 @@ class Tvm(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
         self.abilities: tuple[Ability, ...] = (
+            TvmComposing(),
             TvmBuilding(self),
             TvmScheduling(self),
             TvmEvaluation(self),

@@ -8,7 +8,7 @@ import tvm
 from msgspec.structs import replace
 
 from workbench.compilers.interface import Report, explain
-from workbench.compilers.tvm import onnx_models, torch_exports
+from workbench.compilers.tvm import blueprints, onnx_models, torch_exports
 from workbench.compilers.tvm.sources import scripts
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded, ModelInput
@@ -40,6 +40,9 @@ def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, Loaded]:
     if source.module and kind != "text":
         raise UserError(f"A module can be picked from a script, and {source.name} is not one.")
     match kind:
+        case "blueprint":
+            assert source.blueprint
+            module = blueprints.load(source.blueprint)
         case "onnx":
             module, loaded = onnx_models.load(path, source.shapes, report)
         case "torch":

@@ -39,7 +39,7 @@ def parse(definition: Definition, scope: Mapping[str, Any], report: Report) -> A
     values = [_spelled(names[name]) for name in definition.names if name in names]
     if None in values:
         return parsed()
-    key = ["definition", tvm.__version__, definition.text, *map(str, values)]
+    key = ["definition", tvm.__version__, tvm.__file__, definition.text, *map(str, values)]
     return parse_cache.through(key, parsed, lambda ir: tvm.ir.save_json(ir).encode(), _restored)
 
 

@@ -34,6 +34,8 @@ _RENAMED = {
     "func_ret_struct_info": "func_ret_ty",
     "relax_vm": "vm",
     "register_func": "register_global_func",
+    "ptx_mma": "ptx_legacy.mma",
+    "ptx_ldmatrix": "ptx_legacy.ldmatrix",
     "DTensor": "dist.DTensor",
     "device_mesh": "dist.device_mesh",
 }

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import tvm
 
-from workbench.compilers.tvm.sources import constants, prim_funcs, spellings
+from workbench.compilers.tvm.sources import constants, reshapings, spellings
 from workbench.compilers.tvm.sources.draft import Draft, Edit, replacing, start_of
 from workbench.model.expressions import dotted
 from workbench.model.ir import Note
@@ -24,10 +24,10 @@ def upgraded(text: str) -> tuple[Draft, tuple[Note, ...]]:
     lines: dict[str, set[int]] = {}
     # The first round reads the old names to tell the text's age. Rules of one round never overlap.
     rounds: tuple[tuple[Rule, ...], ...] = (
-        (prim_funcs.dialect, constants.old_metadata),
+        (reshapings.dialect, constants.old_metadata),
         (_imports, _names, _keywords, _strings),
-        (_targets, prim_funcs.allocations, prim_funcs.scalar_arguments),
-        (prim_funcs.flattened_scopes, prim_funcs.dropped_options),
+        (_targets, reshapings.allocations, reshapings.scalar_arguments),
+        (reshapings.flattened_scopes, reshapings.dropped_options),
     )
     for rules in rounds:
         if edits := [edit for rule in rules for edit in rule(draft)]:

@@ -1,4 +1,4 @@
-"""Upgrades of TIR that take more than a new name."""
+"""Upgrades that take more than a new name."""
 
 import ast
 from collections.abc import Iterator
@@ -12,10 +12,17 @@ from workbench.compilers.tvm.sources.draft import (
     start_of,
     tail,
 )
+from workbench.model.expressions import dotted
 
 _GONE_WITH_TIR = ("block", "block_attr", "allocate", "LetStmt", "ret")
-_DROPPED = {"buffer_type": ("default", ""), "axis_separators": ([], None), "is_size_var": (True,)}
-"""Options that are gone, and the values with which they can simply be left out."""
+_DROPPED = {
+    "buffer_type": ("default", ""),
+    "axis_separators": ([], None),
+    "is_size_var": (True,),
+    "out_dtype": ("void", ""),
+    "dtype": ("void",),
+}
+"""Values that an option no longer takes, and that meant what leaving it out does now."""
 
 
 def dialect(draft: Draft) -> Iterator[Edit]:
@@ -118,8 +125,12 @@ def flattened_scopes(draft: Draft) -> Iterator[Edit]:
 def dropped_options(draft: Draft) -> Iterator[Edit]:
     for call in draft.nodes(ast.Call):
         for index, word in enumerate(call.keywords):
-            if word.arg in _DROPPED and ast.unparse(word.value) in map(repr, _DROPPED[word.arg]):
-                yield _without(call, index, f"{word.arg}= is gone.")
+            if word.arg not in _DROPPED:
+                continue
+            root = draft.aliases.get((dotted(call.func) or "").partition(".")[0], "")
+            is_ours = root.endswith(".relax" if "dtype" in word.arg else ".tirx")
+            if is_ours and ast.unparse(word.value) in map(repr, _DROPPED[word.arg]):
+                yield _without(call, index, f"{ast.unparse(word)} is now left out.")
 
 
 def scalar_arguments(draft: Draft) -> Iterator[Edit]:
@@ -148,7 +159,9 @@ def scalar_arguments(draft: Draft) -> Iterator[Edit]:
 
 
 def _without(call: ast.Call, index: int, note: str) -> Edit:
-    """Take a keyword out of a call, with the comma before it."""
+    """Take a keyword out of a call, with its comma."""
     word, earlier = call.keywords[index], [*call.args, *call.keywords[:index]]
-    start = end_of(earlier[-1]) if earlier else start_of(word)
-    return Edit(start, end_of(word), "\n" * (end_of(word)[0] - start[0]), note)
+    start, end = (end_of(earlier[-1]), end_of(word)) if earlier else (start_of(word), end_of(call))
+    if not earlier:
+        end = start_of(call.keywords[1]) if call.keywords[1:] else (end[0], end[1] - 1)
+    return Edit(start, end, "\n" * (end[0] - start[0]), note)

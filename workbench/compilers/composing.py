@@ -1,0 +1,17 @@
+"""The ability to build a module from the Builder's blueprint."""
+
+from abc import ABC, abstractmethod
+
+from workbench.compilers.interface import Ability
+from workbench.model.blueprint import COMPOSING, Node, Preview
+
+
+class Composing(Ability, ABC):
+    name = COMPOSING
+
+    @abstractmethod
+    def operators(self) -> dict[str, str]:
+        """The ops that can be called, each with its parameters in words."""
+
+    @abstractmethod
+    def preview(self, root: Node) -> Preview: ...

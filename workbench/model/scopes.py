@@ -1,0 +1,212 @@
+"""The Builder's grammar: each kind's fields, what may stand inside it, and what is in scope."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from workbench.model import blueprint
+from workbench.model.blueprint import Kind, Node, Place
+
+Role = Literal["kernel", "value", "buffer", "size", "loop", "axis"]
+
+DTYPES = ("float32", "float16", "float64", "int8", "int32", "int64", "uint8", "bool")
+FUNCTIONS = ("max", "min", "exp", "log", "sqrt", "tanh", "sigmoid", "abs", "floor", "ceil", "pow",
+             "if_then_else")  # fmt: skip
+"""What a scalar expression may call. The name of a dtype is a cast to it."""
+
+
+class Field(NamedTuple):
+    """It holds one of `choices`, or else text that may use the variables with these `roles`."""
+
+    name: str
+    hint: str
+    roles: tuple[Role, ...] = ()
+    choices: tuple[str, ...] = ()
+
+
+class Spec(NamedTuple):
+    """`frame` is the IRBuilder call behind it. Siblings of a lower `rank` come first."""
+
+    title: str
+    frame: str
+    fields: tuple[Field, ...] = ()
+    holds: tuple[Kind, ...] = ()
+    rank: int = 3
+
+
+_NAME = Field("name", "A name")
+_RESULT = Field("name", "Optional")
+_ARRAY = (
+    _NAME,
+    Field("shape", "Sizes, such as 4, 8. A name is a symbolic size.", ("size",)),
+    Field("dtype", "", choices=DTYPES),
+)
+_INDEXES: tuple[Role, ...] = ("loop", "axis", "size")
+_SCALARS: tuple[Role, ...] = ("buffer", *_INDEXES)
+
+SPECS: dict[Kind, Spec] = {
+    "module": Spec("Module", "I.ir_module", holds=("function", "prim_func")),
+    "function": Spec(
+        "Relax function",
+        "R.function",
+        (_NAME, Field("returns", "By default, the last value", ("value",))),
+        ("tensor", "dataflow", "op", "call_tir"),
+    ),
+    "tensor": Spec("Tensor parameter", "R.arg", _ARRAY, rank=0),
+    "dataflow": Spec(
+        "Dataflow block",
+        "R.dataflow",
+        (Field("outputs", "By default, the last value", ("value",)),),
+        ("op", "call_tir"),
+    ),
+    "op": Spec(
+        "Op call",
+        "R.emit",
+        (
+            _RESULT,
+            Field("op", "Such as matmul or nn.relu"),
+            Field("arguments", "Such as x, const(2.0), axis=-1", ("value", "size")),
+        ),
+    ),
+    "call_tir": Spec(
+        "PrimFunc call",
+        "R.call_tir",
+        (
+            _RESULT,
+            Field("function", "A PrimFunc of this module", ("kernel",)),
+            Field("arguments", "Its first buffers. The rest are its results.", ("value",)),
+        ),
+    ),
+    "prim_func": Spec(
+        "PrimFunc", "T.prim_func", (_NAME,), ("buffer", "alloc", "loop", "block", "store")
+    ),
+    "buffer": Spec("Buffer parameter", "T.arg", _ARRAY, rank=0),
+    "alloc": Spec("Local buffer", "T.sblock_alloc_buffer", _ARRAY, rank=1),
+    "loop": Spec(
+        "Loop",
+        "T.grid",
+        (
+            Field("variables", "Such as i, j"),
+            Field("extents", "One for each variable", _INDEXES),
+            Field("kind", "", choices=("serial", "parallel", "vectorized", "unroll")),
+        ),
+        ("loop", "block", "store"),
+    ),
+    "block": Spec(
+        "Block", "T.sblock", (_NAME,), ("axis", "alloc", "init", "loop", "block", "store")
+    ),
+    "axis": Spec(
+        "Axis",
+        "T.axis",
+        (
+            _NAME,
+            Field("kind", "", choices=("spatial", "reduce")),
+            Field("value", "A loop variable, or an expression", _INDEXES),
+            Field("extent", "By default, that of the loop", ("size",)),
+        ),
+        rank=0,
+    ),
+    "init": Spec("Init", "T.init", holds=("store", "loop"), rank=2),
+    "store": Spec(
+        "Store",
+        "T.buffer_store",
+        (
+            Field("buffer", "A buffer", ("buffer",)),
+            Field("indices", "Such as vi, vj", _SCALARS),
+            Field("value", "Such as max(A[vi, vj], 0) * 2", _SCALARS),
+        ),
+    ),
+}
+
+
+class Variable(NamedTuple):
+    name: str
+    role: Role
+    node: Node
+
+
+def offered(root: Node, place: Place) -> list[Kind]:
+    """What may be added inside the node at `place`."""
+    node = blueprint.at(root, place)
+    kinds = list(SPECS[node.kind].holds) if len(place) < blueprint.MAX_DEPTH else []
+    reduces = any(c.kind == "axis" and c.get("kind") == "reduce" for c in node.children)
+    if "init" in kinds and (not reduces or any(c.kind == "init" for c in node.children)):
+        kinds.remove("init")
+    if "call_tir" in kinds and not any(child.kind == "prim_func" for child in root.children):
+        kinds.remove("call_tir")
+    return kinds
+
+
+def declared(node: Node) -> Iterator[Variable]:
+    """What a node gives to the siblings after it."""
+    if node.kind in ("tensor", "buffer"):
+        yield from (Variable(s, "size", node) for s in node.items("shape") if s.isidentifier())
+    if node.kind == "dataflow":
+        inside = [variable for child in node.children for variable in declared(child)]
+        outputs = node.items("outputs")
+        last = [variable for child in node.children[-1:] for variable in declared(child)]
+        yield from [v for v in inside if v.name in outputs] if outputs else last
+    elif node.get("name") and (role := _ROLES.get(node.kind)):
+        yield Variable(node.get("name"), role, node)
+
+
+_ROLES: dict[Kind, Role] = {
+    "tensor": "value",
+    "op": "value",
+    "call_tir": "value",
+    "buffer": "buffer",
+    "alloc": "buffer",
+    "axis": "axis",
+}
+
+
+def entering(scope: dict[str, Variable], node: Node) -> dict[str, Variable]:
+    """The variables at the start of a node's body. A block sees outer loops through axes only."""
+    if node.kind == "block":
+        return {name: v for name, v in scope.items() if v.role not in ("loop", "axis")}
+    own = node.items("variables") if node.kind == "loop" else []
+    return scope | {name: Variable(name, "loop", node) for name in own}
+
+
+def kernels(root: Node) -> dict[str, Variable]:
+    found = (node for node in root.children if node.kind == "prim_func")
+    return {node.get("name"): Variable(node.get("name"), "kernel", node) for node in found}
+
+
+def variables(root: Node, place: Place, inside: bool = False) -> dict[str, Variable]:
+    """What the node at `place` can use; or, `inside`, what the end of its body can."""
+    nodes = blueprint.lineage(root, place)
+    if nodes[-1].kind == "axis":
+        return variables(root, place[:-1])
+    scope: dict[str, Variable] = {}
+    for node, index in zip(nodes, (*place, *[None] * inside), strict=False):
+        scope = entering(scope, node)
+        scope |= {v.name: v for child in node.children[:index] for v in declared(child)}
+    return scope
+
+
+def choices(root: Node, place: Place, field: Field) -> list[str]:
+    """The names that a field of the node at `place` may use."""
+    if "kernel" in field.roles:
+        return list(kernels(root))
+    scope = variables(root, place, inside=field.name in ("returns", "outputs"))
+    if field.name == "outputs":
+        scope = {name: v for name, v in scope.items() if name not in variables(root, place)}
+    return [name for name, variable in scope.items() if variable.role in field.roles]
+
+
+def summary(node: Node) -> str:
+    """A node in a line, much as TVMScript would have it."""
+    get, named = node.get, f"{node.get('name')} = " * bool(node.get("name"))
+    match node.kind:
+        case "tensor" | "buffer" | "alloc":
+            return f"{get('name')}: {get('dtype') or DTYPES[0]}[{get('shape')}]"
+        case "op" | "call_tir":
+            return f"{named}{get('op') or get('function')}({get('arguments')})"
+        case "loop":
+            kind = "grid" if get("kind") in ("", "serial") else get("kind")
+            return f"for {get('variables')} in {kind}({get('extents')})"
+        case "axis":
+            return f"{named}{get('kind') or 'spatial'}({get('value')})"
+        case "store":
+            return f"{get('buffer')}[{get('indices')}] = {get('value')}"
+    return get("name") or get("outputs")
