@@ -44,7 +44,6 @@ def measure():
 
     from workbench.gui import theme
     from workbench.gui.panels.timeline import looks
-    from workbench.gui.panels.timeline.extent import Extent
     from workbench.gui.panels.timeline.view import TimelineView
 
     application = pg.mkQApp()
