@@ -135,7 +135,7 @@ def _trial(
 ) -> Trial:
     """Only a module that was `sound` is held to being well-formed afterwards."""
     try:
-        root = plan(compiler, Sequential(steps=steps), context).root
+        root = plan(compiler, Sequential(steps=steps), Project(context=context)).root
         result = compiler.runner(context, (), nullcontext)(root, compiler.clone(module))
     except (Exception, SystemExit) as error:
         return Trial("fails", str(error) if isinstance(error, UserError) else explain(error))
