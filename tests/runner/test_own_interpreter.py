@@ -107,3 +107,12 @@ def test_each_interpreter_has_its_own_cached_catalogue(tmp_path):
     catalogue_cache.save(Catalogue({"TVM": "theirs"}))
     interpreter.choose("")
     assert catalogue_cache.load() == ours
+
+
+def test_an_ability_that_does_not_import_takes_nothing_else_along(catalogue, tmp_path):
+    start_up = "import sys; sys.modules['workbench.compilers.tvm.evaluation.integers'] = None"
+    interpreter.choose(environment(tmp_path, start_up=start_up))
+    with Worker() as worker:
+        theirs = worker.submit(Describe(Project())).result(120)
+    assert len(set(catalogue.abilities) - set(theirs.abilities)) == 1
+    assert theirs.passes == catalogue.passes

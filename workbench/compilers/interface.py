@@ -49,6 +49,8 @@ class Compiler(ABC):
     """Methods raise UserError for what the user gave them, unless they say otherwise."""
 
     abilities: tuple[Ability, ...] = ()
+    obstacles: Sequence[str] = ()
+    """Why this installation lacks abilities that the compiler usually has."""
     additions: Additions
 
     def ability(self, kind: Callable[..., Able]) -> Able:
@@ -56,7 +58,7 @@ class Compiler(ABC):
         assert isinstance(kind, type) and issubclass(kind, Ability)
         found: list[Any] = [ability for ability in self.abilities if isinstance(ability, kind)]
         if not found:
-            raise UserError(f"This compiler cannot {kind.name}.")
+            raise UserError(f"This compiler cannot {kind.name}.", detail="\n".join(self.obstacles))
         able: Able = found[0]
         return able
 

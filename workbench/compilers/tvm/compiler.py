@@ -15,14 +15,19 @@ from tvm import relax, s_tir, tirx
 
 from workbench.compilers import additions, instruments, signatures, slots
 from workbench.compilers.additions import Imported
-from workbench.compilers.interface import Ability, Built, Compiler, Hooks, Module, Report, explain
-from workbench.compilers.tvm import contexts, discovery, health, inputs, plugins, presets, script
-from workbench.compilers.tvm.blueprints import TvmComposing
-from workbench.compilers.tvm.building import TvmBuilding
-from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
+from workbench.compilers.interface import Built, Compiler, Hooks, Module, Report, explain
+from workbench.compilers.tvm import (
+    abilities,
+    contexts,
+    discovery,
+    health,
+    inputs,
+    plugins,
+    presets,
+    script,
+)
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
-from workbench.compilers.tvm.schedules.ability import TvmScheduling
 from workbench.compilers.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
@@ -38,12 +43,7 @@ from workbench.storage import files
 class Tvm(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
-        self.abilities: tuple[Ability, ...] = (
-            TvmComposing(),
-            TvmBuilding(self),
-            TvmScheduling(self),
-            TvmEvaluation(self),
-        )
+        self.abilities, self.obstacles = abilities.gather(self)
         self._stock = Catalogue(
             versions=health.versions(),
             passes=(*discovery.passes(), *steps.entries()),

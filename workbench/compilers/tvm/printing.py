@@ -11,6 +11,7 @@ import tvm
 import tvm_ffi
 from tvm import relax
 
+from workbench.compilers.tvm import renames
 from workbench.model.ir import Constant, Function, Packed
 
 DIALECT = "tvmscript"
@@ -78,7 +79,7 @@ class Printer:
 
     def _constant(self, constant: Any) -> Constant | None:
         def describe() -> Constant | None:
-            value = constant.value
+            value = renames.constant_value(constant)
             if not len(getattr(value, "shape", ())) and "metadata[" not in constant.script():
                 return None
             digest = f"{tvm_ffi.structural_hash(value) % 2**64:016x}"

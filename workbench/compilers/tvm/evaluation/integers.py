@@ -13,6 +13,7 @@ import tvm_ffi
 from tvm import prim, relax, s_tir, tirx
 
 from workbench.compilers.evaluation import Formal, Sizes
+from workbench.compilers.tvm import renames
 from workbench.compilers.tvm.evaluation.parameters import Signature, dimensions, entries
 
 _MAX_GUESS = 8
@@ -76,9 +77,12 @@ class _Flow:
             (tirx.Bind, lambda bind: self._flow(bind.value, bind.var)),
             (s_tir.SBlockRealize, self._block),
             (tirx.BufferStore, self._store),
-            (tvm.ir.TensorLoad, lambda load: self._index(load.source, load.indices)),
+            (
+                tvm.ir.TensorLoad,
+                lambda load: self._index(renames.loaded_buffer(load), load.indices),
+            ),
             (tirx.For, lambda loop: self._limit([loop.min, loop.extent], None)),
-            ((prim.LShift, prim.RShift), lambda shift: self._limit(shift.b, _MAX_GUESS)),
+            (renames.shift_nodes(), lambda shift: self._limit(shift.b, _MAX_GUESS)),
             (_DIVISIONS, lambda division: self.divisors.update(self._of(division.b))),
         ]
         tvm_ffi.structural_walk(function.body, visitors, order="pre")

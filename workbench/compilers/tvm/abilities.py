@@ -1,0 +1,41 @@
+"""What TVM can do beyond running passes.
+
+These reach deep into an interface that every release renames. One that does not import with the
+user's own build is left out, and the rest go on working.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from workbench.compilers.interface import Ability, Compiler, explain
+
+
+def gather(compiler: Compiler) -> tuple[tuple[Ability, ...], list[str]]:
+    """The abilities that this TVM has, and the cause for each that it lacks."""
+    found: list[Ability] = []
+    causes: list[str] = []
+
+    @contextmanager
+    def if_possible() -> Iterator[None]:
+        try:
+            yield
+        except (ImportError, AttributeError) as error:
+            causes.append(explain(error))
+
+    with if_possible():
+        from workbench.compilers.tvm.blueprints import TvmComposing
+
+        found.append(TvmComposing())
+    with if_possible():
+        from workbench.compilers.tvm.building import TvmBuilding
+
+        found.append(TvmBuilding(compiler))
+    with if_possible():
+        from workbench.compilers.tvm.schedules.ability import TvmScheduling
+
+        found.append(TvmScheduling(compiler))
+    with if_possible():
+        from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
+
+        found.append(TvmEvaluation(compiler))
+    return tuple(found), causes
