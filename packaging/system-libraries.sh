@@ -1,6 +1,7 @@
 #!/bin/sh
 # Makes sure that the system libraries of Qt are there, and with --tests the programs that the
-# tests drive a real window with. It installs them if that needs no password. Otherwise it
+# tests drive a real window and check the launcher with.
+# It installs them if that needs no password. Otherwise it
 # prints the command to run.
 set -eu
 
@@ -14,8 +15,8 @@ fedora="mesa-libGL mesa-libEGL glib2 dbus-libs fontconfig libX11-xcb libxkbcommo
   xcb-util-cursor xcb-util-image xcb-util-keysyms xcb-util-renderutil xcb-util-wm
   dejavu-sans-fonts dejavu-sans-mono-fonts"
 if [ "${1:-}" = --tests ]; then
-  debian="$debian xvfb xdotool"
-  fedora="$fedora xorg-x11-server-Xvfb xdotool"
+  debian="$debian xvfb xauth xdotool appstream desktop-file-utils shared-mime-info"
+  fedora="$fedora xorg-x11-server-Xvfb xdotool appstream desktop-file-utils shared-mime-info"
 fi
 
 missing=""

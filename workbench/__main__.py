@@ -1,10 +1,12 @@
 """The `workbench` command: the window when it is given no subcommand, else the command line."""
 
+import os
 import sys
 from pathlib import Path
 from typing import NoReturn
 
 from workbench.members import names_in
+from workbench.model.catalogue import NO_PLUGINS
 from workbench.model.errors import UserError
 from workbench.storage import interpreter
 
@@ -12,7 +14,7 @@ from workbench.storage import interpreter
 def main() -> None:
     commands = [name.replace("_", "-") for name in names_in("workbench.cli.commands")]
     try:
-        arguments = _take_python(sys.argv[1:])
+        arguments = _take_options(sys.argv[1:])
     except UserError as error:
         _refuse(str(error))
     if arguments and (arguments[0] in commands or arguments[0].startswith("-") or arguments[1:]):
@@ -28,13 +30,18 @@ def main() -> None:
     sys.exit(launch(file))
 
 
-def _take_python(arguments: list[str]) -> list[str]:
-    """Act on a leading `--python PATH`, which is how the window is given one. Gives the rest."""
+def _take_options(arguments: list[str]) -> list[str]:
+    """Act on the leading options, which is how the window is given them. Gives the rest."""
     first = arguments[0].split("=", 1) if arguments else []
     match [*first, *arguments[1:]]:
         case ["--python", python, *rest]:
             interpreter.choose(python)
-            return rest
+            return _take_options(rest)
+        case ["--safe-mode", *rest]:
+            os.environ[NO_PLUGINS] = "1"
+            return _take_options(rest)
+    if arguments[1:] == ["--safe-mode"]:
+        return _take_options(arguments[::-1])
     return arguments
 
 

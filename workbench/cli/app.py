@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from workbench import __version__
+from workbench import NAME, __version__
 from workbench.cli.terminal import USAGE, log_tail
 from workbench.members import names_in
 from workbench.model.errors import UserError
@@ -14,7 +14,7 @@ from workbench.model.errors import UserError
 
 def _version(asked: bool) -> None:
     if asked:
-        print(f"Pass Workbench {__version__}")
+        print(f"{NAME} {__version__}")
         raise typer.Exit
 
 
@@ -25,7 +25,8 @@ def _overview(
 ) -> None:
     """Build, run and inspect Apache TVM pass pipelines.
 
-    With no command, `workbench [--python PATH] [FILE]` opens the window.
+    With no command, `workbench [--python PATH] [--safe-mode] [FILE]` opens the window. Safe mode
+    loads no plugins and no saved layout.
     """
 
 

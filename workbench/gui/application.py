@@ -1,26 +1,39 @@
 """Starts the window."""
 
+import logging
+import os
 import signal
 import sys
 from pathlib import Path
 
+from workbench import APPLICATION_ID, NAME, __version__
 from workbench.runner.worker import Worker
-from workbench.storage import run_file
+from workbench.storage import log_file, run_file
 from workbench.storage.settings import Settings
+
+_DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
 def launch(file: Path | None) -> int:
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAYS)):
+        print("Error: there is no display to open a window on. See --help.", file=sys.stderr)
+        return 2
+    log_file.start()
+    logging.getLogger(__name__).info("%s %s starts on %s", NAME, __version__, file or "no file")
     # The worker goes first, so that the compiler loads while Qt does. A run needs none.
     with Worker(warm=not (file and run_file.is_run(file))) as worker:
         from PySide6.QtWidgets import QApplication
 
         from workbench.gui import theme
-        from workbench.gui.window import NAME, Window
+        from workbench.gui.faults import Faults
+        from workbench.gui.window import Window
 
         # Ctrl+C in the terminal is a kill like any other: the recovery copy has the work.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         application = QApplication(sys.argv[:1])
         application.setApplicationName(NAME)
+        application.setDesktopFileName(APPLICATION_ID)
+        application.setWindowIcon(theme.logo())
         application.setStyle("Fusion")
         settings = Settings.load()
         theme.apply(settings.appearance)
@@ -28,6 +41,7 @@ def launch(file: Path | None) -> int:
             lambda: theme.apply(settings.appearance)
         )
         window = Window(worker, settings)
+        Faults(window.workspace).install()
         window.show()
         if file:
             window.workspace.open_requested.emit(file)

@@ -93,7 +93,8 @@ class Desk(QMainWindow):
         if not self._arranged:
             self._arranged = True
             self._retitle_docks()
-            if not self.restoreState(QByteArray(self._workspace.settings.layout)):
+            workspace = self._workspace
+            if workspace.safe_mode or not self.restoreState(QByteArray(workspace.settings.layout)):
                 self._size_docks()
             self._hide_what_does_not_apply()
 

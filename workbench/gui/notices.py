@@ -1,5 +1,6 @@
 """What the window has to tell the user. Nothing here is modal."""
 
+import logging
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -30,9 +31,11 @@ class Notices(QObject):
 
     def say(self, text: str) -> None:
         """A passing word in the status bar."""
+        logging.getLogger(__name__).info("%s", text)
         self.said.emit(text)
 
     def post(self, topic: str, notice: Notice) -> None:
+        logging.getLogger(__name__).info("%s", f"{notice.text}\n{notice.detail[-4000:]}".strip())
         self.standing[topic] = notice
         self.changed.emit()
 

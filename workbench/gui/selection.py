@@ -43,6 +43,8 @@ class Selection(QObject):
         self.entry: str | None = None
         self.hide_unchanged = False
         self._span: int | None = None
+        self._followed: Span | None = None
+        self.span_changed.connect(self._note_span)
 
     @property
     def span(self) -> Span | None:
@@ -90,10 +92,16 @@ class Selection(QObject):
         self.span_changed.emit()
 
     def follow_run(self) -> None:
-        """Take up the selected step's span, which a run under way may only now have reached."""
-        if self._span is None and (index := self._span_of_step()) is not None:
-            self._span = index
+        """Take up the selected step's span, which a run under way may only now have reached, or
+        finished.
+        """
+        if self._span is None:
+            self._span = self._span_of_step()
+        if self.span is not self._followed:
             self.span_changed.emit()
+
+    def _note_span(self) -> None:
+        self._followed = self.span
 
     def set_entry(self, entry_id: str | None) -> None:
         if entry_id != self.entry:

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from workbench.storage import places
 from workbench.storage.settings import Appearance
 
 _COLOURS = {  # on light, on dark
@@ -87,6 +88,10 @@ def icon(name: str, tone: str = "muted") -> QIcon:
 
     made: QIcon = qtawesome.icon(f"mdi6.{name}", color=_ICON_COLOURS[tone])
     return made
+
+
+def logo() -> QIcon:
+    return QIcon(str(places.logo()))
 
 
 def code_font() -> QFont:

@@ -1,11 +1,13 @@
 """The main window, which only puts the parts together."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
 
+from workbench import NAME
 from workbench.gui import actions
 from workbench.gui.banner import Banner
 from workbench.gui.commands.projects import may_close
@@ -18,7 +20,6 @@ from workbench.gui.workspace import Workspace
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
-NAME = "Pass Workbench"
 DESK = "Pipeline"
 
 
@@ -49,7 +50,8 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
 
         menus["View"].addSeparator()
-        panels = menus["View"].addMenu("&Panels")
+        self._destinations = self._list_destinations(menus["View"].addMenu("&Go To"))
+        panels = menus["View"].addMenu("Show or Hide &Panels")
         panels.addActions([dock.toggleViewAction() for dock in self.desk.docks.values()])
         menus["View"].addAction("&Reset Layout", self.desk.reset)
         workspace.reveal.connect(self.reveal)
@@ -58,7 +60,7 @@ class Window(QMainWindow):
         workspace.backend.catalogue_changed.connect(self._offer_pages)
         self._retitle()
         self._offer_pages()
-        if not self.restoreGeometry(QByteArray(settings.geometry)):
+        if workspace.safe_mode or not self.restoreGeometry(QByteArray(settings.geometry)):
             self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
 
     def panel(self, title: str) -> Panel:
@@ -76,8 +78,9 @@ class Window(QMainWindow):
             event.ignore()
             return
         settings = self.workspace.settings
-        settings.geometry = bytes(self.saveGeometry().data())
-        settings.layout = self.desk.layout_state() or settings.layout
+        if not self.workspace.safe_mode:
+            settings.geometry = bytes(self.saveGeometry().data())
+            settings.layout = self.desk.layout_state() or settings.layout
         settings.save()
         self.workspace.close()
 
@@ -91,10 +94,24 @@ class Window(QMainWindow):
 
     def _retitle(self) -> None:
         document = self.workspace.document
-        self.setWindowTitle(f"{document.title.replace('[*]', '[*][*]')}[*] – {NAME}")
+        name = NAME + " (safe mode)" * self.workspace.safe_mode
+        self.setWindowTitle(f"{document.title.replace('[*]', '[*][*]')}[*] – {name}")
         self.setWindowModified(document.modified)
 
+    def _list_destinations(self, menu: QMenu) -> dict[str, QAction]:
+        """Ctrl and a digit go to a page, Alt and a digit to a view of the IR."""
+        views = [title for title, holder in self._holders.items() if holder.kind.area == "view"]
+        groups = (("Ctrl", list(self._pages)), ("Alt", views), (None, list(self.desk.docks)))
+        found = {}
+        for modifier, titles in groups:
+            for number, title in enumerate(titles, 1):
+                found[title] = menu.addAction(title, partial(self.reveal, title))
+                found[title].setShortcut(f"{modifier}+{number}" if modifier else "")
+            menu.addSeparator()
+        return found
+
     def _offer_pages(self) -> None:
+        for title, action in self._destinations.items():
+            action.setVisible(title == DESK or self._holders[title].kind.applies(self.workspace))
         for index, title in enumerate(self._pages):
-            applies = title == DESK or self._holders[title].kind.applies(self.workspace)
-            self.tools.pages.setTabVisible(index, applies)
+            self.tools.pages.setTabVisible(index, self._destinations[title].isVisible())

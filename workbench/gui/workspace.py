@@ -1,5 +1,6 @@
 """The state of one window. Panels and commands get this, and never each other."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -15,7 +16,7 @@ from workbench.gui.runs import Runs
 from workbench.gui.selection import Selection
 from workbench.gui.stage import Stage
 from workbench.gui.waiting import Waiter
-from workbench.model.catalogue import Catalogue
+from workbench.model.catalogue import NO_PLUGINS, Catalogue
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.runner.worker import Worker
@@ -50,6 +51,7 @@ class Workspace(QObject):
         super().__init__(window)
         self.window = window
         self.settings = settings
+        self.safe_mode = bool(os.environ.get(NO_PLUGINS))
         self.actions: dict[str, QAction] = {}
         self.notices = Notices(self)
         self.waiter = Waiter(self, self.notices.error)

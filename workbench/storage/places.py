@@ -18,11 +18,19 @@ def cache() -> Path:
     return _folder("cache", platformdirs.user_cache_path(_NAME))
 
 
-def resources() -> Path:
-    """Icons and examples: inside the package in a wheel, and beside it in a checkout."""
+def shipped(name: str) -> Path:
+    """A file or folder that is inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parents[1]
-    installed = package / "resources"
-    return installed if installed.is_dir() else package.parent / "resources"
+    return package / name if (package / name).exists() else package.parent / name
+
+
+def resources() -> Path:
+    """Icons, examples and templates."""
+    return shipped("resources")
+
+
+def logo() -> Path:
+    return resources() / "icons" / "workbench.svg"
 
 
 def _folder(name: str, usual: Path) -> Path:
