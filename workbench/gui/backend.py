@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from workbench.gui.document import Document
 from workbench.gui.notices import Notice, Notices
 from workbench.gui.waiting import Activity, Waiter
+from workbench.gui.watcher import FileWatcher
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded
@@ -21,11 +22,16 @@ from workbench.storage import catalogue_cache
 
 
 class Backend(QObject):
-    """`loaded` and `load_error` are both None while the input is absent or on its way."""
+    """`loaded` and `load_error` are both None while the input is absent or on its way.
+
+    `reloaded` comes when the input's files have changed on disk. While `quiet`, a view shows what
+    is wrong with the input, and no notice does.
+    """
 
     catalogue_changed = Signal()
     input_changed = Signal()
     input_missing = Signal()
+    reloaded = Signal()
     start_failed = Signal(UserError)
 
     def __init__(
@@ -41,6 +47,10 @@ class Backend(QObject):
         self._seen: tuple[Input | None, bool] | None = None
         self._described: tuple[str, ...] = ()
         self._loading: Task[Loaded] | None = None
+        self.quiet = False
+        self._watcher = FileWatcher(self)
+        self._watcher.changed.connect(self._reload)
+        self._reads: tuple[str, ...] = ()
         self._restarts = 0
         self._start_error = ""
         document.replaced.connect(self._forget_input)
@@ -109,7 +119,18 @@ class Backend(QObject):
         self.describe()
 
     def _forget_input(self) -> None:
+        self._seen, self._reads = None, ()
+
+    def _reload(self) -> None:
         self._seen = None
+        self._follow()
+        if self._loading:
+            self.reloaded.emit()
+
+    def _watch(self) -> None:
+        """After a failed load, what the last good one read is still watched, for its repair."""
+        source = self._document.project.input
+        self._watcher.watch(filter(None, [source.file, *self._reads]) if source else ())
 
     def _follow(self) -> None:
         project, trusted = self._document.project, self._document.trusted
@@ -118,6 +139,7 @@ class Backend(QObject):
         if (project.input, trusted) == self._seen:
             return
         self._seen = (project.input, trusted)
+        self._watch()
         if project.input and not self.worker.warm:
             self._start_compiler()
         if self._loading:
@@ -143,10 +165,11 @@ class Backend(QObject):
             self._loading = None
             if isinstance(outcome, UserError):
                 self.load_error = outcome
-                if str(outcome) != self._start_error:
+                if str(outcome) != self._start_error and not self.quiet:
                     self._notices.error(outcome, "input")
             else:
-                self.loaded = outcome
+                self.loaded, self._reads = outcome, outcome.reads
+                self._watch()
             self.input_changed.emit()
 
         self._waiter.when(task, settle, settle, activity)

@@ -1,14 +1,21 @@
 """The main window, which only puts the parts together."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import (
+    QAction,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+)
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
 
 from workbench import NAME
-from workbench.gui import actions
+from workbench.gui import actions, input_edits
 from workbench.gui.banner import Banner
 from workbench.gui.commands.projects import may_close
 from workbench.gui.desk import Desk, holders
@@ -85,12 +92,19 @@ class Window(QMainWindow):
         self.workspace.close()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
+        if input_edits.is_openable(event.mimeData()):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        names = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
-        self.workspace.open_requested.emit(Path(names[0]))
+        self.workspace.attempt(lambda: input_edits.take(self.workspace, event.mimeData()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """A paste that no control has taken may be an input."""
+        pasted = event.matches(QKeySequence.StandardKey.Paste)
+        if pasted and input_edits.is_openable(QGuiApplication.clipboard().mimeData()):
+            self.workspace.actions["input.paste"].trigger()
+        else:
+            super().keyPressEvent(event)
 
     def _retitle(self) -> None:
         document = self.workspace.document

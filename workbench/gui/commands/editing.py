@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtGui import QGuiApplication
 
-from workbench.gui import step_edits
+from workbench.gui import input_edits, step_edits
 from workbench.gui.actions import Choices, Command
 from workbench.gui.step_edits import named, selected
 from workbench.gui.waiting import Activity
@@ -71,7 +71,11 @@ def copy(workspace: Workspace) -> None:
 
 @Command("steps.paste", "&Paste", ("Edit", 12), "Ctrl+V", "content-paste", local=True)
 def paste(workspace: Workspace) -> None:
-    step_edits.paste(workspace, QGuiApplication.clipboard().text())
+    data = QGuiApplication.clipboard().mimeData()
+    if input_edits.is_openable(data):
+        input_edits.take(workspace, data)
+    else:
+        step_edits.paste(workspace, QGuiApplication.clipboard().text())
 
 
 @_on_steps("duplicate", "D&uplicate", ("Edit", 13), "Ctrl+D", None)

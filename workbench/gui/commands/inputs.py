@@ -17,7 +17,7 @@ from workbench.model.ir import ModelInput
 from workbench.model.project import Input, Project
 from workbench.protocol.runs import ListModelInputs
 
-PATTERNS = "*.py *.json *.onnx *.txt"
+PATTERNS = "*.py *.json *.onnx *.pt2 *.txt *.md"
 _FILTERS = f"Modules and models ({PATTERNS});;All files (*)"
 
 

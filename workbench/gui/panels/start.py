@@ -30,7 +30,11 @@ class StartPanel(Panel):
     def refresh(self) -> None:
         workspace = self.workspace
         tour = [self._opener(e.title, e.summary, "play", e.path) for e in examples.shipped()]
-        browse = _link("Open…", "A project, TVMScript, TVM JSON or ONNX", "folder-open-outline")
+        browse = _link(
+            "Open…", "A project, TVMScript, a script, ONNX or .pt2", "folder-open-outline"
+        )
+        write = _link("Write or Build…", "Paste TVMScript, or use the Builder", "pencil-outline")
+        write.clicked.connect(workspace.actions["input.edit"].trigger)
         browse.clicked.connect(workspace.actions["file.open"].trigger)
         recent = [
             self._opener(path.name, str(path.parent), "history", path)
@@ -38,7 +42,7 @@ class StartPanel(Panel):
         ]
         columns = row(
             _list("Run an example", tour),
-            _list("Your own work", [browse, *recent]),
+            _list("Your own work", [browse, write, *recent]),
             spacing=32,
         )
         lead = label("Build a TVM pipeline, run it, and see what each pass did.", muted=True)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLayout,
+    QPushButton,
     QScrollArea,
     QStackedWidget,
     QToolButton,
@@ -59,6 +60,12 @@ def icon_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolBut
 def switch_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
     button = icon_button(icon, name, clicked)
     button.setCheckable(True)
+    return button
+
+
+def text_button(text: str, clicked: Callable[[], object]) -> QPushButton:
+    button = QPushButton(text)
+    button.clicked.connect(lambda: clicked())
     return button
 
 

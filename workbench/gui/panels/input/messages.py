@@ -1,0 +1,62 @@
+"""What loading the input had to say, as a list whose items lead to their lines."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
+
+from workbench.gui import theme
+from workbench.gui.banner import ICONS
+from workbench.gui.workspace import Workspace
+from workbench.model import wording
+
+_LINES = Qt.ItemDataRole.UserRole
+
+
+class Messages(QListWidget):
+    """Choosing an item again goes on to the next line that it concerns."""
+
+    line_chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Errors and notes on the input")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setWordWrap(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
+        self.itemClicked.connect(self._choose)
+        self.itemActivated.connect(self._choose)
+
+    def show_state(self, workspace: Workspace) -> None:
+        source, loaded, error = (
+            workspace.project.input,
+            workspace.backend.loaded,
+            workspace.backend.load_error,
+        )
+        self.clear()
+        if error:
+            text = str(error).removeprefix(f"{source.file or source.name}, l" if source else "")
+            text = text if text == str(error) else f"L{text}"
+            self._add(ICONS["error"], text[:3000], [error.line] if error.line else [])
+        elif loaded and loaded.needs_choice:
+            self._add(ICONS["warning"], "It defines several modules. Pick one above.", [])
+        elif loaded:
+            text = f"Loaded, with {wording.plural(loaded.functions, 'function')}."
+            self._add(("check-circle-outline", "good"), text, [])
+        elif not workspace.document.trusted:
+            self._add(ICONS["warning"], "It is not loaded until you trust the project.", [])
+        elif source:
+            self._add(("timer-sand", "muted"), "Loading…", [])
+        else:
+            self._add(
+                ICONS["info"], "Type or paste TVMScript, or a script that builds a module.", []
+            )
+        for note in loaded.notes if loaded else ():
+            self._add(ICONS[note.level], str(note), list(note.lines))
+
+    def _add(self, icon: tuple[str, str], text: str, lines: list[int]) -> None:
+        QListWidgetItem(theme.icon(*icon), text, self).setData(_LINES, lines)
+
+    def _choose(self, item: QListWidgetItem) -> None:
+        if lines := item.data(_LINES):
+            item.setData(_LINES, [*lines[1:], lines[0]])
+            self.line_chosen.emit(lines[0])

@@ -1,0 +1,96 @@
+"""What the blueprint builds, beside it."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QButtonGroup, QWidget
+
+from workbench.gui import theme
+from workbench.gui.dialogs.files import ask_to_save
+from workbench.gui.widgets.code import CodeView
+from workbench.gui.widgets.layouts import boxed, column, row, text_button, toggle_button
+from workbench.gui.widgets.text import label
+from workbench.gui.workspace import Workspace
+from workbench.model.blueprint import Node, Preview
+from workbench.model.errors import UserError
+from workbench.protocol.inputs import PreviewBlueprint
+from workbench.storage import files
+
+
+class PreviewPane(QWidget):
+    """While there is a fault, the last module that did build stays in view."""
+
+    arrived = Signal(Preview)
+    fault_chosen = Signal(tuple)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._root: Node | None = None
+        self._asking = False
+        self._latest = self._built = Preview()
+        self.view = CodeView("Preview of the module")
+        self.as_program = toggle_button("IRBuilder Python")
+        as_script = toggle_button("TVMScript", checked=True)
+        forms = QButtonGroup(self)
+        forms.addButton(as_script)
+        forms.addButton(self.as_program)
+        self.as_program.toggled.connect(self._show_text)
+        self.export = text_button(
+            "Export IRBuilder Python…", lambda: workspace.attempt(self._export)
+        )
+        self.fault = label(wrap=True)
+        symbol = label()
+        symbol.setPixmap(theme.icon("close-octagon-outline", "error").pixmap(18, 18))
+        self.go = text_button("Go to It", lambda: self.fault_chosen.emit(self._latest.place))
+        strip = row(symbol, self.fault, self.go, margin=6, spacing=8)
+        strip.setStretchFactor(self.fault, 1)
+        self._strip = boxed(strip)
+        self._strip.hide()
+        bar = row(as_script, self.as_program, None, self.export, margin=4)
+        layout = column(bar, self.view, self._strip, spacing=0)
+        layout.setStretchFactor(self.view, 1)
+        self.setLayout(layout)
+
+    def follow(self, root: Node) -> None:
+        """One request at a time: after each answer, the latest blueprint is asked for."""
+        if root != self._root:
+            self._root = root
+            self.export.setEnabled(False)
+            self._ask()
+
+    def _ask(self) -> None:
+        if self._asking or (root := self._root) is None:
+            return
+
+        def take(outcome: Preview | UserError) -> None:
+            self._asking = False
+            if root is not self._root:
+                self._ask()
+            else:
+                self._show(outcome if isinstance(outcome, Preview) else Preview(fault=str(outcome)))
+
+        self._asking = True
+        task = self._workspace.backend.worker.submit(PreviewBlueprint(root))
+        self._workspace.waiter.when(task, take, take)
+
+    def _show(self, preview: Preview) -> None:
+        self._latest = preview
+        if not preview.fault:
+            self._built = preview
+        stale = " The preview is of the last module that did build." * bool(self._built.text)
+        self.fault.setText(
+            f"{preview.fault[:600]}\n{stale.strip()}".strip() if preview.fault else ""
+        )
+        self._strip.setVisible(bool(preview.fault))
+        self.export.setEnabled(not preview.fault)
+        self._show_text()
+        self.arrived.emit(preview)
+
+    def _show_text(self) -> None:
+        text = self._built.program if self.as_program.isChecked() else self._built.text
+        self.view.show_code(text, "tvmscript", keep_scroll=True)
+
+    def _export(self) -> None:
+        workspace = self._workspace
+        if path := ask_to_save(workspace, "Export IRBuilder Python", "Python (*.py)", ".py"):
+            files.write_text(path, self._built.program)
+            workspace.notices.say(f"Wrote {path}")

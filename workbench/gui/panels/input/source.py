@@ -1,0 +1,165 @@
+"""The source editor. Edits go into the project, and reach the user's file only when asked to."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QSplitter
+
+from workbench.gui import input_edits
+from workbench.gui.dialogs.files import ask_to_save
+from workbench.gui.input_edits import MAX_TEXT
+from workbench.gui.panel import Panel
+from workbench.gui.panels.input.editor import Editor
+from workbench.gui.panels.input.messages import Messages
+from workbench.gui.panels.input.typing_pause import TypingPause
+from workbench.gui.waiting import Activity
+from workbench.gui.widgets.find import FindBar
+from workbench.gui.widgets.layouts import OrHint, column, row, text_button
+from workbench.gui.widgets.text import label, tooltip
+from workbench.gui.workspace import Workspace
+from workbench.model.errors import UserError
+from workbench.model.project import Input
+from workbench.protocol.inputs import PrintInput
+from workbench.storage import files
+
+_PAUSE_MS = 700
+
+
+class SourceTab(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.editor = Editor()
+        self.body = OrHint(self.editor)
+        self.messages = Messages()
+        self.name = label(bold=True)
+        self.modules = QComboBox(placeholderText="Pick a module")
+        self.modules.setAccessibleName("The module to take")
+        self.modules.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.adopt, self.convert, self.revert, self.write = buttons = [
+            text_button(text, lambda work=work: workspace.attempt(work))  # type: ignore[misc]
+            for text, work in (
+                ("Use the Script's Passes", self._adopt),
+                ("Edit as Text", self._convert),
+                ("Revert to the File", self._revert),
+                ("Save to a File…", self._write),
+            )
+        ]
+        finder = FindBar(self.editor, self)
+        halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        halves.addWidget(self.body)
+        halves.addWidget(self.messages)
+        halves.setSizes([4000, 1000])
+        bar = row(self.name, self.modules, *buttons, None, finder, margin=4, spacing=8)
+        self.setLayout(column(bar, halves, spacing=0))
+        self.setFocusProxy(self.editor)
+
+        self._shown: tuple[str, str | None] = ("", None)
+        """The path of the input that the editor holds, and its text when last in step."""
+        self.pause = TypingPause(self.editor, _PAUSE_MS)
+        self.pause.reached.connect(lambda: workspace.attempt(self._commit))
+        self.editor.textChanged.connect(self._typed)
+        self.editor.loaded.connect(self._mark_error)
+        self.messages.line_chosen.connect(self._go_to)
+        self.modules.activated.connect(self._pick)
+        workspace.document.replaced.connect(self.pause.cancel)
+        self.follow(workspace.backend.input_changed)
+
+    def refresh(self) -> None:
+        source, loaded = self.workspace.project.input, self.workspace.backend.loaded
+        text, hint = _text_of(source)
+        self.body.set_hint(hint)
+        shown = (source.path if source else "", text)
+        if shown != self._shown and not self.pause.pending:
+            same_file, self._shown = shown[0] == self._shown[0], shown
+            self.editor.open(text or "", keep_scroll=same_file)
+        self.name.setText(source.name if source else "No input yet")
+        self.name.setToolTip(tooltip(source.path if source else ""))
+        is_own = bool(source and source.text is not None)
+        self.write.setVisible(is_own)
+        self.revert.setVisible(is_own and bool(source and source.path))
+        self.convert.setVisible(text is None and loaded is not None)
+        self.adopt.setVisible(bool(loaded and loaded.pipeline))
+        if loaded or self.workspace.backend.load_error or not source:
+            self._offer_modules(source, loaded.modules if loaded else (), loaded and loaded.module)
+        self.messages.show_state(self.workspace)
+        self._mark_error()
+
+    def _offer_modules(self, source: Input | None, names: tuple[str, ...], now: str | None) -> None:
+        """A pick can always be undone here, since an edit may have renamed that module."""
+        picked = source.module if source else None
+        self.modules.clear()
+        for name in dict.fromkeys([*names, *filter(None, [picked])]):
+            self.modules.addItem(name, name)
+        if picked:
+            self.modules.addItem("(no pick)", None)
+        self.modules.setCurrentIndex(self.modules.findText(picked or now or ""))
+        self.modules.setVisible(self.modules.count() > 1)
+
+    def _mark_error(self) -> None:
+        error = self.workspace.backend.load_error
+        self.editor.mark_error(error.line if error else None)
+
+    def _go_to(self, line: int) -> None:
+        self.editor.go_to(line)
+        self.editor.setFocus()
+
+    def _typed(self) -> None:
+        history = self.editor.document()
+        if history.isUndoAvailable() or history.isRedoAvailable():
+            self.pause.typed()
+
+    def _commit(self) -> None:
+        text, source = self.editor.toPlainText(), self.workspace.project.input or Input()
+        if text == self._shown[1]:
+            return
+        if len(text) > MAX_TEXT:
+            raise UserError(f"The text has over {MAX_TEXT:,} characters, so it was not taken.")
+        self._shown = (source.path, text)
+        input_edits.derive(self.workspace, "Edit the source", replace(source, text=text))
+
+    def _pick(self, index: int) -> None:
+        input_edits.pick_module(self.workspace, self.modules.itemData(index))
+
+    def _adopt(self) -> None:
+        if loaded := self.workspace.backend.loaded:
+            input_edits.adopt_passes(self.workspace, loaded)
+            self.workspace.notices.withdraw("input-passes")
+            self.workspace.reveal.emit("Sequential")
+
+    def _convert(self) -> None:
+        workspace = self.workspace
+        project = workspace.backend.runnable()
+
+        def take(text: str) -> None:
+            if workspace.project.input == project.input:
+                input_edits.derive(workspace, "Edit as text", Input(text=text))
+
+        task = workspace.backend.worker.submit(PrintInput(project, MAX_TEXT))
+        workspace.waiter.when(task, take, activity=Activity("Printing the input", task.stop))
+
+    def _revert(self) -> None:
+        source = self.workspace.project.input
+        assert source
+        input_edits.derive(self.workspace, "Revert to the file", replace(source, text=None))
+
+    def _write(self) -> None:
+        source = self.workspace.project.input
+        assert source and source.text is not None
+        if path := ask_to_save(self.workspace, "Save the source", "Python (*.py)", ".py"):
+            files.write_text(path, source.text)
+            saved = replace(source, path=str(path), text=None)
+            input_edits.derive(self.workspace, "Save the source", saved)
+
+
+def _text_of(source: Input | None) -> tuple[str | None, str | None]:
+    """The input's text, or else a hint to show in its place."""
+    if source is None or source.text is not None:
+        return (source.text if source else ""), None
+    if source.is_code:
+        try:
+            return files.read_text(Path(source.path), MAX_TEXT), None
+        except UserError as error:
+            if not isinstance(error.__context__, UnicodeDecodeError):
+                return None, f"{error} It cannot be edited here."
+    return None, f"{source.name} is not source text. Edit as Text turns a copy of it into that."
