@@ -107,7 +107,7 @@ class Checker:
     def _observed(self, program: Program, entry: str, sample: int) -> Expected:
         arguments = self.samples.arguments(entry, sample)
         outputs = agreement.steady(partial(self._run, program, entry), arguments, self._tolerance)
-        if any(np.ma.count_masked(output) > _MAX_UNSTEADY * output.size for output in outputs):
+        if any(output.mask.sum() > _MAX_UNSTEADY * output.size for output in outputs):
             raise UserError(
                 f"The results of {entry} are random, or change with the last bit of its inputs "
                 "by more than the tolerance."

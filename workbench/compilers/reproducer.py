@@ -106,9 +106,14 @@ def write(request: WriteReproducer, definitions: str, arguments: Arguments) -> S
 
 
 def source_of(module: ModuleType) -> str:
-    """One of our stand-alone modules, without its docstring."""
+    """One of our stand-alone modules, less its imports of others, which go ahead of it."""
     text = inspect.getsource(module)
-    return "\n" + "".join(text.splitlines(True)[ast.parse(text).body[0].end_lineno :])
+    lines, (docstring, *body) = text.splitlines(True), ast.parse(text).body
+    for node in reversed(body):
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("workbench"):
+            del lines[node.lineno - 1 : node.end_lineno]
+    title = lines[0].strip('"\n').partition(". ")[0]
+    return f"\n# {title}\n" + "".join(lines[docstring.end_lineno :])
 
 
 def packed(data: bytes) -> str:

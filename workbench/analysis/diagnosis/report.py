@@ -43,7 +43,7 @@ def step_name(run: Run, span: Span) -> str:
 
 
 def minimal_text(found: Diagnosis, catalogue: Catalogue) -> str | None:
-    return found.minimal and format_pipeline(found.minimal.pipeline, catalogue)
+    return format_pipeline(found.minimal.pipeline, catalogue) if found.minimal else None
 
 
 def details(found: Diagnosis, catalogue: Catalogue) -> str:

@@ -136,10 +136,8 @@ def _wrong_from_the_start(lab: Lab, run: Run, stages: list[Span], judge: Judge) 
     if shared is not None and (mismatch := judge.verdict(run, stages[: shared + 1]).mismatch):
         lab.say("Building and running the input without plugins")
         if judge.is_right_without_plugins(run.project):
-            message = (
-                f"{mismatch.message} Without plugins it is right: one of them alters this pass."
-            )
-            return Diagnosis(run, "wrong-result", message, stages[shared])
+            cause = "Without plugins it is right, so one of them alters what this pass does."
+            return Diagnosis(run, "wrong-result", f"{mismatch.message} {cause}", stages[shared])
     message = (
         f"{judge.input.mismatch.message} That is before any step has run, so the cause is in the "
         "input or its import, in the reference, or in a pass that building needs."

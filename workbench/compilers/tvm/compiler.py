@@ -28,6 +28,7 @@ from workbench.compilers.tvm import (
 )
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
+from workbench.compilers.tvm.verifier import verify
 from workbench.compilers.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
@@ -196,8 +197,7 @@ class Tvm(Compiler):
 
     def verify(self, module: Module) -> str | None:
         try:
-            relax.analysis.well_formed(module)
-            s_tir.analysis.verify_well_formed(module)
+            verify(module)
         except Exception as error:
             return str(error).strip()
         return None

@@ -17,7 +17,7 @@ from workbench.compilers.plan import plan
 from workbench.model.diagnosis import Kernel, Timing, Trial
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Sequential, Steps
-from workbench.model.project import Context, Input, Project
+from workbench.model.project import Input, Project
 from workbench.protocol import diagnosis
 from workbench.protocol.messages import Armed
 from workbench.worker.session import Session, handle
@@ -127,16 +127,16 @@ def _try(request: diagnosis.Try, session: Session) -> None:
     for steps in request.attempts:
         session.link.check()
         session.link.send(Armed())
-        session.link.send(diagnosis.Tried(_trial(compiler, module, steps, project.context, sound)))
+        session.link.send(diagnosis.Tried(_trial(compiler, module, steps, project, sound)))
 
 
 def _trial(
-    compiler: Compiler, module: Module, steps: Steps, context: Context, sound: bool
+    compiler: Compiler, module: Module, steps: Steps, project: Project, sound: bool
 ) -> Trial:
     """Only a module that was `sound` is held to being well-formed afterwards."""
     try:
         root = plan(compiler, Sequential(steps=steps), Project(context=context)).root
-        result = compiler.runner(context, (), nullcontext)(root, compiler.clone(module))
+        result = compiler.runner(project.context, (), nullcontext)(root, compiler.clone(module))
     except (Exception, SystemExit) as error:
         return Trial("fails", str(error) if isinstance(error, UserError) else explain(error))
     if compiler.equal(module, result):

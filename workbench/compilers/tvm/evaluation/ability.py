@@ -13,8 +13,8 @@ from tvm import tirx
 from workbench.compilers import reproducer
 from workbench.compilers.evaluation import Arguments, Evaluation, Formal, Function, Program, Sizes
 from workbench.compilers.interface import Compiler, Module
-from workbench.compilers.tvm import contexts, script
-from workbench.compilers.tvm.evaluation import integers, lowering, parameters
+from workbench.compilers.tvm import contexts, script, verifier
+from workbench.compilers.tvm.evaluation import integers, lowering, parameters, threads
 from workbench.compilers.tvm.presets import has_relax
 from workbench.compilers.tvm.script_input import embedding
 from workbench.model.project import Context, Input, Project
@@ -22,15 +22,15 @@ from workbench.model.project import Context, Input, Project
 _MAX_READABLE_BYTES = 2_000_000
 """A module whose JSON is longer goes into a reproducer compressed."""
 
-_VERIFY = """
-def verify(mod):
-    relax.analysis.well_formed(mod)
-    s_tir.analysis.verify_well_formed(mod)
-"""
-
 
 class TvmEvaluation(Evaluation):
-    lowering = (*lowering.RELAX_LOWERING, *lowering.TIR_LOWERING, *lowering.HOST_LOWERING)
+    lowering = (
+        *lowering.RELAX_LOWERING,
+        *lowering.GPU_LOWERING,
+        *lowering.LAUNCH_LOWERING,
+        *lowering.TIR_LOWERING,
+        *lowering.HOST_LOWERING,
+    )
 
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
@@ -90,8 +90,9 @@ class TvmEvaluation(Evaluation):
         return Input(str(file))
 
     def definitions(self, project: Project, module: Module, builds: bool) -> str:
-        parts = [script.definitions(project, self._compiler.describe(), _loader(module)), _VERIFY]
-        return "\n".join([*parts, *[reproducer.source_of(lowering)] * builds])
+        copied = [verifier, *[threads, lowering] * builds]
+        own = script.definitions(project, self._compiler.describe(), _loader(module))
+        return "\n".join([own, *map(reproducer.source_of, copied)])
 
 
 def _loader(module: Any) -> str:

@@ -1,7 +1,7 @@
 """Builds a module, from any stage of a pipeline, with as few of TVM's passes as will do.
 
 `tvm.compile` would plan memory, rewrite storage and simplify, and so hide or add faults. A
-reproducer holds a copy of this file, so it imports only TVM and NumPy.
+reproducer holds a copy of this file and of `threads`, so it imports only that, TVM and NumPy.
 """
 
 import operator
@@ -17,6 +17,14 @@ from tvm.relax import vm_build
 from tvm.runtime.vm import VMInstrumentReturnKind
 from tvm.tirx.build import tir_to_runtime
 
+from workbench.compilers.tvm.evaluation.threads import (
+    binds_threads,
+    in_lock_step,
+    in_order,
+    launches_threads,
+    rejoined,
+)
+
 RELAX_LOWERING = (
     "relax.backend.DispatchSampling",
     "relax.backend.DispatchSortScan",
@@ -30,6 +38,15 @@ RELAX_LOWERING = (
     "relax.transform.VMShapeLower",
     "relax.transform.AttachGlobalSymbol",
 )
+GPU_LOWERING = (
+    "s_tir.transform.LowerCrossThreadReduction",
+    "s_tir.transform.LiftThreadBinding",
+    "s_tir.transform.CompactBufferAllocation",
+    "s_tir.transform.UnifyThreadBinding",
+    "s_tir.transform.LowerMatchBuffer",
+    "s_tir.transform.LowerOpaqueBlock",
+)
+LAUNCH_LOWERING = ("tirx.transform.FlattenBuffer", "s_tir.transform.InjectVirtualThread")
 TIR_LOWERING = (
     "s_tir.transform.CanonicalizeLoop",
     "s_tir.transform.LowerInitBlock",
@@ -65,6 +82,10 @@ def only(module: Any, wanted: Callable[[Any], bool]) -> Any:
     return tvm.IRModule(functions, attrs=module.attrs, global_infos=module.global_infos)
 
 
+def each(module: Any, change: Callable[[Any], Any]) -> Any:
+    return tvm.IRModule({var: change(f) for var, f in module.functions.items()}, attrs=module.attrs)
+
+
 def has_lowered_shapes(module: Any) -> bool:
     """Whether VMShapeLower has been over it, which must not happen twice."""
     names: list[str] = []
@@ -75,8 +96,11 @@ def has_lowered_shapes(module: Any) -> bool:
 
 def plain_kernels(module: Any, target: Any) -> Any:
     """The library of a module of PrimFuncs, with every loop left as it is written."""
-    bound = {var: f.with_attr("target", target) for var, f in module.functions.items()}
-    module = tvm.IRModule(bound, attrs=module.attrs)
+    module = each(rejoined(module), lambda f: in_order(f).with_attr("target", target))
+    module.update(lowered(only(module, binds_threads), GPU_LOWERING))
+    launching = only(module, lambda f: launches_threads(f) and not is_packed(f))
+    module.update(lowered(launching, LAUNCH_LOWERING))
+    module.update(tirx.transform.ConvertSSA()(each(only(module, launches_threads), in_lock_step)))
     rest = tirx.transform.VectorizeLoop(False)(only(module, lambda f: not is_packed(f)))
     module.update(lowered(rest, TIR_LOWERING))
     return tir_to_runtime(lowered(module, HOST_LOWERING), {}, target)
