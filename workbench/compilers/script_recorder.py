@@ -93,9 +93,9 @@ class _Writing:
 
 
 class ScriptRecorder(Recorder):
-    """For one thread at a time. `pack` gives a module in a form that loads again."""
+    """For one thread at a time. `pack` gives a module in a form that loads again, if it can."""
 
-    def __init__(self, compiler: Compiler, file: LiveFile, pack: Callable[[Module], Packed]):
+    def __init__(self, compiler: Compiler, file: LiveFile, pack: Callable[[Module], Packed | None]):
         kept = Recording([])
         super().__init__(compiler, kept, None, _Writing(file, compiler, kept))
         self._file, self._run, self._pack = file, file.run, pack
@@ -105,7 +105,7 @@ class ScriptRecorder(Recorder):
         self._opaque: dict[str, PassInfo] = {}
         self._result: Module | None = None
         self._released = 0
-        self._last_failure: tuple[int, Failure] | None = None
+        self._last_failure: tuple[BaseException | None, Failure] | None = None
 
     @property
     def busy(self) -> bool:
@@ -135,7 +135,7 @@ class ScriptRecorder(Recorder):
         elif depth:
             self._raised = (depth, explain(error))
         else:
-            self._last_failure = (id(error), self.fail(explain(error)))
+            self._last_failure = (error, self.fail(explain(error)))
         self._called, self._asked = waiting, None
         if not self._stack and not waiting:
             self._let_go()
@@ -181,7 +181,7 @@ class ScriptRecorder(Recorder):
 
     def abandon(self) -> None:
         """Close what compiled code opened and never closed: a pass that raised there."""
-        self._last_failure = (0, self.fail("It raised an error in compiled code."))
+        self._last_failure = (None, self.fail("It raised an error in compiled code."))
         self._asked = None
         self._report_caught()
 
@@ -191,7 +191,7 @@ class ScriptRecorder(Recorder):
         while error and id(error) not in seen:
             seen.add(id(error))
             error = error.__cause__ or error.__context__
-        if self._last_failure and self._last_failure[0] in seen:
+        if self._last_failure and id(self._last_failure[0]) in seen:
             failure, self._last_failure = self._last_failure[1], None
             return failure
         self._report_caught()
@@ -295,8 +295,8 @@ class ScriptRecorder(Recorder):
         printed = list(self.compiler.functions(module).values())
         archive.add({}, printed)
         weights = any(archive.function(packed.digest).constants for packed in printed)
-        if weights and not self._file.keep_weights:
+        packed = self._pack(module) if self._file.keep_weights or not weights else None
+        if packed is None:
             return None
-        packed = self._pack(module)
         archive.add({}, [packed])
         return packed.digest

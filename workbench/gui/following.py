@@ -60,7 +60,7 @@ class Launch(QObject):
         super().__init__(workspace)
         self._workspace, self._script = workspace, script
         self._run: Run | None = None
-        self._opening = False
+        self._opening = self._concluded = False
         self._ended: Future[None] = Future()
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
@@ -80,13 +80,17 @@ class Launch(QObject):
         elif run:
             if self._process.take_output(run):
                 self._workspace.runs.progressed.emit()
-            if run not in self._workspace.runs.history or not (alive or run.status == "running"):
+            if run not in self._workspace.runs.history or (self._concluded and not alive):
                 self._close()
 
     def _follow(self, reader: Reader) -> None:
         self._run = reader.run
         self._workspace.settings.remember(self._script.output)
-        Follower(self._workspace, reader, self._process.explain)
+        Follower(self._workspace, reader, self._conclude)
+
+    def _conclude(self, run: Run) -> None:
+        self._process.explain(run)
+        self._concluded = True
 
     def _close(self, error: UserError | None = None) -> None:
         if self._ended.done():

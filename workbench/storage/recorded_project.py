@@ -11,8 +11,8 @@ from workbench.model.run import Run
 from workbench.storage import files, project_file
 
 _NO_INPUT = (
-    "The project has no input, since the module has weights and the recording holds none. "
-    "Choose the input in the window, or record again with --keep-weights."
+    "The project has no input, since the recording does not hold the module. Choose the input "
+    "in the window. A module that has weights is held if you record with --keep-weights."
 )
 
 

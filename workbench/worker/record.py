@@ -16,12 +16,15 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType, TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import workbench
-from workbench.compilers.live_file import Ending, LiveFile, ending
+from workbench.compilers.live_file import LiveFile, ending
 from workbench.model.errors import UserError
 from workbench.model.run import Failure
+
+if TYPE_CHECKING:
+    from workbench.compilers.tvm.tap import Tap
 
 _OUR_FOLDER = f"{Path(workbench.__file__).parent}{os.sep}"
 
@@ -56,9 +59,9 @@ class _AfterImport:
 
 class _Recording:
     def __init__(self, file: LiveFile) -> None:
-        self.ending = ending(None)
+        self._ending = ending(None)
         self._file, self._pid = file, os.getpid()
-        self._close: Callable[[Ending], None] = self._close_untapped
+        self._tap: Tap | None = None
 
     def tap(self) -> None:
         if os.getpid() != self._pid:
@@ -73,14 +76,16 @@ class _Recording:
             print(f"workbench: {message}", file=sys.stderr)
             self._file.close("error", Failure(None, message))
         else:
-            self._close = tap.close
+            self._tap = tap
+
+    def fail(self, error: BaseException) -> None:
+        self._ending = self._tap.blame(ending(error)) if self._tap else ending(error)
 
     def close(self) -> None:
-        if os.getpid() == self._pid:
-            self._close(self.ending)
-
-    def _close_untapped(self, end: Ending) -> None:
-        self._file.close(end.status, end.failure)
+        if self._tap:
+            self._tap.close(self._ending)
+        elif os.getpid() == self._pid:
+            self._file.close(self._ending.status, self._ending.failure)
 
 
 def main() -> None:
@@ -101,7 +106,7 @@ def main() -> None:
     try:
         _run_as_main(command)
     except BaseException as error:
-        recording.ending = ending(error)
+        recording.fail(error)
         _hide_our_frames()
         raise
 

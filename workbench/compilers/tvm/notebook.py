@@ -32,6 +32,8 @@ class Recorder(PassInstrument):
         has its input.
     """
 
+    __slots__ = ("__dict__",)
+
     def __init__(self, path: str | os.PathLike[str], *, keep_weights: bool = False) -> None:
         run_file.check_replaceable(Path(path))
         self._file = LiveFile(Path(path), keep_weights=keep_weights)

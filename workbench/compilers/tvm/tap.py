@@ -10,7 +10,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from types import FrameType
 from typing import Any
 
@@ -20,7 +20,7 @@ from tvm.ir.transform import Pass, PassContext
 from workbench.compilers.interface import explain
 from workbench.compilers.live_file import Ending, LiveFile
 from workbench.compilers.script_recorder import ScriptRecorder
-from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm import contexts, health
 from workbench.compilers.tvm.compiler import Tvm
 from workbench.compilers.tvm.described import describe
 from workbench.compilers.tvm.provenance import Provenance
@@ -99,6 +99,11 @@ class Tap:
         self._patches.enter_context(self._attached(PassContext.current()))
         self._start()
 
+    def blame(self, end: Ending) -> Ending:
+        """Name the pass that raised the error, if one did. Call it before any other pass runs."""
+        with self._lock:
+            return Ending(end.status, self._recorder.failure_of(end.error) or end.failure)
+
     def close(self, end: Ending) -> None:
         """End the file, and leave TVM as it was."""
         if os.getpid() != self._pid:
@@ -108,9 +113,8 @@ class Tap:
             self._ours.clear()
             if self._overlapped:
                 self._recorder.warn(_OVERLAP)
-            failure = self._recorder.failure_of(end.error) or end.failure
             self._overlapped = False
-            self._safely(self._file.close, end.status, failure)
+            self._safely(self._file.close, end.status, self.blame(end).failure)
 
     # The hooks of a PassInstrument.
 
@@ -244,5 +248,19 @@ def _under_way(frame: FrameType, instruction: int) -> bool:
     return frame.f_lasti == instruction and frame in stack
 
 
-def _pack(module: Any) -> Packed:
-    return Packed.of(Function("tvm-json", str(tvm.ir.save_json(module))))
+def _pack(module: Any) -> Packed | None:
+    return Packed.of(Function("tvm-json", str(tvm.ir.save_json(module)))) if _json_works() else None
+
+
+@cache
+def _json_works() -> bool:
+    """With some releases of tvm-ffi it would kill the script, so a copy of the process tries."""
+    if health.SOUND_FFI.endswith(f"=={health.versions()['tvm-ffi']}") or sys.platform == "win32":
+        return True
+    if (child := os.fork()) == 0:
+        try:
+            os.close(2)
+            health.try_json()
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] == 0
