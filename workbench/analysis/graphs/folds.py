@@ -68,10 +68,10 @@ def folds_of(network: Network, subject: Subject) -> list[Fold]:
         if ref not in held and (network.pred[ref] or ref in children)
         if subject.node(ref).kind != "output"
     ]
-    stepped = set(steps) | held
+    stepped = {*steps, *held, next(iter(network), 0)}
 
     def members(start: int, end: int) -> list[Ref]:
-        """With the weights that only they take."""
+        """With the weights that only they take. The first input is no weight."""
         own = [member for ref in steps[start:end] for member in family(ref)]
         given = (source for ref in own for source in network.pred[ref])
         return own + [ref for ref in given if ref not in stepped and len(network.succ[ref]) == 1]
@@ -98,8 +98,9 @@ def _spans(
 ) -> Iterator[tuple[str, str, int, int, bool]]:
     """Each fold's key, title, first step, end, and whether it starts closed."""
     done = 0
-    repeats = sorted(_repeats(tokens))
-    for run, (start, end, period) in enumerate([*repeats, (len(tokens), len(tokens), 1)]):
+    # Numbered by length, so that a model's layers keep their keys when a small repeat comes or goes.
+    repeats = enumerate([*_repeats(tokens), (len(tokens), len(tokens), 1)])
+    for run, (start, end, period) in sorted(repeats, key=lambda repeat: repeat[1]):
         copies, slack = divmod(end - start, period)
         start = min(range(start, start + slack + 1), key=live.__getitem__)
         cuts = [done]

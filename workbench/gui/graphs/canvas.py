@@ -58,7 +58,7 @@ class Canvas(GraphView):
     @property
     def ready(self) -> bool:
         """Whether the scene is of what is wanted."""
-        return self.wanted is not None and self.wanted is self._drawn and not self._asking
+        return self.wanted is not None and not self._asking and not self.hint
 
     @property
     def subject(self) -> Subject:
@@ -100,11 +100,8 @@ class Canvas(GraphView):
         if ref == self.selected:
             return
         self.selected = ref
-        if self._asking or (self.ready and (self.focused or self._is_folded(ref))):
-            self._ask(reveal=ref)
-        elif self.ready:
-            self._mark_selected(None)
-            self.changed.emit()
+        if self.ready:
+            self._show_selected()
 
     def choose(self, ref: Ref | None) -> None:
         """Select a node on the user's behalf."""
@@ -135,6 +132,13 @@ class Canvas(GraphView):
             self.options = replace(self.options, closed=self.options.closed | {key: not box.fold})
             self._ask(anchor=box.ref)
 
+    def _show_selected(self) -> None:
+        if self.focused or self._is_folded(self.selected):
+            self._ask(reveal=self.selected)
+        else:
+            self._mark_selected(None)
+            self.changed.emit()
+
     def _is_folded(self, ref: Ref | None) -> bool:
         home = self._home(ref)
         box = None if home is None else self.scene.drawing.boxes[home]
@@ -162,15 +166,20 @@ class Canvas(GraphView):
     def _ask(self, reveal: Ref | None = None, anchor: Ref | None = None) -> None:
         if self.wanted is None:
             return
-        focus = self.selected if self.focused else None
+        selected = self.selected
+        focus = selected if self.focused else None
         options, analyst = replace(self.options, reveal=reveal, focus=focus), self._inquiry.analyst
+
+        def take(drawing: Drawing) -> None:
+            overtaken = self.selected != selected
+            self._take(drawing, anchor)
+            if overtaken and self.ready:
+                self._show_selected()
+
         self._asking = True
         self._patience.start()
-        self._inquiry.wait(
-            analyst.compute(draw, *self.wanted, options),
-            lambda drawing: self._take(drawing, anchor),
-            Activity("Laying out the graph", analyst.stop),
-        )
+        activity = Activity("Laying out the graph", analyst.stop)
+        self._inquiry.wait(analyst.compute(draw, *self.wanted, options), take, activity)
 
     def _take(self, drawing: Drawing, anchor: Ref | None) -> None:
         assert self.wanted is not None
@@ -207,8 +216,6 @@ class Canvas(GraphView):
 
     def _fail(self, error: UserError) -> None:
         stopped = isinstance(error, Interrupted) and error.status == "cancelled"
-        if self._drawn is self.wanted and self.wanted:
-            self._drawn = Wanted(*self.wanted)
         self._settle("Stopped. Press L to lay the graph out again." if stopped else str(error))
 
     def _settle(self, hint: str | None) -> None:

@@ -29,7 +29,7 @@ _FORMATS = {"png": "PNG", "svg": "SVG", "graphml": "GraphML", "dot": "DOT"}
 
 
 class GraphPane(QWidget):
-    """`tools` go at the left of its bar. The host may put `body` in a splitter of its own."""
+    """`tools` go at the left of its bar. `body`, in the layout `rows`, is all below the bar."""
 
     def __init__(self, workspace: Workspace, *tools: Item) -> None:
         super().__init__()
@@ -52,9 +52,9 @@ class GraphPane(QWidget):
         bar = row(*tools, self.search, *buttons, more, margin=2, spacing=2)
         bar.setStretchFactor(self.search, 1)
         self.body = boxed(row(canvas, self.overview, spacing=0))
-        self._column = column(bar, self.body, spacing=0)
-        self._column.setStretchFactor(self.body, 1)
-        self.setLayout(self._column)
+        self.rows = column(bar, self.body, spacing=0)
+        self.rows.setStretchFactor(self.body, 1)
+        self.setLayout(self.rows)
         self.setFocusProxy(canvas)
         canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         canvas.customContextMenuRequested.connect(
@@ -148,7 +148,7 @@ class GraphPane(QWidget):
     def _enable(self) -> None:
         canvas, box = self.canvas, self.canvas.box
         for suffix in _FORMATS:
-            self.commands[suffix].setEnabled(canvas.ready and not canvas.hint)
+            self.commands[suffix].setEnabled(canvas.ready)
         self.commands["open"].setEnabled(bool(box and (box.fold or box.callee)))
         self.commands["open"].setText("&Open Fold" if box and box.fold else "&Open Callee")
         self.commands["fold"].setEnabled(bool(box and (box.fold or box.within)))

@@ -3,6 +3,7 @@
 Importing this loads Graphviz, which crashes Qt on X11, so the window's process never does.
 """
 
+import gc
 from collections.abc import Sequence
 
 from workbench.analysis.graphs.layout import layered, unrouted
@@ -11,6 +12,15 @@ from workbench.analysis.graphs.layout.geometry import Figure, Placement, Point
 
 def arrange(style: str, figure: Figure, sideways: bool = False) -> Placement:
     """Layers run down, or to the right if `sideways`."""
+    # Points are many and hold no cycles. Looking for some would take as long as the layout.
+    gc.disable()
+    try:
+        return _arranged(style, figure, sideways)
+    finally:
+        gc.enable()
+
+
+def _arranged(style: str, figure: Figure, sideways: bool) -> Placement:
     sizes, edges = figure.sizes, figure.edges
     figure = figure._replace(edges=[(a, b) for a, b in edges if a != b])
     if style != "layered":

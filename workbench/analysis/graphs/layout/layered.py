@@ -17,7 +17,7 @@ _FAR = 40
 """An edge over more ranks than this gets a stub."""
 _NEAR = 6
 """So does one over more than this many, if another from the same box is far."""
-_SMALLEST_PIECE = 60
+_SMALLEST_PIECE = 24
 _LARGEST_PIECE = 200
 
 
@@ -67,8 +67,12 @@ def _piece_numbers(ranks: list[int], edges: list[Edge]) -> list[int]:
     born, dead = Counter(ranks), Counter(lasts)
     live = list(accumulate(born[rank] - dead[rank] for rank in range(depth)))
     totals = [0, *accumulate(born[rank] for rank in range(depth))]
+    # Of equal cuts, take the one before the largest block that has none. That is the same place
+    # in each of a model's layers, so their pieces come out alike.
+    narrows = [end for end in range(1, depth) if live[end - 1] <= 1]
+    blocks = {a: totals[b] - totals[a] for a, b in pairwise([*narrows, depth])}
     cuts = [0]
-    while totals[-1] - totals[cuts[-1]] > _LARGEST_PIECE and cuts[-1] < depth - 1:
+    while totals[-1] > _LARGEST_PIECE and cuts[-1] < depth - 1:
         choices: list[int] = []
         for end in range(cuts[-1] + 1, depth):
             size = totals[end] - totals[cuts[-1]]
@@ -76,7 +80,11 @@ def _piece_numbers(ranks: list[int], edges: list[Edge]) -> list[int]:
                 break
             if size >= _SMALLEST_PIECE or end == depth - 1:
                 choices.append(end)
-        cuts.append(min(choices, key=lambda end: live[end - 1]))
+        best = min(choices, key=lambda end: (live[end - 1], -blocks.get(end, 0)))
+        clean = live[best - 1] <= 1 and totals[-1] - totals[best] >= _SMALLEST_PIECE / 2
+        if not clean and totals[-1] - totals[cuts[-1]] <= _LARGEST_PIECE:
+            break
+        cuts.append(best)
     return [n for n, (a, b) in enumerate(pairwise([*cuts, depth])) for _ in range(a, b)]
 
 

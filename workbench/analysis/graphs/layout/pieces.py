@@ -41,12 +41,14 @@ def place(piece: Piece) -> tuple[Placement, float]:
 
 def with_dot(piece: Piece) -> tuple[Placement, float]:
     """As `place`, whatever the size."""
+    fed = {b for _, b in piece.edges} | set(piece.entries)
     lines = [
         f"digraph {{ ranksep={RANK_GAP / _INCH}; nodesep={BOX_GAP / _INCH}; edge [dir=none];",
         'node [shape=box, fixedsize=true, label="", width=0.01, height=0.01];',
         *(f"{n} [width={w / _INCH}, height={h / _INCH}];" for n, (w, h) in enumerate(piece.sizes)),
         *(f"{n} [ordering=out];" for n in piece.ordered),
-        *(f"{a} -> {b};" for a, b in piece.edges),
+        # Light edges from weights and stubs keep them from pulling the spine into a staircase.
+        *(f"{a} -> {b} [weight={2 if a in fed else 1}];" for a, b in piece.edges),
     ]
     for rank, ports in (("source", piece.entries), ("sink", piece.exits)):
         if ports:

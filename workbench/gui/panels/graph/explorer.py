@@ -41,14 +41,19 @@ class Explorer(GraphPane):
         self._callers: list[tuple[str | None, Origin | None]] = []
         self._line: tuple[str | None, int | None, bool] | None = None
         self._by_line = False
+        """Whether another view has moved the line, and its node is still to be selected."""
         self._agreed: tuple[Wanted | None, Ref | None] | None = None
+        """The graph and node that the selection's line is known to go with."""
+        self._called: str | None = None
+        """The function that is selected in the call graph."""
         selection = workspace.selection
         self.causes = workspace.stage.changed, selection.line_changed, self._shares.changed
 
         splitter = QSplitter()
-        self._column.replaceWidget(self.body, splitter)
+        self.rows.replaceWidget(self.body, splitter)
         splitter.addWidget(self.body)
         splitter.addWidget(self.details)
+        self.rows.setStretchFactor(splitter, 1)
         splitter.setStretchFactor(0, 1)
         splitter.setSizes([420, 200])
         group = QButtonGroup(self)
@@ -56,7 +61,7 @@ class Explorer(GraphPane):
             group.addButton(button, number)
         group.idClicked.connect(self._choose_mode)
         calls.setToolTip("Show which function of the module calls which")
-        calls.clicked.connect(self.refresh)
+        calls.clicked.connect(self._toggle_calls)
         back.setParent(self)
         back.setShortcuts([QKeySequence("Backspace"), QKeySequence("Alt+Left")])
         back.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
@@ -117,6 +122,10 @@ class Explorer(GraphPane):
         self._preferred[bool(selection.span or selection.anchor)] = _MODES[number]
         self.refresh()
 
+    def _toggle_calls(self) -> None:
+        self._called = self._workspace.selection.function
+        self.refresh()
+
     def _followed(self, function: str | None) -> Ref | None:
         """What stands for the picked node in the graph that is wanted."""
         if self.follower.origin and self.follower.origin.function == function:
@@ -128,7 +137,15 @@ class Explorer(GraphPane):
 
     def _shown(self) -> None:
         canvas, selection = self.canvas, self._workspace.selection
-        if canvas.ready and self._by_line:
+        if self.calls.isChecked():
+            if canvas.ready and canvas.selected is None and self._called:
+                named = (
+                    r
+                    for r in canvas.subject.refs()
+                    if canvas.subject.node(r).callee == self._called
+                )
+                canvas.select(next(named, None))
+        elif canvas.ready and self._by_line:
             self._by_line = False
             after = selection.line_is_after and self._after is not None
             graph = canvas.subject.after if after else canvas.subject.before
@@ -142,7 +159,10 @@ class Explorer(GraphPane):
         self.details.refresh(self.follower.stop_at(self._sides[-1]) if self._sides else None)
 
     def _chosen(self) -> None:
-        if not self.calls.isChecked():
+        if self.calls.isChecked():
+            ref = self.canvas.selected
+            self._called = None if ref is None else self.canvas.subject.node(ref).callee
+        else:
             self._follow_selected()
         self._shown()
 
@@ -162,8 +182,6 @@ class Explorer(GraphPane):
     def _publish_line(self) -> None:
         ref, selection = self.canvas.selected, self._workspace.selection
         self._agreed = self.canvas.wanted, ref
-        if self.calls.isChecked():
-            return
         line = None if ref is None else self.canvas.subject.node(ref).line or None
         after = ref is None or ref >= 0
         self._line = selection.function, line, after

@@ -63,8 +63,10 @@ class Follower(QObject):
     def cover(self, shown: Sequence[Side]) -> None:
         """Trace again if these points, which are now on show, are not on the trail."""
         fresh, self._shown = shown != self._shown, shown
-        if fresh and self.origin and any(self.nodes_at(side) is None for side in shown):
-            self.follow(self.origin)
+        if fresh and self.origin:
+            elsewhere = self.stops and self.stops[0].side.point.run is not shown[-1].point.run
+            if elsewhere or any(self.nodes_at(side) is None for side in shown):
+                self.follow(self.origin)
 
     def nodes_at(self, side: Side) -> list[int] | None:
         """None if that is not known yet."""

@@ -1,0 +1,59 @@
+from tests import graphs, models
+from workbench.analysis.graphs.lineage import trace
+
+
+def _indexes(module, title):
+    return [i for i, node in enumerate(module.graph("main").nodes) if node.title == title]
+
+
+def _weights(module, index):
+    nodes = module.graph("main").nodes
+    return {nodes[k].attributes for k in nodes[index].operands if nodes[k].kind == "constant"}
+
+
+def test_every_matmul_is_followed_to_its_kernel_and_back(printed):
+    modules = list(printed.values())
+    for index in _indexes(modules[0], "matmul")[8:16]:
+        (end,) = trace(modules, 0, "main", index)[-1]
+        assert end.sure and end.kernel and "matmul" in end.node.callee
+        assert _weights(modules[0], index) <= _weights(modules[-1], end.index)
+        kernel = modules[-1].functions[end.node.callee].unpacked().text
+        assert 'T.sblock("matmul")' in kernel.splitlines()[end.inside - 1]
+        sources = trace(modules, len(modules) - 1, "main", end.index)[0]
+        assert index in [source.index for source in sources]
+        assert all(source.sure for source in sources)
+
+
+def test_a_kernel_leads_back_to_all_its_ops(printed):
+    modules = list(printed.values())
+    nodes = modules[-1].graph("main").nodes
+    index = next(i for i, node in enumerate(nodes) if "gelu" in node.callee)
+    sources = trace(modules, len(modules) - 1, "main", index)[0]
+    assert [source.node.op for source in sources] == ["matmul", "add", "nn.gelu"]
+
+
+def test_the_line_inside_a_fused_function_is_the_ops_own(printed):
+    modules = list(printed.values())[:4]
+    (holder,) = trace(modules, 0, "main", _indexes(modules[0], "nn.gelu")[2])[-1]
+    text = modules[-1].functions[holder.node.callee].unpacked().text
+    assert "call_tir(gelu" in text.splitlines()[holder.inside - 1]
+
+
+def test_a_folded_op_is_guessed_to_be_the_constant(staged):
+    modules = list(map(graphs.printed, staged(models.MLP, "LegalizeOps", "FoldConstant")))
+    _, (legal,), (folded,) = trace(modules, 0, "main", _indexes(modules[0], "add")[0])
+    assert legal.sure and not folded.sure
+    assert (folded.node.kind, folded.node.attributes) == ("constant", "3.0")
+
+
+def test_a_common_subexpression_is_guessed_to_be_its_twin(staged):
+    names = ("EliminateCommonSubexpr", "CanonicalizeBindings", "LegalizeOps")
+    modules = list(map(graphs.printed, staged(models.MLP, *names)))
+    ends = [trace(modules, 0, "main", index)[-1][0] for index in _indexes(modules[0], "matmul")]
+    assert [(end.node.title, end.sure) for end in ends] == [("matmul", True), ("matmul", False)]
+
+
+def test_dead_code_is_gone():
+    before = graphs.written(main=graphs.function(["a = R.exp(x)", "b = R.sin(x)"]))
+    after = graphs.written(main=graphs.function(["b = R.sin(x)"]))
+    assert trace([before, after, graphs.written()], 0, "main", 1)[1:] == [[], []]
