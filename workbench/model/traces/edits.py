@@ -1,7 +1,7 @@
 """Edits of a trace, as functions from trace to trace. Variables keep their names."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import count
 
 from msgspec import UNSET
@@ -56,7 +56,10 @@ def insert(trace: Trace, position: int, new: Trace, replacing: bool = False) -> 
     return (*trace[:position], *new, *trace[position + replacing :])
 
 
-def fresh_numbers(trace: Trace) -> Iterator[int]:
-    """For new variables, which TVM would call by a letter and such a number."""
+def freshened(new: Trace, trace: Trace) -> Trace:
+    """The instructions with their outputs named as TVM would, by numbers that the trace lacks."""
     endings = (re.fullmatch(r"\w(\d{1,9})", name) for i in trace for name in i.outputs)
-    return count(max((int(found[1]) for found in endings if found), default=-1) + 1)
+    numbers = count(max((int(found[1]) for found in endings if found), default=-1) + 1)
+    outputs = (name for instruction in new for name in instruction.outputs if name != UNBOUND)
+    names = {name: f"{name[0]}{next(numbers)}" for name in outputs}
+    return tuple(instruction.renamed(names) for instruction in new)

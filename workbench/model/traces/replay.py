@@ -12,6 +12,7 @@ from workbench.model.traces.checks import Fault
 from workbench.model.traces.trace import Trace, aimed_at, functions_named
 
 MAX_SEED = 2**31 - 1
+NO_FUNCTION = "The module holds no PrimFunc to schedule. LegalizeOps makes them from Relax."
 
 Functions = dict[str, str]
 """Functions that can be scheduled, by name, each in the compiler's own JSON. They are data, so
@@ -84,7 +85,7 @@ def choose(trace: Trace, available: list[str], wanted: str | None) -> tuple[Trac
     """
     named = functions_named(trace)
     if not available:
-        raise UserError("The module holds no PrimFunc. Legalize it first, with LegalizeOps.")
+        raise UserError(NO_FUNCTION)
     if wanted is not None and wanted not in available:
         raise UserError(f"The module has no PrimFunc called {wanted}.{suggest(wanted, available)}")
     if len(named) > 1:

@@ -15,21 +15,40 @@ from workbench.model.traces.trace import NONE, Instruction, Trace, is_index_map,
 _RESERVED = ("sch", "tvm", "T", "float")
 _FLAGS = ("preserve_", "disable_", "assume_")
 _SIDES = {0: '"read"', 1: '"write"'}
-_POSITIONAL = ("loops", "ordered_loops")
+_VARIADIC = ("loops", "ordered_loops")
+_LEADING = (
+    *("block", "block_or_loop", "scope_block", "loop", "target", "name", "candidates"),
+    *("factors", "thread_axis", "ann_key", "ann_val", "read_buffer_index", "write_buffer_index"),
+)
+_LAST = {"ann_val", "consumer_blocks"}
+"""Inputs that the method takes after its attributes."""
+_DEFAULTS = {
+    "consumer_blocks": "[]",
+    "preserve_unit_iters": "True",
+    "preserve_unit_loops": "False",
+    "disable_predication": "False",
+    "assume_injective_transform": "False",
+    "pad_value": "None",
+    "index": "-1",
+}
 
 
-def line(instruction: Instruction, with_decision: bool = True) -> str:
-    """One statement. What cannot be a call is a comment that holds the JSON."""
+def line(instruction: Instruction, brief: bool = False) -> str:
+    """One statement. What cannot be a call is a comment that holds the JSON.
+
+    A `brief` one leaves out defaults, and the names of the arguments that come first.
+    """
     if shape_fault(instruction):
         parts = [instruction.kind, instruction.inputs, instruction.attrs, instruction.outputs]
         return f"# {json.dumps(parts)}"
-    kind = KINDS[instruction.kind]
-    given = [
-        text[1:-1] if name in _POSITIONAL else f"{name}={text}"
-        for name, text in arguments(instruction).items()
-        if with_decision or name != "decision"
-    ]
-    call = f"sch.{kind.method}({', '.join(filter(None, given))})"
+    kind, given, bare = KINDS[instruction.kind], [], brief
+    for name, text in arguments(instruction).items():
+        if name in _VARIADIC:
+            given.append(text[1:-1])
+        elif not brief or _DEFAULTS.get(name) != text:
+            bare = bare and name in _LEADING
+            given.append(text if bare else f"{name}={text}")
+    call = f"sch.{kind.method}({', '.join(given)})"
     names = ", ".join(map(identifier, instruction.outputs))
     comma = "," * (kind.listed and len(instruction.outputs) == 1)
     return f"{names}{comma} = {call}" if names else call
@@ -51,10 +70,8 @@ def arguments(instruction: Instruction) -> dict[str, str]:
             spelled[name] = literal([float(p) if isinstance(p, int) else p for p in value])
     if "buffer" in spelled:
         spelled["buffer"] = f"({spelled.pop('buf_type')}, {spelled['buffer']})"
-    if "ann_val" in spelled:
-        spelled["ann_val"] = spelled.pop("ann_val")
-    if spelled.get("consumer_blocks") == "[]":
-        del spelled["consumer_blocks"]
+    for name in _LAST & spelled.keys():
+        spelled[name] = spelled.pop(name)
     return spelled | ({"decision": literal(instruction.decision)} if instruction.decided else {})
 
 

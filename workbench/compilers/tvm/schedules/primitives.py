@@ -88,15 +88,16 @@ def compose(sch: Any, trace: Trace, position: int, name: str, arguments: dict[st
         signatures.call(getattr(sch, name), values)
     except Exception as error:
         raise UserError(f"TVM refuses {name}. {replaying.cause_of(error)}") from None
-    recorded, numbers = native.recorded(sch), edits.fresh_numbers(trace)
+    recorded = native.recorded(sch)
     names = {
         theirs: ours
         for old, again in zip(before, recorded, strict=False)
         for ours, theirs in zip(old.outputs, again.outputs, strict=True)
     }
     new = recorded[position:]
-    names |= {o: f"{o[0]}{next(numbers)}" for i in new for o in i.outputs if o != UNBOUND}
-    return tuple(instruction.renamed(names) for instruction in new)
+    # TVM's name for a new variable may be the trace's name for an old one.
+    names |= {name: f"{name}'" for i in new for name in i.outputs if name != UNBOUND}
+    return edits.freshened(tuple(instruction.renamed(names) for instruction in new), trace)
 
 
 def _check(name: str, values: dict[str, Any]) -> None:

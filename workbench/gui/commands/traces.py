@@ -1,0 +1,176 @@
+"""Opening traces and tuning databases, pairing them with a function, and taking results away."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog
+
+from workbench.gui import step_edits
+from workbench.gui.actions import Command, FileKind
+from workbench.gui.commands.inputs import PATTERNS
+from workbench.gui.commands.projects import may_lose
+from workbench.gui.dialogs.files import ask_to_open, ask_to_save
+from workbench.gui.notices import Notice
+from workbench.gui.traces import PAGE
+from workbench.gui.traces.document import TraceDocument
+from workbench.gui.traces.playback import Playback
+from workbench.gui.traces.subject import Subject
+from workbench.gui.traces.tuning import Tuning
+from workbench.gui.waiting import Activity
+from workbench.gui.workspace import Workspace
+from workbench.model import expressions, wording
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call
+from workbench.model.traces import ABILITY, APPLY_DATABASE, APPLY_TRACE, checks, replay, spelling
+from workbench.model.traces.trace import postproc_start
+from workbench.protocol.traces import SaveScheduled
+from workbench.storage import examples, trace_file, tuning_database
+from workbench.storage.tuning_database import Record
+
+
+def able(workspace: Workspace) -> bool:
+    """Until the compiler has described itself, it is taken to be."""
+    return ABILITY in workspace.catalogue.abilities or not workspace.catalogue.passes
+
+
+def _has_trace(workspace: Workspace) -> bool:
+    return bool(workspace.service(TraceDocument).trace)
+
+
+def _may_replace(workspace: Workspace) -> bool:
+    if not able(workspace):
+        raise UserError(f"This project's compiler cannot {ABILITY}. Start a new project first.")
+    document = workspace.service(TraceDocument)
+    return may_lose(workspace, document.title, document.history, document.save)
+
+
+@FileKind("Tuning databases", tuning_database.RECORDS, tuning_database.is_database, rank=10)
+def open_database(workspace: Workspace, path: Path) -> None:
+    workspace.service(Tuning).open(path, lambda: workspace.reveal.emit(PAGE))
+
+
+@FileKind("Schedule traces", "*.json", trace_file.is_trace, rank=11)
+def open_trace(workspace: Workspace, path: Path) -> None:
+    """A module beside it, of the same name, is offered. It is a program, so it is not just run."""
+    opened, subject = trace_file.load(path), workspace.service(Subject)
+    if not _may_replace(workspace):
+        return
+    shipped = examples.is_example(path)
+    module = path.with_name(f"{path.name.partition('.')[0]}.py")
+    workspace.notices.withdraw("pairing")
+    if shipped:
+        subject.clear()
+        subject.from_file(module)
+    else:
+        workspace.settings.remember(path)
+        if module.is_file() and subject.origin != module.name:
+            offers = ((f"Pair with {module.name}", partial(subject.from_file, module)),)
+            text = f"A trace holds no function. Is {module.name}, beside it, the one?"
+            workspace.notices.post("pairing", Notice(text, "info", offers))
+    workspace.service(TraceDocument).reset(opened, path.name, None if shipped else path)
+    workspace.reveal.emit(PAGE)
+
+
+def open_record(workspace: Workspace, record: Record) -> None:
+    if _may_replace(workspace):
+        workspace.service(Tuning).open_record(record)
+
+
+@Command("trace.new", "&New Trace", ("Schedule", 0), enabled=able)
+def new(workspace: Workspace) -> None:
+    if _may_replace(workspace):
+        workspace.service(TraceDocument).reset(trace_file.Opened((), []), "a new trace")
+        workspace.reveal.emit(PAGE)
+
+
+@Command("trace.open", "&Open Trace…", ("Schedule", 1), icon="file-outline", enabled=able)
+def choose_trace(workspace: Workspace) -> None:
+    if path := ask_to_open(workspace, "Open trace", "Traces (*.json);;All files (*)"):
+        open_trace(workspace, path)
+
+
+@Command("trace.database", "Open Tuning &Database…", ("Schedule", 2), (), "database", enabled=able)
+def choose_database(workspace: Workspace) -> None:
+    if name := QFileDialog.getExistingDirectory(workspace.window, "Open a MetaSchedule folder"):
+        open_database(workspace, Path(name))
+
+
+@Command("trace.from-file", "Pair with a &File…", ("Schedule", 10), enabled=able)
+def pair_with_file(workspace: Workspace) -> None:
+    if path := ask_to_open(workspace, "Choose the module", f"Modules ({PATTERNS});;All files (*)"):
+        workspace.service(Subject).from_file(path)
+        workspace.reveal.emit(PAGE)
+
+
+@Command(
+    "trace.from-stage",
+    "Pair with the &Selected IR",
+    ("Schedule", 11),
+    "Ctrl+Shift+T",
+    enabled=lambda w: able(w) and (w.project.input or w.selection.run),
+)
+def pair_with_stage(workspace: Workspace) -> None:
+    workspace.service(Subject).from_stage()
+    workspace.reveal.emit(PAGE)
+
+
+@Command("trace.copy", "Copy as P&ython", ("Schedule", 50), (), "language-python", enabled=_has_trace)
+def copy_as_python(workspace: Workspace) -> None:
+    trace = workspace.service(TraceDocument).settled
+    trace = trace if workspace.service(Playback).postproc else trace[: postproc_start(trace)]
+    if fault := checks.first_fault(trace):
+        raise UserError(f"It would not run. {replay.headline(trace, fault)}")
+    QGuiApplication.clipboard().setText(spelling.script(trace))
+    workspace.notices.say(f"Copied {wording.plural(len(trace), 'instruction')} as Python.")
+
+
+@Command(
+    "trace.export",
+    "E&xport Scheduled Function…",
+    ("Schedule", 51),
+    enabled=lambda w: w.service(Playback).replay,
+)
+def export(workspace: Workspace) -> None:
+    setup = workspace.service(Playback).sound()
+    if path := ask_to_save(workspace, "Export", "Modules (*.py *.json)", ".scheduled.py"):
+        task = workspace.backend.worker.submit(SaveScheduled(setup, str(path)))
+        workspace.waiter.when(
+            task,
+            lambda _: workspace.notices.say(f"Wrote {path}"),
+            activity=Activity("Writing the module", task.stop),
+        )
+
+
+@Command("trace.to-pipeline", "Add &Trace to the Pipeline", ("Schedule", 52), enabled=_has_trace)
+def add_trace_step(workspace: Workspace) -> None:
+    """The step reads the trace from its file, so it is saved first."""
+    document, setup = workspace.service(TraceDocument), workspace.service(Playback).setup
+    if document.path is None or not document.history.isClean():
+        document.save()
+    if document.path is None:
+        return
+    arguments = {"trace": expressions.path_expression(str(document.path))}
+    if setup and len(setup.functions) == 1 and "main" not in setup.functions:
+        arguments["func_name"] = repr(next(iter(setup.functions)))
+    if document.seed != 1:
+        arguments["seed"] = str(document.seed)
+    _add_step(workspace, Call(APPLY_TRACE, arguments))
+
+
+@Command(
+    "trace.database-to-pipeline",
+    "Add Data&base to the Pipeline",
+    ("Schedule", 53),
+    enabled=lambda w: w.service(Tuning).database,
+)
+def add_database_step(workspace: Workspace) -> None:
+    database = workspace.service(Tuning).database
+    assert database is not None
+    folder = expressions.path_expression(str(database.folder))
+    _add_step(workspace, Call(APPLY_DATABASE, {"database": folder}))
+
+
+def _add_step(workspace: Workspace, step: Call) -> None:
+    step_edits.insert(workspace, "Add", (step,))
+    workspace.reveal.emit("Sequential")

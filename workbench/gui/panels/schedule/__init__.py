@@ -1,0 +1,36 @@
+"""The Schedule page: a trace, the IR at each of its steps, its times, and tuning databases."""
+
+from PySide6.QtGui import QHideEvent, QShowEvent
+
+from workbench.gui.commands.traces import able
+from workbench.gui.panel import Panel
+from workbench.gui.traces import PAGE
+from workbench.gui.traces.document import TraceDocument
+from workbench.gui.widgets.layouts import column
+from workbench.gui.workspace import Workspace
+
+
+class SchedulePanel(Panel):
+    title = PAGE
+    area = "page"
+    rank = 10
+
+    def __init__(self, workspace: Workspace) -> None:
+        from workbench.gui.panels.schedule.page import Page
+
+        super().__init__(workspace)
+        self.page = Page(workspace)
+        self.setLayout(column(self.page))
+
+    @classmethod
+    def applies(cls, workspace: Workspace) -> bool:
+        return able(workspace)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.workspace.service(TraceDocument).history.setActive()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.workspace.document.history.setActive()
+
+
+PANEL = SchedulePanel

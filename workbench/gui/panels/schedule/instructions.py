@@ -1,0 +1,171 @@
+"""The list of instructions, in Python form and with their decisions."""
+
+from typing import Any
+
+from msgspec import UNSET
+from msgspec.structs import replace
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+)
+from PySide6.QtWidgets import QFrame, QHeaderView, QTreeView
+
+from workbench.gui import theme
+from workbench.gui.traces.document import TraceDocument
+from workbench.gui.traces.playback import START, Playback
+from workbench.gui.widgets.text import tooltip
+from workbench.gui.workspace import Workspace
+from workbench.model.traces import checks, kinds, spelling
+from workbench.model.traces.trace import Instruction, postproc_start
+
+Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+_ROOT = QModelIndex()
+_HEADINGS = ("#", "Instruction", "Decision")
+_MAX_SHOWN = 400
+
+
+class InstructionModel(QAbstractTableModel):
+    """The first row is the function as it came, so an instruction's row is its index plus one."""
+
+    def __init__(self, workspace: Workspace, parent: QTreeView) -> None:
+        super().__init__(parent)
+        self._document = workspace.service(TraceDocument)
+        self._playback = workspace.service(Playback)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.beginResetModel()
+        self._trace, self._replay = self._document.trace, self._playback.replay
+        self._applied = self._playback.applied if self._replay else len(self._trace)
+        self._postproc = postproc_start(self._trace)
+        self._fault = self._replay.fault if self._replay else checks.first_fault(self._trace)
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self._trace) + 1
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(_HEADINGS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        shown = role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return _HEADINGS[section] if shown else None
+
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
+        step, column = index.row() - 1, index.column()
+        if not index.isValid():
+            return None
+        if role == _Role.DisplayRole:
+            return self._cell(step, column)[:_MAX_SHOWN]
+        if role == _Role.FontRole and column:
+            return theme.code_font()
+        if role == _Role.ForegroundRole and (step == START or step >= self._applied):
+            return theme.colour("error" if self._failed(step) else "muted")
+        if role == _Role.BackgroundRole and step >= self._postproc:
+            return theme.colour("info-fill" if step == self._postproc else "stripe")
+        if role == _Role.DecorationRole and column == 0:
+            return theme.icon(*self._mark(step)[:2])
+        if role in (_Role.ToolTipRole, _Role.AccessibleDescriptionRole) and step != START:
+            text = f"{spelling.line(self._trace[step])}\n{self._mark(step)[2]}".strip()
+            return tooltip(text) if role == _Role.ToolTipRole else text
+        return None
+
+    def _failed(self, step: int) -> bool:
+        return self._fault is not None and step == self._fault.step
+
+    def _cell(self, step: int, column: int) -> str:
+        if step == START:
+            return ("", "# the function, unscheduled", "")[column]
+        if column == 0:
+            return str(step)
+        if column == 2:
+            return self._decision(step, self._trace[step])
+        remark = "  # post-processing starts here" * (step == self._postproc)
+        return spelling.line(replace(self._trace[step], decision=UNSET), brief=True) + remark
+
+    def _decision(self, step: int, instruction: Instruction) -> str:
+        taken = self._replay.decisions if self._replay else {}
+        if step not in taken:
+            unset = "open" * kinds.samples(instruction.kind)
+            return spelling.literal(instruction.decision) if instruction.decided else unset
+        text = spelling.literal(taken[step])
+        if instruction.kind == kinds.CATEGORICAL:
+            text += f" → {instruction.attrs[0][taken[step]]}"
+        return text if instruction.decided else f"~{text}"
+
+    def _mark(self, step: int) -> tuple[str, str, str]:
+        """An icon, its tone, and the same in words."""
+        replay = self._replay
+        if self._fault and self._failed(step):
+            return "close-circle", "error", self._fault.message
+        if replay and step in replay.notes:
+            return "alert", "warning", replay.notes[step]
+        if replay and step in replay.changed:
+            return "circle-medium", "accent", "It changes the IR."
+        if replay and step >= self._applied:
+            return "minus", "muted", "It was not applied."
+        return "blank", "muted", ""
+
+
+class InstructionView(QTreeView):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._playback = workspace.service(Playback)
+        self._following = False
+        self.rows = InstructionModel(workspace, self)
+        self.setModel(self.rows)
+        self.setAccessibleName("Instructions")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setAllColumnsShowFocus(True)
+        self.setSelectionMode(self.SelectionMode.ExtendedSelection)
+        header = self.header()
+        header.setStretchLastSection(False)
+        header.setResizeContentsPrecision(200)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        actions = workspace.actions
+        self.addActions([a for name, a in actions.items() if name.startswith("instructions.")])
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.doubleClicked.connect(lambda: actions["instructions.edit"].trigger())
+        self.selectionModel().selectionChanged.connect(self._publish)
+        self.selectionModel().currentChanged.connect(self._publish)
+        workspace.service(TraceDocument).changed.connect(self._refresh)
+        self._playback.replayed.connect(self._refresh)
+        self._playback.selected.connect(self._follow)
+        self._follow()
+
+    def _refresh(self) -> None:
+        top = self.verticalScrollBar().value()
+        self.rows.refresh()
+        self.doItemsLayout()
+        self.verticalScrollBar().setValue(top)
+        self._follow()
+
+    def _selected(self) -> tuple[int, ...]:
+        rows = (index.row() for index in self.selectionModel().selectedRows())
+        return tuple(sorted(row - 1 for row in rows if row))
+
+    def _publish(self) -> None:
+        if not self._following and self.currentIndex().isValid():
+            self._following = True
+            self._playback.select(self.currentIndex().row() - 1, self._selected())
+            self._following = False
+
+    def _follow(self) -> None:
+        if self._following:
+            return
+        playback, flag, chosen = self._playback, QItemSelectionModel.SelectionFlag, QItemSelection()
+        for step in playback.rows or (playback.index,):
+            chosen.select(self.rows.index(step + 1, 0), self.rows.index(step + 1, 2))
+        self._following = True
+        self.selectionModel().setCurrentIndex(self.rows.index(playback.index + 1, 0), flag.NoUpdate)
+        self.selectionModel().select(chosen, flag.ClearAndSelect)
+        self._following = False
+        self.scrollTo(self.currentIndex())

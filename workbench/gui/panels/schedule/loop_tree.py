@@ -1,0 +1,132 @@
+"""The loops and blocks at the selected step. Its context menu adds the common primitives."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import pairwise
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
+
+from workbench.gui import theme
+from workbench.gui.traces import editing
+from workbench.gui.traces.playback import Playback
+from workbench.gui.widgets.text import menu_text, tooltip
+from workbench.gui.workspace import Workspace
+from workbench.model.traces.replay import Node
+
+_ICONS = {"loop": ("repeat", "muted"), "block": ("cube-outline", "accent")}
+
+
+class LoopTree(QTreeWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.nodes: dict[QTreeWidgetItem, Node] = {}
+        self.setAccessibleName("Loops and blocks")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHeaderLabels(["Loop or block", "Variable", "Extent and marks"])
+        self.setIndentation(10)
+        self.setUniformRowHeights(True)
+        self.setAllColumnsShowFocus(True)
+        self.setSelectionMode(self.SelectionMode.ExtendedSelection)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.customContextMenuRequested.connect(self._pop_up)
+
+    def show_nodes(self, nodes: Sequence[Node], stressed: Collection[str]) -> None:
+        """Those that a `stressed` variable stands for are in bold."""
+        self.nodes = {}
+        self.clear()
+        above, bold = [self.invisibleRootItem()], self.font()
+        bold.setBold(True)
+        first = None
+        for node in nodes:
+            del above[node.depth + 1 :]
+            item = QTreeWidgetItem(above[-1], [node.name, ", ".join(node.variables), node.detail])
+            item.setIcon(0, theme.icon(*_ICONS[node.kind]))
+            item.setToolTip(0, tooltip(f"{node.kind} {node.name}: {node.detail}"))
+            if any(name in stressed for name in node.variables):
+                first = first or item
+                item.setFont(0, bold)
+                item.setFont(1, bold)
+            above.append(item)
+            self.nodes[item] = node
+        self.expandAll()
+        for column in (0, 1):
+            self.resizeColumnToContents(column)
+            self.setColumnWidth(column, min(self.columnWidth(column), 280))
+        if first:
+            self.scrollToItem(first)
+
+    def reveal(self, variable: str) -> None:
+        for item, node in self.nodes.items():
+            if variable in node.variables:
+                self.setCurrentItem(item)
+
+    def context_menu(self) -> QMenu:
+        """For the current item. Reorder and fuse take all the selected loops, if there are several."""
+        menu, item = QMenu(self), self.currentItem()
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        node = self.nodes.get(item)
+        if node and node.reference and node.kind == "loop":
+            self._for_loop(menu, item, node.reference)
+        elif node and node.reference:
+            self._for_block(menu, {"block": node.reference})
+        menu.addSeparator()
+        self._add(menu, "&Other Primitive…", None, {})
+        return menu
+
+    def _for_loop(self, menu: QMenu, item: QTreeWidgetItem, reference: str) -> None:
+        loop = {"loop": reference}
+        chosen = [i for i, node in self.nodes.items() if i.isSelected() and node.kind == "loop"]
+        nest = self._nest(item)
+        several = chosen if len(chosen) > 1 else nest
+        self._add(menu, "&Split…", "split", loop)
+        if len(several) > 1:
+            self._add(menu, "&Reorder…", "reorder", {"ordered_loops": self._listed(several)})
+        if len(nest) > 1:
+            swapped = {"ordered_loops": self._listed(nest[1::-1])}
+            self._add(menu, f"S&wap with {self._name(nest[1])}", "reorder", swapped)
+        fused = chosen if len(chosen) > 1 else nest[:2]
+        if len(fused) > 1 and all(inner.parent() is outer for outer, inner in pairwise(fused)):
+            names = " and ".join(map(self._name, fused))
+            self._add(menu, f"&Fuse {names}", "fuse", {"loops": self._listed(fused)})
+        menu.addSeparator()
+        self._add(menu, "&Parallel", "parallel", loop)
+        self._add(menu, "&Vectorize", "vectorize", loop)
+        self._add(menu, "&Unroll", "unroll", loop)
+        self._add(menu, "&Bind…", "bind", loop)
+
+    def _for_block(self, menu: QMenu, block: dict[str, str]) -> None:
+        self._add(menu, "Cache &Read…", "cache_read", block)
+        self._add(menu, "Cache &Write…", "cache_write", block)
+        menu.addSeparator()
+        self._add(menu, "&Compute At…", "compute_at", block)
+        self._add(menu, "Reverse Compute &At…", "reverse_compute_at", block)
+        self._add(menu, "&Inline", "compute_inline", block)
+        self._add(menu, "Reverse I&nline", "reverse_compute_inline", block)
+
+    def _add(self, menu: QMenu, text: str, primitive: str | None, given: dict[str, str]) -> None:
+        """An item that ends in dots opens the form."""
+        workspace = self._workspace
+        position = workspace.service(Playback).shown + 1
+        if primitive and not text.endswith("…"):
+            work = partial(editing.call, workspace, position, primitive, given)
+        else:
+            work = partial(editing.ask_for_call, workspace, position, primitive, given)
+        menu.addAction(text, lambda: workspace.attempt(work))
+
+    def _nest(self, item: QTreeWidgetItem) -> list[QTreeWidgetItem]:
+        """The loop, and those inside it as far as each is the only child."""
+        nest = [item]
+        while nest[-1].childCount() == 1 and self.nodes[nest[-1].child(0)].kind == "loop":
+            nest.append(nest[-1].child(0))
+        return nest
+
+    def _listed(self, items: Sequence[QTreeWidgetItem]) -> str:
+        return f"[{', '.join(self.nodes[item].reference for item in items)}]"
+
+    def _name(self, item: QTreeWidgetItem) -> str:
+        return menu_text(self.nodes[item].name[:30])
+
+    def _pop_up(self, point: QPoint) -> None:
+        self.context_menu().popup(self.viewport().mapToGlobal(point))

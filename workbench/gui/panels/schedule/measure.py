@@ -1,0 +1,130 @@
+"""The Measure tab: the schedule against the unscheduled function, and against its variants."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
+
+from workbench.gui.panels.schedule.bench_form import BenchForm, number_box
+from workbench.gui.panels.schedule.times_plot import TimesPlot
+from workbench.gui.traces.playback import Playback
+from workbench.gui.traces.stopwatch import Stopwatch
+from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.text import label, tooltip
+from workbench.gui.widgets.text_table import TextTable
+from workbench.gui.workspace import Workspace
+from workbench.model.traces import spelling
+from workbench.model.traces.measurement import Timing, Variant, short
+from workbench.model.traces.trace import with_decisions
+
+_HEADINGS = ("Schedule", "Median", "Spread", "Speed-up", "Outputs", "Decisions")
+_HINT = (
+    "Measure builds the function for the target on the tool bar, with and without the schedule, "
+    "times both and compares their outputs. Sampling also tries other decisions."
+)
+
+
+class MeasureTab(QWidget):
+    """The table's first row is the baseline, so a result's row is its number plus one."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._playback = workspace.service(Playback)
+        watch = self._watch = workspace.service(Stopwatch)
+        self.form = BenchForm(workspace)
+        self.count = number_box("Number of variants", 16, 10_000)
+        self.measure, self.sample = QPushButton("Measure"), QPushButton("Sample variants")
+        self.stop, self.adopt = QPushButton("Stop"), QPushButton("Adopt the best")
+        self.verdict = label(wrap=True)
+        self.plot = TimesPlot(workspace, "variant")
+        self.table = TextTable("Times", _HEADINGS, numeric=(1, 2, 3))
+        results = QSplitter(Qt.Orientation.Vertical)
+        results.addWidget(self.plot)
+        results.addWidget(self.table)
+        results.setSizes([4500, 5500])
+        self.body = OrHint(results)
+        buttons = row(self.measure, self.sample, self.count, self.stop, None, self.adopt)
+        layout = column(column(self.form, buttons, self.verdict, margin=6), self.body, spacing=0)
+        layout.setStretchFactor(self.body, 1)
+        self.setLayout(layout)
+
+        self.measure.clicked.connect(lambda: self._start(0))
+        self.sample.clicked.connect(lambda: self._start(self.count.value()))
+        self.stop.clicked.connect(watch.stop)
+        self.adopt.clicked.connect(lambda: watch.best and watch.adopt(watch.best))
+        self.table.activated.connect(self._adopt_row)
+        self.table.currentItemChanged.connect(lambda: self.plot.mark([self.table.current - 1]))
+        self.plot.picked.connect(lambda n: self.table.setCurrentItem(self.table.topLevelItem(n + 1)))
+        watch.changed.connect(self._refresh)
+        self._playback.replayed.connect(self._refresh)
+        self._refresh()
+
+    def _start(self, variants: int) -> None:
+        self._workspace.notices.withdraw("error")
+        self._workspace.attempt(lambda: self._watch.start(self.form.bench(), variants))
+
+    def _adopt_row(self) -> None:
+        number = self.table.current - 1
+        if number >= 0 and self._watch.results[number].timing:
+            self._watch.adopt(self._watch.results[number])
+
+    def _current(self) -> Variant | None:
+        """The result that is the schedule on the page."""
+        setup, replay = self._playback.setup, self._playback.replay
+        trace = with_decisions(setup.trace, replay.decisions) if setup and replay else None
+        return next((v for v in self._watch.results if v.trace == trace), None)
+
+    def _refresh(self) -> None:
+        watch, busy, current = self._watch, self._watch.activity is not None, self._current()
+        baseline, results = watch.baseline, watch.results
+        for button in (self.measure, self.sample):
+            button.setEnabled(not busy and self._playback.replay is not None)
+        self.stop.setEnabled(busy)
+        self.adopt.setEnabled(watch.best not in (None, current))
+        self.verdict.setText(" ".join(filter(None, [self._verdict(current), watch.ending])))
+        self.verdict.setVisible(bool(self.verdict.text()))
+        self.body.set_hint(None if baseline else "Timing the unscheduled function…" if busy else _HINT)
+        if baseline is None:
+            return
+        rows = [("unscheduled", *_cells(baseline, baseline), "", "")]
+        for number, variant in enumerate(results):
+            name = f"variant {number}" if number else "as given"
+            marks = " (current)" * (variant is current) + " (best)" * (variant is watch.best)
+            decisions = " ".join(spelling.literal(i.decision) for i in variant.trace if i.decided)
+            outputs = "agree" if variant.sound else "DIFFER" if variant.timing else "failed"
+            cells = _cells(variant.timing, baseline) if variant.timing else ("", "", "")
+            rows.append((name + marks, *cells, outputs, _trouble(variant)[:200] or decisions))
+        kept, top = self.table.current, self.table.verticalScrollBar().value()
+        items = self.table.fill(rows)
+        for item, variant in zip(items[1:], results, strict=True):
+            item.setToolTip(5, tooltip(_trouble(variant) or "Double-click to adopt it."))
+        if 0 <= kept < len(items):
+            self.table.setCurrentItem(items[kept])
+        self.table.verticalScrollBar().setValue(top)
+        times = {n: v.timing.median for n, v in enumerate(results) if v.timing and v.sound}
+        self.plot.show_times(times, {"unscheduled": baseline.median})
+
+    def _verdict(self, current: Variant | None) -> str:
+        baseline = self._watch.baseline
+        if baseline is None or not self._watch.results:
+            return ""
+        if current is None:
+            return "The trace has changed since it was measured."
+        if current.timing is None:
+            return f"The schedule could not be measured. {_trouble(current)[:600]}"
+        if current.timing.mismatch:
+            return f"The schedule gives other outputs. {current.timing.mismatch}"
+        ratio = baseline.median / current.timing.median
+        compared = f"{ratio:.3g}× as fast as" if ratio >= 1 else f"{1 / ratio:.3g}× as slow as"
+        return (
+            f"The schedule takes {short(current.timing.median)}: {compared} unscheduled "
+            f"({short(baseline.median)}). The outputs agree."
+        )
+
+
+def _cells(timing: Timing, baseline: Timing) -> tuple[str, str, str]:
+    spread = f"{short(min(timing.seconds))} to {short(max(timing.seconds))}"
+    return short(timing.median), spread, f"{baseline.median / timing.median:.3g}×"
+
+
+def _trouble(variant: Variant) -> str:
+    return " ".join(((variant.timing.mismatch if variant.timing else variant.error) or "").split())

@@ -1,0 +1,44 @@
+"""A workload's records as a table. There may be many thousands, and none is parsed to be listed."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+
+from workbench.model.traces.measurement import short
+from workbench.storage.tuning_database import Record
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+_HEADINGS = ("Record", "Mean time", "Over best", "Runs", "Target")
+
+
+class RecordModel(QAbstractTableModel):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.records: Sequence[Record] = ()
+
+    def show_records(self, records: Sequence[Record]) -> None:
+        """They come sorted by time."""
+        self.beginResetModel()
+        self.records = records
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.records)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(_HEADINGS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        return _HEADINGS[section] if role == Qt.ItemDataRole.DisplayRole else None
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if not index.isValid() or role != Qt.ItemDataRole.DisplayRole:
+            return None
+        record, best = self.records[index.row()], self.records[0].seconds
+        ran = record.seconds < math.inf
+        time = short(record.seconds) if ran else "failed" if record.runs else "not run"
+        ratio = f"{record.seconds / best:.3g}×" if ran and best else ""
+        return (str(record.line), time, ratio, str(record.runs), record.target[:40])[index.column()]

@@ -1,0 +1,66 @@
+"""The open tuning database, and opening its records as traces."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.notices import Notice
+from workbench.gui.traces.document import TraceDocument
+from workbench.gui.traces.subject import Subject
+from workbench.gui.waiting import Activity, in_thread
+from workbench.gui.workspace import Workspace
+from workbench.model.errors import UserError
+from workbench.model.traces.replay import Functions
+from workbench.storage import tuning_database
+from workbench.storage.tuning_database import Database, Record
+
+
+class Tuning(QObject):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
+        self._subject = workspace.service(Subject)
+        self.database: Database | None = None
+        self._workload: int | None = None
+        self._paired: Functions | None = None
+        self._subject.changed.connect(self._note_pairing)
+
+    def open(self, path: Path, then: Callable[[], object]) -> None:
+        def take(database: Database) -> None:
+            self.database, self._workload = database, None
+            self._workspace.settings.remember(database.folder)
+            self.changed.emit()
+            then()
+
+        reading = in_thread(lambda: tuning_database.load(path))
+        self._workspace.waiter.when(reading, take, activity=Activity(f"Reading {path.name}"))
+
+    def open_record(self, record: Record) -> None:
+        """With its workload. A module that the user gave in its place serves for the next too."""
+        database, opened = self.database, record.open()
+        assert database is not None
+        name = database.folder.name
+        known = record.workload == self._workload and self._paired is self._subject.functions
+        if not known:
+            self._subject.clear()
+        self._workspace.service(TraceDocument).reset(opened, f"record {record.line} of {name}")
+        if known:
+            return
+        self._workload, self._paired = record.workload, None
+        if stored := database.workloads[record.workload].stored:
+            origin = f"workload {record.workload} of {name}"
+            self._subject.from_workload(stored, origin, self._ask_for_module)
+        else:
+            self._ask_for_module(UserError("The database lacks the record's workload."))
+
+    def _note_pairing(self) -> None:
+        if self._paired is None and self._subject.functions:
+            self._paired = self._subject.functions
+
+    def _ask_for_module(self, error: UserError) -> None:
+        offers = (("Choose the module…", self._workspace.actions["trace.from-file"].trigger),)
+        text = f"{error} Give the module that the record was tuned for."
+        self._workspace.notices.post("pairing", Notice(text, "warning", offers))
