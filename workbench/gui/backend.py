@@ -25,10 +25,12 @@ class Backend(QObject):
     """`loaded` and `load_error` are both None while the input is absent or on its way.
 
     `reloaded` comes when the input's files have changed on disk. While `quiet`, a view shows what
-    is wrong with the input, and no notice does.
+    is wrong with the input, and no notice does. `described` follows every reading of the
+    catalogue, since a plugin can change while its entries do not.
     """
 
     catalogue_changed = Signal()
+    described = Signal(Catalogue)
     input_changed = Signal()
     input_missing = Signal()
     reloaded = Signal()
@@ -90,6 +92,7 @@ class Backend(QObject):
                 if not project.plugins:
                     catalogue_cache.save(catalogue)
                 self.catalogue_changed.emit()
+            self.described.emit(catalogue)
             if then:
                 then(catalogue)
 

@@ -126,7 +126,8 @@ class Trial:
                 self._on_event(replace(self._stage, text=f"{self._stage.text}: {event.text}"))
 
         self._on_event(self._stage)
-        task = self._task = self._worker.submit(request, relay, self._limits)
+        task = self._worker.submit(request, relay, self._limits)
+        self._task = task
         if self._stopped:
             task.stop()
             raise stopped()

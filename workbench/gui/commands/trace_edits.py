@@ -28,7 +28,9 @@ def _sampling(workspace: Workspace, selected: bool = False) -> list[int]:
     return [step for step in steps if step < len(trace) and kinds.samples(trace[step].kind)]
 
 
-@Command("instructions.append", "&Append…", ("Schedule", 20), "+", "plus", enabled=_replayed, local=True)
+@Command(
+    "instructions.append", "&Append…", ("Schedule", 20), "+", "plus", enabled=_replayed, local=True
+)
 def append(workspace: Workspace) -> None:
     editing.ask_for_call(workspace, len(workspace.service(Playback).sound().trace))
 
@@ -85,7 +87,9 @@ def pop(workspace: Workspace) -> None:
     editing.remove(workspace, "Pop", [len(workspace.service(TraceDocument).trace) - 1])
 
 
-@Command("instructions.prune", "Remo&ve Dead Instructions", ("Schedule", 25), (), "broom", enabled=_trace)
+@Command(
+    "instructions.prune", "Remo&ve Dead Instructions", ("Schedule", 25), (), "broom", enabled=_trace
+)
 def prune(workspace: Workspace) -> None:
     editing.remove_dead(workspace)
 
@@ -93,7 +97,9 @@ def prune(workspace: Workspace) -> None:
 @Command("instructions.copy", "Copy &Lines", ("Schedule", 26), "Ctrl+C", enabled=_rows, local=True)
 def copy(workspace: Workspace) -> None:
     trace = workspace.service(TraceDocument).settled
-    QGuiApplication.clipboard().setText("\n".join(spelling.line(trace[n]) for n in _rows(workspace)))
+    QGuiApplication.clipboard().setText(
+        "\n".join(spelling.line(trace[n]) for n in _rows(workspace))
+    )
 
 
 @Command(

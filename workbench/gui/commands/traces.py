@@ -115,7 +115,9 @@ def pair_with_stage(workspace: Workspace) -> None:
     workspace.reveal.emit(PAGE)
 
 
-@Command("trace.copy", "Copy as P&ython", ("Schedule", 50), (), "language-python", enabled=_has_trace)
+@Command(
+    "trace.copy", "Copy as P&ython", ("Schedule", 50), (), "language-python", enabled=_has_trace
+)
 def copy_as_python(workspace: Workspace) -> None:
     trace = workspace.service(TraceDocument).settled
     trace = trace if workspace.service(Playback).postproc else trace[: postproc_start(trace)]

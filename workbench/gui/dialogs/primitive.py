@@ -101,7 +101,15 @@ class PrimitiveDialog(QDialog):
             field.setAccessibleName(parameter.name)
             field.setToolTip(tooltip(f"{parameter.annotation}\n{parameter.doc}".strip()))
             form.addRow(label(parameter.name), field)
-        page = boxed(column(label(name, bold=True), form, label(primitive.doc, wrap=True, muted=True), None, spacing=8))
+        page = boxed(
+            column(
+                label(name, bold=True),
+                form,
+                label(primitive.doc, wrap=True, muted=True),
+                None,
+                spacing=8,
+            )
+        )
         self._page.setWidget(page)
         self.problem.clear()
         order = [self.names, *self.fields.values(), self.buttons.button(_Button.Ok)]
@@ -137,7 +145,9 @@ class PrimitiveDialog(QDialog):
         fitting = [node for node in self._nodes if _TYPES[node.kind] in single]
         # The root block comes first in the tree, and is seldom the one that is meant.
         fitting.sort(key=lambda node: node.depth == 0)
-        named = {node.reference: f"{node.reference}   # {node.kind} {node.name}" for node in fitting}
+        named = {
+            node.reference: f"{node.reference}   # {node.kind} {node.name}" for node in fitting
+        }
         return named | {choice: choice for choice in parameter.choices}
 
 

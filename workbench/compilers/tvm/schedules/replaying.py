@@ -51,7 +51,8 @@ def apply(
 ) -> Applied:
     fault = checks.first_fault(trace)
     sound = trace[: fault.step] if fault else trace
-    sch, modules = _schedule(module, seed), []
+    sch = _schedule(module, seed)
+    modules: list[Any] = []
     given: dict[int, Any] = {}
 
     def provide(instruction: Any, inputs: Any, attrs: Any, _: Any) -> Any:

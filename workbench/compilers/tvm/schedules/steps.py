@@ -3,6 +3,7 @@
 import inspect
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,10 @@ def apply_database(database: Path) -> Any:
     return tvm.transform.module_pass(transform, opt_level=0, name="ApplyDatabase")
 
 
-FACTORIES = {APPLY_TRACE: apply_trace, APPLY_DATABASE: apply_database}
+FACTORIES: dict[str, Callable[..., Any]] = {
+    APPLY_TRACE: apply_trace,
+    APPLY_DATABASE: apply_database,
+}
 
 
 def entries() -> list[Entry]:

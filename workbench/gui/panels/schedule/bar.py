@@ -30,7 +30,8 @@ class Bar(QWidget):
         self.origin.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.provider = QComboBox()
         self.provider.setAccessibleName("Decision provider")
-        self.seed = QSpinBox(minimum=1, maximum=replay.MAX_SEED, keyboardTracking=False)
+        self.seed = QSpinBox(minimum=1, maximum=replay.MAX_SEED)
+        self.seed.setKeyboardTracking(False)
         self.seed.setAccessibleName("Seed")
         self.seed.setToolTip("For the decisions that the trace leaves open")
         self.seed.setFixedWidth(72)
@@ -55,7 +56,11 @@ class Bar(QWidget):
         self.provider.activated.connect(lambda: playback.set_provider(self.provider.currentData()))
         self.seed.valueChanged.connect(lambda seed: document.edit("Set seed", document.trace, seed))
         self.postproc.clicked.connect(playback.set_postproc)
-        for signal in (document.state_changed, playback.replayed, workspace.backend.catalogue_changed):
+        for signal in (
+            document.state_changed,
+            playback.replayed,
+            workspace.backend.catalogue_changed,
+        ):
             signal.connect(self._refresh)
         self._refresh()
 

@@ -48,7 +48,9 @@ class BenchForm(QWidget):
             raise UserError(f"Give the host that the RPC {kind} runs on.")
         remote = Remote(kind, host, self.port.value(), self.key.text().strip()) if kind else None
         settings = self._workspace.settings
-        settings.bench = Bench(remote=remote, repeats=self.repeats.value(), size=self.symbolic.value())
+        settings.bench = Bench(
+            remote=remote, repeats=self.repeats.value(), size=self.symbolic.value()
+        )
         settings.save()
         return replace(settings.bench, target=self._workspace.project.context.target)
 

@@ -89,8 +89,9 @@ class DatabaseTab(QWidget):
         self._compare()
 
     def _selected(self) -> list[Record]:
-        spans = self.view.selectionModel().selection()
-        rows = {n for s in spans for n in range(s.top(), min(s.bottom(), s.top() + 1) + 1)}
+        selection = self.view.selectionModel().selection()
+        spans = map(selection.at, range(selection.count()))
+        rows = {n for s in spans for n in range(s.top(), s.bottom() + 1)[:2]}
         return [self.rows.records[number] for number in sorted(rows)[:2]]
 
     def _select_line(self, line: int) -> None:

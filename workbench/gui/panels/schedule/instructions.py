@@ -106,10 +106,10 @@ class InstructionModel(QAbstractTableModel):
         if replay and step in replay.notes:
             return "alert", "warning", replay.notes[step]
         if replay and step in replay.changed:
-            return "circle-medium", "accent", "It changes the IR."
+            return "delta", "accent", "It changes the IR."
         if replay and step >= self._applied:
             return "minus", "muted", "It was not applied."
-        return "blank", "muted", ""
+        return "circle-small", "muted", ""
 
 
 class InstructionView(QTreeView):
@@ -127,8 +127,9 @@ class InstructionView(QTreeView):
         self.setSelectionMode(self.SelectionMode.ExtendedSelection)
         header = self.header()
         header.setStretchLastSection(False)
-        header.setResizeContentsPrecision(200)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        digit = self.fontMetrics().horizontalAdvance("0")
+        header.resizeSection(0, 28 + 4 * digit)
+        header.resizeSection(2, 15 * digit)
         header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         actions = workspace.actions
         self.addActions([a for name, a in actions.items() if name.startswith("instructions.")])

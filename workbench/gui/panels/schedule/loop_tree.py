@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from itertools import pairwise
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
@@ -21,7 +20,8 @@ class LoopTree(QTreeWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.nodes: dict[QTreeWidgetItem, Node] = {}
+        self.nodes: Sequence[Node] = ()
+        self.entries: list[QTreeWidgetItem] = []
         self.setAccessibleName("Loops and blocks")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHeaderLabels(["Loop or block", "Variable", "Extent and marks"])
@@ -34,7 +34,7 @@ class LoopTree(QTreeWidget):
 
     def show_nodes(self, nodes: Sequence[Node], stressed: Collection[str]) -> None:
         """Those that a `stressed` variable stands for are in bold."""
-        self.nodes = {}
+        self.nodes, self.entries = nodes, []
         self.clear()
         above, bold = [self.invisibleRootItem()], self.font()
         bold.setBold(True)
@@ -49,7 +49,7 @@ class LoopTree(QTreeWidget):
                 item.setFont(0, bold)
                 item.setFont(1, bold)
             above.append(item)
-            self.nodes[item] = node
+            self.entries.append(item)
         self.expandAll()
         for column in (0, 1):
             self.resizeColumnToContents(column)
@@ -58,41 +58,38 @@ class LoopTree(QTreeWidget):
             self.scrollToItem(first)
 
     def reveal(self, variable: str) -> None:
-        for item, node in self.nodes.items():
+        for item, node in zip(self.entries, self.nodes, strict=True):
             if variable in node.variables:
                 self.setCurrentItem(item)
 
     def context_menu(self) -> QMenu:
-        """For the current item. Reorder and fuse take all the selected loops, if there are several."""
-        menu, item = QMenu(self), self.currentItem()
+        """For the current item. Reorder and Fuse take the selected loops, if there are several."""
+        menu, current = QMenu(self), self.currentItem()
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        node = self.nodes.get(item)
-        if node and node.reference and node.kind == "loop":
-            self._for_loop(menu, item, node.reference)
-        elif node and node.reference:
-            self._for_block(menu, {"block": node.reference})
+        for number, node in enumerate(self.nodes):
+            if self.entries[number] is current and node.reference:
+                if node.kind == "loop":
+                    self._for_loop(menu, self._nest(number))
+                else:
+                    self._for_block(menu, {"block": node.reference})
         menu.addSeparator()
         self._add(menu, "&Other Primitive…", None, {})
         return menu
 
-    def _for_loop(self, menu: QMenu, item: QTreeWidgetItem, reference: str) -> None:
-        loop = {"loop": reference}
-        chosen = [i for i, node in self.nodes.items() if i.isSelected() and node.kind == "loop"]
-        nest = self._nest(item)
-        several = chosen if len(chosen) > 1 else nest
+    def _for_loop(self, menu: QMenu, nest: list[Node]) -> None:
+        loop = {"loop": nest[0].reference}
+        paired = zip(self.entries, self.nodes, strict=True)
+        chosen = [node for item, node in paired if item.isSelected() and node.kind == "loop"]
+        reordered, fused = (chosen, chosen) if len(chosen) > 1 else (nest, nest[:2])
         self._add(menu, "&Split…", "split", loop)
-        if len(several) > 1:
-            self._add(menu, "&Reorder…", "reorder", {"ordered_loops": self._listed(several)})
-        if len(nest) > 1:
-            swapped = {"ordered_loops": self._listed(nest[1::-1])}
-            self._add(menu, f"S&wap with {self._name(nest[1])}", "reorder", swapped)
-        fused = chosen if len(chosen) > 1 else nest[:2]
-        if len(fused) > 1 and all(inner.parent() is outer for outer, inner in pairwise(fused)):
-            names = " and ".join(map(self._name, fused))
-            self._add(menu, f"&Fuse {names}", "fuse", {"loops": self._listed(fused)})
+        if len(reordered) > 1:
+            self._add(menu, "&Reorder…", "reorder", {"ordered_loops": _listed(reordered)})
+            swapped = {"ordered_loops": _listed(fused[::-1])}
+            self._add(menu, f"Re&verse {_named(fused)}", "reorder", swapped)
+            self._add(menu, f"&Fuse {_named(fused)}", "fuse", {"loops": _listed(fused)})
         menu.addSeparator()
         self._add(menu, "&Parallel", "parallel", loop)
-        self._add(menu, "&Vectorize", "vectorize", loop)
+        self._add(menu, "Vectori&ze", "vectorize", loop)
         self._add(menu, "&Unroll", "unroll", loop)
         self._add(menu, "&Bind…", "bind", loop)
 
@@ -115,18 +112,20 @@ class LoopTree(QTreeWidget):
             work = partial(editing.ask_for_call, workspace, position, primitive, given)
         menu.addAction(text, lambda: workspace.attempt(work))
 
-    def _nest(self, item: QTreeWidgetItem) -> list[QTreeWidgetItem]:
+    def _nest(self, number: int) -> list[Node]:
         """The loop, and those inside it as far as each is the only child."""
-        nest = [item]
-        while nest[-1].childCount() == 1 and self.nodes[nest[-1].child(0)].kind == "loop":
-            nest.append(nest[-1].child(0))
-        return nest
-
-    def _listed(self, items: Sequence[QTreeWidgetItem]) -> str:
-        return f"[{', '.join(self.nodes[item].reference for item in items)}]"
-
-    def _name(self, item: QTreeWidgetItem) -> str:
-        return menu_text(self.nodes[item].name[:30])
+        end = number
+        while self.entries[end].childCount() == 1 and self.nodes[end + 1].kind == "loop":
+            end += 1
+        return list(self.nodes[number : end + 1])
 
     def _pop_up(self, point: QPoint) -> None:
         self.context_menu().popup(self.viewport().mapToGlobal(point))
+
+
+def _listed(loops: Sequence[Node]) -> str:
+    return f"[{', '.join(loop.reference for loop in loops)}]"
+
+
+def _named(loops: Sequence[Node]) -> str:
+    return menu_text(", ".join(loop.name[:30] for loop in loops))

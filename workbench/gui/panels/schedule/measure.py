@@ -50,10 +50,10 @@ class MeasureTab(QWidget):
         self.measure.clicked.connect(lambda: self._start(0))
         self.sample.clicked.connect(lambda: self._start(self.count.value()))
         self.stop.clicked.connect(watch.stop)
-        self.adopt.clicked.connect(lambda: watch.best and watch.adopt(watch.best))
+        self.adopt.clicked.connect(lambda: watch.adopt(watch.best) if watch.best else None)
         self.table.activated.connect(self._adopt_row)
         self.table.currentItemChanged.connect(lambda: self.plot.mark([self.table.current - 1]))
-        self.plot.picked.connect(lambda n: self.table.setCurrentItem(self.table.topLevelItem(n + 1)))
+        self.plot.picked.connect(self._select)
         watch.changed.connect(self._refresh)
         self._playback.replayed.connect(self._refresh)
         self._refresh()
@@ -61,6 +61,9 @@ class MeasureTab(QWidget):
     def _start(self, variants: int) -> None:
         self._workspace.notices.withdraw("error")
         self._workspace.attempt(lambda: self._watch.start(self.form.bench(), variants))
+
+    def _select(self, number: int) -> None:
+        self.table.setCurrentIndex(self.table.model().index(number + 1, 0))
 
     def _adopt_row(self) -> None:
         number = self.table.current - 1
@@ -82,7 +85,9 @@ class MeasureTab(QWidget):
         self.adopt.setEnabled(watch.best not in (None, current))
         self.verdict.setText(" ".join(filter(None, [self._verdict(current), watch.ending])))
         self.verdict.setVisible(bool(self.verdict.text()))
-        self.body.set_hint(None if baseline else "Timing the unscheduled function…" if busy else _HINT)
+        self.body.set_hint(
+            None if baseline else "Timing the unscheduled function…" if busy else _HINT
+        )
         if baseline is None:
             return
         rows = [("unscheduled", *_cells(baseline, baseline), "", "")]

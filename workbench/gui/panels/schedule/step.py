@@ -37,7 +37,9 @@ class StepTab(QWidget):
         layout.setStretchFactor(parts, 1)
         self.body = OrHint(boxed(layout))
         self.setLayout(column(self.body))
-        self.variables.currentItemChanged.connect(lambda item: item and self.tree.reveal(item.text(0)))
+        self.variables.currentItemChanged.connect(
+            lambda item: self.tree.reveal(item.text(0)) if item else None
+        )
         self._playback.stepped.connect(self._refresh)
         self._refresh()
 

@@ -77,10 +77,14 @@ class TimesPlot(QWidget):
         for name, time in self._levels.items():
             pen = pyqtgraph.mkPen(muted, style=Qt.PenStyle.DashLine)
             words = {"color": muted, "position": 0.85}
-            view.addItem(pyqtgraph.InfiniteLine(math.log10(time), 0, pen, label=name, labelOpts=words))
+            view.addItem(
+                pyqtgraph.InfiniteLine(math.log10(time), 0, pen, label=name, labelOpts=words)
+            )
         size = 4 if len(times) > _MANY else 8
         dots = pyqtgraph.ScatterPlotItem(size=size, pen=None, brush=theme.colour("accent"))
-        star = pyqtgraph.ScatterPlotItem(size=16, symbol="star", pen=None, brush=theme.colour("good"))
+        star = pyqtgraph.ScatterPlotItem(
+            size=16, symbol="star", pen=None, brush=theme.colour("good")
+        )
         self._rings = pyqtgraph.ScatterPlotItem(size=18, pen=theme.colour("text"), brush=None)
         self._place(dots, list(times))
         self._place(star, sorted(times, key=times.__getitem__)[:1])
@@ -90,7 +94,9 @@ class TimesPlot(QWidget):
             item.sigClicked.connect(lambda _, found: self.picked.emit(round(found[0].pos().x())))
         heights = [math.log10(time) for time in (*times.values(), *self._levels.values())] or [0]
         left, right = min(times, default=0), max(times, default=1)
-        view.setRange(xRange=(left - 0.5, right + 0.5), yRange=(min(heights) - 0.15, max(heights) + 0.25))
+        view.setRange(
+            xRange=(left - 0.5, right + 0.5), yRange=(min(heights) - 0.15, max(heights) + 0.25)
+        )
         view.getAxis("bottom").setTickSpacing(levels=[(10 ** len(str(right - left)) // 10, 0)])
 
     def _place(self, item: Any, numbers: list[int]) -> None:
