@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from itertools import islice
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from workbench.model.errors import UserError
 from workbench.model.project import Limits
 from workbench.model.traces.checks import Fault
 from workbench.model.traces.measurement import Bench, Timing, Variant
-from workbench.model.traces.replay import MAX_SEED, Replay, Setup
+from workbench.model.traces.replay import Replay, Setup, seeds_after
 from workbench.model.traces.trace import Trace
 from workbench.protocol.messages import Event, Progress, Request
 from workbench.protocol.traces import Measure, Reached, ReplayTrace, Vary
@@ -89,11 +90,10 @@ class Trial:
     def variants(self, count: int) -> Iterator[Variant]:
         """Fewer than `count` if the decisions allow no more that differ."""
         seen, made = [self._setup.trace], 0
-        for draw in range(count * _DRAWS):
+        for seed in islice(seeds_after(self._setup.seed), count * _DRAWS):
             if made == count:
                 return
             self._stage = Progress(f"Variant {made + 1} of {count}", made, count)
-            seed = (self._setup.seed * 1_000_003 + draw) % MAX_SEED + 1
             try:
                 trace = self._ask(Vary(replace(self._setup, seed=seed), self._bench.target))
             except UserError as error:

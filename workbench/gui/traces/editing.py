@@ -13,7 +13,7 @@ from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.traces import edits, kinds, spelling
 from workbench.model.traces.checks import shape_fault
-from workbench.model.traces.replay import MAX_SEED, Primitive
+from workbench.model.traces.replay import Primitive, seeds_after
 from workbench.model.traces.trace import Trace, with_decisions
 from workbench.protocol.traces import Compose, ListPrimitives
 from workbench.runner import traces
@@ -115,10 +115,10 @@ def decide(workspace: Workspace, index: int, decision: Any) -> None:
 
 
 def resample(workspace: Workspace, steps: Collection[int] | None = None) -> None:
-    """Clear decisions, by default all. If they are clear already, go on to the next seed."""
+    """Clear decisions, by default all. If they are clear already, take another seed."""
     document = workspace.service(TraceDocument)
     cleared = edits.cleared(document.trace, steps)
     if cleared != document.trace:
         document.edit("Clear decision" if steps else "Clear decisions", cleared)
     else:
-        document.edit("Sample again", cleared, document.seed % MAX_SEED + 1)
+        document.edit("Sample again", cleared, next(seeds_after(document.seed)))

@@ -1,5 +1,7 @@
 """What is replayed, and what comes of it."""
 
+from collections.abc import Iterator
+from random import Random
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -12,6 +14,7 @@ from workbench.model.traces.checks import Fault
 from workbench.model.traces.trace import Trace, aimed_at, functions_named
 
 MAX_SEED = 2**31 - 1
+GONE = "no longer exists"
 NO_FUNCTION = "The module holds no PrimFunc to schedule. LegalizeOps makes them from Relax."
 
 Functions = dict[str, str]
@@ -97,6 +100,13 @@ def choose(trace: Trace, available: list[str], wanted: str | None) -> tuple[Trac
         listed = ", ".join(fitting[:8]) + ", …" * (len(fitting) > 8)
         raise UserError(f"Name the function to schedule. The module has {listed}.")
     return aimed_at(trace, fitting[0]), fitting
+
+
+def seeds_after(seed: int) -> Iterator[int]:
+    """Seeds that give unrelated samples. TVM's first draw is much the same for neighbours."""
+    random = Random(seed)
+    while True:
+        yield random.randrange(100_000, 1_000_000)
 
 
 def providers(catalogue: Catalogue) -> list[str]:

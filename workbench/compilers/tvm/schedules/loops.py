@@ -8,10 +8,9 @@ from tvm import s_tir, tirx
 from tvm.s_tir import schedule
 
 from workbench.model.traces import spelling
-from workbench.model.traces.replay import Node
+from workbench.model.traces.replay import GONE, Node
 from workbench.model.traces.trace import UNBOUND, Trace
 
-_GONE = "no longer exists"
 _LOOP_KINDS = {1: "parallel", 2: "vectorized", 3: "unrolled"}
 _AXES = {0: "S", 2: "R"}
 
@@ -47,7 +46,7 @@ def meaning(sch: Any, variable: Any) -> tuple[str, Any]:
     try:
         statement = sch.get_sref(variable).stmt
     except Exception:
-        return _GONE, None
+        return GONE, None
     if statement is None:
         return "no loop: inlined, or at the root", None
     if isinstance(statement, tirx.For):

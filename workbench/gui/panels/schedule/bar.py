@@ -34,7 +34,7 @@ class Bar(QWidget):
         self.seed.setKeyboardTracking(False)
         self.seed.setAccessibleName("Seed")
         self.seed.setToolTip("For the decisions that the trace leaves open")
-        self.seed.setFixedWidth(72)
+        self.seed.setFixedWidth(84)
         self.postproc = QCheckBox("Post-processing")
         self.postproc.setToolTip("Apply the instructions from enter_postproc on")
         from_file, self._from_stage = QPushButton("From file…"), QPushButton("From pipeline")

@@ -40,7 +40,8 @@ class DatabaseTab(QWidget):
         view.setFrameShape(QFrame.Shape.NoFrame)
         view.setAllColumnsShowFocus(True)
         view.setSelectionMode(view.SelectionMode.ExtendedSelection)
-        view.header().setDefaultSectionSize(76)
+        view.header().setDefaultSectionSize(74)
+        view.header().resizeSection(3, 44)
         self.plot = TimesPlot(workspace, "record")
         self.diff = DiffView(workspace)
         self.diff.table.side_by_side = True

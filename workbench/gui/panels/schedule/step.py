@@ -11,6 +11,7 @@ from workbench.gui.widgets.layouts import OrHint, boxed, column
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable
 from workbench.gui.workspace import Workspace
+from workbench.model.traces.replay import GONE
 
 
 class StepTab(QWidget):
@@ -23,6 +24,8 @@ class StepTab(QWidget):
         self.diff = DiffView(workspace)
         # A function is short, and most instructions that define a variable change none of it.
         self.diff.whole.click()
+        # A schedule renumbers nothing, and loop names are what the user follows.
+        self.diff.exact.click()
         self.tree = LoopTree(workspace)
         self.variables = TextTable("Variables", ("Variable", "Stands for"))
         below = QSplitter(Qt.Orientation.Horizontal)
@@ -56,7 +59,7 @@ class StepTab(QWidget):
         instruction = None if playback.shown == START else self._document.trace[playback.shown]
         own = {*instruction.outputs, *instruction.uses()} if instruction else set()
         self.tree.show_nodes(step.nodes, own)
-        listed = sorted(step.variables.items(), key=lambda item: item[0] not in own)
+        listed = sorted(step.variables.items(), key=lambda v: (v[0] not in own, v[1] == GONE))
         for item in self.variables.fill(listed)[: len(own & step.variables.keys())]:
             font = item.font(0)
             font.setBold(True)
