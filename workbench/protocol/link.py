@@ -63,9 +63,10 @@ class Link:
                 self.send(_answer(handle, request))
         os._exit(0)
 
-    def send(self, event: Event) -> None:
+    def send(self, event: Event, flush: bool = True) -> None:
+        """Without `flush`, the event goes with the next one."""
         with self._sending:
-            self._channel.send(event)
+            self._channel.send(event, flush)
 
     @contextmanager
     def hazard(self, diagnosis: str) -> Iterator[None]:

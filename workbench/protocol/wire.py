@@ -25,10 +25,11 @@ class Channel(Generic[Incoming]):
         self._encoder = msgpack.Encoder()
         self._decoder = msgpack.Decoder(functools.reduce(operator.or_, kind.__subclasses__()))
 
-    def send(self, message: Request[Any] | Event) -> None:
+    def send(self, message: Request[Any] | Event, flush: bool = True) -> None:
         data = self._encoder.encode(message)
         self._writer.write(len(data).to_bytes(4) + data)
-        self._writer.flush()
+        if flush:
+            self._writer.flush()
 
     def receive(self) -> Incoming | None:
         """The next message, or None once the other side has gone."""

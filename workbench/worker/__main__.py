@@ -1,5 +1,6 @@
 """Serves requests for a compiler until the application goes."""
 
+import gc
 from contextlib import suppress
 
 from workbench.members import modules_in
@@ -14,6 +15,9 @@ def main() -> None:
     # Warm up while the user is still choosing. A failure shows again at the first request.
     with suppress(Exception):
         session.warm_up()
+    # Walking the compiler's own objects again would land in some pass's time.
+    gc.freeze()
+    gc.set_threshold(20_000)
     link.serve(lambda request: handle(request, session))
 
 

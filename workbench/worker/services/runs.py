@@ -114,7 +114,9 @@ class _Streamer:
     link: Link
 
     def span_changed(self, span: Span) -> None:
-        self.link.send(runs.SpanChanged(span, self.link.log_size()))
+        # Most spans are deep in a kernel's lowering, where the next starts as soon as one ends.
+        fleeting = span.role == "foreign" and span.depth > 2 and span.end is not None
+        self.link.send(runs.SpanChanged(span, self.link.log_size()), flush=not fleeting)
 
     def sampled(self, sample: Sample) -> None:
         self.link.send(runs.Sampled(sample))
