@@ -42,7 +42,13 @@ class Holder(QWidget):
         return self._panel
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.panel.show()
+        if self.kind.area not in _DOCKS:
+            self.set_in_view(True)
+
+    def set_in_view(self, in_view: bool) -> None:
+        """Qt calls a dock visible even behind another's tab, so its panel is hidden by hand."""
+        if in_view or self._panel:
+            self.panel.setVisible(in_view)
 
 
 def holders(workspace: Workspace) -> dict[str, Holder]:
@@ -78,6 +84,7 @@ class Desk(QMainWindow):
         if title in self.docks:
             self.docks[title].show()
             self.docks[title].raise_()
+            self._panels[title].set_in_view(True)
         else:
             self.views.setCurrentWidget(self._panels[title])
 
@@ -102,6 +109,7 @@ class Desk(QMainWindow):
         dock = QDockWidget(title, self)
         dock.setObjectName(title)
         dock.setWidget(holder)
+        dock.visibilityChanged.connect(holder.set_in_view)
         dock.visibilityChanged.connect(lambda: self._retitling.start())
         dock.topLevelChanged.connect(lambda: self._retitling.start())
         return dock

@@ -89,7 +89,8 @@ def _make_shortcut() -> list[Path]:
 
 
 def _shortcut() -> Path:
-    import pyshortcuts
+    from pyshortcuts import get_folders
+    from pyshortcuts.shortcut import shortcut
 
-    made = pyshortcuts.shortcut("_", pyshortcuts.get_folders(), name=NAME)
+    made = shortcut("_", get_folders(), name=NAME)
     return Path(made.desktop_dir if sys.platform == "darwin" else made.startmenu_dir, made.target)

@@ -1,0 +1,180 @@
+"""What people expect of any desktop application."""
+
+import logging
+import re
+import sys
+import threading
+from collections import Counter
+
+import pytest
+import tvm
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QHeaderView,
+    QLineEdit,
+    QMessageBox,
+    QPlainTextEdit,
+    QWidget,
+)
+
+from tests import models
+from workbench.gui import menus, theme
+from workbench.gui.dialogs.manual import ManualDialog
+from workbench.gui.dialogs.palette import Palette
+from workbench.gui.dialogs.shortcuts import ShortcutsDialog
+from workbench.gui.faults import Faults
+from workbench.model.catalogue import NO_PLUGINS
+from workbench.storage import places
+
+
+def run_from_palette(window, words):
+    QTest.keySequence(window, QKeySequence("Ctrl+Shift+P"))
+    palette = next(found for found in window.findChildren(Palette) if found.isVisible())
+    QTest.keyClicks(palette.query, words)
+    QTest.keyClick(palette.query, Qt.Key.Key_Return)
+    window.activateWindow()
+    QTest.qWaitForWindowActive(window)
+
+
+def test_the_palette_reaches_actions_submenus_panels_and_passes(window, workspace):
+    run_from_palette(window, "fusetir")
+    assert [step.id for step in workspace.project.pipeline] == ["relax.transform.FuseTIR"]
+    run_from_palette(window, "undo")
+    assert workspace.project.pipeline == ()
+    run_from_palette(window, "theme dark")
+    assert theme.is_dark() and workspace.settings.appearance == "dark"
+    run_from_palette(window, "go to profile")
+    assert window.panel("Profile").isVisible()
+
+
+def test_every_shortcut_is_listed_and_none_is_taken_twice(window, workspace):
+    workspace.actions["help.shortcuts"].trigger()
+    tree = window.findChild(ShortcutsDialog).tree
+    rows = tree.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive)
+    assert ("Run", "F5, Ctrl+R") in {(row.text(0), row.text(1)) for row in rows}
+    keys = Counter(k.toString() for item in menus.items(window) for k in item.action.shortcuts())
+    assert [key for key, count in keys.items() if count > 1] == []
+
+
+def test_no_menu_uses_a_mnemonic_twice(window):
+    letters = Counter(
+        (item.trail, found[1].lower())
+        for item in menus.items(window)
+        if (found := re.search(r"&(\w)", item.action.text()))
+    )
+    assert [place for place, count in letters.items() if count > 1] == []
+
+
+def test_every_control_of_every_panel_has_a_name(window, run_text, settle):
+    run_text("LegalizeOps, FuseOps")
+    for item in menus.items(window):
+        if item.trail[-1] == "Go To":
+            item.action.trigger()
+            settle()
+    kinds = (QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit)
+    composite = (QComboBox, QAbstractSpinBox, QLineEdit, QAbstractItemView)
+
+    def is_a_part(widget):
+        parent = widget.parentWidget()
+        return parent is not None and (isinstance(parent, composite) or is_a_part(parent))
+
+    nameless = [
+        f"{type(widget).__name__} in {type(widget.parentWidget()).__name__}"
+        for widget in window.findChildren(QWidget)
+        if isinstance(widget, (*kinds, QPlainTextEdit))
+        and not (isinstance(widget, QHeaderView) or is_a_part(widget))
+        and not widget.objectName().startswith(("qt_", "Scroll"))
+        and not (widget.accessibleName() or (isinstance(widget, QAbstractButton) and widget.text()))
+    ]
+    assert nameless == []
+
+
+def test_docks_are_remembered_reset_and_left_alone_by_safe_mode(open_window, monkeypatch):
+    def reopened():
+        window = open_window()
+        window.reveal("Pipeline")
+        return window
+
+    first = reopened()
+    first.desk.docks["Step"].close()
+    first.close()
+    with monkeypatch.context() as patched:
+        patched.setenv(NO_PLUGINS, "1")
+        safe = reopened()
+        assert safe.desk.docks["Step"].isVisible() and "safe mode" in safe.windowTitle()
+        safe.close()
+    again = reopened()
+    assert not again.desk.docks["Step"].isVisible()
+    again.desk.reset()
+    assert again.desk.docks["Step"].isVisible()
+
+
+def test_a_panel_behind_another_tab_is_out_of_sight(window, panel, qtbot):
+    timeline, profile = panel("Timeline"), panel("Profile")
+    qtbot.waitUntil(lambda: profile.isVisible() and not timeline.isVisible())
+
+
+def test_a_dropped_file_opens(window, workspace, tmp_path, qtbot):
+    source, data = models.written(tmp_path, models.MLP), QMimeData()
+    data.setUrls([QUrl.fromLocalFile(source.path)])
+    how = (
+        Qt.DropAction.CopyAction,
+        data,
+        Qt.MouseButton.LeftButton,
+        Qt.KeyboardModifier.NoModifier,
+    )
+    for kind in (QDragEnterEvent, QDropEvent):
+        QApplication.sendEvent(window, kind(QPointF(400, 300), *how))
+    qtbot.waitUntil(lambda: workspace.backend.loaded is not None, timeout=60_000)
+    assert workspace.project.input == source
+
+
+def test_about_gives_the_compilers_versions(window, workspace):
+    workspace.actions["help.about"].trigger()
+    assert f"TVM {tvm.__version__}" in window.findChild(QMessageBox).text()
+
+
+def test_the_manual_opens_and_each_of_its_links_leads_to_a_page(window, workspace):
+    workspace.actions["help.manual"].trigger()
+    assert "A first tour" in window.findChild(ManualDialog).browser.toPlainText()
+    docs = places.shipped("docs")
+    links = {
+        (page.parent / target).resolve()
+        for page in (*docs.glob("*.md"), docs.parent / "README.md")
+        for target in re.findall(r"\]\(([\w./-]+\.(?:md|png))", page.read_text(encoding="utf-8"))
+    }
+    assert [link for link in links if not link.exists()] == []
+    assert set(docs.glob("*.md")) <= links
+
+
+@pytest.mark.qt_no_exception_capture
+@pytest.mark.parametrize("in_thread", [False, True])
+def test_a_fault_of_our_own_keeps_the_work_and_is_told_once(
+    window, workspace, qtbot, home, monkeypatch, caplog, in_thread
+):
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
+    faults = Faults(workspace)
+    faults.install()
+
+    def fail():
+        raise KeyError("<b>ours")
+
+    def fail_elsewhere():
+        threading.Thread(target=fail).start()
+
+    workspace.document.changed.connect(fail_elsewhere if in_thread else fail)
+    with caplog.at_level(logging.ERROR):
+        for level in (3,) if in_thread else (1, 3):
+            workspace.document.edit_context("Set opt_level", opt_level=level)
+        qtbot.waitUntil(lambda: faults.dialog is not None)
+    assert "KeyError: '<b>ours'" in faults.dialog.text() and len(caplog.records) == 1
+    (copy,) = (home / "state" / "recovery").iterdir()
+    assert '"opt_level":3' in copy.read_text() and workspace.document.modified
