@@ -49,13 +49,16 @@ TWINS = _stages("A[vi, vj] * 2.0", "A[vi, vj] + 1.0", "B[vi, vj] + C[vi, vj]")
 WINDOW = _stages("A[vi, vj] * 2.0", "B[vi, vj] + B[vi + 2, vj + 2]", size=14)
 PADDED = _stages("T.if_then_else(1 <= vi and vi < 17 and vj < 16, A[vi - 1, vj], 0.0)", size=18)
 SHUFFLED = _stages("A[vi // 2, vj // 4] + A[vi // 2, vj // 4 + 1]")
-BIASED = MATMUL.replace("C: T.B", 'E: T.Buffer((32, 32), "float32"), D: T.B').replace(
-    "    for i, j, k", '    C = T.sblock_alloc_buffer((32, 32), "float32")\n    for i, j, k'
-) + """    for i, j in T.grid(32, 32):
+BIASED = (
+    MATMUL.replace("C: T.B", 'E: T.Buffer((32, 32), "float32"), D: T.B').replace(
+        "    for i, j, k", '    C = T.sblock_alloc_buffer((32, 32), "float32")\n    for i, j, k'
+    )
+    + """    for i, j in T.grid(32, 32):
         with T.sblock("D"):
             vi, vj = T.axis.remap("SS", [i, j])
             D[vi, vj] = C[vi, vj] + E[vi, vj]
 """
+)
 IN_PLACE = """
 @T.prim_func(s_tir=True)
 def main(A: T.Buffer((16,), "float32")):

@@ -1,6 +1,5 @@
 """`workbench run`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +11,6 @@ from workbench.cli.report import report
 from workbench.cli.terminal import FAILED, JsonFlag, notice, progress
 from workbench.model.errors import UserError
 from workbench.model.gating import list_warnings
-from workbench.model.project import Project
 from workbench.model.run import Run
 from workbench.protocol.runs import WriteScript
 from workbench.runner.engine import Engine, Started
@@ -44,7 +42,8 @@ def command(
         engine = Engine(worker)
         with progress() as show:
             project, catalogue = options.resolve(worker, show)
-            _check_apart(project, options.input, output, save_run, save_script)
+            read = (options.input, project.input and project.input.file, *project.plugins)
+            files.check_apart(read, (output, save_run, save_script))
             if output:
                 catalogue.check_output(output)
             run = _wait(engine.run(project, on_event=show))
@@ -72,16 +71,6 @@ def _check_places(project: Path | None, *others: Path | None) -> None:
         if not project_file.is_project(project):
             raise UserError(f"Cannot write {project}: end the name in {project_file.SUFFIX}.")
         project_file.check_replaceable(project)
-
-
-def _check_apart(project: Project, given: Path, *outputs: Path | None) -> None:
-    """Refuse an output that would replace what the run reads, or another output."""
-    read = (given, project.input and project.input.file, *project.plugins)
-    taken = {os.path.realpath(name) for name in read if name}
-    for path in filter(None, outputs):
-        if os.path.realpath(path) in taken:
-            raise UserError(f"{path} is an input or another output too. Give it a name of its own.")
-        taken.add(os.path.realpath(path))
 
 
 def _save_run(engine: Engine, run: Run, path: Path) -> None:

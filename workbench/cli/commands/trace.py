@@ -9,12 +9,13 @@ import typer
 from msgspec.structs import replace
 from typer import Argument, Option
 
+from workbench.cli import inputs
 from workbench.cli.options import Plugins, PythonOption, describe, with_plugins
 from workbench.cli.terminal import FAILED, JsonFlag, console, print_json, progress
 from workbench.model import wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.project import Input, Limits, Project
+from workbench.model.project import Limits, Project
 from workbench.model.traces import replay, spelling
 from workbench.model.traces.replay import MAX_SEED, Replay, Setup
 from workbench.model.traces.trace import Trace, functions_named, postproc_start, with_decisions
@@ -64,7 +65,12 @@ def apply(
     """Apply a schedule trace to a module, and report each instruction."""
     for path in filter(None, (output, save_trace)):
         files.check_writable(path)
-    project = with_plugins(Project(Input(str(module.absolute()), module=module_name)), plugin)
+    stored = (trace / name for name in (tuning_database.WORKLOADS, tuning_database.RECORDS))
+    files.check_apart((module, trace, *stored, *(plugin or ())), (output, save_trace))
+    source = replace(
+        inputs.named(module if str(module) == "-" else module.absolute()), module=module_name
+    )
+    project = with_plugins(Project(source), plugin)
     limits = Limits(timeout if timeout and math.isfinite(timeout) else None, max_memory)
     with Worker() as worker:
         with progress() as show:

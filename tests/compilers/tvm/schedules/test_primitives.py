@@ -25,7 +25,9 @@ def scheduling():
 def test_the_table_has_every_primitive_and_the_scenarios_use_them_all(scheduling):
     plumbing = {"copy", "fork_seed", "get", "get_sref", "remove_rv", "seed", "show", "work_on"}
     methods = {n for n, m in vars(s_tir.Schedule).items() if inspect.isfunction(m) and n[0] != "_"}
-    assert {p.name for p in scheduling.primitives()} == methods - plumbing - {"can_decompose_padding"}
+    assert {p.name for p in scheduling.primitives()} == methods - plumbing - {
+        "can_decompose_padding"
+    }
     used = {i.kind for source, make in SCENARIOS.values() for i in trace_of(source, make)}
     assert used == set(kinds.KINDS)
     for name in kinds.KINDS:
@@ -80,7 +82,13 @@ def test_each_instruction_can_be_made_again_through_its_form(source, make, sched
 
 def test_a_loop_with_no_variable_is_reached_through_its_reference(scheduling):
     nodes = scheduling.step(setup_of(CHAIN), -1).nodes
-    assert [(n.name, n.depth) for n in nodes[:5]] == [("root", 0), ("i", 1), ("j", 2), ("B", 3), ("i", 1)]
+    assert [(n.name, n.depth) for n in nodes[:5]] == [
+        ("root", 0),
+        ("i", 1),
+        ("j", 2),
+        ("B", 3),
+        ("i", 1),
+    ]
     arguments = {"loop": nodes[5].reference, "factors": "[None, 4]"}
     new = scheduling.compose(setup_of(CHAIN), 0, "split", arguments)
     expected = scheduled(CHAIN, lambda sch: sch.split(sch.get_loops("C")[1], [None, 4]))
@@ -133,7 +141,11 @@ def test_the_valid_compute_locations_are_those_that_tvm_samples(scheduling):
         ("sample_perfect_tile", {"loop": "l1", "n": "2", "max_innermost_factor": "0"}, "1 or more"),
         ("sample_perfect_tile", {"loop": "l1", "n": "2", "decision": "[32, 0]"}, "whole factors"),
         ("sample_categorical", {"candidates": "[]", "probs": "[]"}, "candidates"),
-        ("transform_block_layout", {"block": "b0", "index_map": "lambda i: (i,)"}, "dimension|match"),
+        (
+            "transform_block_layout",
+            {"block": "b0", "index_map": "lambda i: (i,)"},
+            "dimension|match",
+        ),
     ],
 )
 def test_a_bad_call_is_refused_with_its_cause(name, arguments, cause, scheduling):
