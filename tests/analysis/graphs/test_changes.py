@@ -89,6 +89,18 @@ def test_a_split_loop_is_added_and_its_block_stays(encoder):
     assert not {("removed", "block"), ("removed", "buffer"), ("changed", "store")} & set(marked)
 
 
+def test_a_cache_block_is_not_taken_for_the_block_that_it_feeds(encoder):
+    schedule = s_tir.Schedule(encoder["LegalizeOps"])
+    block = schedule.get_sblock("matmul", "matmul")
+    schedule.cache_read(block, 0, "local")
+    before, after = map(graphs.printed, (encoder["LegalizeOps"], schedule.mod))
+    subject = subject_of(before, after, "matmul")
+    pairs = [(subject.node(old), subject.node(new)) for old, new in subject.heirs.items()]
+    assert len(pairs) == len(subject.before.nodes)
+    assert all(old.name == new.name for old, new in pairs)
+    assert {("added", "block"), ("added", "buffer"), ("added", "store")} <= set(_marked(subject))
+
+
 def test_the_call_graph_marks_functions(printed):
     before, after = printed["FuseOps"], printed["FuseTIR"]
     marked = _marked(subject_of(before, after, None))

@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 
 from tests import graphs
 from workbench.analysis.graphs import layout
-from workbench.analysis.graphs.changes import subject_of
+from workbench.analysis.graphs.changes import Subject, subject_of
+from workbench.analysis.graphs.diagram import drawing_of
 from workbench.analysis.graphs.drawing import LAYOUTS, Options, draw
 from workbench.analysis.graphs.exports import export
 from workbench.analysis.graphs.layout.geometry import Figure
 from workbench.analysis.graphs.layout.pieces import Piece, with_dot
 from workbench.model.errors import UserError
+from workbench.model.graph import Graph, Node
 
 EVERYTHING = Options(plumbing=True, all_closed=False)
 
@@ -134,6 +136,24 @@ def test_a_long_graph_that_never_repeats_is_folded_in_parts():
     lines = [f"v{n + 1} = R.{name}(v{n})" for n, name in enumerate(names)]
     drawing = draw(None, graphs.written(main=graphs.function(lines, "v0")), "main", Options())
     assert 8 <= sum(box.kind == "fold" for box in drawing.boxes) == len(drawing.boxes) - 2
+
+
+def test_nested_blocks_of_any_dialect_fold_into_their_holder():
+    nodes = [
+        Node("input", "input", name="x"),
+        Node("loop", "prim::Loop", operands=(0,)),
+        Node("branch", "prim::If", parent=1, operands=(0,)),
+        Node("op", "aten::relu", parent=2, operands=(0,)),
+        Node("op", "aten::tanh", parent=2, operands=(3,)),
+        Node("output", "return", operands=(4,)),
+    ]
+    subject = Subject(after=Graph("dataflow", nodes))
+    whole = drawing_of(subject, Options())
+    _check(whole)
+    assert [(k.source, k.target) for k in whole.links if k.relation == "holds"] == [(1, 2), (2, 3)]
+    folded = drawing_of(subject, Options(closed={whole.boxes[1].within: True}))
+    assert [box.lines[-1] for box in folded.boxes] == ["x", "3 nodes folded", "return"]
+    assert [(link.source, link.target) for link in folded.links] == [(0, 1), (1, 2)]
 
 
 def test_focus_keeps_a_nodes_ancestors_and_descendants(printed):

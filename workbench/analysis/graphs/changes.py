@@ -123,7 +123,7 @@ def _compare_nodes(before: Module, after: Module, function: str) -> _Comparison:
         ways = ["inlined"] if was.inlined else list(_differences(old, new, a, b))
         callee = now.node.callee
         if callee == was.node.callee and before.digest(callee) != after.digest(callee):
-            ways.append("callee's text")
+            ways.append("callee")
         changes[now.site] = (
             Change("changed", (~was.site,), ", ".join(ways), sure) if ways else _SAME
         )

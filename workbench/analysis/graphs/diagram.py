@@ -60,9 +60,8 @@ def _placed(subject: Subject, boxes: list[Box], links: list[Link], style: str) -
     placement = layout.arrange(style, Figure(sizes, edges, _STUB_SIZE, ordered), sideways)
     routes = [r[::-1] if back else r for r, back in zip(placement.routes, backward, strict=True)]
     for far in placement.stubs:
-        node = subject.node(boxes[far].ref)
-        name = boxes[far].lines[0] if boxes[far].fold else node.name or node.title
-        boxes.append(Box(boxes[far].ref, "stub", (_cut(f"↑ {name}", _STUB_COLUMNS),)))
+        name = _cut(f"↑ {boxes[far].lines[0]}", _STUB_COLUMNS)
+        boxes.append(Box(boxes[far].ref, "stub", (name,)))
         sizes.append(_STUB_SIZE)
     centres, halves = np.reshape(placement.centres, (-1, 2)), np.reshape(sizes, (-1, 2)) / 2
     frames = np.hstack([centres - halves, centres + halves], dtype=np.float32)
@@ -80,7 +79,7 @@ def _placed(subject: Subject, boxes: list[Box], links: list[Link], style: str) -
 
 
 def _is_bushy(tree: list[tuple[int, int]]) -> bool:
-    """Whether it has more leaves than levels. Boxes are wide, so such a tree reads best sideways."""
+    """Whether it has more leaves than levels. Boxes are wide, so it then reads best sideways."""
     depths: dict[int, int] = {}
     for parent, child in tree:
         depths[child] = depths.get(parent, 0) + 1
@@ -141,7 +140,10 @@ def _node_box(subject: Subject, ref: Ref, within: str | None) -> Box:
             lines += textwrap.wrap(members, _COLUMNS, max_lines=4, placeholder=" …")
         else:
             was = olds[0].title != node.title
-            lines.append(_cut(f"was {olds[0].title}" if was else f"new {change.what}", _COLUMNS))
+            lines.append(
+                _cut(f"was {olds[0].title}" if was else f"changed: {change.what}", _COLUMNS)
+            )
+        lines += ["match unsure"] * (not change.sure)
     mark = change.mark if change else None
     return Box(ref, node.kind, tuple(lines), mark, node.callee, None, within)
 
@@ -168,6 +170,8 @@ def _label(node: Node) -> list[str]:
     scalar = node.kind == "constant" and node.type.endswith("[]")
     wordy = scalar or node.kind in ("branch", "bookkeeping")
     second = node.attributes if wordy and node.attributes else node.type
+    if node.kind == "loop" and node.type and node.attributes:
+        second += f", {node.attributes}"
     return [caption(node), second] if second else [caption(node)]
 
 

@@ -50,7 +50,7 @@ def folds_of(network: Network, subject: Subject) -> list[Fold]:
             queue += fresh
         return queue
 
-    nested = []
+    nested: list[Fold] = []
     for ref in network:
         if ref in children and subject.node(ref).kind != "function":
             own = family(ref)
@@ -98,7 +98,7 @@ def _spans(
 ) -> Iterator[tuple[str, str, int, int, bool]]:
     """Each fold's key, title, first step, end, and whether it starts closed."""
     done = 0
-    # Numbered by length, so that a model's layers keep their keys when a small repeat comes or goes.
+    # Numbered by length, so a model's layers keep their keys when a small repeat comes or goes.
     repeats = enumerate([*_repeats(tokens), (len(tokens), len(tokens), 1)])
     for run, (start, end, period) in sorted(repeats, key=lambda repeat: repeat[1]):
         copies, slack = divmod(end - start, period)

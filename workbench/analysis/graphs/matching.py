@@ -65,8 +65,8 @@ _RULES = (
     _Rule(_exact, sure=False, anywhere=True),
     _Rule(lambda t: t.name and (t.name, t.type), sure=False, anywhere=True),
     _Rule(lambda t: (t.what, t.type), sure=False, in_order=True),
-    _Rule(lambda t: t.family not in ("buffer", "block") and t.stem, sure=False),
-    _Rule(lambda t: t.family in ("work", "input") and t.type, sure=False),
+    _Rule(lambda t: t.stem, sure=False),
+    _Rule(lambda t: t.family in ("work", "input", "buffer") and t.type, sure=False),
 )
 
 Neighbour = tuple[int, int]
@@ -103,11 +103,14 @@ class Side:
     def _traits(self, atom: Atom) -> _Traits:
         node = atom.node
         given = (self.atoms[operand].node for operand in atom.operands)
+        what = f"{node.title} {node.name}" if node.kind in _NAMED else node.title
+        if node.kind == "statement" and node.writes:
+            what += f" {self.atoms[atom.links[atom.arity]].node.name}"
         returns = atom.inlined and node.kind == "output"
         return _Traits(
             "work" if node.kind in _WORK else "alias" if returns else node.kind,
-            f"{node.title} {node.name}" if node.kind in _NAMED else node.title,
-            stem(node.title),
+            what,
+            what if node.kind in ("buffer", "block", "statement") else stem(node.title),
             # A shared function keeps the names of the first call that it was made for.
             "" if atom.inlined else node.name,
             node.type,

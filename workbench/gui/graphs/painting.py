@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 from workbench.analysis.graphs.drawing import LINE, Box, Link
 from workbench.gui import theme
 from workbench.gui.graphs import looks
-from workbench.gui.graphs.camera import Camera, Point
+from workbench.gui.graphs.camera import Camera, Frame, Point
 from workbench.gui.graphs.looks import Look
 from workbench.gui.graphs.scene import Indexes, Scene
 
@@ -34,6 +34,10 @@ def paint(
     sight = left - _OVERHANG, top - _OVERHANG, right + _OVERHANG, bottom + _OVERHANG
     boxes = scene.boxes_in(sight)
     painter.fillRect(QRectF(0, 0, *size), theme.colour("base"))
+    # The ring goes under a box's badges, but over dots, which would hide it.
+    ring = None if whole else scene.current
+    if ring is not None and camera.scale >= LEGIBLE:
+        _paint_ring(painter, scene.frame(ring), camera)
     if not whole and (camera.scale < _OUTLINED or len(boxes) > _MOST_SHAPES):
         paint_dots(painter, scene, boxes, (camera.x, camera.y), (camera.scale,) * 2, size)
     else:
@@ -42,18 +46,21 @@ def paint(
         painter.translate(-camera.x, -camera.y)
         curves = scene.curves_in(sight)
         if whole or camera.scale >= LEGIBLE:
-            _Detail(painter, scene, None if whole else scene.current).paint(boxes, curves, whole)
+            _Detail(painter, scene, ring).paint(boxes, curves, whole)
         else:
             _paint_chords(painter, scene, curves)
             _paint_outlines(painter, scene, boxes)
         painter.restore()
-    if scene.current is not None and not whole:
-        frame = scene.frame(scene.current)
-        ring = QRectF(QPointF(*camera.to_view(frame[:2])), QPointF(*camera.to_view(frame[2:])))
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(theme.colour("text"), 2))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRoundedRect(ring.adjusted(-3, -3, 3, 3), 6, 6)
+    if ring is not None and camera.scale < LEGIBLE:
+        _paint_ring(painter, scene.frame(ring), camera)
+
+
+def _paint_ring(painter: QPainter, frame: Frame, camera: Camera) -> None:
+    ring = QRectF(QPointF(*camera.to_view(frame[:2])), QPointF(*camera.to_view(frame[2:])))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(theme.colour("text"), 2))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(ring.adjusted(-3, -3, 3, 3), 6, 6)
 
 
 def paint_dots(

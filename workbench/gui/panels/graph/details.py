@@ -121,7 +121,9 @@ class Details(QTextBrowser):
             return self._listed(f"Fused from{doubt}", change.sources)
         parts = [_heading(change.mark.title() + doubt), _text(change.what)]
         for old in olds:
-            was = ", ".join(filter(None, [old.title, old.type, old.attributes[:200]]))
+            was = ", ".join(
+                filter(None, [f"{old.op} {old.callee}".strip(), old.type, old.attributes[:200]])
+            )
             parts.append(_muted(f"was {was}"))
         return parts
 

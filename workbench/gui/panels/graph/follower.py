@@ -48,6 +48,8 @@ class Follower(QObject):
         self.problem: str | None = None
         self._workspace = workspace
         self._shown: Sequence[Side] = ()
+        self._early = False
+        """Whether the trail was asked for before its run had ended."""
         self._inquiry = Inquiry(workspace, self._fail)
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settling.timeout.connect(self._print)
@@ -55,6 +57,7 @@ class Follower(QObject):
 
     def follow(self, origin: Origin | None) -> None:
         self.origin, self.stops, self.problem = origin, [], None
+        self._early = False
         self._inquiry.drop()
         self._settling.stop()
         if origin:
@@ -63,7 +66,9 @@ class Follower(QObject):
     def cover(self, shown: Sequence[Side]) -> None:
         """Trace again if these points, which are now on show, are not on the trail."""
         fresh, self._shown = shown != self._shown, shown
-        if fresh and self.origin:
+        if self._early and shown[-1].point.run.status != "running":
+            self.follow(self.origin)
+        elif fresh and self.origin:
             elsewhere = self.stops and self.stops[0].side.point.run is not shown[-1].point.run
             if elsewhere or any(self.nodes_at(side) is None for side in shown):
                 self.follow(self.origin)
@@ -85,7 +90,8 @@ class Follower(QObject):
     def _print(self) -> None:
         assert self.origin is not None
         run, engine = self._destination().run, self._workspace.backend.engine
-        numbers = [] if run.status == "running" else list(_landmarks(run))
+        self._early = run.status == "running"
+        numbers = [] if self._early else list(_landmarks(run))
         printing, ended = engine.printed(run, numbers), Future[None]()
         # A snapshot that cannot be had only makes one step of the trail longer.
         printing.add_done_callback(lambda _: ended.set_result(None))
