@@ -2,21 +2,24 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+import psutil
 from msgspec.structs import replace
 
 from workbench.model.catalogue import Catalogue
 from workbench.model.project import Limits, Project
 from workbench.model.run import Run
 from workbench.protocol.messages import Event, Progress, Request
-from workbench.protocol.runs import Describe
+from workbench.protocol.runs import Describe, PrintSnapshots, RunRef
 from workbench.runner.engine import Engine
 from workbench.runner.task import Interrupted, Reply, Task, stopped
 from workbench.runner.worker import Worker
 
 GENEROUS_SECONDS = 300.0
 """The time limit where the project sets none, and the least that a build gets."""
+_LOWEST_PRIORITY = 19
 
 
 class Stopped(BaseException):
@@ -43,7 +46,12 @@ class Lab:
             raise Stopped
 
     def say(self, text: str, done: int = 0, total: int = 0) -> None:
+        """Report progress, unless it is time to stop."""
         self.check()
+        self.report(text, done, total)
+
+    def report(self, text: str, done: int, total: int) -> None:
+        """Any thread may call this."""
         self._listener(Progress(text, done, total))
 
     def ask(
@@ -56,6 +64,12 @@ class Lab:
         task = self._worker.submit(request, on_event, limits)
         self._await(task)
         return task.result()
+
+    def give_way(self) -> None:
+        """Have the worker's process, until it is replaced, use only time that no other wants."""
+        if pid := self._worker.pid:
+            with suppress(psutil.Error):
+                psutil.Process(pid).nice(_LOWEST_PRIORITY)
 
     def catalogue(self, project: Project) -> Catalogue:
         return self.ask(Describe(project), Limits())
@@ -70,8 +84,11 @@ class Lab:
         return run
 
     def printed(self, run: Run, numbers: list[int]) -> None:
-        self.check()
-        self._engine.printed(run, numbers).result()
+        """Get snapshots into the run's archive, so that they outlive this worker."""
+        printed = self.ask(
+            PrintSnapshots(RunRef.of(run), tuple(numbers)), patient(run.project.limits)
+        )
+        run.archive.add(printed.listings, printed.functions)
 
     def _await(self, task: Task[Any]) -> None:
         self._task = task

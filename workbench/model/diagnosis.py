@@ -1,10 +1,12 @@
 """What a diagnosis found, what trying a pass showed, and what timing a pipeline measured."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.model.run import Run, Span
 
@@ -35,6 +37,14 @@ FAULTS: tuple[Kind, ...] = (
 )
 
 
+def parse_size(text: str) -> tuple[str, int]:
+    """A symbolic dimension and its size, from `n=32`."""
+    found = re.fullmatch(r"\s*([^=]+?)\s*=\s*(\d{1,9})\s*", text)
+    if not found:
+        raise UserError(f"A size is a name and a number, such as n=32; not {text[:200]}.")
+    return found[1], int(found[2])
+
+
 class Unchecked(NamedTuple):
     """A pass whose result was not checked, and why not."""
 
@@ -63,7 +73,8 @@ class Diagnosis:
     between the last right one and the first wrong one could not be checked.
 
     `minimal` is the smallest project found with the same fault, and `dropped` the functions that
-    its input lacks. `builds` counts those that locating the fault took.
+    its input lacks. `builds` counts those that locating the fault took. `cures` are ids of passes
+    that let the culprit succeed.
     """
 
     run: Run
@@ -77,6 +88,7 @@ class Diagnosis:
     minimal: Project | None = None
     dropped: tuple[str, ...] = ()
     reproducer: Reproducer | None = None
+    cures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -84,7 +96,7 @@ Effect = Literal["changes", "nothing", "fails"]
 
 
 class Trial(Struct, frozen=True):
-    """What some steps did to a module. Leaving it ill-formed counts as failing."""
+    """What a pass did to a module. Leaving it ill-formed counts as failing."""
 
     effect: Effect
     message: str = ""
@@ -99,8 +111,12 @@ class Kernel(Struct, frozen=True):
 
 
 class Timing(Struct, frozen=True):
-    """One build. Each of `latencies` is the seconds that one run of the model took."""
+    """One build. Each of `latencies` is the seconds that one run of the model took.
+
+    `lowering` has the ids of the passes that the build runs whatever the pipeline did.
+    """
 
     build_seconds: float
     latencies: tuple[float, ...]
     kernels: tuple[Kernel, ...]
+    lowering: tuple[str, ...]

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from workbench.model.diagnosis import Kind, Timing, Trial
-from workbench.model.pipeline import Steps
+from workbench.model.pipeline import Call
 from workbench.model.project import Input, Project
 from workbench.protocol.messages import Event, Request
 from workbench.protocol.runs import RunRef
@@ -123,11 +123,16 @@ class WriteReproducer(Request[Script], frozen=True):
 
 
 class Try(Request[None], frozen=True):
-    """Run each attempt on a snapshot, and answer each with `Tried`. Limits apply to each."""
+    """Run each call on a snapshot, and answer each with `Tried`. Limits apply to each.
+
+    With `then`, the answer is about that pass, run next. It is taken to fail unless the call
+    changed something.
+    """
 
     run: RunRef
     number: int
-    attempts: tuple[Steps, ...]
+    calls: tuple[Call, ...]
+    then: Call | None = None
 
 
 class Tried(Event, frozen=True):

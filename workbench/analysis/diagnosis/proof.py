@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from workbench.model.errors import UserError
 from workbench.model.project import Limits
 from workbench.protocol.diagnosis import Script
 from workbench.runner.process import tidy
+from workbench.storage import interpreter
 
 _KEPT_OUTPUT = 3000
 
@@ -27,7 +27,7 @@ def prove(lab: Lab, script: Script, kind: Kind, limits: Limits, folder: Path) ->
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with log.open("wb") as sink:
         process = psutil.Popen(
-            [sys.executable, "-X", "utf8", file.name],
+            [interpreter.current(), "-X", "utf8", file.name],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,

@@ -9,7 +9,7 @@ from workbench.model import wording
 from workbench.model.catalogue import SEQUENTIAL
 from workbench.model.diagnosis import Diagnosis, Kind, Unchecked
 from workbench.model.run import Run, Span
-from workbench.protocol.diagnosis import Verify
+from workbench.protocol.diagnosis import Flaw, Verify
 from workbench.protocol.runs import RunRef
 
 NOT_INDEPENDENT = (
@@ -45,7 +45,7 @@ def stages_of(run: Run) -> list[Span]:
 
 def breakdown(lab: Lab, run: Run) -> Breakdown | None:
     by_number = {span.after: span for span in stages_of(run) if span.after is not None}
-    flaw = lab.ask(Verify(RunRef.of(run), (0, *by_number)), patient(run.project.limits))
+    flaw = _flaw(lab, run, 0, *by_number)
     if flaw and flaw.number:
         return Breakdown("ill-formed", by_number[flaw.number], flaw.message)
     if flaw:
@@ -76,7 +76,13 @@ def locate(lab: Lab, run: Run, can_build: bool) -> tuple[Diagnosis, Judge | None
     if broken and found.kind != "wrong-result":
         found.notes += [f"The input is at fault too. {found.message}"] * (found.kind == "bad-input")
         found.kind, found.culprit, found.message = broken
+    if found.kind == "ill-formed" and not run.failure and not _flaw(lab, run, run.final):
+        found.notes.append("A later pass makes it well-formed again.")
     return found, judge
+
+
+def _flaw(lab: Lab, run: Run, *numbers: int) -> Flaw | None:
+    return lab.ask(Verify(RunRef.of(run), numbers), patient(run.project.limits))
 
 
 def _by_results(lab: Lab, run: Run, stages: list[Span], judge: Judge) -> Diagnosis:
@@ -125,7 +131,8 @@ def _without_fault(run: Run, judge: Judge, final: Verdict) -> Diagnosis:
         return Diagnosis(run, "inconclusive", message)
     origins = dict.fromkeys(r.origin for r in (judge.reference, judge.outside) if r)
     samples = wording.plural(len(judge.reference.expected), "set")
-    message = f"The result agrees with {' and with '.join(origins)}, on {samples} of inputs."
+    others = " and with ".join(origins)
+    message = f"Run on this machine's CPU, the result agrees with {others}, on {samples} of inputs."
     return Diagnosis(run, "none", message)
 
 

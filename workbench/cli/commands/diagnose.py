@@ -1,17 +1,16 @@
 """`workbench diagnose`."""
 
-import math
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 
+from workbench.analysis.advice import CURABLE, cures
 from workbench.analysis.diagnosis import report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.lab import Lab
-from workbench.cli.options import ProjectOptions, Repeated, takes_project
+from workbench.cli.checks import Inputs, Seed, Sizes, Tolerance, with_checks
+from workbench.cli.options import ProjectOptions, takes_project
 from workbench.cli.terminal import (
     FAILED,
     INCONCLUSIVE,
@@ -22,16 +21,13 @@ from workbench.cli.terminal import (
     progress,
 )
 from workbench.model.catalogue import Catalogue
-from workbench.model.diagnosis import FAULTS, MAX_ARRAY_BYTES, Diagnosis
+from workbench.model.diagnosis import FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, walk
-from workbench.model.project import Checks
 from workbench.runner.worker import Worker
 from workbench.storage import files
 
 _STATUS = {"none": 0, "inconclusive": INCONCLUSIVE, "bad-input": USAGE}
-
-Tolerance = Annotated[float | None, typer.Option(min=0, help="By default it follows the dtype.")]
 
 
 @takes_project
@@ -43,17 +39,12 @@ def command(
     bug_report: Annotated[
         Path | None, typer.Option("--report", help="Write a bug report, in Markdown.")
     ] = None,
-    inputs: Annotated[
-        Path | None, typer.Option(help="An .npz of inputs, and perhaps of expected outputs.")
-    ] = None,
+    inputs: Inputs = None,
     rtol: Tolerance = None,
     atol: Tolerance = None,
-    seed: Annotated[
-        int | None, typer.Option(min=0, max=2**31 - 1, help="For made-up inputs.")
-    ] = None,
-    size: Annotated[
-        Repeated, typer.Option(metavar="NAME=N", help="Fix a symbolic dimension.")
-    ] = None,
+    seed: Seed = None,
+    size: Sizes = None,
+    cure: Annotated[bool, typer.Option("--cure", help="Look for a missing earlier pass.")] = False,
     reduce: Annotated[bool, typer.Option(help="Shrink the pipeline and the module.")] = True,
     as_json: JsonFlag = False,
 ) -> None:
@@ -62,23 +53,16 @@ def command(
         files.check_writable(path)
     if not reduce and reproducer:
         raise UserError("A reproducer is made by reducing: leave out --no-reduce.")
-    if not math.isfinite((rtol or 0) + (atol or 0)):
-        raise UserError("--rtol and --atol take finite numbers.")
-    if inputs:
-        files.check_size(inputs, MAX_ARRAY_BYTES)
-    given = {"arrays": inputs and str(inputs.absolute()), "rtol": rtol, "atol": atol, "seed": seed}
-    sizes = dict(map(_size, size or ()))
     with Worker() as worker, progress() as show:
         project, catalogue = options.resolve(worker, show)
-        checks: Checks = replace(
-            project.checks,
-            sizes=project.checks.sizes | sizes,
-            **{name: value for name, value in given.items() if value is not None},
-        )
-        procedure = Procedure(Lab(worker, show), replace(project, checks=checks))
+        project = with_checks(project, inputs, size, rtol=rtol, atol=atol, seed=seed)
+        lab = Lab(worker, show)
+        procedure = Procedure(lab, project)
         found = procedure.locate()
         if reduce:
             found = procedure.reduce(found, reproducer=bool(reproducer or bug_report))
+        if cure and found.culprit and found.kind in CURABLE:
+            found.cures = [call.id for call in cures(lab, found.run, found.culprit)]
     if as_json:
         print_json(_document(found, catalogue))
     else:
@@ -91,13 +75,6 @@ def command(
     if bug_report and found.kind in FAULTS:
         files.write_text(bug_report, report.bug_report(found, catalogue))
     raise typer.Exit(_STATUS.get(found.kind, FAILED))
-
-
-def _size(text: str) -> tuple[str, int]:
-    found = re.fullmatch(r"\s*(.+?)\s*=\s*(\d{1,9})\s*", text)
-    if not found:
-        raise UserError(f"--size takes a name and a number, such as n=32; not {text}.")
-    return found[1], int(found[2])
 
 
 def _print(found: Diagnosis, catalogue: Catalogue) -> None:
@@ -126,6 +103,7 @@ def _document(found: Diagnosis, catalogue: Catalogue) -> dict[str, object]:
         "suspects": [{"step": run.step_path(span), "pass": span.id} for span in found.suspects],
         "place": found.place and found.place._asdict(),
         "dropped_functions": found.dropped,
+        "cures": found.cures,
         "builds": found.builds,
         "notes": found.notes,
     }

@@ -16,7 +16,7 @@ from workbench.compilers.interface import Compiler, Module, explain
 from workbench.compilers.plan import plan
 from workbench.model.diagnosis import Kernel, Timing, Trial
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Sequential, Steps
+from workbench.model.pipeline import Call, Sequential
 from workbench.model.project import Input, Project
 from workbench.protocol import diagnosis
 from workbench.protocol.messages import Armed
@@ -123,27 +123,31 @@ def _write_reproducer(request: diagnosis.WriteReproducer, session: Session) -> d
 def _try(request: diagnosis.Try, session: Session) -> None:
     project = request.run.project
     compiler, module = session.compiler(project), session.module(request.run, request.number)
-    sound = compiler.verify(module) is None
-    for steps in request.attempts:
+    for call in request.calls:
         session.link.check()
         session.link.send(Armed())
-        session.link.send(diagnosis.Tried(_trial(compiler, module, steps, project, sound)))
+        trial, result = _trial(compiler, module, call, project)
+        if request.then and trial.effect == "changes":
+            trial = _trial(compiler, result, request.then, project)[0]
+        elif request.then:
+            trial = Trial("fails")
+        session.link.send(diagnosis.Tried(trial))
 
 
 def _trial(
-    compiler: Compiler, module: Module, steps: Steps, project: Project, sound: bool
-) -> Trial:
-    """Only a module that was `sound` is held to being well-formed afterwards."""
+    compiler: Compiler, module: Module, step: Call, project: Project
+) -> tuple[Trial, Module]:
+    """Only a module that was well-formed is held to being so afterwards."""
     try:
-        root = plan(compiler, Sequential(steps=steps), Project(context=context)).root
+        root = plan(compiler, Sequential(steps=(step,)), project).root
         result = compiler.runner(project.context, (), nullcontext)(root, compiler.clone(module))
     except (Exception, SystemExit) as error:
-        return Trial("fails", str(error) if isinstance(error, UserError) else explain(error))
+        return Trial("fails", str(error) if isinstance(error, UserError) else explain(error)), None
     if compiler.equal(module, result):
-        return Trial("nothing")
-    if sound and (flaw := compiler.verify(result)):
-        return Trial("fails", f"It leaves ill-formed IR. {flaw}")
-    return Trial("changes")
+        return Trial("nothing"), result
+    if (flaw := compiler.verify(result)) and not compiler.verify(module):
+        return Trial("fails", f"It leaves ill-formed IR. {flaw}"), None
+    return Trial("changes"), result
 
 
 @handle.register
@@ -165,7 +169,8 @@ def _time(request: diagnosis.Time, session: Session) -> Timing:
     for repeats in zip(*profiles, strict=False):
         calls[repeats[0][0]].append(min(seconds for _, seconds in repeats))
     kernels = tuple(Kernel(name, len(times), sum(times)) for name, times in calls.items())
-    return Timing(built, latencies, kernels)
+    lowering = session.compiler(request.run.project).ability(Evaluation).lowering
+    return Timing(built, latencies, kernels, lowering)
 
 
 def _latencies(call: Callable[[], object]) -> tuple[float, ...]:
