@@ -1,5 +1,6 @@
 """Edits of a blueprint. A new node starts from what is in scope, so that it builds as it is."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 
@@ -29,6 +30,36 @@ def added(root: Node, kind: Kind, place: Place) -> Node:
     return blueprint.spliced(blank, place, 1, _fresh(blank, kind, place))
 
 
+def with_text(root: Node, place: Place, name: str, text: str) -> Node:
+    """Set a field. Where that gives something a new and unused name, its uses follow."""
+    node, edited = blueprint.at(root, place), blueprint.with_field(root, place, name, text)
+    if name not in ("name", "variables"):
+        return edited
+    old, new = node.items(name), blueprint.at(edited, place).items(name)
+    changed = [(a, b) for a, b in zip(old, new, strict=False) if a != b]
+    if len(old) != len(new) or len(changed) != 1:
+        return edited
+    [(was, now)] = changed
+    if not now.isidentifier() or now in _names_around(root, place):
+        return edited
+    use = re.compile(rf"""(?<![\w.'"]){re.escape(was)}(?![\w('"]|\s*=[^=])""")
+    for there, user in blueprint.walk(root):
+        for field in SPECS[user.kind].fields:
+            if use.search(user.get(field.name)):
+                meant = scopes.usable(root, there, field).get(was)
+                if meant and meant.node is node and (len(place) == 1 or there[0] == place[0]):
+                    respelled = use.sub(now, user.get(field.name))
+                    edited = blueprint.with_field(edited, there, field.name, respelled)
+    return edited
+
+
+def _names_around(root: Node, place: Place) -> set[str]:
+    """Of the module's functions, or of everything in the function that `place` is in."""
+    inside = (node for _, node in blueprint.walk(root.children[place[0]]))
+    nodes = root.children if len(place) == 1 else inside
+    return {name for node in nodes for name in (*node.items("name"), *node.items("variables"))}
+
+
 def neighbour(root: Node, place: Place, step: int) -> Place | None:
     """The sibling that a node may swap with."""
     if not place:
@@ -47,12 +78,7 @@ def swapped(root: Node, a: Place, b: Place) -> Node:
 
 def _fresh(root: Node, kind: Kind, place: Place) -> Node:
     scope = scopes.variables(root, place)
-    nodes = (
-        root.children
-        if len(place) == 1
-        else (n for _, n in blueprint.walk(root.children[place[0]]))
-    )
-    taken = {name for node in nodes for name in (*node.items("name"), *node.items("variables"))}
+    taken = _names_around(root, place)
 
     def having(*roles: scopes.Role) -> list[Variable]:
         return [variable for variable in scope.values() if variable.role in roles]
@@ -92,7 +118,7 @@ def _fresh(root: Node, kind: Kind, place: Place) -> Node:
             fields = {"variables": names, "extents": ", ".join(extents)}
         case "axis":
             bound = {sibling.get("value") for sibling in blueprint.at(root, place[:-1]).children}
-            free = [variable for variable in indexes if variable.name not in bound]
+            free = [variable for variable in having("loop") if variable.name not in bound]
             return next(
                 axes(free), Node(kind, {"name": unused([], "v"), "value": "0", "extent": "1"})
             )

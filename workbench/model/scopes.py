@@ -184,14 +184,14 @@ def variables(root: Node, place: Place, inside: bool = False) -> dict[str, Varia
     return scope
 
 
-def choices(root: Node, place: Place, field: Field) -> list[str]:
-    """The names that a field of the node at `place` may use."""
+def usable(root: Node, place: Place, field: Field) -> dict[str, Variable]:
+    """The variables that a field of the node at `place` may use."""
     if "kernel" in field.roles:
-        return list(kernels(root))
+        return kernels(root)
     scope = variables(root, place, inside=field.name in ("returns", "outputs"))
     if field.name == "outputs":
         scope = {name: v for name, v in scope.items() if name not in variables(root, place)}
-    return [name for name, variable in scope.items() if variable.role in field.roles]
+    return {name: variable for name, variable in scope.items() if variable.role in field.roles}
 
 
 def summary(node: Node) -> str:

@@ -9,7 +9,7 @@ from functools import cache
 
 import tvm
 
-from workbench.model import expressions, scopes
+from workbench.model import expressions, scopes, wording
 from workbench.model.errors import UserError, suggest
 from workbench.model.scopes import Role, Variable
 
@@ -64,6 +64,15 @@ def variable(name: str, scope: Scope, *roles: Role) -> str:
         listed = f"In scope: {', '.join(known[-12:])}." if known else "Nothing here would do."
         raise UserError(f"`{name[:40]}` cannot be used here. {listed}")
     return identifier(name)
+
+
+def buffer(name: str, scope: Scope, indexes: int) -> str:
+    """A buffer that is about to be given so many indexes."""
+    found = variable(name, scope, "buffer")
+    if indexes != (rank := len(scope[name].node.items("shape"))):
+        has = wording.plural(rank, "dimension")
+        raise UserError(f"{name} has {has}, and takes an index for each, not {indexes}.")
+    return found
 
 
 def choice(text: str, choices: tuple[str, ...]) -> str:
@@ -137,7 +146,7 @@ def _scalar(node: ast.expr, scope: Scope, depth: int) -> str:
             text = f"({inner(left)}) {_OPERATORS[type(op)]} ({inner(right)})"
         case ast.Subscript(value=ast.Name(id=name), slice=index):
             indexes = index.elts if isinstance(index, ast.Tuple) else [index]
-            text = f"{variable(name, scope, 'buffer')}[{inner(*indexes) or '()'}]"
+            text = f"{buffer(name, scope, len(indexes))}[{inner(*indexes) or '()'}]"
         case ast.Call(args=args, keywords=[]):
             name = (expressions.dotted(node.func) or "").removeprefix("T.")
             if name not in (*scopes.FUNCTIONS, *scopes.DTYPES):

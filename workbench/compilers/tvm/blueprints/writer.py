@@ -228,11 +228,8 @@ class Writer:
             self._body(node, scope)
 
     def _store(self, node: Node, scope: Scope) -> None:
-        buffer = terms.variable(node.get("buffer"), scope, "buffer")
         indices = terms.scalars(node.get("indices"), scope)
-        if len(indices) != (rank := len(scope[node.get("buffer")].node.items("shape"))):
-            has = wording.plural(rank, "dimension")
-            raise UserError(f"{node.get('buffer')} has {has}, and {len(indices)} are indexed.")
+        buffer = terms.buffer(node.get("buffer"), scope, len(indices))
         value = terms.scalar(node.get("value"), scope)
         self._write(f"T.buffer_store({buffer}, {value}, [{', '.join(indices)}])")
 

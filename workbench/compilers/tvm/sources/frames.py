@@ -14,10 +14,11 @@ class Left:
     """The builder that was left last. After an exception, its frames are still open."""
 
     builder: Any = None
+    failed: bool = False
 
     def frames(self) -> str:
         """A line to put after the error's message, or nothing."""
-        frames = [] if self.builder is None else list(self.builder.frames)
+        frames = list(self.builder.frames) if self.failed else []
         return f"\nOpen IRBuilder frames: {' › '.join(map(_describe, frames))}" if frames else ""
 
 
@@ -26,7 +27,7 @@ def watching() -> Iterator[Left]:
     left, leave = Left(), IRBuilder.__exit__
 
     def noting(builder: Any, *exception: object) -> None:
-        left.builder = builder
+        left.builder, left.failed = builder, exception[0] is not None
         leave(builder, *exception)
 
     with patch.object(IRBuilder, "__exit__", noting):

@@ -215,6 +215,6 @@ def _unfinished(variables: dict[str, Any]) -> list[tuple[str, Any]]:
     for name, value in variables.items():
         if isinstance(value, tvm.relax.BlockBuilder) and len(value.get().functions):
             built[name] = value.get()
-        elif isinstance(value, tvm.script.ir_builder.IRBuilder) and not value.frames:
+        elif isinstance(value, tvm.script.ir_builder.IRBuilder):
             built[name] = value.result
     return _ir_in(built)
