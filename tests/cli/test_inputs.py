@@ -11,7 +11,9 @@ DATA = Path(__file__).parents[1] / "data" / "inputs"
 def test_it_asks_which_module_and_keeps_the_answer(cli):
     status, _, err = cli("run", DATA / "two-modules.py", "--pipeline", "Normalize")
     assert status == 2 and "Before, After" in err and "--module" in err
-    assert cli("run", DATA / "two-modules.py", "--module", "After", "--save-project", "p.pwb")[0] == 0
+    assert (
+        cli("run", DATA / "two-modules.py", "--module", "After", "--save-project", "p.pwb")[0] == 0
+    )
     assert cli("run", "p.pwb", "--pipeline", "Normalize", "-o", "out.py")[0] == 0
     assert "R.tanh" in Path("out.py").read_text()
 

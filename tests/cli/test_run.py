@@ -1,7 +1,6 @@
 """`run` and `passes`, in this process and on the shared worker."""
 
 import json
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -10,26 +9,8 @@ from tvm import relax
 
 from tests import models, plain
 from tests.outcomes import UNRULY
-from workbench.cli.app import run_command
 
 R = relax.transform
-
-
-@pytest.fixture
-def cli(worker, monkeypatch, capsys, tmp_path):
-    """Gives the exit status, standard output and standard error. `module.py` is there."""
-    monkeypatch.chdir(tmp_path)
-    models.written(tmp_path)
-    for name in ("run", "passes"):
-        monkeypatch.setattr(f"workbench.cli.commands.{name}.Worker", lambda: nullcontext(worker))
-
-    def call(*arguments):
-        status = run_command(list(map(str, arguments)))
-        out, err = capsys.readouterr()
-        assert "Traceback" not in out + err
-        return status, out, err
-
-    return call
 
 
 def loaded(name):

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
+_FENCE_MARK = re.compile("```|~~~")
 _PYTHON = ("python", "python3", "py", "tvmscript")
 _STATEMENT = re.compile(r"^\s*(?:def |class |import |from |\w[\w, ]* = )", re.MULTILINE)
 
@@ -14,7 +15,8 @@ def code_in(text: str) -> str:
     """Where there are fences, all that is not in one that holds Python is made blank."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     plain = _outdented(lines)
-    if ("```" not in text and "~~~" not in text) or _parses(plain):
+    # Text that is Python as a whole has fences only in its strings. But `~~~py` is Python too.
+    if not _FENCE_MARK.search(text) or _parses([line.replace("~~~", "```") for line in plain]):
         return "\n".join(plain)
     fenced = [(tag, at, _outdented(lines[at:end])) for tag, at, end in _fences(lines)]
     likely = [

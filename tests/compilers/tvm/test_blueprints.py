@@ -168,7 +168,26 @@ def test_the_deepest_tree_builds():
     assert blueprint.depth(root) == blueprint.MAX_DEPTH and preview(root).fault is None
 
 
-PIECES = ["x", "A", "vi", "1", "'", '"', "(", ")", "[", "]", ",", ".", "=", " ", "\n", "#", ";", "*"]
+PIECES = [
+    "x",
+    "A",
+    "vi",
+    "1",
+    "'",
+    '"',
+    "(",
+    ")",
+    "[",
+    "]",
+    ",",
+    ".",
+    "=",
+    " ",
+    "\n",
+    "#",
+    ";",
+    "*",
+]
 PIECES += ["const", "max", "T.", "intruder", "intruder()", "__class__", "f'{intruder}'", "lambda:"]
 FIELDS = [
     (root, place, field.name)

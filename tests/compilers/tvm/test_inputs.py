@@ -169,7 +169,9 @@ BUILT = {
 
 @pytest.mark.parametrize("kind", BUILT)
 def test_a_script_gives_what_python_would(kind, tmp_path):
-    imports = "import tvm\nfrom tvm import te\nfrom tvm.script import ir as I, relax as R, tirx as T\n"
+    imports = (
+        "import tvm\nfrom tvm import te\nfrom tvm.script import ir as I, relax as R, tirx as T\n"
+    )
     source = models.written(tmp_path, imports + textwrap.dedent(BUILT[kind]))
     expected = runpy.run_path(source.path)["mod"]
     assert same(inputs.load(source)[0], expected)

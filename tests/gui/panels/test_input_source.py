@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 
 from tests import models, plain
@@ -76,7 +76,7 @@ def test_a_drop_opens(window, workspace, settle, qapp, as_file):
     data.setText((DATA / "markdown-fence.md").read_text())
     if as_file:
         data.setUrls([QUrl.fromLocalFile(DATA / "markdown-fence.md")])
-    where = (QPoint(5, 5), Qt.DropAction.CopyAction, data)
+    where = (QPointF(5, 5), Qt.DropAction.CopyAction, data)
     how = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
     qapp.sendEvent(window, QDragEnterEvent(*where, *how))
     qapp.sendEvent(window, QDropEvent(*where, *how))

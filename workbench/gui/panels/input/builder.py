@@ -145,9 +145,7 @@ class BuilderTab(Panel):
 
     def _set_field(self, place: Place, name: str, text: str) -> None:
         if self.root:
-            self._edit(
-                f"Set {name}", composing.with_text(self.root, place, name, text), self.place
-            )
+            self._edit(f"Set {name}", composing.with_text(self.root, place, name, text), self.place)
 
     def _remove(self) -> None:
         assert self.root

@@ -98,7 +98,9 @@ class NodeForm(QWidget):
                 continue
             if editor.text() != text and not editor.pause.pending:
                 editor.setText(text)
-            names = list(self.operators if field.name == "op" else scopes.usable(root, place, field))
+            names = list(
+                self.operators if field.name == "op" else scopes.usable(root, place, field)
+            )
             names += scopes.FUNCTIONS if (node.kind, field.name) == ("store", "value") else ()
             if names != editor.names.stringList():
                 editor.names.setStringList(names)
