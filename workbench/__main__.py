@@ -15,6 +15,7 @@ def main() -> None:
     commands = [name.replace("_", "-") for name in names_in("workbench.cli.commands")]
     try:
         arguments = _take_options(sys.argv[1:])
+        _record_at_once(arguments)
     except UserError as error:
         _refuse(str(error))
     if arguments and (arguments[0] in commands or arguments[0].startswith("-") or arguments[1:]):
@@ -43,6 +44,15 @@ def _take_options(arguments: list[str]) -> list[str]:
     if arguments[1:] == ["--safe-mode"]:
         return _take_options(arguments[::-1])
     return arguments
+
+
+def _record_at_once(arguments: list[str]) -> None:
+    """The usual form of `record` skips Typer, whose import takes a good part of a recording."""
+    match arguments:
+        case ["record", "-o", output, script, *rest] if not script.startswith("-"):
+            from workbench.runner.script import Script
+
+            Script(script, tuple(rest), Path(output)).take_over()
 
 
 def _refuse(message: str) -> NoReturn:

@@ -127,7 +127,9 @@ def test_the_chosen_interpreter_runs_the_script(tmp_path):
     other.write_text(f'#!/bin/sh\nCHOSEN=yes exec "{sys.executable}" "$@"\n')
     other.chmod(0o755)
     script = "import os; print(os.environ.get('CHOSEN'))"
-    assert python(*RECORD, "--python", other, "script.py", script=script) == (0, "yes\n", "")
+    script += "; import sys; print(sys.argv[1:])"
+    words = (*RECORD, "--python", other, "script.py", "-o", "--", "--help")
+    assert python(*words, script=script) == (0, "yes\n['-o', '--', '--help']\n", "")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Starts a user's script under the recorder."""
 
+import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from workbench.model.errors import UserError
 from workbench.model.run import Failure, Remark, Run
@@ -32,6 +33,14 @@ class Script(NamedTuple):
             raise UserError("Give the run file a name of its own, and not that of the script.")
         run_file.check_replaceable(self.output)
 
+    def take_over(self) -> NoReturn:
+        """Give the script this process, so its streams, signals and exit status are its own."""
+        words = self.command()
+        try:
+            os.execv(words[0], words)
+        except OSError as error:
+            raise UserError(f"Cannot start {words[0]}: {error.strerror}.") from None
+
     def command(self, supervised: bool = False) -> list[str]:
         self.check()
         modes = ["keep-weights"] * self.keep_weights + ["supervised"] * supervised
@@ -45,7 +54,10 @@ class Supervised:
     def __init__(self, script: Script) -> None:
         self._script, self._ceiling = script, memory_ceiling()
         self._old_file = self._file_identity()
-        self._process = Process(script.command(supervised=True))
+        try:
+            self._process = Process(script.command(supervised=True))
+        except OSError as error:
+            raise UserError(f"Cannot start {error.filename}: {error.strerror}.") from None
         self._ended_by: Interrupted | None = None
         self._logged = 0
 

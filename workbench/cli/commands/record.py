@@ -1,6 +1,5 @@
 """`workbench record`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +25,4 @@ def command(
     python: PythonOption = None,
 ) -> None:
     """Run a script unmodified, and record every pass that it runs, with the IR."""
-    words = Script(script, tuple(arguments or ()), output, keep_weights).command()
-    # The script takes this process over, so its streams, signals and exit status are its own.
-    os.execv(words[0], words)
+    Script(script, tuple(arguments or ()), output, keep_weights).take_over()
