@@ -25,7 +25,10 @@ def open_window(qtbot, qapp, worker, catalogue):
     opened = []
 
     def open_one():
-        made = Window(worker, Settings.load())
+        settings = Settings.load()
+        # Otherwise every failed run would start a second compiler.
+        settings.look_for_cures = False
+        made = Window(worker, settings)
         made.resize(1366, 740)
         made.show()
         made.activateWindow()

@@ -12,13 +12,18 @@ from workbench.model.pipeline import walk
 
 
 class Problem(NamedTuple):
-    """`span` is in the selected run. `step` is a uid, for a problem that needs no run."""
+    """`span` is in the selected run. `step` is a uid, for a problem that needs no run.
+
+    `offers` are buttons, by their text. `go` is called in place of selecting the span or the step.
+    """
 
     level: Literal["info", "warning", "error"]
     text: str
     detail: str = ""
     span: int | None = None
     step: str | None = None
+    offers: tuple[tuple[str, Callable[[], object]], ...] = ()
+    go: Callable[[], object] | None = None
 
 
 class Problems(QObject):

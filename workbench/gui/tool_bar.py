@@ -24,7 +24,9 @@ class ToolBar(QToolBar):
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toggleViewAction().setVisible(False)
         actions = workspace.actions
-        self.addActions([actions["file.open"], actions["run.start"], actions["run.stop"]])
+        self.addActions(
+            [actions[n] for n in ("file.open", "run.start", "run.stop", "run.diagnose")]
+        )
         rerun = QCheckBox("Re-run on edit")
         rerun.setChecked(actions["run.on-edit"].isChecked())
         rerun.clicked.connect(actions["run.on-edit"].trigger)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import PurePath
 
+from msgspec import to_builtins
+
 from workbench.model import wording
 from workbench.model.pipeline import Call, Step, anonymous, walk
 from workbench.model.project import Project
@@ -38,6 +40,7 @@ def settings(project: Project) -> dict[str, str]:
         "instruments": ", ".join(_spelled(call) for call in project.instruments if call.enabled),
         "time limit": f"{limits.seconds:g} s" if limits.seconds else "",
         "memory limit": f"{limits.megabytes:,} MB" if limits.megabytes else "",
+        **{key: str(value) for key, value in to_builtins(project.checks).items()},
     }
     return {name: value for name, value in named.items() if value}
 

@@ -29,6 +29,7 @@ class Settings(_Versioned):
 
     recent: list[str] = []
     rerun_on_edit: bool = False
+    look_for_cures: bool = True
     appearance: Appearance = "system"
     python: str = ""
     bench: Bench = Bench()

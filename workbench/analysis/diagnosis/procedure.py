@@ -34,12 +34,13 @@ class Procedure:
         self._can_build = EVALUATION in self._lab.catalogue(self._project).abilities
         run = self._lab.run(self._project)
         found, self._judge = locate(self._lab, run, self._can_build)
-        if (span := found.culprit) and found.kind in ("error", "ill-formed"):
+        if span := found.culprit:
             number = span.before if span.after is None else span.after
             with suppress(UserError):
                 self._lab.printed(run, [span.before, number])
-                snapshot = run.archive.snapshot(number)
-                found.place = place_of(found.message, snapshot, span.after is not None)
+                if found.kind in ("error", "ill-formed"):
+                    snapshot = run.archive.snapshot(number)
+                    found.place = place_of(found.message, snapshot, span.after is not None)
         return found
 
     def reduce(self, located: Diagnosis, reproducer: bool = True) -> Diagnosis:

@@ -4,6 +4,7 @@ import platform
 import re
 
 from workbench import __version__
+from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
 from workbench.model import differences, wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import Diagnosis
@@ -13,7 +14,7 @@ from workbench.model.run import Run, Span
 _MAX_QUOTED = 40_000
 """Trackers take about 65,000 characters. A longer script has to be attached."""
 
-_FAULTS = {
+FAULT_WORDS = {
     "error": "raises an error",
     "crash": "crashes the compiler",
     "timeout": "runs past the time limit",
@@ -34,12 +35,24 @@ def headline(found: Diagnosis, numbered: bool = True) -> str:
     spans = [found.culprit] if found.culprit else found.suspects
     names = [step_name(found.run, span) if numbered else span.label for span in spans]
     subject = names[0] if found.culprit else f"One of {', '.join(names)}"
-    return f"{subject} {_FAULTS[found.kind]}."
+    return f"{subject} {FAULT_WORDS[found.kind]}."
 
 
 def step_name(run: Run, span: Span) -> str:
     path = run.step_path(span)
     return f"{span.label} (step {'.'.join(str(n + 1) for n in path)})" if path else span.label
+
+
+def unchecked(found: Diagnosis) -> dict[str, list[Span]]:
+    """The passes that were not checked, by the reason."""
+    by_reason: dict[str, list[Span]] = {}
+    for span, reason in found.not_checked:
+        by_reason.setdefault(reason, []).append(span)
+    return by_reason
+
+
+def brief(reason: str) -> str:
+    return "not independently checked" if reason == NOT_INDEPENDENT else "not checked"
 
 
 def minimal_text(found: Diagnosis, catalogue: Catalogue) -> str | None:
@@ -71,7 +84,7 @@ def bug_report(found: Diagnosis, catalogue: Catalogue) -> str:
         "System": platform.platform(),
     }
     facts = [f"passes: {format_pipeline(project.pipeline, catalogue)}"]
-    facts += (f"{k}: {v}" for k, v in settings.items() if k not in ("input", "plugins"))
+    facts += (f"{k}: {v}" for k, v in settings.items() if k not in ("input", "plugins", "arrays"))
     parts = [
         f"## {headline(found, numbered=False)}",
         "### Expected behavior",

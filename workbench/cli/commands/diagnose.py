@@ -79,11 +79,9 @@ def command(
 
 def _print(found: Diagnosis, catalogue: Catalogue) -> None:
     print(f"{report.headline(found)}\n\n{report.details(found, catalogue)}")
-    by_reason: dict[str, list[str]] = {}
-    for span, reason in found.not_checked:
-        by_reason.setdefault(reason, []).append(report.step_name(found.run, span))
-    for reason, names in by_reason.items():
-        print(f"\nNot checked: {', '.join(names)}\n  {reason}")
+    for reason, spans in report.unchecked(found).items():
+        names = ", ".join(report.step_name(found.run, span) for span in spans)
+        print(f"\n{report.brief(reason).capitalize()}: {names}\n  {reason}")
 
 
 def _document(found: Diagnosis, catalogue: Catalogue) -> dict[str, object]:

@@ -3,18 +3,33 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QMimeData, QObject, Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QTreeWidget, QTreeWidgetItem
+from PySide6.QtGui import QIcon, QKeyEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
 
 from workbench.gui import step_edits, theme
+from workbench.gui.advice import Trials
 from workbench.gui.panel import Panel
 from workbench.gui.widgets.layouts import OrHint, column, row
-from workbench.gui.widgets.text import tooltip
+from workbench.gui.widgets.pace import paced
+from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.workspace import Workspace
 from workbench.model.catalogue import Entry
+from workbench.model.diagnosis import Trial
 from workbench.model.search import search
 
 _ID = Qt.ItemDataRole.UserRole
+_MARKS = {
+    "changes": ("Changes the IR here", "delta", "accent"),
+    "nothing": ("Does nothing here", "equal", "muted"),
+    "fails": ("Fails here", "close-octagon", "error"),
+}
 
 
 class CataloguePanel(Panel):
@@ -28,7 +43,22 @@ class CataloguePanel(Panel):
         self.query.installEventFilter(self)
         self.tree = _PassTree()
         self.body = OrHint(self.tree)
-        self.setLayout(column(row(self.query, margin=2), self.body, spacing=0))
+        self._trials = workspace.service(Trials)
+        self._entries: list[tuple[QTreeWidgetItem, Entry]] = []
+        self.advice = QComboBox(toolTip="Try every pass on the IR where a new step would go")
+        self.advice.setAccessibleName("Advice")
+        self.advice.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.advice.addItems(["No advice", "Try each pass here"])
+        for effect, (text, *icon) in _MARKS.items():
+            self.advice.addItem(theme.icon(*icon), text, effect)
+        self.advice.currentIndexChanged.connect(lambda index: self._trials.switch(index > 0))
+        self.advice.currentIndexChanged.connect(self._show_trials)
+        paced(self._trials.changed, self, 100).connect(self._show_trials)
+        self.status = label(wrap=True, muted=True)
+        foot = column(self.status, self.advice, margin=2, spacing=2)
+        self.setLayout(column(row(self.query, margin=2), self.body, foot, spacing=0))
         self.setFocusProxy(self.query)
         self.query.textChanged.connect(self.refresh)
         self.query.returnPressed.connect(self._add_chosen)
@@ -42,23 +72,45 @@ class CataloguePanel(Panel):
         """Grouped when browsing. A search gives one list, with the best match ready for Enter."""
         passes, query = self.workspace.catalogue.passes, self.query.text().strip()
         self.tree.clear()
+        self._entries = []
         self.tree.setRootIsDecorated(not query)
         groups: dict[str, QTreeWidgetItem] = {}
         for entry in search(passes, query):
+            item = _item(entry, passes if query else ())
+            self._entries.append((item, entry))
             if query:
-                self.tree.addTopLevelItem(_item(entry, passes))
+                self.tree.addTopLevelItem(item)
                 continue
             if entry.group not in groups:
                 groups[entry.group] = QTreeWidgetItem(self.tree, [entry.group])
                 groups[entry.group].setFlags(Qt.ItemFlag.ItemIsEnabled)
                 groups[entry.group].setIcon(0, theme.icon("folder-outline"))
-            groups[entry.group].addChild(_item(entry, ()))
+            groups[entry.group].addChild(item)
         if first := self.tree.topLevelItem(0):
             first.setExpanded(True)
-            if query:
-                self.tree.setCurrentItem(first)
-        empty = "No pass matches." if passes else "Asking the compiler for its passes…"
-        self.body.set_hint(None if first else empty)
+        self._show_trials()
+
+    def _show_trials(self) -> None:
+        """Mark and filter the items where they are, since results come while the user reads."""
+        wanted, advising = self.advice.currentData(), self.advice.currentIndex() > 0
+        groups: dict[QTreeWidgetItem, bool] = {}
+        for item, entry in self._entries:
+            trial = self._trials.results.get(entry.id)
+            _mark(item, entry, trial)
+            item.setHidden(bool(wanted) and (trial is None or trial.effect != wanted))
+            if group := item.parent():
+                groups[group] = groups.get(group, True) and item.isHidden()
+        for group, empty in groups.items():
+            group.setHidden(empty)
+            group.setExpanded(group.isExpanded() or bool(wanted))
+        first = next((item for item, _ in self._entries if not item.isHidden()), None)
+        if first and not groups and not self._chosen():
+            self.tree.setCurrentItem(first)
+        known = self.workspace.catalogue.passes
+        hint = "No pass matches." if known else "Asking the compiler for its passes…"
+        self.body.set_hint(None if first else hint)
+        self.status.setText(self._trials.status)
+        self.status.setVisible(advising)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """The arrows move through the list from the search box, and Enter adds from either."""
@@ -71,7 +123,7 @@ class CataloguePanel(Panel):
         return False
 
     def _chosen(self) -> list[str]:
-        return [item.data(0, _ID) for item in self.tree.selectedItems()]
+        return [item.data(0, _ID) for item in self.tree.selectedItems() if not item.isHidden()]
 
     def _add_chosen(self) -> None:
         self.workspace.attempt(lambda: step_edits.add_passes(self.workspace, self._chosen()))
@@ -106,12 +158,21 @@ def _item(entry: Entry, neighbours: Sequence[Entry]) -> QTreeWidgetItem:
     twin = any(other.label == entry.label and other is not entry for other in neighbours)
     item = QTreeWidgetItem([f"{entry.label} ({entry.group})" if twin else entry.label])
     item.setData(0, _ID, entry.id)
-    obstacle = f"Unavailable: {entry.unavailable}" if entry.unavailable else ""
-    item.setToolTip(0, tooltip("\n".join(filter(None, [entry.id, entry.summary, obstacle]))))
     if entry.unavailable:
-        item.setIcon(0, theme.icon("cancel"))
         item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsDragEnabled)
     return item
+
+
+def _mark(item: QTreeWidgetItem, entry: Entry, trial: Trial | None) -> None:
+    remark, icon = "", QIcon()
+    if entry.unavailable:
+        remark, icon = f"Unavailable: {entry.unavailable}", theme.icon("cancel")
+    elif trial:
+        text, *look = _MARKS[trial.effect]
+        remark, icon = f"{text}. {trial.message}".strip(), theme.icon(*look)
+    item.setIcon(0, icon)
+    item.setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, remark)
+    item.setToolTip(0, tooltip("\n".join(filter(None, [entry.id, entry.summary, remark]))))
 
 
 PANEL = CataloguePanel

@@ -1,15 +1,18 @@
 """The list of problems. Selecting one goes to its pass, and shows the compiler's own words."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QSplitter
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPushButton, QSplitter
 
 from workbench.gui import theme
 from workbench.gui.banner import ICONS
 from workbench.gui.panel import Panel
 from workbench.gui.problems import Problem, Problems
 from workbench.gui.widgets.code import CodeView
-from workbench.gui.widgets.layouts import OrHint, column
+from workbench.gui.widgets.layouts import OrHint, boxed, column, row
+from workbench.gui.widgets.text import menu_text
 from workbench.gui.workspace import Workspace
+
+_NO_PROBLEMS = "No problems. Failures and warnings show here. Diagnose (F6) checks results too."
 
 
 class ProblemsPanel(Panel):
@@ -30,7 +33,10 @@ class ProblemsPanel(Panel):
         self.detail.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
         halves = QSplitter()
         halves.addWidget(self.list)
-        halves.addWidget(self.detail)
+        self.buttons: list[QPushButton] = []
+        self._offers = row(None, margin=2)
+        self._about = boxed(column(self.detail, self._offers, spacing=0))
+        halves.addWidget(self._about)
         halves.setSizes([2000, 3000])
         self.body = OrHint(halves)
         self.setLayout(column(self.body))
@@ -41,7 +47,7 @@ class ProblemsPanel(Panel):
 
     def refresh(self) -> None:
         problems = self._problems.current()
-        self.body.set_hint(None if problems else "No problems. Failures and warnings show here.")
+        self.body.set_hint(None if problems else _NO_PROBLEMS)
         if problems == self._shown:
             return
         self._shown = problems
@@ -55,12 +61,24 @@ class ProblemsPanel(Panel):
     def _show_detail(self) -> Problem | None:
         problem = self._shown[self.list.currentRow()] if self.list.currentRow() >= 0 else None
         self.detail.show_code(problem.detail if problem else "", None)
-        self.detail.setVisible(bool(self.detail.text))
+        for button in self.buttons:
+            button.hide()
+            button.deleteLater()
+        self.buttons = []
+        for text, accept in problem.offers if problem else ():
+            button = QPushButton(menu_text(text))
+            button.clicked.connect(lambda _=False, accept=accept: self.workspace.attempt(accept))
+            self._offers.insertWidget(len(self.buttons), button)
+            self.setTabOrder((self.buttons or [self.detail])[-1], button)
+            self.buttons.append(button)
+        self._about.setVisible(bool(self.detail.text or self.buttons))
         return problem
 
     def _go_to_current(self) -> None:
         problem, selection = self._show_detail(), self.workspace.selection
-        if problem and problem.span is not None:
+        if problem and problem.go:
+            problem.go()
+        elif problem and problem.span is not None:
             selection.set_span(problem.span)
         elif problem and problem.step:
             selection.set_steps([problem.step])

@@ -18,6 +18,7 @@ from workbench.gui import step_edits, theme
 from workbench.gui.outcomes import outcome_icon
 from workbench.gui.panels.pipeline.growth import Growth
 from workbench.gui.panels.pipeline.rows import Row, build_rows
+from workbench.gui.step_notes import StepNotes
 from workbench.gui.widgets.text import tooltip
 from workbench.gui.workspace import Workspace
 from workbench.model import edits, wording
@@ -75,6 +76,8 @@ class PipelineModel(QAbstractItemModel):
             return f"will not run: {verdict.text}", "warning"
         if span and span.reason == "instrument":
             return wording.outcome(span), "warning"
+        if found := self._workspace.service(StepNotes).on(row.key):
+            return "; ".join(filter(None, [found.text, row.detail])), found.tone
         return ", ".join(filter(None, [row.detail, verdict.text])), "muted"
 
     def figure(self, row: Row) -> str:

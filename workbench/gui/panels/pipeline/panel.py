@@ -12,6 +12,7 @@ from workbench.gui.panel import Panel
 from workbench.gui.panels.pipeline.model import PipelineModel
 from workbench.gui.panels.pipeline.rows import Row
 from workbench.gui.panels.pipeline.view import PipelineView
+from workbench.gui.step_notes import StepNotes
 from workbench.gui.widgets.layouts import action_button, boxed, column, row
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.gui.workspace import Workspace
@@ -74,6 +75,7 @@ class PipelinePanel(Panel):
             workspace.backend.input_changed,
             selection.run_changed,
             selection.filter_changed,
+            workspace.service(StepNotes).changed,
         )
 
     def refresh(self) -> None:
