@@ -168,7 +168,8 @@ def rough_use(window, rng):
         done.append(user.act())
         sizes.append(me.memory_info().rss / 1e6)
         with contextlib.suppress(psutil.Error):
-            worker_sizes.append(psutil.Process(worker.pid or -1).memory_info().rss / 1e6)
+            if pid := worker.pid:
+                worker_sizes.append(psutil.Process(pid).memory_info().rss / 1e6)
     settle(window.workspace)
     print("  actions:", ", ".join(f"{done.count(name)} {name}" for name in sorted(set(done))))
     tenths = [

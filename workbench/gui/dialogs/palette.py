@@ -45,7 +45,9 @@ class Palette(QFrame):
         self._shown: list[Choice] = []
         self.query = QLineEdit(placeholderText="An action, a panel, or a pass to add")
         self.query.setAccessibleName("Command")
-        self.list = QTreeWidget(columnCount=3, headerHidden=True, rootIsDecorated=False)
+        self.list = QTreeWidget(columnCount=3)
+        self.list.setHeaderHidden(True)
+        self.list.setRootIsDecorated(False)
         self.list.setAccessibleName("Matching commands")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         header = self.list.header()
@@ -63,7 +65,7 @@ class Palette(QFrame):
         self.query.setFocus()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        pressed = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
+        pressed = event.type() == QEvent.Type.KeyPress
         if pressed and isinstance(event, QKeyEvent) and event.key() in _MOVING:
             return QApplication.sendEvent(self.list, event)
         return False
