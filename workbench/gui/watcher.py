@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 
-from workbench.storage import files
+from workbench.storage.stamps import stamp
 
 _SETTLE_MS = 200
 """A save is several events, and the file is whole only after the last."""
@@ -18,7 +18,7 @@ class FileWatcher(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._stamps: dict[Path, files.Stamp] = {}
+        self._stamps: dict[Path, str] = {}
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settling.timeout.connect(self._compare)
         self._events = QFileSystemWatcher(self)
@@ -28,7 +28,7 @@ class FileWatcher(QObject):
     def watch(self, paths: Iterable[str | Path]) -> None:
         """Watch these files and no others. One that was watched before keeps a pending change."""
         known = self._stamps
-        self._stamps = {p: known[p] if p in known else files.stamp(p) for p in map(Path, paths)}
+        self._stamps = {p: known.get(p) or stamp([str(p)]) for p in map(Path, paths)}
         self._subscribe()
 
     def _folder_changed(self) -> None:
@@ -40,12 +40,11 @@ class FileWatcher(QObject):
         """Many editors save by renaming, which ends a watch on the file but not on its folder."""
         if watched := self._events.files() + self._events.directories():
             self._events.removePaths(watched)
-        places = {place for path in self._stamps for place in (path, path.parent)}
-        if present := [str(place) for place in places if files.stamp(place)]:
-            self._events.addPaths(present)
+        if places := {str(place) for path in self._stamps for place in (path, path.parent)}:
+            self._events.addPaths(list(places))
 
     def _compare(self) -> None:
         self._subscribe()
-        before, self._stamps = self._stamps, {path: files.stamp(path) for path in self._stamps}
+        before, self._stamps = self._stamps, {path: stamp([str(path)]) for path in self._stamps}
         if self._stamps != before:
             self.changed.emit()

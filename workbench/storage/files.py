@@ -10,17 +10,6 @@ from pathlib import Path
 from workbench.model import wording
 from workbench.model.errors import UserError
 
-Stamp = tuple[int, int, int] | None
-
-
-def stamp(path: Path) -> Stamp:
-    """Changes when the file is written or replaced. None if it is not there."""
-    try:
-        found = path.stat()
-    except (OSError, ValueError):
-        return None
-    return found.st_size, found.st_mtime_ns, found.st_ino
-
 
 def check_size(path: Path, limit: int) -> None:
     """Refuse a file that is absent, is no regular file, or is over `limit` bytes."""

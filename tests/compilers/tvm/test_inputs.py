@@ -101,7 +101,8 @@ def test_the_context_comes_with_the_passes():
     loaded = load(
         EXP
         + "config = {'relax.FuseOps.max_depth': 3}\n"
-        + "with tvm.target.Target('cuda'), tvm.transform.PassContext(1, [], ['FuseTIR'], [], config):\n"
+        + "context = tvm.transform.PassContext(1, [], ['FuseTIR'], [], config)\n"
+        + "with tvm.target.Target('cuda'), context:\n"
         + "    tvm.compile(relax.get_pipeline('zero')(Module), 'cuda')\n"
     )[1]
     context = loaded.context
@@ -125,6 +126,13 @@ def test_passes_are_not_run_and_their_results_are_not_written(tmp_path):
     assert labels(loaded.pipeline) == ["Normalize", "FuseOps"]
     assert [(note.level, "fatal" in note.text) for note in loaded.notes] == [("warning", True)]
     assert (tmp_path / "out.py").read_text() == "yesterday's result"
+
+
+def test_what_a_library_kept_from_a_script_works_afterwards(tmp_path, monkeypatch):
+    monkeypatch.setattr(json, "kept", None, raising=False)
+    load(EXP + "import json\njson.kept = open\nrelax.transform.Normalize()(Module)\n")
+    json.kept(tmp_path / "file", "w").close()
+    assert (tmp_path / "file").exists()
 
 
 def test_a_loop_that_waits_for_a_pass_ends():

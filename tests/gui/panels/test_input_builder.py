@@ -33,7 +33,7 @@ def fill(qtbot, builder):
             else:
                 editor.selectAll()
                 qtbot.keyClicks(editor, text)
-                editor.suggestions.popup().hide()
+                editor.popup.hide()
                 qtbot.keyClick(editor, Qt.Key.Key_Return)
 
     return set_fields
@@ -135,7 +135,7 @@ def test_a_field_completes_what_is_in_scope(qtbot, builder, settle):
     editor.selectAll()
     qtbot.keyClicks(editor, "prod")
     for key in (Qt.Key.Key_Down, Qt.Key.Key_Return):
-        qtbot.keyClick(editor.suggestions.popup(), key)
+        qtbot.keyClick(editor.popup, key)
     settle()
     assert "R.nn.relu(product1)" in builder.preview.view.text
     assert "nn.conv2d" in builder.form.editors["op"].names.stringList()

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from types import FrameType
 from typing import Any
 from unittest.mock import patch
@@ -55,6 +56,7 @@ class Rehearsal:
         self.subjects: list[Subject] = []
         self._provenance = Provenance()
         self._calls = 0
+        self._over = False
         self._inner: list[Any] | None = None
 
     @contextmanager
@@ -66,8 +68,8 @@ class Rehearsal:
             if self._inner is not None:
                 self._inner.append(made)
                 return module
-            if caller.f_globals.get("__name__", "").startswith("tvm."):
-                return run(made, module)  # A front end's passes are part of making the module.
+            if self._lets_through(caller):
+                return run(made, module)
             subject = self._subject(module, caller)
             for each in self._expanded(made, run):
                 self._note(each, subject)
@@ -77,22 +79,32 @@ class Rehearsal:
             subject.stand_ins.append(subject.module.clone())
             return subject.stand_ins[-1]
 
-        def build(mod: Any, *args: object, **kwargs: object) -> None:
+        def build(real: Any, mod: Any, *args: object, **kwargs: object) -> Any:
+            if self._lets_through(sys._getframe(1)):
+                return real(mod, *args, **kwargs)
             self._subject(mod, sys._getframe(1))
             raise Enough
 
         def guarded_open(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
-            if self.subjects and set(mode) & set("wax+") and not _is_ours(sys._getframe(1)):
+            writes = not self._over and set(mode) & set("wax+")
+            if writes and self.subjects and not _is_ours(sys._getframe(1)):
                 raise Enough
             return open_file(file, mode, *args, **kwargs)
 
         with self._provenance.watching(), ExitStack() as stack:
             stack.enter_context(patch.object(Pass, "__call__", call))
             for owner, name in _BUILDERS:
-                stack.enter_context(patch.object(owner, name, build))
+                stack.enter_context(patch.object(owner, name, partial(build, getattr(owner, name))))
             for library in (builtins, io):
                 stack.enter_context(patch.object(library, "open", guarded_open))
+            stack.callback(setattr, self, "_over", True)
             yield
+
+    def _lets_through(self, caller: FrameType) -> bool:
+        """What a front end calls is part of making the module. And a library that the script was
+        first to import may hold on to a stand-in function for good.
+        """
+        return self._over or str(caller.f_globals.get("__name__")).startswith("tvm.")
 
     def subject_of(self, module: Any) -> Subject | None:
         return next((s for s in self.subjects if any(map(module.same_as, s.stand_ins))), None)
@@ -111,7 +123,8 @@ class Rehearsal:
         """A stock pipeline is a pass that makes a Sequential and runs it."""
         if not str(made.info.name).endswith("pipeline"):
             return [made]
-        self._inner = inner = []
+        inner: list[Any] = []
+        self._inner = inner
         with suppress(Exception):
             run(made, tvm.IRModule())
         self._inner = None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from workbench.compilers.tvm.sources.draft import (
     Draft,
     Edit,
+    Placed,
     end_of,
     keyword,
     replacing,
@@ -160,7 +161,8 @@ def scalar_arguments(draft: Draft) -> Iterator[Edit]:
 
 def _without(call: ast.Call, index: int, note: str) -> Edit:
     """Take a keyword out of a call, with its comma."""
-    word, earlier = call.keywords[index], [*call.args, *call.keywords[:index]]
+    word = call.keywords[index]
+    earlier: list[Placed] = [*call.args, *call.keywords[:index]]
     start, end = (end_of(earlier[-1]), end_of(word)) if earlier else (start_of(word), end_of(call))
     if not earlier:
         end = start_of(call.keywords[1]) if call.keywords[1:] else (end[0], end[1] - 1)

@@ -74,12 +74,13 @@ def load(text: str, source: Input, report: Report) -> tuple[Any, Loaded]:
 def _prepared(text: str) -> Program:
     if len(text) < parse_cache.WORTH_KEEPING:
         return prepare(text)
-    return parse_cache.through(
+    program: Program = parse_cache.through(
         ["program", __version__, tvm.__version__, text],
         partial(prepare, text),
         msgspec.msgpack.encode,
-        partial(msgspec.msgpack.decode, type=Program),
+        msgspec.msgpack.Decoder(Program).decode,
     )
+    return program
 
 
 def _is_first_name(name: str, found: dict[str, Any]) -> bool:
@@ -168,14 +169,15 @@ class _Run:
 
     @contextmanager
     def _tracing(self) -> Iterator[None]:
-        """Keeps the IR that the script's functions held, for a script whose `main` does it all."""
+        """Keeps the IR that the last function to return held, where `main` does it all."""
 
         def trace(frame: FrameType, event: str, value: object) -> Any:
             if frame.f_globals is not self._globals or frame.f_code.co_name == "<module>":
                 return None
             frame.f_trace_lines = False
             if event == "return":
-                self._locals += _ir_in(frame.f_locals) or _unfinished(frame.f_locals)
+                held = frame.f_locals
+                self._locals = _ir_in(held) or _unfinished(held) or self._locals
             return trace
 
         before = sys.gettrace()

@@ -62,8 +62,7 @@ def _import(alias: ast.alias, target: str, from_form: bool) -> str:
 
 
 def _names(draft: Draft) -> Iterator[Edit]:
-    imports = (*draft.nodes(ast.Import), *draft.nodes(ast.ImportFrom))
-    bound = {alias.asname or alias.name for node in imports for alias in node.names}
+    bound = {alias.asname or alias.name for alias in draft.nodes(ast.alias)}
     inner = {node.value for node in draft.nodes(ast.Attribute)}
     for node in draft.nodes(ast.Attribute):
         old = None if node in inner else dotted(node)

@@ -4,7 +4,7 @@ import re
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QCompleter, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QCompleter, QFormLayout, QLineEdit, QListView, QWidget
 
 from workbench.gui import theme
 from workbench.gui.panels.input.typing_pause import TypingPause
@@ -29,6 +29,8 @@ class TermEdit(QLineEdit):
         self.names = QStringListModel(self)
         self.pause = TypingPause(self, _PAUSE_MS)
         self.suggestions = QCompleter(self.names, self)
+        self.popup = QListView()
+        self.suggestions.setPopup(self.popup)
         self.suggestions.setWidget(self)
         self.suggestions.setFilterMode(Qt.MatchFlag.MatchContains)
         self.suggestions.activated.connect(self._complete)
@@ -36,12 +38,12 @@ class TermEdit(QLineEdit):
         self.returnPressed.connect(self.pause.flush)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Down and not self.suggestions.popup().isVisible():
+        if event.key() == Qt.Key.Key_Down and not self.popup.isVisible():
             self._suggest("")
         elif (
             event.key() in _ACCEPTING
-            and self.suggestions.popup().currentIndex().isValid()
-            and self.suggestions.popup().isVisible()
+            and self.popup.currentIndex().isValid()
+            and self.popup.isVisible()
         ):
             event.ignore()  # The completer then takes it.
         else:
@@ -57,7 +59,7 @@ class TermEdit(QLineEdit):
         if word and word not in self.names.stringList():
             self._suggest(word)
         else:
-            self.suggestions.popup().hide()
+            self.popup.hide()
 
     def _suggest(self, word: str) -> None:
         self.suggestions.setCompletionPrefix(word)
@@ -66,7 +68,7 @@ class TermEdit(QLineEdit):
     def _complete(self, name: str) -> None:
         self.cursorBackward(True, len(self._word()))
         self.insert(name)
-        self.suggestions.popup().hide()
+        self.popup.hide()
         self.pause.flush()
 
 

@@ -34,8 +34,9 @@ class Messages(QListWidget):
         )
         self.clear()
         if error:
-            text = str(error).removeprefix(f"{source.file or source.name}, l" if source else "")
-            text = text if text == str(error) else f"L{text}"
+            # The editor is headed by the input's name, so the message need not start with it.
+            place = f"{source.file or source.name}, line" if source else "Line"
+            text = str(error).replace(place, "Line", 1)
             self._add(ICONS["error"], text[:3000], [error.line] if error.line else [])
         elif loaded and loaded.needs_choice:
             self._add(ICONS["warning"], "It defines several modules. Pick one above.", [])

@@ -19,6 +19,7 @@ from workbench.gui.widgets.layouts import OrHint, column, row, text_button
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.workspace import Workspace
 from workbench.model.errors import UserError
+from workbench.model.ir import Loaded
 from workbench.model.project import Input
 from workbench.protocol.inputs import PrintInput
 from workbench.storage import files
@@ -81,19 +82,18 @@ class SourceTab(Panel):
         self.convert.setVisible(text is None and loaded is not None)
         self.adopt.setVisible(bool(loaded and loaded.pipeline))
         if loaded or self.workspace.backend.load_error or not source:
-            self._offer_modules(source, loaded.modules if loaded else (), loaded and loaded.module)
+            self._offer_modules(source.module if source else None, loaded or Loaded(0))
         self.messages.show_state(self.workspace)
         self._mark_error()
 
-    def _offer_modules(self, source: Input | None, names: tuple[str, ...], now: str | None) -> None:
+    def _offer_modules(self, picked: str | None, loaded: Loaded) -> None:
         """A pick can always be undone here, since an edit may have renamed that module."""
-        picked = source.module if source else None
         self.modules.clear()
-        for name in dict.fromkeys([*names, *filter(None, [picked])]):
+        for name in dict.fromkeys([*loaded.modules, *filter(None, [picked])]):
             self.modules.addItem(name, name)
         if picked:
             self.modules.addItem("(no pick)", None)
-        self.modules.setCurrentIndex(self.modules.findText(picked or now or ""))
+        self.modules.setCurrentIndex(self.modules.findText(picked or loaded.module or ""))
         self.modules.setVisible(self.modules.count() > 1)
 
     def _mark_error(self) -> None:
