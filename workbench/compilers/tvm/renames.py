@@ -34,8 +34,9 @@ def constant_value(constant: Any) -> Any:
     return constant.value if hasattr(constant, "value") else constant.data
 
 
-def loaded_buffer(load: Any) -> Any:
-    return load.source if hasattr(load, "source") else load.buffer
+def buffer_of(access: Any) -> Any:
+    """Of a load or a region."""
+    return access.source if hasattr(access, "source") else access.buffer
 
 
 def shift_nodes() -> tuple[type, ...]:

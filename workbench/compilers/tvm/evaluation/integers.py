@@ -79,7 +79,7 @@ class _Flow:
             (tirx.BufferStore, self._store),
             (
                 tvm.ir.TensorLoad,
-                lambda load: self._index(renames.loaded_buffer(load), load.indices),
+                lambda load: self._index(renames.buffer_of(load), load.indices),
             ),
             (tirx.For, lambda loop: self._limit([loop.min, loop.extent], None)),
             (renames.shift_nodes(), lambda shift: self._limit(shift.b, _MAX_GUESS)),

@@ -160,7 +160,9 @@ class LockStep:
             return [tirx.AllocBuffer(whole)], [tirx.DeclBuffer(item.buffer, data=start)]
         bind = isinstance(item, tirx.Bind)
         name, value = (item.var, item.value) if bind else (item.buffer, item.data)
-        if bind and any(self.is_written(load.source) for load in found(value, tvm.ir.TensorLoad)):
+        if bind and any(
+            self.is_written(buffer_of(load)) for load in found(value, tvm.ir.TensorLoad)
+        ):
             raise ValueError(f"{name} holds a value across threads' turns, so it needs a device.")
         if self.is_uniform(value):
             return [item], []

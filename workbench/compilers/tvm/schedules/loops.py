@@ -7,6 +7,7 @@ from typing import Any
 from tvm import s_tir, tirx
 from tvm.s_tir import schedule
 
+from workbench.compilers.tvm.renames import buffer_of
 from workbench.model.traces import spelling
 from workbench.model.traces.replay import GONE, Node
 from workbench.model.traces.trace import UNBOUND, Trace
@@ -99,7 +100,9 @@ def _loop_detail(loop: Any) -> str:
 
 def _block_detail(block: Any) -> str:
     axes = "".join(_AXES.get(int(axis.iter_type), "O") for axis in block.iter_vars)
-    reads, writes = (", ".join(r.source.name for r in side) for side in (block.reads, block.writes))
+    reads, writes = (
+        ", ".join(buffer_of(r).name for r in side) for side in (block.reads, block.writes)
+    )
     flow = f"{reads} → {writes}".strip() if writes else ""
     return ", ".join(filter(None, [axes, flow, *_annotations(block)]))
 
