@@ -1,4 +1,4 @@
-"""Functions, and schedules made on them with TVM directly, which between them use every primitive."""
+"""Functions, and schedules made on them with TVM directly, which use every primitive."""
 
 import json
 from functools import cache
@@ -28,7 +28,7 @@ def main(A: T.Buffer((32, 32), "float32"), B: T.Buffer((32, 32), "float32"),
 
 def _stages(*bodies, size=16):
     """A chain of blocks from A through B and on to Out, each a square of loops."""
-    names = ["B", "C"][: len(bodies) - 1] + ["Out"]
+    names = [*"BC"[: len(bodies) - 1], "Out"]
     text = f"""
 @T.prim_func(s_tir=True)
 def main(A: T.Buffer((16, 16), "float32"), Out: T.Buffer(({size}, {size}), "float32")):
@@ -185,7 +185,7 @@ def _merged(sch):
 
 
 def _rolling(sch):
-    i, j = sch.get_loops("Out")
+    i, _ = sch.get_loops("Out")
     sch.compute_at("B", sch.split(i, [None, 2])[0])
     sch.rolling_buffer("B", 0)
 
@@ -240,7 +240,8 @@ def trace_of(source, make):
 
 
 def setup_of(source, trace=(), **fields):
-    return Setup({"main": str(tvm.ir.save_json(parsed(source)))}, trace, **fields)
+    function = s_tir.Schedule(parsed(source)).mod["main"]
+    return Setup({"main": str(tvm.ir.save_json(function))}, trace, **fields)
 
 
 def replayed(source, document, seed=1):

@@ -4,7 +4,7 @@ from workbench.model.project import Project
 from workbench.model.traces.measurement import Bench, Timing
 from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
 from workbench.model.traces.trace import Trace
-from workbench.protocol.messages import Event, Request
+from workbench.protocol.messages import Request
 from workbench.protocol.runs import RunRef
 
 
@@ -31,7 +31,10 @@ class ListPrimitives(Request[tuple[Primitive, ...]], frozen=True):
 
 
 class ReplayTrace(Request[Replay], frozen=True):
+    """Each step is put in the `beacon` before it is tried."""
+
     setup: Setup
+    beacon: str
 
 
 class ShowStep(Request[Step], frozen=True):
@@ -62,9 +65,3 @@ class Vary(Request[Trace], frozen=True):
 class Measure(Request[Timing], frozen=True):
     setup: Setup
     bench: Bench
-
-
-class Reached(Event, frozen=True):
-    """A replay is about to try this instruction."""
-
-    step: int

@@ -14,8 +14,9 @@ from workbench.model.traces.checks import Fault
 from workbench.model.traces.measurement import Bench, Timing, Variant
 from workbench.model.traces.replay import Replay, Setup, seeds_after
 from workbench.model.traces.trace import Trace
+from workbench.protocol import beacon
 from workbench.protocol.messages import Event, Progress, Request
-from workbench.protocol.traces import Measure, Reached, ReplayTrace, Vary
+from workbench.protocol.traces import Measure, ReplayTrace, Vary
 from workbench.runner.engine import then
 from workbench.runner.task import Interrupted, Task, stopped
 from workbench.runner.worker import Worker
@@ -35,23 +36,18 @@ def replay(
     worker: Worker, setup: Setup, on_event: Callable[[Event], None], limits: Limits = LIMITS
 ) -> tuple[Task[Replay], Future[Replay]]:
     """If an instruction takes the worker down, the result names it, and holds nothing else."""
-    last: list[int] = []
-
-    def listen(event: Event) -> None:
-        if isinstance(event, Reached):
-            last[:] = [event.step]
-        else:
-            on_event(event)
+    file = beacon.make()
 
     def finish(task: Future[Replay]) -> Replay:
+        step = beacon.take(file)
         try:
             return task.result()
         except Interrupted as error:
-            if error.status == "cancelled" or not last:
+            if error.status == "cancelled" or step is None:
                 raise
-            return Replay(error.status, Fault(last[0], str(error)))
+            return Replay(error.status, Fault(step, str(error)))
 
-    task = worker.submit(ReplayTrace(setup), listen, limits)
+    task = worker.submit(ReplayTrace(setup, file), on_event, limits)
     return task, then(task, finish)
 
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from msgspec import UNSET
+
 from workbench.model import wording
 from workbench.model.errors import suggest
 from workbench.model.traces import index_maps, kinds
@@ -12,6 +14,12 @@ from workbench.model.traces.trace import NONE, UNBOUND, Instruction, Trace
 
 _INT32 = 2**31
 _MAX_TILES = 64
+_SCALARS = {str, int, bool}
+_PARTICULAR = {
+    name
+    for name, kind in KINDS.items()
+    if kinds.samples(name) or set(INDEX_MAPS) & {*kind.inputs, *kind.attrs}
+}
 
 
 class Fault(NamedTuple):
@@ -22,9 +30,16 @@ class Fault(NamedTuple):
 def first_fault(trace: Trace) -> Fault | None:
     defined: set[str] = set()
     for step, instruction in enumerate(trace):
-        if cause := shape_fault(instruction) or next(_faults(instruction, defined), None):
+        cause = shape_fault(instruction)
+        if not cause and not _is_plain(instruction, defined):
+            cause = next(_faults(instruction, defined), None)
+        if cause:
             return Fault(step, cause)
-        defined.update(instruction.outputs)
+        for name in instruction.outputs:
+            if name in defined or name == NONE:
+                return Fault(step, f"It defines {name[:80]!r} for the second time.")
+            if name != UNBOUND:
+                defined.add(name)
     return None
 
 
@@ -79,18 +94,24 @@ def decision_fault(instruction: Instruction, decision: Any) -> str | None:
     return f"Its decision is {_shown(decision)}, and it takes {wanted}."
 
 
+def _is_plain(instruction: Instruction, defined: set[str]) -> bool:
+    """Most instructions take known variables and scalars, and no more need be asked of them."""
+    return (
+        instruction.kind not in _PARTICULAR
+        and instruction.decision is UNSET
+        and _SCALARS.issuperset(map(type, instruction.inputs + instruction.attrs))
+        and defined.issuperset(instruction.inputs)
+    )
+
+
 def _faults(instruction: Instruction, defined: set[str]) -> Iterator[str]:
     for name in instruction.uses():
         if name not in defined:
             yield f"It uses {name[:80]!r}, which no earlier instruction defines."
-    outputs = [name for name in instruction.outputs if name != UNBOUND]
-    if outputs and (len(set(outputs)) < len(outputs) or not defined.isdisjoint(outputs)):
-        yield f"Its outputs {_shown(outputs)} define a variable for the second time."
-    values = instruction.named_inputs()
+    values, attrs = instruction.named_inputs(), instruction.named_attrs()
     for name, value in values.items():
         if name != "factors" and _holds(value, (None, NONE)):
             yield f"Its {name} is None, or holds None."
-    attrs = instruction.named_attrs()
     for name, value in attrs.items():
         if name != "pad_value" and _holds(value, (None,)):
             yield f"Its {name} is null, or holds null."

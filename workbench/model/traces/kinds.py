@@ -9,6 +9,7 @@ PERFECT_TILE = "SamplePerfectTile"
 PARTITIONED_TILE = "SamplePartitionedTile"
 COMPUTE_LOCATION = "SampleComputeLocation"
 TILES = (PERFECT_TILE, PARTITIONED_TILE)
+SAMPLING = frozenset((*TILES, CATEGORICAL, COMPUTE_LOCATION))
 
 
 class Kind(NamedTuple):
@@ -101,7 +102,7 @@ INDEX_MAPS = ("index_map", "pad_value", "gen_new_ranges")
 
 
 def samples(kind: str) -> bool:
-    return kind.startswith("Sample")
+    return kind in SAMPLING
 
 
 def is_pure(kind: str) -> bool:

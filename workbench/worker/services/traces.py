@@ -8,7 +8,7 @@ from workbench.model.project import Project
 from workbench.model.traces.measurement import Timing
 from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
 from workbench.model.traces.trace import Trace
-from workbench.protocol import traces
+from workbench.protocol import beacon, traces
 from workbench.protocol.messages import Armed, Progress
 from workbench.worker.session import Session, handle
 
@@ -43,10 +43,9 @@ def _primitives(request: traces.ListPrimitives, session: Session) -> tuple[Primi
 
 @handle.register
 def _replay(request: traces.ReplayTrace, session: Session) -> Replay:
-    def reached(step: int) -> None:
-        session.link.send(traces.Reached(step))
-
-    return _armed(session, request.setup).replay(request.setup, reached)
+    scheduling = _armed(session, request.setup)
+    with beacon.lit(request.beacon) as reached:
+        return scheduling.replay(request.setup, reached)
 
 
 @handle.register

@@ -10,6 +10,7 @@ import tvm_ffi
 from msgspec import UNSET
 from tvm import s_tir, tirx
 from tvm.s_tir import schedule
+from tvm.s_tir.schedule import _ffi_api
 
 from workbench.model.traces import index_maps, kinds
 from workbench.model.traces.replay import Functions
@@ -24,6 +25,7 @@ from workbench.model.traces.trace import (
 
 _kind = cache(schedule.InstructionKind.get)
 _function = lru_cache(maxsize=8)(tvm.ir.load_json)
+_MAPS_IN_ATTRS = ("TransformLayout", "TransformBlockLayout")
 _VALUES = (*kinds.TILES, kinds.CATEGORICAL)
 
 
@@ -33,6 +35,10 @@ def module_of(functions: Functions) -> Any:
 
 def trace_of(trace: Trace) -> Any:
     """TVM's Trace, without decisions. TVM itself reads JSON only while applying it."""
+    # Only identity matters of a variable, so the cheapest type serves, unless in an IndexMap.
+    in_maps = any(
+        set(kinds.INDEX_MAPS) & set(kinds.KINDS[k].inputs) for k in {i.kind for i in trace}
+    )
     variables: dict[str, Any] = {NONE: None}
 
     def value(text: str) -> Any:
@@ -42,17 +48,18 @@ def trace_of(trace: Trace) -> Any:
 
     made = []
     for instruction in trace:
-        kind, attrs = instruction.kind, list(instruction.attrs)
-        if kind.startswith("Transform"):
-            attrs = [_index_map(a, {}) if _holds_map(a) else a for a in attrs]
-        inputs = map_strings(instruction.inputs, value)
-        # Only identity matters of a loop or a block, so one type stands for both.
-        outputs = [
-            tirx.Var(name, "int32") if kind in _VALUES else schedule.LoopRV()
-            for name in instruction.outputs
-        ]
-        variables.update(zip(instruction.outputs, outputs, strict=True))
-        made.append(schedule.Instruction(_kind(kind), inputs, attrs, outputs))
+        kind, attrs, outputs = instruction.kind, instruction.attrs, []
+        if kind in _MAPS_IN_ATTRS:
+            attrs = tuple(_index_map(a, {}) if _holds_map(a) else a for a in attrs)
+        try:
+            inputs = [variables[name] for name in instruction.inputs]
+        except (KeyError, TypeError):
+            inputs = map_strings(instruction.inputs, value)
+        for name in instruction.outputs:
+            is_value = in_maps and kind in _VALUES
+            variables[name] = tirx.Var(name, "int32") if is_value else _ffi_api.LoopRV()
+            outputs.append(variables[name])
+        made.append(_ffi_api.Instruction(_kind(kind), inputs, attrs, outputs))
     return schedule.Trace(made, {})
 
 

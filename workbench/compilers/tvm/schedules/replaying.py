@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import UNSET
 from tvm import s_tir
 from tvm.s_tir import schedule
 
@@ -31,6 +32,9 @@ constant extent. `apply_json_to_schedule` takes both."""
 _COUNTS = re.compile(r"old_outputs\.size\(\) == new_outputs\.size\(\) \((\d+) vs\. (\d+)\)")
 _CHECK = re.compile(r"Check failed: .*?(?:is false| vs\. [^)]*\) ): +(?=\S)")
 _ERROR_MESSAGE = "Error message: "
+_MARK = r"[\w.]+#\d+"
+_MARKED = re.compile(rf'# ({_MARK})\s+(?:for (\w+) in|with T\.sblock\("([^"]*))')
+"""A message names a loop or a block by a mark in the module that comes before it."""
 
 
 @dataclass
@@ -53,19 +57,17 @@ def apply(
     sound = trace[: fault.step] if fault else trace
     sch = _schedule(module, seed)
     modules: list[Any] = []
-    given: dict[int, Any] = {}
+    given = {step: i.decision for step, i in enumerate(sound) if i.decision is not UNSET}
 
     def provide(instruction: Any, inputs: Any, attrs: Any, _: Any) -> Any:
         step = len(modules)
         modules.append(sch.mod)
         reached(step)
-        decision = sound[step].decision if sound[step].decided else None
         if provider:
-            decision = _ask(provider, instruction, inputs, attrs, decision)
+            decision = given[step] = _ask(provider, instruction, inputs, attrs, given.get(step))
             if decision is not None and (cause := checks.decision_fault(sound[step], decision)):
                 raise UserError(f"The decision provider's answer is no good. {cause}")
-        given[step] = decision
-        return decision
+        return given.get(step)
 
     try:
         native.trace_of(sound).apply_to_schedule(sch, False, provide)
@@ -75,7 +77,6 @@ def apply(
             if provider:
                 raise UserError("TVM cannot replay this trace with a decision provider.") from None
             sch, modules, stopped = _by_prefixes(module, sound, seed, reached)
-            given = {step: i.decision for step, i in enumerate(sound) if i.decided}
             fault = stopped or fault
         elif modules:
             fault = Fault(len(modules) - 1, cause_of(error))
@@ -107,7 +108,9 @@ def cause_of(error: BaseException) -> str:
     if counts := _COUNTS.search(text):
         return f"It gives {counts[2]} results here, and the trace names {counts[1]}."
     if _ERROR_MESSAGE in text:
-        return text.rpartition(_ERROR_MESSAGE)[2].removeprefix("ScheduleError: ")
+        names = {mark: loop or block for mark, loop, block in _MARKED.findall(text)}
+        message = text.rpartition(_ERROR_MESSAGE)[2].removeprefix("ScheduleError: ")
+        return re.sub(_MARK, lambda mark: names.get(mark[0], mark[0]), message)
     if isinstance(error, UserError):
         return text
     return _CHECK.sub("", text, count=1) if _CHECK.match(text) else explain(error)
@@ -153,7 +156,7 @@ def _summary(
     decisions = {
         step: native.plain(taken.get_decision(instructions[step]))
         for step in steps
-        if kinds.samples(trace[step].kind)
+        if trace[step].kind in kinds.SAMPLING
     }
     notes = {}
     for step, decision in decisions.items():
