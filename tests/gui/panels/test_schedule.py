@@ -188,11 +188,14 @@ def test_insert_edit_remove_and_pop(load, page, window, document, playback, sett
 
     load(MATMUL, schedule)
     playback.select(2)
+    qtbot.waitUntil(page.instructions.hasFocus)
     qtbot.keyClick(page.instructions, Key.Key_Return)
     settle()
     form(window).fields["factors"].setText("[2, None]")
     form(window).buttons.accepted.emit()
     settle()
+    window.activateWindow()
+    qtbot.waitUntil(page.instructions.hasFocus)
     qtbot.keyClick(page.instructions, Key.Key_Insert)
     settle()
     form(window).start_from("reorder", {"ordered_loops": "[l2, l5]"})
@@ -326,9 +329,7 @@ def test_variants_are_measured_plotted_and_adopted(load, page, workspace, docume
     assert "Stopped" in tab.verdict.text() and tab.sample.isEnabled() and worker.pid == pid
 
 
-def test_a_database_is_browsed_and_a_record_opened(
-    workspace, page, shown, settle, tmp_path, qtmodeltester
-):
+def test_a_database_is_browsed_and_a_record_opened(workspace, page, shown, settle, tmp_path):
     folder = shutil.copytree(DATA / "matmul-db", tmp_path / "db")
     lines = (folder / RECORDS).read_text().splitlines()
     (folder / RECORDS).write_text("\n".join([*lines * 625, "", "oops"]))
@@ -338,7 +339,6 @@ def test_a_database_is_browsed_and_a_record_opened(
     assert page.tabs.currentWidget() is tab and tab.problems.text() == "2 problems…"
     times = [record.seconds for record in tab.rows.records]
     assert len(times) == len(tab.plot.times) == 10_000 and times == sorted(times)
-    qtmodeltester.check(tab.rows)
     tab.plot.picked.emit(5)
     assert tab.diff.diffs[0].name == "records 0 and 5"
     tab.opener.click()
@@ -346,7 +346,7 @@ def test_a_database_is_browsed_and_a_record_opened(
 
 
 def test_an_old_database_lists_and_asks_for_the_module(
-    workspace, page, document, shown, settle, tmp_path
+    workspace, page, document, shown, settle, tmp_path, qtmodeltester
 ):
     rows = [["GetBlock", [], ["C", "main"], ["b0"]], ["CacheWrite", ["b0"], [0, "local"], ["b1"]]]
     module = json.dumps({"root": 1, "nodes": [{"type_key": ""}, {"type_key": "IRModule"}]}).encode()
@@ -356,6 +356,7 @@ def test_an_old_database_lists_and_asks_for_the_module(
     (tmp_path / RECORDS).write_text("\n".join(records))
     open_file(workspace, tmp_path / RECORDS)
     settle()
+    qtmodeltester.check(page.database.rows)
     page.database.opener.click()
     settle()
     assert "Give the module" in workspace.notices.standing["pairing"].text

@@ -19,7 +19,7 @@ class TraceDocument(QObject):
     """`taken` has the decisions of the last replay of this very trace. They are what is saved,
     so that the file gives the schedule that was on the screen.
 
-    `remarks` say how it was upgraded. `replaced` comes before `changed` for another trace.
+    `remarks` say how it was upgraded. `replaced` follows `changed` for another trace.
     """
 
     changed = Signal()
@@ -50,9 +50,8 @@ class TraceDocument(QObject):
         self.title, self.remarks = title, opened.notes
         self.path = None if opened.notes else path
         self.history.clear()
-        self.trace = opened.trace
-        self.replaced.emit()
         self.take(opened.trace, self.seed)
+        self.replaced.emit()
 
     def edit(self, name: str, trace: Trace, seed: int | None = None) -> None:
         """One undo step. New instructions call the function what the trace already does."""

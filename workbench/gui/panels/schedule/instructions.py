@@ -144,7 +144,9 @@ class InstructionView(QTreeView):
 
     def _refresh(self) -> None:
         top = self.verticalScrollBar().value()
+        self._following = True
         self.rows.refresh()
+        self._following = False
         self.doItemsLayout()
         self.verticalScrollBar().setValue(top)
         self._follow()
