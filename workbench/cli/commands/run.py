@@ -42,7 +42,7 @@ def command(
         engine = Engine(worker)
         with progress() as show:
             project, catalogue = options.resolve(worker, show)
-            read = (options.input, project.input and project.input.file, *project.plugins)
+            read = (options.input, project.input.file if project.input else None, *project.plugins)
             files.check_apart(read, (output, save_run, save_script))
             if output:
                 catalogue.check_output(output)

@@ -14,6 +14,8 @@ import tvm
 import tvm_ffi
 from tvm import s_tir, tirx
 
+from workbench.compilers.tvm.renames import buffer_of
+
 LAUNCHES = ("thread_extent", "virtual_thread")
 
 
