@@ -1,7 +1,7 @@
 """What the parse cache saves on 10,000 lines of TVMScript, in two shapes that real IR has.
 
 One file is a single long Relax function, as a front end gives. The other is many short
-PrimFuncs, as legalization gives; TVM's parser is much quicker on that.
+PrimFuncs, as legalization gives.
 
 `tvm.script.from_source` parses the file's text once, in a process that has TVM loaded. It takes
 long enough for one round to do. The first opening is timed once, with an empty cache. Each

@@ -11,6 +11,7 @@ from unittest.mock import patch
 import tvm
 from tvm.script.parser.core.entry import _default_globals
 from tvm.script.parser.core.parser import Parser
+from tvm_ffi.serialization import from_json_graph_str
 
 from workbench.compilers.interface import Report, explain
 from workbench.compilers.tvm.sources import frames
@@ -44,7 +45,8 @@ def parse(definition: Definition, scope: Mapping[str, Any], report: Report) -> A
 
 
 def _restored(data: bytes) -> Any:
-    return tvm.ir.load_json(data.decode())
+    # load_json would first read it all in Python, to see whether an older release wrote it.
+    return from_json_graph_str(data.decode())
 
 
 def _spelled(value: object) -> str | None:
