@@ -19,16 +19,23 @@ from workbench.cli.terminal import notice
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
-from workbench.model.project import Context, Limits, Project, map_paths
+from workbench.model.project import CompilerName, Context, Limits, Project, map_paths
 from workbench.protocol.messages import Event
 from workbench.protocol.runs import Describe, ExpandPreset, Load
 from workbench.runner.worker import Worker
 from workbench.storage import interpreter, project_file
+from workbench.storage.compiler_choice import compiler_of
 
 Repeated = list[str] | None
 Plugins = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="A Python file with passes and instruments of your own."),
+]
+
+
+CompilerOption = Annotated[
+    CompilerName | None,
+    Option(help="Says which, where the input does not. By default tvm."),
 ]
 
 
@@ -57,7 +64,11 @@ class ProjectOptions:
         str | None, Option(metavar="TEXT", help="The passes, such as 'LegalizeOps, FuseOps'.")
     ] = None
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="A stock pipeline: default, zero, build or tir.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="default, zero, build or tir; for TorchScript, inference or clean-up.",
+        ),
     ] = None
     target: Annotated[str | None, Option(help="A name or JSON. By default llvm.")] = None
     opt_level: Annotated[int | None, Option(min=0, max=2**31 - 1, help="By default 2.")] = None
@@ -80,6 +91,7 @@ class ProjectOptions:
     max_memory: Annotated[
         int | None, Option(metavar="MB", min=1, max=2**40, help="Limit the worker's memory.")
     ] = None
+    compiler: CompilerOption = None
     python: PythonOption = None
 
     def resolve(
@@ -117,7 +129,11 @@ class ProjectOptions:
             raise UserError(f"{self.input} has no input. Open it in the window and choose one.")
         module = self.module or project.input.module
         shapes = project.input.shapes | dict(map(_shape, self.shape or ()))
-        return replace(project, input=replace(project.input, shapes=shapes, module=module))
+        source = replace(project.input, shapes=shapes, module=module)
+        project = replace(project, input=source, compiler=self.compiler or project.compiler)
+        if self.compiler not in (None, actual := compiler_of(project)):
+            raise UserError(f"{source.name} is an input for {actual}, and not for {self.compiler}.")
+        return project
 
     def _context(self, context: Context, catalogue: Catalogue) -> Context:
         def extended(names: tuple[str, ...], words: Repeated) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -37,17 +38,37 @@ class Additions:
     docs: dict[str, str] = field(default_factory=dict)
 
 
+class Ready:
+    """The factory of a pass that is already built, as a decorated function is."""
+
+    def __init__(self, made: Any) -> None:
+        self._made = made
+        self.__doc__ = None
+
+    def __call__(self) -> Any:
+        return self._made
+
+
 def sort_out(
-    imported: Sequence[Imported],
-    factory_of: Callable[[Any], Callable[..., Any] | None],
-    is_instrument: Callable[[type], bool],
+    imported: Sequence[Imported], a_pass: type, an_instrument: type, makers: re.Pattern[str]
 ) -> Additions:
-    """`factory_of` gives None for what is no pass. Whatever is neither is a value."""
+    """By the compiler's two base classes, and the names of the callables that make a pass.
+
+    Whatever is neither a pass nor an instrument is a value.
+    """
+
+    def factory_of(member: Any) -> Callable[..., Any] | None:
+        if inspect.isclass(member):
+            return member if issubclass(member, a_pass) else None
+        if isinstance(member, a_pass):
+            return Ready(member)
+        return member if inspect.isfunction(member) and _returns_one_of(member, makers) else None
+
     additions = Additions(tuple(item.plugin for item in imported))
     for plugin, module in imported:
         for name, member in _members(plugin, module) if module else ():
             key = f"{plugin.name}.{name}"
-            if inspect.isclass(member) and is_instrument(member):
+            if inspect.isclass(member) and issubclass(member, an_instrument):
                 additions.instruments[key] = member
             elif factory := factory_of(member):
                 additions.passes[key] = factory
@@ -84,7 +105,13 @@ def extended(
     )
 
 
-def returns_one_of(function: Callable[..., Any], makers: Callable[[str], bool]) -> bool:
+def own_hooks(instrument: object, base: type, hooks: Sequence[str]) -> dict[str, Any]:
+    """Only those that it defines: TVM's own `should_run` would veto every pass."""
+    kind = type(instrument)
+    return {h: getattr(instrument, h) for h in hooks if getattr(kind, h) is not getattr(base, h)}
+
+
+def _returns_one_of(function: Callable[..., Any], makers: re.Pattern[str]) -> bool:
     """Whether a function's source shows it to return what a callable named like `makers` made.
 
     That is a call, an inner definition with such a decorator, or such a return annotation.
@@ -99,7 +126,7 @@ def returns_one_of(function: Callable[..., Any], makers: Callable[[str], bool]) 
         while isinstance(node, ast.Call):
             node = node.func
         name = ast.unparse(node).strip("'") if node else ""
-        return name in made or makers(name)
+        return name in made or bool(makers.search(name))
 
     for statement in outer.body:
         match statement:

@@ -127,7 +127,7 @@ class Checker:
             name = Path(self._project.checks.arrays or "").name
             return Reference(f"the outputs in {name}", True, (given,))
         entry = next(self._callable([]), None)
-        runtime = source and self._evaluation.outside(source)
+        runtime = source and self._evaluation.outside(source, self._module)
         if not entry or not runtime:
             return None
         name, function = runtime

@@ -75,17 +75,17 @@ class Evaluation(Ability, ABC):
         use. Raises whatever the compiler does.
         """
 
-    def outside(self, source: Input) -> tuple[str, Function] | None:
+    def outside(self, source: Input, module: Module) -> tuple[str, Function] | None:
         """The name of another runtime that can run this input, and its main function there."""
         return None
 
-    @abstractmethod
     def calls(self, module: Module) -> dict[str, tuple[str, ...]]:
         """Each function that could be dropped, with those that it refers to."""
+        return {}
 
-    @abstractmethod
     def extract(self, module: Module, functions: Collection[str], folder: Path) -> Input:
-        """Save the module with only these functions, in a new file."""
+        """Save the module with only these functions, in a new file. `calls` gave them."""
+        raise NotImplementedError
 
     @abstractmethod
     def definitions(self, project: Project, module: Module, builds: bool) -> str:

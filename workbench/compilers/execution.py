@@ -57,6 +57,7 @@ def reusable(earlier: Project, recording: Recording, project: Project) -> Record
     """The start of an earlier run of the same files that running `project` would only repeat."""
     if (
         (earlier.input, earlier.context) != (project.input, project.context)
+        or earlier.compiler != project.compiler
         or anonymous(earlier.instruments) != anonymous(project.instruments)
         or not all(
             getattr(BUILT_IN.get(call.id), "resumable", False)

@@ -232,8 +232,9 @@ class DumpIR:
         span = _own_pass(self._recorder)
         if span and self._pattern.search(span.name):
             name = re.sub(r"[^\w.-]", "_", span.name)[:100]
-            file = self._directory / f"{self._written:03d}_{name}.py"
-            file.write_text(self._recorder.compiler.text(module), encoding="utf-8")
+            compiler = self._recorder.compiler
+            file = self._directory / f"{self._written:03d}_{name}{compiler.text_suffix}"
+            file.write_text(compiler.text(module), encoding="utf-8")
             self._written += 1
 
 

@@ -52,6 +52,8 @@ class Compiler(ABC):
     obstacles: Sequence[str] = ()
     """Why this installation lacks abilities that the compiler usually has."""
     additions: Additions
+    text_suffix = ".py"
+    """Ends the name of a file that holds what `text` gives."""
 
     def ability(self, kind: Callable[..., Able]) -> Able:
         """This compiler's implementation of an Ability's interface."""
@@ -75,7 +77,7 @@ class Compiler(ABC):
 
     @abstractmethod
     def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
-        """The inputs whose shapes can be set, without importing the model."""
+        """The inputs whose shapes can be set, found with as little work as the format allows."""
 
     @abstractmethod
     def load(self, source: Input, report: Report) -> tuple[Module, Loaded]:

@@ -5,6 +5,8 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from workbench.model.errors import UserError
+
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
 _FENCE_MARK = re.compile("```|~~~")
 _PYTHON = ("python", "python3", "py", "tvmscript")
@@ -30,6 +32,16 @@ def code_in(text: str) -> str:
     for _, at, block in wanted:
         kept[at : at + len(block)] = block
     return "\n".join(kept if fenced else plain)
+
+
+def placed(error: UserError, text: str, place: str) -> UserError:
+    """The error with where the text came from, and the line that it is about."""
+    quoted = ""
+    if error.line:
+        place += f", line {error.line}"
+        lines = text.split("\n", error.line)[error.line - 1 : error.line]
+        quoted = "".join(f"\n  {error.line} | {line.strip()[:200]}" for line in lines)
+    return UserError(f"{place}: {error}{quoted}", line=error.line)
 
 
 def _fences(lines: list[str]) -> Iterator[tuple[str, int, int]]:

@@ -98,7 +98,8 @@ class Catalogue(Struct, frozen=True):
     """`values` are the names, beside literals, that an argument may use.
 
     `outputs` names the format that a module is written in, by file suffix. `abilities` names
-    what this compiler can do that not all can.
+    what this compiler can do that not all can. `compiler` is the key of what is kept for each,
+    such as templates.
     """
 
     versions: dict[str, str] = {}
@@ -111,6 +112,7 @@ class Catalogue(Struct, frozen=True):
     outputs: dict[str, str] = {}
     abilities: tuple[str, ...] = ()
     plugins: tuple[Plugin, ...] = ()
+    compiler: str = "tvm"
 
     def check_output(self, path: PurePath) -> None:
         if path.suffix.lower() not in self.outputs:

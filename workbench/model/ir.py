@@ -79,6 +79,10 @@ class Archive:
         return {name: self.function(digest) for name, digest in self.listings[number].items()}
 
 
+ANY_RANK = ("…",)
+"""The shape of an input of which not even the number of dimensions is known."""
+
+
 class ModelInput(Struct, frozen=True):
     """An input of a model file. A dimension that is not fixed is given by its name."""
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import PurePath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
@@ -13,6 +13,8 @@ from workbench.model.blueprint import Node
 from workbench.model.pipeline import Call, OptLevel, Step, Steps, transform
 
 DATA_SUFFIXES = (".json", ".onnx")
+
+CompilerName = Literal["tvm", "torchscript"]
 
 
 class _Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -91,7 +93,10 @@ class Checks(_Part, frozen=True):
 
 
 class Project(_Part, frozen=True):
-    """In memory every path is absolute; only the file holds relative ones."""
+    """In memory every path is absolute; only the file holds relative ones.
+
+    `compiler` is for an input that does not show which it is meant for.
+    """
 
     input: Input | None = None
     pipeline: Steps = ()
@@ -100,6 +105,7 @@ class Project(_Part, frozen=True):
     limits: Limits = Limits()
     plugins: tuple[str, ...] = ()
     checks: Checks = Checks()
+    compiler: CompilerName | None = None
 
     def programs(self) -> list[str]:
         """What running this project would execute: files, and the label of its own text."""

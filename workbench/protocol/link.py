@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -80,6 +81,11 @@ class Link:
     @property
     def cancelled(self) -> bool:
         return self._cancel.is_set()
+
+    def is_idle(self) -> bool:
+        """Whether no request is waiting, once the listener has had a moment to read one."""
+        time.sleep(0.02)
+        return self._requests.empty()
 
     def check(self) -> None:
         """Raise Cancelled if the application has given the request up."""

@@ -6,7 +6,7 @@ from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.ir import Listing, Loaded, ModelInput, Packed
 from workbench.model.pipeline import Steps
-from workbench.model.project import Input, Project
+from workbench.model.project import CompilerName, Input, Project
 from workbench.model.run import Failure, Remark, Run, Sample, Span, Status
 from workbench.protocol.messages import Event, Request
 
@@ -37,6 +37,7 @@ class Describe(Request[Catalogue], frozen=True):
 
 class ListModelInputs(Request[tuple[ModelInput, ...]], frozen=True):
     input: Input
+    compiler: CompilerName | None = None
 
 
 class Load(Request[Loaded], frozen=True):

@@ -1,6 +1,6 @@
 """The last catalogue that a worker gave, so that editing can start before the next is warm.
 
-Each interpreter has its own.
+Each compiler of each interpreter has its own.
 """
 
 import hashlib
@@ -15,18 +15,18 @@ from workbench.model.errors import UserError
 from workbench.storage import files, interpreter, places
 
 
-def load() -> Catalogue:
+def load(compiler: str = "tvm") -> Catalogue:
     try:
-        return msgspec.msgpack.decode(_file().read_bytes(), type=Catalogue)
+        return msgspec.msgpack.decode(_file(compiler).read_bytes(), type=Catalogue)
     except (OSError, msgspec.DecodeError):
-        return Catalogue()
+        return Catalogue(compiler=compiler)
 
 
 def save(catalogue: Catalogue) -> None:
-    with suppress(UserError, OSError), files.replacing(_file()) as draft:
+    with suppress(UserError, OSError), files.replacing(_file(catalogue.compiler)) as draft:
         draft.write_bytes(msgspec.msgpack.encode(catalogue))
 
 
-def _file() -> Path:
+def _file(compiler: str) -> Path:
     digest = hashlib.sha256(os.fsencode(interpreter.current())).hexdigest()[:16]
-    return places.cache() / f"catalogue-{digest}.msgpack"
+    return places.cache() / f"catalogue-{compiler}-{digest}.msgpack"

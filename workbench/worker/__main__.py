@@ -15,8 +15,6 @@ def main() -> None:
     # Warm up while the user is still choosing. A failure shows again at the first request.
     with suppress(Exception):
         session.warm_up()
-    # Walking the compiler's own objects again would land in some pass's time.
-    gc.freeze()
     gc.set_threshold(20_000)
     link.serve(lambda request: handle(request, session))
 

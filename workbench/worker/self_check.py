@@ -1,37 +1,82 @@
-"""Starts TVM, and turns each way in which an installation can be broken into its cure."""
+"""Starts a compiler, and turns each way in which an installation can be broken into its cure."""
 
+import gc
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 
 from workbench.compilers.interface import Compiler, explain
-from workbench.model.errors import UserError, missing_package
+from workbench.model.errors import UserError, how_to_install, missing_package
+from workbench.model.project import CompilerName
 from workbench.protocol.link import Link
 
+_REPAIR = "Repair that installation, or choose another interpreter."
 
-def checked_tvm(link: Link) -> Compiler:
-    outcome = _attempt(link)
+
+def checked(name: CompilerName, link: Link) -> Compiler:
+    if name == "torchscript" and find_spec("torch") is None:
+        raise UserError(
+            "TorchScript needs PyTorch, which is the optional torch extra and is not installed. "
+            + how_to_install("torch")
+        )
+    outcome = _attempt(name, link)
     if isinstance(outcome, UserError):
         raise outcome
     return outcome
 
 
 @cache
-def _attempt(link: Link) -> Compiler | UserError:
-    """A failure is kept, because importing a half-imported TVM again fails in some other way."""
-    broken = f"The TVM of {sys.executable} cannot be used"
-    cure = "Repair that installation, or choose another interpreter. TVM 0.26 and 0.27 work."
+def _attempt(name: CompilerName, link: Link) -> Compiler | UserError:
+    """A failure is kept, because importing a half-imported package again fails in another way."""
+    title, start, known = _COMPILERS[name]
+    broken, cure = f"The {title} of {sys.executable} cannot be used", f"{_REPAIR} {known}"
     try:
         with link.hazard(f"{broken}: it crashes when it is imported. {cure}"):
-            from workbench.compilers.tvm import health
-            from workbench.compilers.tvm.compiler import Tvm
-
-            compiler = Tvm()
-        with link.hazard(health.json_diagnosis()):
-            health.try_json()
+            compiler = start(link)
     except Exception as error:
         return missing_package(error) or UserError(
             f"{broken}. {explain(error)}\n{cure}",
             detail="".join(traceback.format_tb(error.__traceback__)[-3:]),
         )
+    # Walking the compiler's own objects again would land in some pass's time.
+    gc.freeze()
     return compiler
+
+
+def _tvm(link: Link) -> Compiler:
+    with _without_torch():
+        from workbench.compilers.tvm import health
+        from workbench.compilers.tvm.compiler import Tvm
+
+        compiler = Tvm()
+    with link.hazard(health.json_diagnosis()):
+        health.try_json()
+    return compiler
+
+
+def _torchscript(link: Link) -> Compiler:
+    from workbench.compilers.torchscript.compiler import TorchScript
+
+    return TorchScript()
+
+
+@contextmanager
+def _without_torch() -> Iterator[None]:
+    """tvm-ffi imports PyTorch wherever it is installed. Only on Windows does it have to."""
+    if sys.platform == "win32" or "torch" in sys.modules:
+        yield
+        return
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["torch"]
+
+
+_COMPILERS = {
+    "tvm": ("TVM", _tvm, "TVM 0.26 and 0.27 work."),
+    "torchscript": ("PyTorch", _torchscript, "PyTorch 2.13 works."),
+}

@@ -16,9 +16,10 @@ from workbench.model.run import Remark, Sample, Span
 from workbench.protocol.link import Link
 from workbench.protocol.messages import Armed, Progress, Request
 from workbench.protocol.runs import RunRef
+from workbench.storage.compiler_choice import compiler_of
 from workbench.storage.stamps import stamp
 from workbench.worker.plugins import Plugins
-from workbench.worker.self_check import checked_tvm
+from workbench.worker.self_check import checked
 
 
 @singledispatch
@@ -31,6 +32,7 @@ def handle(request: Request[Any], session: "Session") -> object:
 class Held:
     """A run whose modules are in this worker. `sent` has the digests that the application has."""
 
+    compiler: Compiler
     project: Project
     fingerprint: str
     recording: Recording
@@ -46,7 +48,9 @@ class Session:
         self._input: tuple[Input, str, Module, Loaded] | None = None
 
     def warm_up(self) -> None:
-        checked_tvm(self.link)
+        """Start the usual compiler, unless a request is here to say which one is wanted."""
+        if self.link.is_idle():
+            self.bare_compiler(Project())
 
     def compiler(self, project: Project) -> Compiler:
         """The project's compiler, with the project's plugins as they are on disk now."""
@@ -59,7 +63,7 @@ class Session:
 
     def bare_compiler(self, project: Project) -> Compiler:
         """For work that no plugin has a part in, such as printing. It loads and unloads none."""
-        return checked_tvm(self.link)
+        return checked(compiler_of(project), self.link)
 
     def fingerprint(self, project: Project) -> str:
         """Changes when a file that the pipeline reads does: `DATA+PLUGINS`."""
@@ -84,7 +88,7 @@ class Session:
         source = project.input
         if source is None:
             raise UserError("The project has no input yet. Open a module first.")
-        state = _data_stamp(Project(source))
+        state = compiler_of(project) + _data_stamp(Project(source))
         if not self._input or self._input[:2] != (source, state + stamp(self._input[3].reads)):
             self._input = None
             self.link.send(Progress(f"Loading {source.name}"))
@@ -96,7 +100,8 @@ class Session:
     def held(self, run: RunRef) -> Held:
         """A run's modules. If they went with an earlier worker, they are made again."""
         if run.uid not in self.runs:
-            self.runs[run.uid] = Held(run.project, run.fingerprint, self._replay(run))
+            recording, compiler = self._replay(run), self.bare_compiler(run.project)
+            self.runs[run.uid] = Held(compiler, run.project, run.fingerprint, recording)
         return self.runs[run.uid]
 
     def module(self, run: RunRef, number: int) -> Module:

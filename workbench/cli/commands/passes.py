@@ -3,7 +3,7 @@
 import msgspec
 from rich.table import Table
 
-from workbench.cli.options import Plugins, PythonOption, describe, with_plugins
+from workbench.cli.options import CompilerOption, Plugins, PythonOption, describe, with_plugins
 from workbench.cli.terminal import JsonFlag, console, print_json, progress
 from workbench.model import wording
 from workbench.model.catalogue import Parameter
@@ -11,10 +11,15 @@ from workbench.model.project import Project
 from workbench.runner.worker import Worker
 
 
-def command(plugin: Plugins = None, python: PythonOption = None, as_json: JsonFlag = False) -> None:
+def command(
+    plugin: Plugins = None,
+    compiler: CompilerOption = None,
+    python: PythonOption = None,
+    as_json: JsonFlag = False,
+) -> None:
     """List the passes of the installed compiler, and of plugins."""
     with Worker() as worker, progress() as show:
-        catalogue = describe(with_plugins(Project(), plugin), worker, show)
+        catalogue = describe(with_plugins(Project(compiler=compiler), plugin), worker, show)
     if as_json:
         print_json(msgspec.to_builtins(catalogue.passes))
         return

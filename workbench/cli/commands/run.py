@@ -23,14 +23,18 @@ def command(
     options: ProjectOptions,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", help="Write the final module: .py or .json."),
+        typer.Option(
+            "-o",
+            "--output",
+            help="Write the final module: .py or .json; for TorchScript, .txt or .pt.",
+        ),
     ] = None,
     save_project: Annotated[Path | None, typer.Option(help="Write a project (.pwb).")] = None,
     save_run: Annotated[
         Path | None, typer.Option(help="Write the run, with all its IR (.pwbrun).")
     ] = None,
     save_script: Annotated[
-        Path | None, typer.Option(help="Write a script that does the same with plain TVM.")
+        Path | None, typer.Option(help="Write a script that does the same with the compiler alone.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

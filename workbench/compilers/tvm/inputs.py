@@ -7,6 +7,7 @@ from typing import Any, Literal
 import tvm
 from msgspec.structs import replace
 
+from workbench.compilers import snippets
 from workbench.compilers.interface import Report, explain
 from workbench.compilers.tvm import blueprints, onnx_models, torch_exports
 from workbench.compilers.tvm.sources import scripts
@@ -67,12 +68,7 @@ def _from_text(source: Input, report: Report) -> tuple[Any, Loaded]:
     try:
         return scripts.load(text, source, report)
     except UserError as error:
-        place, quoted = source.file or source.name, ""
-        if error.line:
-            place += f", line {error.line}"
-            lines = text.split("\n", error.line)[error.line - 1 : error.line]
-            quoted = "".join(f"\n  {error.line} | {line.strip()[:200]}" for line in lines)
-        raise UserError(f"{place}: {error}{quoted}", line=error.line) from None
+        raise snippets.placed(error, text, source.file or source.name) from None
 
 
 def _from_json(text: str, source: Input) -> Any:

@@ -1,6 +1,5 @@
 """Knows TVM's passes and instruments among the things that a plugin defines."""
 
-import inspect
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -22,13 +21,13 @@ _MAKES_A_PASS = re.compile(
 
 
 def sort_out(imported: Sequence[Imported]) -> Additions:
-    return additions.sort_out(imported, _factory_of, lambda kind: issubclass(kind, PassInstrument))
+    return additions.sort_out(imported, Pass, PassInstrument, _MAKES_A_PASS)
 
 
 def entry_for(entry_id: str, factory: Callable[..., Any]) -> Entry:
     with tvm.target.Target("llvm"):
         entry = discovery.entry_for(entry_id, factory)
-    return replace(entry, is_object=isinstance(factory, _Ready))
+    return replace(entry, is_object=isinstance(factory, additions.Ready))
 
 
 def slot_entries() -> Iterator[Entry]:
@@ -44,32 +43,4 @@ def slot(slot_id: str) -> Any:
 
 
 def hooks_of(instrument: object) -> Hooks:
-    """Only those that it defines: the base class's `should_run` would veto every pass."""
-    return {
-        hook: getattr(instrument, hook)
-        for hook in HOOKS
-        if getattr(type(instrument), hook) is not getattr(PassInstrument, hook)
-    }
-
-
-class _Ready:
-    """The factory of a pass that is already built, as a decorated function is."""
-
-    def __init__(self, made: Any) -> None:
-        self._made = made
-        self.__doc__ = None
-
-    def __call__(self) -> Any:
-        return self._made
-
-
-def _factory_of(member: Any) -> Callable[..., Any] | None:
-    if inspect.isclass(member):
-        return member if issubclass(member, Pass) else None
-    if isinstance(member, Pass):
-        return _Ready(member)
-    if inspect.isfunction(member) and additions.returns_one_of(
-        member, lambda name: bool(_MAKES_A_PASS.search(name))
-    ):
-        return member
-    return None
+    return additions.own_hooks(instrument, PassInstrument, HOOKS)

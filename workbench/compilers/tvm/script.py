@@ -5,20 +5,16 @@ The user's text reaches the program as `repr` or as checked expressions, never a
 
 import textwrap
 
-from msgspec.structs import replace
-
 from workbench.compilers import slots
 from workbench.compilers.interface import Module
+from workbench.compilers.script_plugins import prelude
+from workbench.compilers.script_steps import named_call, pipeline, plain, providers
 from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.schedules.steps import prelude as schedule_prelude
 from workbench.compilers.tvm.script_input import loader
-from workbench.compilers.tvm.script_plugins import prelude, reference
-from workbench.model import expressions
 from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
 from workbench.model.errors import UserError
-from workbench.model.gating import Verdict, forecast, info_of
-from workbench.model.pipeline import Call, Sequential, Steps, walk
-from workbench.model.pipeline_text import format_arguments, sequential_keywords
+from workbench.model.pipeline import Call, Steps
 from workbench.model.project import Project
 
 _DOCSTRING = '''"""Runs a pipeline with plain TVM.
@@ -34,6 +30,8 @@ import tvm
 from tvm import relax, s_tir, tirx, transform
 from tvm.s_tir.dlight import adreno, cpu, gpu
 """
+
+_OURS = "ours = lambda slot: [p for p in slot.passes() if isinstance(p, transform.Pass)]\n"
 
 _SKIP = '''
 @tvm.instrument.pass_instrument
@@ -82,12 +80,13 @@ def write(project: Project, catalogue: Catalogue, module: Module) -> str:
 def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
     """The program without its entry point: imports, the given `load()`, and `run(mod)`."""
     patterns = [
-        _plain(call.arguments["pattern"], catalogue)
+        plain(call.arguments["pattern"], catalogue)
         for call in project.instruments
         if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
     ]
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
-    header += prelude(catalogue) + schedule_prelude(project.pipeline)
+    slotted = any(entry.holds for entry in catalogue.passes)
+    header += prelude(catalogue) + _OURS * slotted + schedule_prelude(project.pipeline)
     parts = [header, load, *[_SKIP] * bool(patterns)]
     return "\n".join([*parts, _run(project, catalogue, patterns)])
 
@@ -110,8 +109,7 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
     ]
     if attached:
         settings.append(f"instruments=[{', '.join(attached)}]")
-    verdicts = forecast(project, catalogue)
-    steps = _sequential(Sequential(steps=project.pipeline), catalogue, verdicts)
+    steps = pipeline(project, catalogue, "transform.Sequential", _call)
     return _function(
         "run(mod)",
         [
@@ -128,17 +126,10 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
 
 def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
     """Sequential fetches a required pass from a global function, which stock passes lack."""
-    entries: dict[str, Entry] = {}
-    for _, step in walk(steps):
-        if isinstance(step, Sequential) and step.enabled:
-            entries |= {e.name: e for e in map(catalogue.pass_named, step.required)}
-        elif step.enabled:
-            declared = catalogue.find_pass(step.id).needs
-            entries |= {n: e for n in declared if (e := catalogue.provider_of(n))}
     return [
         f"tvm.register_global_func({'transform.' + name!r}, "
         f"lambda: {_call(Call(entry.id), entry, catalogue)}, override=True)"
-        for name, entry in entries.items()
+        for name, entry in providers(steps, catalogue).items()
     ]
 
 
@@ -149,34 +140,7 @@ def _call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
         return (
             f"transform.Sequential([{chr(10) * bool(lines)}{''.join(lines)}], name={entry.name!r})"
         )
-    if entry.is_object:
-        return reference(entry.id, catalogue)
-    plain = replace(call, arguments={k: _plain(v, catalogue) for k, v in call.arguments.items()})
-    return f"{reference(entry.id, catalogue)}({', '.join(format_arguments(plain, entry))})"
-
-
-def _sequential(step: Sequential, catalogue: Catalogue, verdicts: dict[str, Verdict]) -> str:
-    lines: list[str] = []
-    for child in step.steps:
-        vetoed = isinstance(child, Call) and verdicts[child.uid].reason == "instrument"
-        if not child.enabled or vetoed:
-            lines.append(f"# {child.label!r} is {'skipped' if vetoed else 'switched off'}")
-            if vetoed and (required := info_of(child, catalogue).required):
-                lines.append(f"transform.Sequential(required={list(required)!r}),")
-        elif isinstance(child, Sequential):
-            lines += f"{_sequential(child, catalogue, verdicts)},".split("\n")
-        else:
-            lines += f"{_call(child, catalogue.find_pass(child.id), catalogue)},".split("\n")
-    named = replace(step, required=tuple(catalogue.pass_named(n).name for n in step.required))
-    closing = ", ".join(["]", *sequential_keywords(named)])
-    return "\n".join(["transform.Sequential([", *_indented(lines), f"{closing})"])
-
-
-def _plain(expression: str, catalogue: Catalogue) -> str:
-    """An argument as Python. A project file can hold any name, and the program would call it."""
-    if (path := expressions.path_in(expression)) is not None:
-        return repr(path)
-    return expressions.renamed(expression, lambda n: reference(catalogue.find_value(n), catalogue))
+    return named_call(call, entry, catalogue)
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -24,7 +24,8 @@ def _describe(request: runs.Describe, session: Session) -> Catalogue:
 
 @handle.register
 def _model_inputs(request: runs.ListModelInputs, session: Session) -> tuple[ModelInput, ...]:
-    return session.bare_compiler(Project(request.input)).model_inputs(request.input)
+    project = Project(request.input, compiler=request.compiler)
+    return session.bare_compiler(project).model_inputs(request.input)
 
 
 @handle.register
@@ -56,7 +57,7 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
 
     def ready() -> None:
         session.runs = {uid: held for uid, held in session.runs.items() if uid in request.keep}
-        session.runs[request.uid] = Held(project, stamp, recording)
+        session.runs[request.uid] = Held(compiler, project, stamp, recording)
         compiler.forget()
         link.send(runs.Began(stamp, compiler.describe().versions, recording.clock))
         if start:
@@ -87,9 +88,8 @@ def _print_snapshots(request: runs.PrintSnapshots, session: Session) -> runs.Pri
     if request.seconds is not None and request.run.uid not in session.runs:
         return printed
     held, began = session.held(request.run), time.monotonic()
-    compiler = session.bare_compiler(held.project)
     for number in request.numbers:
-        functions = compiler.functions(held.recording.modules[number])
+        functions = held.compiler.functions(held.recording.modules[number])
         printed.listings[number] = {name: packed.digest for name, packed in functions.items()}
         for packed in functions.values():
             if packed.digest not in held.sent:
@@ -104,7 +104,7 @@ def _print_snapshots(request: runs.PrintSnapshots, session: Session) -> runs.Pri
 @handle.register
 def _save_module(request: runs.SaveModule, session: Session) -> None:
     module = session.module(request.run, request.number)
-    session.bare_compiler(request.run.project).save(module, Path(request.path))
+    session.held(request.run).compiler.save(module, Path(request.path))
 
 
 @dataclass

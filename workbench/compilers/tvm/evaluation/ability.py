@@ -56,7 +56,7 @@ class TvmEvaluation(Evaluation):
         with tvm.transform.PassContext(config=context.config):
             return lowering.Program(module, target, kernels)
 
-    def outside(self, source: Input) -> tuple[str, Function] | None:
+    def outside(self, source: Input, module: Module) -> tuple[str, Function] | None:
         if not (source.file or "").lower().endswith(".onnx") or not find_spec("onnxruntime"):
             return None
         import onnxruntime

@@ -1,7 +1,9 @@
 """The part of an exported script that brings the plugins, so that it needs no workbench."""
 
 import inspect
+from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 
 from workbench import fusion
 from workbench.model.catalogue import Catalogue, Plugin, label_of
@@ -11,7 +13,7 @@ _MAX_BYTES = 16_000_000
 
 _MODULE = '''
 def module(name, file, source):
-    """Import source text, in such a way that TVMScript can find it again."""
+    """Import source text, in such a way that a decorator can find it again."""
     made = sys.modules[name] = types.ModuleType(name)
     made.__file__ = file
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
@@ -21,22 +23,29 @@ def module(name, file, source):
 '''
 
 
-def prelude(catalogue: Catalogue) -> str:
-    """Defines `plugins`, a dict of modules by name, and `fusion`. Empty if there are none."""
+def prelude(catalogue: Catalogue, carried: Sequence[ModuleType] = ()) -> str:
+    """Defines `plugins`, a dict of modules by name, and each of our `carried` modules.
+
+    `fusion` is carried if a plugin may use it. Empty if there is nothing to define.
+    """
     working = [plugin for plugin in catalogue.plugins if not plugin.error]
-    if not working:
+    if not working and not carried:
         return ""
     lines = ["import importlib", "import linecache", "import types", "", _MODULE]
     sources = {p.name: files.read_text(Path(p.files[0]), _MAX_BYTES) for p in working if p.files}
     neighbours = any(len(plugin.files) != 1 for plugin in working)
     if neighbours or any("workbench" in source for source in sources.values()):
+        carried = (*carried, fusion)
+    if carried:
         lines += [
             'if "workbench" not in sys.modules:',
             '    module("workbench", "workbench/__init__.py", "")',
-            f"FUSION = {_quoted(inspect.getsource(fusion))}",
-            'fusion = module("workbench.fusion", "workbench/fusion.py", FUSION)',
-            'sys.modules["workbench"].fusion = fusion',
-            "ours = lambda slot: [p for p in slot.passes() if isinstance(p, transform.Pass)]",
+        ]
+    for name, source in ((label_of(m.__name__), inspect.getsource(m)) for m in carried):
+        lines += [
+            f"{name.upper()} = {quoted(source)}",
+            f'{name} = module("workbench.{name}", "workbench/{name}.py", {name.upper()})',
+            f'sys.modules["workbench"].{name} = {name}',
         ]
     lines.append("plugins = {}")
     for plugin in working:
@@ -50,7 +59,7 @@ def reference(name: str, catalogue: Catalogue) -> str:
     return f"plugins[{plugin.name!r}].{label_of(name)}" if plugin else name
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """A string literal that keeps the text's lines and their numbers, readable where it can be."""
     quotable = "'''" not in text and text.replace("\n", "").isprintable()
     return f"r'''{text}\n'''" if quotable else repr(text)
@@ -61,5 +70,5 @@ def _import(plugin: Plugin, source: str | None) -> list[str]:
         return [f"plugins[{plugin.name!r}] = importlib.import_module({plugin.name!r})"]
     file = plugin.files[0]
     near = [f"sys.path.append({str(Path(file).parent)!r})"] if plugin.files[1:] else []
-    made = f"module({plugin.name + '_plugin'!r}, {file!r}, {_quoted(source)})"
+    made = f"module({plugin.name + '_plugin'!r}, {file!r}, {quoted(source)})"
     return [*near, f"plugins[{plugin.name!r}] = {made}"]

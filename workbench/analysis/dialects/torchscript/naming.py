@@ -1,0 +1,17 @@
+"""How a printed TorchScript graph names values and refers to constants, for diffs."""
+
+import re
+
+from workbench.analysis.diff.naming import Naming
+
+STRING = r'"(?:[^"\\]++|\\.)*+"'
+VALUE = r"%[^\s,()]++"
+_CONSTANT = r"(?<=# )constant (%s\d+)$"
+_DECLARED = re.compile(rf"({VALUE}) : ")
+
+
+def _bound(line: str) -> list[str]:
+    return _DECLARED.findall(line.partition(" = ")[0])
+
+
+NAMING = Naming(re.compile(f"({STRING}|{VALUE})"), _bound, re.compile(_CONSTANT % "", re.MULTILINE))

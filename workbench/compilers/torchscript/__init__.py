@@ -1,0 +1,1 @@
+"""PyTorch's TorchScript. Importing any module of this package imports PyTorch."""

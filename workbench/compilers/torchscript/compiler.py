@@ -1,0 +1,206 @@
+"""TorchScript behind the Compiler interface."""
+
+import ast
+import platform
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import numpy
+import torch
+from msgspec.structs import replace
+
+from workbench import jit
+from workbench.compilers import additions, instruments, signatures, slots
+from workbench.compilers.additions import Imported
+from workbench.compilers.interface import HOOKS, Built, Compiler, Hooks, Module, Report, explain
+from workbench.compilers.torchscript import discovery, inputs, plugins, presets, script, scripted
+from workbench.compilers.torchscript.evaluation import TorchEvaluation
+from workbench.compilers.torchscript.printing import Printer, nodes_of
+from workbench.compilers.user_frames import places
+from workbench.model import expressions
+from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
+from workbench.model.gating import PassInfo
+from workbench.model.ir import Loaded, ModelInput, Packed
+from workbench.model.pipeline import Call, Sequential, Steps
+from workbench.model.pipeline_text import missing_arguments
+from workbench.model.project import Context, Input, Project
+from workbench.storage import files
+
+_LITERALS: dict[str, type | tuple[type, ...]] = {
+    "bool": bool,
+    "int": int,
+    "float": (int, float),
+    "str": str,
+}
+
+
+class TorchScript(Compiler):
+    text_suffix = ".txt"
+
+    def __init__(self) -> None:
+        self._printer = Printer()
+        self._providers: dict[str, jit.Pass] = {}
+        self.abilities = (TorchEvaluation(self),)
+        self._stock = Catalogue(
+            compiler="torchscript",
+            versions={"PyTorch": str(torch.__version__), "Python": platform.python_version()},
+            passes=tuple(binding.entry for binding in discovery.bindings().values()),
+            instruments=instruments.entries(),
+            presets=presets.PRESETS,
+            outputs={".pt": "TorchScript archive", ".txt": "the graph's text"},
+            abilities=tuple(ability.name for ability in self.abilities),
+        )
+        self.extend(())
+
+    def describe(self) -> Catalogue:
+        return self._catalogue
+
+    def extend(self, imported: Sequence[Imported]) -> None:
+        self.additions = plugins.sort_out(imported)
+        stock = replace(self._stock, passes=(*self._stock.passes, *plugins.slot_entries()))
+        self._catalogue = additions.extended(stock, self.additions, plugins.entry_for)
+
+    def hooks_of(self, instrument: object) -> Hooks:
+        return additions.own_hooks(instrument, jit.PassInstrument, HOOKS)
+
+    def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
+        return inputs.model_inputs(source)
+
+    def load(self, source: Input, report: Report) -> tuple[Module, Loaded]:
+        module, loaded = inputs.load(source)
+        count = len(self._printer.functions(module)) if module else 0
+        return module, replace(loaded, functions=count)
+
+    def preset(self, name: str, module: Module | None, context: Context) -> Steps:
+        return presets.expand(name, module)
+
+    def build(self, step: Call, context: Context) -> Built:
+        native = self._make(step, context)
+        for info in plugins.infos_of(native):
+            for name in info.required:
+                self._providers[name] = self._required(name, context)
+        return _built(native)
+
+    def _make(self, step: Call, context: Context) -> jit.Pass:
+        entry = self._catalogue.find_pass(step.id)
+        if missing := missing_arguments(step, entry):
+            raise UserError(f"it needs a value for {', '.join(missing)}.")
+        values = {k: self.evaluate(v, context) for k, v in step.arguments.items()}
+        try:
+            if entry.id in slots.SLOTS:
+                native = signatures.call(lambda: plugins.slot(entry.id), values)
+            elif entry.id in self.additions.passes:
+                native = signatures.call(self.additions.passes[entry.id], values)
+            else:
+                native = _stock(discovery.bindings()[entry.id], values)
+        except Exception as error:
+            raise UserError(f"its arguments are wrong. {explain(error)}{places(error)}") from None
+        if not isinstance(native, jit.Pass):
+            raise UserError(f"it gives {type(native).__name__}, and not a pass of workbench.jit.")
+        return native
+
+    def _required(self, word: str, context: Context) -> jit.Pass:
+        entry = self._catalogue.pass_named(word)
+        try:
+            return self._make(Call(entry.id), context)
+        except UserError as error:
+            raise UserError(f"it requires {word}, and {error}") from None
+
+    def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built:
+        required = [self._required(word, context) for word in step.required]
+        self._providers |= {native.info.name: native for native in required}
+        natives, names = [built.native for built in passes], [r.info.name for r in required]
+        return _built(jit.Sequential(natives, step.opt_level, step.name, names))
+
+    def evaluate(self, expression: str, context: Context) -> Any:
+        values, catalogue = self.additions.values, self._catalogue
+        return expressions.evaluate(expression, lambda name: values[catalogue.find_value(name)])
+
+    def namespace(self, context: Context) -> dict[str, Any]:
+        return {"torch": torch, "jit": jit, "np": numpy}
+
+    def runner(
+        self,
+        context: Context,
+        instruments: Sequence[Hooks],
+        guard: Callable[[], AbstractContextManager[None]],
+    ) -> Callable[[Built, Module], Module]:
+        if context.config:
+            raise UserError(f"TorchScript has no config options: remove {min(context.config)}.")
+        attached = [jit.PassInstrument() for _ in instruments]
+        for instrument, hooks in zip(attached, instruments, strict=True):
+            vars(instrument).update(hooks)
+        pass_context = jit.PassContext(
+            context.opt_level, context.required, context.disabled, attached, self._providers, guard
+        )
+
+        def run(root: Built, module: Module) -> Module:
+            with pass_context:
+                return root.native(module)
+
+        return run
+
+    def clone(self, module: Module) -> Module:
+        return module.copy()
+
+    def equal(self, a: Module, b: Module) -> bool:
+        methods = a.owner is not b.owner
+        ours, theirs = (self._printer.functions(m, True, methods) for m in (a, b))
+        return ours == theirs
+
+    def related(self, a: Module, b: Module) -> bool:
+        return bool(a.name == b.name and a.arguments is b.arguments)
+
+    def measure(self, module: Module) -> int:
+        return sum(1 for _ in nodes_of(module.graph))
+
+    def verify(self, module: Module) -> str | None:
+        try:
+            scripted.verify(module)
+        except RuntimeError as error:
+            return str(error).strip()
+        return None
+
+    def text(self, module: Module) -> str:
+        return str(module.graph.str(print_source_ranges=False))
+
+    def functions(self, module: Module) -> dict[str, Packed]:
+        return {name: Packed.of(f) for name, f in self._printer.functions(module).items()}
+
+    def forget(self) -> None:
+        self._printer.forget()
+
+    def save(self, module: Module, path: Path) -> None:
+        self._catalogue.check_output(path)
+        if path.suffix.lower() == self.text_suffix:
+            files.write_text(path, self.text(module))
+            return
+        try:
+            archive = module.archive()
+        except RuntimeError as error:
+            raise UserError(
+                f"PyTorch cannot save this graph, though its text can be written. {explain(error)}"
+            ) from None
+        with files.replacing(path) as draft:
+            draft.write_bytes(archive)
+
+    def script(self, project: Project, module: Module) -> str:
+        return script.write(project, self._catalogue, module)
+
+
+def _stock(binding: discovery.Binding, values: dict[str, Any]) -> jit.Pass:
+    for formal in binding.entry.parameters:
+        kind = _LITERALS.get(formal.kind, object)
+        if formal.name in values and not isinstance(values[formal.name], kind):
+            raise TypeError(f"{formal.name} takes {formal.kind}, not {values[formal.name]!r}")
+    supplied = {name: getattr(scripted, constant) for name, constant in binding.supplied.items()}
+    arguments = binding.arranged(values | supplied, ast.literal_eval)
+    return scripted.Stock(binding.entry.name, *arguments)
+
+
+def _built(native: jit.Pass) -> Built:
+    info = native.info
+    return Built(native, PassInfo(info.name, info.opt_level, tuple(info.required)))

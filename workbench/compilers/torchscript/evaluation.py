@@ -1,0 +1,57 @@
+"""TorchScript behind the Evaluation interface. A graph runs as it is, so nothing is built."""
+
+import copy
+
+from workbench.compilers.evaluation import Evaluation, Formal, Function, Program, Sizes
+from workbench.compilers.interface import Compiler, Module
+from workbench.compilers.torchscript import script, scripted
+from workbench.compilers.torchscript.scripted import Argument
+from workbench.model.errors import UserError
+from workbench.model.project import Context, Input, Project
+
+
+class TorchEvaluation(Evaluation):
+    def __init__(self, compiler: Compiler) -> None:
+        self._compiler = compiler
+
+    def entries(self, module: Module) -> list[str]:
+        return [module.name]
+
+    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
+        return [_formal(argument) for argument in module.arguments if not argument.fixed]
+
+    def build(self, module: Module, context: Context, optimise: bool = False) -> Program:
+        return scripted.Program(module)
+
+    def outside(self, source: Input, module: Module) -> tuple[str, Function] | None:
+        if module.eager is None:
+            return None
+        # A copy for each run, since one may write to the module's buffers.
+        return "eager PyTorch", lambda given: scripted.call(
+            copy.deepcopy(module.eager), module.arguments, given
+        )
+
+    def definitions(self, project: Project, module: Module, builds: bool) -> str:
+        own = script.definitions(project, self._compiler.describe(), module, alone=True)
+        return f"{own}\n\nbuild = Program\n"
+
+
+def _formal(argument: Argument) -> Formal:
+    name = argument.name
+    if not argument.dtype:
+        raise UserError(
+            f"No value can be made up for {name}, of type {argument.type}. "
+            "Give it one in example_inputs, in a Python file."
+        )
+    if argument.type != "Tensor":
+        return Formal(name, "number", argument.dtype)
+    if argument.shape is None:
+        raise UserError(
+            f"The shape of {name} is not known. Give it with File > Input Shapes, "
+            f"or as in --shape {name}=1,32."
+        )
+    # NumPy has no bfloat16, so those values are rounded as they go in.
+    dtype = argument.dtype.replace("bfloat16", "float32")
+    return Formal(
+        name, "tensor", dtype, argument.shape, (None,) * len(argument.shape), below=argument.below
+    )

@@ -1,0 +1,104 @@
+"""Reads an input of any kind: a saved archive, a Python file, or a printed graph."""
+
+import warnings
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from workbench.compilers import snippets
+from workbench.compilers.interface import explain
+from workbench.compilers.main_script import MainScript
+from workbench.compilers.torchscript import printed_graphs, python_files
+from workbench.compilers.torchscript.arguments import arguments_of
+from workbench.compilers.torchscript.python_files import Found
+from workbench.compilers.torchscript.scripted import Scripted, scripted
+from workbench.model.errors import UserError
+from workbench.model.ir import ANY_RANK, Loaded, ModelInput, Note
+from workbench.model.project import Input
+from workbench.storage import files
+from workbench.storage.compiler_choice import is_archive
+
+MAX_TEXT_BYTES = 100_000_000
+MAX_ARCHIVE_BYTES = 64_000_000_000
+
+
+def model_inputs(source: Input) -> tuple[ModelInput, ...]:
+    """Nothing for an input that does not load, which then says why when it is opened."""
+    with suppress(UserError):
+        if mod := load(Input(source.path, module=source.module, text=source.text))[0]:
+            tensors = (argument for argument in mod.arguments if argument.type == "Tensor")
+            return tuple(
+                ModelInput(t.name, t.dtype, ANY_RANK if t.shape is None else t.shape)
+                for t in tensors
+            )
+    return ()
+
+
+def text_of(source: Input) -> str:
+    if source.text is not None:
+        return source.text
+    return files.read_text(Path(source.path), MAX_TEXT_BYTES)
+
+
+def load(source: Input) -> tuple[Scripted | None, Loaded]:
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        found, reads = (_from_archive(source), ()) if is_archive(source) else _from_text(source)
+    if source.module and not found.names:
+        raise UserError(f"A module can be picked from a script, and {source.name} is not one.")
+    if found.made is None:
+        return None, Loaded(0, modules=found.names, reads=reads)
+    is_module = isinstance(found.made, torch.jit.ScriptModule)
+    if is_module and not found.made._c._has_method("forward"):
+        raise UserError(f"{source.name} gives a module with no forward method.")
+    mod = scripted(found.made)
+    schema = (found.made._c._get_method("forward") if is_module else found.made).schema
+    mod.arguments = arguments_of(mod, schema, found.examples, source.shapes)
+    mod.eager, mod.variable = found.eager, found.name
+    notes = [Note("The module was in training mode, and is taken in eval mode.")]
+    return mod, Loaded(1, tuple(notes * found.was_training), found.names, found.name, reads=reads)
+
+
+def _from_archive(source: Input) -> Found:
+    path = Path(source.path)
+    files.check_size(path, MAX_ARCHIVE_BYTES)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            has_code = any(name.endswith("/constants.pkl") for name in archive.namelist())
+    except (zipfile.BadZipFile, OSError):
+        raise UserError(f"{path} is not an archive written by torch.jit.save.") from None
+    if not has_code:
+        raise UserError(
+            f"{path} holds no TorchScript. A checkpoint from torch.save has only weights: "
+            "write the model with torch.jit.script(model).save(path)."
+        )
+    try:
+        with path.open("rb") as file:
+            made = torch.jit.load(file, map_location="cpu")
+    except Exception as error:
+        cause = explain(error)[:2000]
+        raise UserError(f"PyTorch {torch.__version__} cannot read {path}. {cause}") from None
+    # A saved function comes back as a module in training mode, which means nothing for it.
+    was_training = made._c.hasattr("training") and made.training
+    if was_training:
+        made.eval()
+    is_function = made.original_name == "PlaceholderModule"
+    return Found((), None, made, None, _traced_inputs(made), was_training and not is_function)
+
+
+def _traced_inputs(made: Any) -> tuple[Any, ...]:
+    stored = made._c._retrieve_traced_inputs()
+    return tuple(stored["forward"]) if "forward" in stored else ()
+
+
+def _from_text(source: Input) -> tuple[Found, tuple[str, ...]]:
+    text = text_of(source)
+    try:
+        if printed := printed_graphs.graph_in(text):
+            return Found((), made=printed_graphs.parse(*printed)), ()
+        script = MainScript(snippets.code_in(text), source.path)
+        return python_files.run(script, source.module), script.neighbours
+    except UserError as error:
+        raise snippets.placed(error, text, source.file or source.name) from None

@@ -1,0 +1,167 @@
+"""Writes a project as a Python program that needs only PyTorch.
+
+The user's text reaches the program as `repr` or as checked expressions, never as it was typed.
+"""
+
+import ast
+import textwrap
+from pathlib import Path
+
+from workbench import jit
+from workbench.compilers import reproducer, script_plugins, slots, snippets
+from workbench.compilers.script_plugins import quoted
+from workbench.compilers.script_steps import named_call, pipeline, plain, providers
+from workbench.compilers.torchscript import (
+    discovery,
+    inputs,
+    printed_graphs,
+    python_files,
+    scripted,
+)
+from workbench.compilers.torchscript.scripted import Argument, Scripted
+from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call
+from workbench.model.project import Input, Project
+from workbench.storage.compiler_choice import is_archive
+
+_DOCSTRING = '''"""Runs a pipeline with plain PyTorch. The pipeline is near the end, in run().
+
+With no argument it prints the resulting graph. Given OUT.txt or OUT.pt, it writes it there.
+"""
+'''
+
+_HEADER = """import contextlib
+import inspect
+import io
+import re
+import sys
+from pathlib import Path
+"""
+
+_SKIP = '''
+class SkipMatching(jit.PassInstrument):
+    """Skips passes by name, but not the root."""
+
+    def __init__(self, pattern):
+        self.pattern, self.started = re.compile(pattern), False
+
+    def should_run(self, mod, info):
+        return not (self.started and self.pattern.search(info.name))
+
+    def run_before_pass(self, mod, info):
+        self.started = True
+'''
+
+_MAIN = """
+if __name__ == "__main__":
+    result = run(load()).copy()  # Numbers the values afresh.
+    text = result.graph.str(print_source_ranges=False)
+    if len(sys.argv) < 2:
+        print(text)
+    elif sys.argv[1].lower().endswith(".pt"):
+        Path(sys.argv[1]).write_bytes(result.archive())
+    else:
+        Path(sys.argv[1]).write_text(text, encoding="utf-8")
+"""
+
+
+def write(project: Project, catalogue: Catalogue, module: Scripted) -> str:
+    return "\n".join([_DOCSTRING, definitions(project, catalogue, module), _MAIN])
+
+
+def definitions(
+    project: Project, catalogue: Catalogue, module: Scripted, alone: bool = False
+) -> str:
+    """The program without its entry point. If it is to stand `alone`, it holds an archive too."""
+    assert project.input
+    carried = script_plugins.prelude(catalogue, [jit])
+    load = _load(project.input, module, alone)
+    run = _run(project, catalogue)
+    return "\n".join([_HEADER + carried, reproducer.source_of(scripted), load, run])
+
+
+def _load(source: Input, module: Scripted, alone: bool) -> str:
+    prelude = ""
+    if is_archive(source):
+        data = f"Path({source.path!r}).read_bytes()"
+        data = reproducer.packed(Path(source.path).read_bytes()) if alone else data
+        body = [f'made = torch.jit.load(io.BytesIO({data}), map_location="cpu").eval()']
+    elif printed := printed_graphs.graph_in(text := inputs.text_of(source)):
+        prelude = f"\nSOURCE = {quoted(printed[0])}\n"
+        body = [
+            "graph = torch._C.parse_ir(SOURCE, parse_tensor_constants=True)",
+            f"made = torch._C._create_function_from_graph({printed_graphs.NAME!r}, graph)",
+        ]
+    else:
+        prelude = f"\nSOURCE = {quoted(snippets.code_in(text))}\n"
+        body = _python(source, module)
+    arguments = "".join(f"        {_spelled(argument)},\n" for argument in module.arguments)
+    body = [f"    {line}" for line in body]
+    ending = f"    arguments = (\n{arguments}    )\n    return scripted(made, arguments)\n"
+    return "\n".join([prelude, "def load():", *body, ending])
+
+
+def _python(source: Input, module: Scripted) -> list[str]:
+    """Runs the source as the worker does: as the main module, in its folder, with a seed."""
+    folder = str(Path(source.path).parent)
+    return [
+        "ours, argv, sys.argv = sys.modules['__main__'], sys.argv, sys.argv[:1]",
+        f"folder = {folder!r} if Path({folder!r}).is_dir() else '.'",
+        "sys.path.insert(0, folder)",
+        f"torch.manual_seed({python_files.SEED})",
+        "with contextlib.chdir(folder):",
+        "    with contextlib.suppress(SystemExit):",
+        f"        module('__main__', {source.path or 'source.py'!r}, SOURCE)",
+        f"    made = getattr(sys.modules['__main__'], {module.variable!r})",
+        "    made = made() if isinstance(made, type) else made",
+        "    made = torch.jit.script(made.eval() if isinstance(made, torch.nn.Module) else made)",
+        "sys.modules['__main__'], sys.argv = ours, argv",
+    ]
+
+
+def _spelled(argument: Argument) -> str:
+    try:
+        ast.literal_eval(repr(argument.fixed))
+    except (ValueError, SyntaxError):
+        raise UserError(f"The example for {argument.name} cannot be written as Python.") from None
+    return repr(argument)
+
+
+def _run(project: Project, catalogue: Catalogue) -> str:
+    context = project.context
+    attached = [
+        f"SkipMatching({plain(call.arguments['pattern'], catalogue)})"
+        if call.id == SKIP_MATCHING
+        else named_call(call, catalogue.find_instrument(call.id), catalogue)
+        for call in project.instruments
+        if call.enabled and (call.id == SKIP_MATCHING or not call.id.startswith("instrument."))
+    ]
+    skips = any(call.enabled and call.id == SKIP_MATCHING for call in project.instruments)
+    provided = [
+        f"{name!r}: {_call(Call(entry.id), entry, catalogue)}"
+        for name, entry in providers(project.pipeline, catalogue).items()
+    ]
+    settings = [
+        f"opt_level={context.opt_level}",
+        *[f"disabled_pass={list(context.disabled)!r}"] * bool(context.disabled),
+        *[f"required_pass={list(context.required)!r}"] * bool(context.required),
+        *[f"instruments=[{', '.join(attached)}]"] * bool(attached),
+        *[f"providers={{{', '.join(provided)}}}"] * bool(provided),
+    ]
+    steps = pipeline(project, catalogue, "jit.Sequential", _call)
+    entering = f"with jit.PassContext({', '.join(settings)}):"
+    body = f"pipeline = {steps}\n{entering}\n    return pipeline(mod.copy())"
+    return f"{_SKIP * skips}\ndef run(mod):\n{textwrap.indent(body, '    ')}\n"
+
+
+def _call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
+    if entry.is_slot:
+        held = f"fusion.{slots.VARIABLES[entry.id]}.passes()"
+        ours = f"[p for p in {held} if isinstance(p, jit.Pass) or inspect.isroutine(p)]"
+        return f"jit.Sequential({ours if entry.holds else '[]'}, name={entry.name!r})"
+    if binding := discovery.bindings().get(entry.id):
+        given = {name: plain(text, catalogue) for name, text in call.arguments.items()}
+        arguments = binding.arranged(given | binding.supplied, str)
+        return f"Stock({', '.join([repr(entry.name), *arguments])})"
+    return named_call(call, entry, catalogue)
