@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 from PySide6.QtCore import QTimer
@@ -11,6 +12,7 @@ from workbench.gui.commands.projects import open_file
 from workbench.model.pipeline import anonymous
 from workbench.model.project import Project
 from workbench.storage import examples, project_file
+from workbench.storage.compiler_choice import compiler_of
 
 Button = QMessageBox.StandardButton
 
@@ -138,6 +140,8 @@ app.exec()
 def test_one_click_on_an_example_gives_a_finished_run(workspace, example, settle):
     if not project_file.is_project(example.path):
         pytest.skip("It opens on another page.")
+    if compiler_of(project_file.load(example.path)) == "torchscript" and not find_spec("torch"):
+        pytest.skip("It needs PyTorch.")
     open_file(workspace, example.path)
     settle()
     assert workspace.selection.run.status == "ok" and not workspace.notices.standing

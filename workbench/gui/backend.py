@@ -13,12 +13,13 @@ from workbench.gui.watcher import FileWatcher
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded
-from workbench.model.project import Input, Project
+from workbench.model.project import CompilerName, Input, Project
 from workbench.protocol.runs import Describe, Load
 from workbench.runner.engine import Engine
 from workbench.runner.task import Interrupted, Task
 from workbench.runner.worker import Worker
 from workbench.storage import catalogue_cache
+from workbench.storage.compiler_choice import compiler_of
 
 
 class Backend(QObject):
@@ -46,7 +47,8 @@ class Backend(QObject):
         self.loaded: Loaded | None = None
         self.load_error: UserError | None = None
         self._document, self._notices, self._waiter = document, notices, waiter
-        self._seen: tuple[Input | None, bool] | None = None
+        self._seen: tuple[Input | None, CompilerName | None, bool] | None = None
+        self._compiler: CompilerName = "tvm"
         self._described: tuple[str, ...] = ()
         self._loading: Task[Loaded] | None = None
         self.quiet = False
@@ -73,7 +75,9 @@ class Backend(QObject):
     def describable(self) -> Project:
         """The project without what may not run, for a request that needs no input."""
         project = self._document.project
-        return project if self._document.trusted else replace(project, input=None, plugins=())
+        if self._document.trusted:
+            return project
+        return replace(project, input=None, plugins=(), compiler=self._compiler)
 
     def describe(self, then: Callable[[Catalogue], object] | None = None) -> None:
         """Get the catalogue again, with the plugins as they are on disk now."""
@@ -84,7 +88,7 @@ class Backend(QObject):
         restarts = self._restarts
 
         def take(catalogue: Catalogue) -> None:
-            if restarts != self._restarts:
+            if restarts != self._restarts or catalogue.compiler != self._compiler:
                 return
             self._notices.withdraw("compiler")
             if catalogue != self.catalogue:
@@ -110,11 +114,15 @@ class Backend(QObject):
         self._restarts += 1
         self._notices.withdraw("compiler")
         self.worker.restart()
-        self.catalogue = catalogue_cache.load()
-        self.catalogue_changed.emit()
-        self._start_compiler()
+        self._change_compiler()
         self._forget_input()
         self._follow()
+
+    def _change_compiler(self) -> None:
+        """Show what is remembered of the compiler until it has described itself."""
+        self.catalogue = catalogue_cache.load(self._compiler)
+        self.catalogue_changed.emit()
+        self._start_compiler()
 
     def _start_compiler(self) -> None:
         """A window that was opened on a run file gets here only once it has an input."""
@@ -137,11 +145,15 @@ class Backend(QObject):
 
     def _follow(self) -> None:
         project, trusted = self._document.project, self._document.trusted
+        seen, self._seen = self._seen, (project.input, project.compiler, trusted)
+        if seen != self._seen and (compiler := compiler_of(project)) != self._compiler:
+            self._compiler = compiler
+            self._notices.withdraw("compiler")
+            self._change_compiler()
         if self.describable().plugins != self._described:
             self._start_compiler()
-        if (project.input, trusted) == self._seen:
+        if seen == self._seen:
             return
-        self._seen = (project.input, trusted)
         self._watch()
         if project.input and not self.worker.warm:
             self._start_compiler()

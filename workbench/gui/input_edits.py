@@ -11,6 +11,7 @@ from workbench.model.errors import UserError
 from workbench.model.ir import Loaded
 from workbench.model.pipeline import renewed
 from workbench.model.project import Input
+from workbench.storage.compiler_choice import TORCHSCRIPT
 
 PAGE = "Input"
 MAX_TEXT = 16_000_000
@@ -50,7 +51,8 @@ def local_file(data: QMimeData) -> Path | None:
 
 def is_openable(data: QMimeData | None) -> bool:
     """Text must look like a module, so that a stray paste or drop runs nothing."""
-    return bool(data and (local_file(data) or _MODULE.search(data.text())))
+    marks = (_MODULE, TORCHSCRIPT)
+    return bool(data and (local_file(data) or any(mark.search(data.text()) for mark in marks)))
 
 
 def take(workspace: Workspace, data: QMimeData | None) -> None:
@@ -61,7 +63,7 @@ def take(workspace: Workspace, data: QMimeData | None) -> None:
         return
     text = data.text().replace("\r\n", "\n").removeprefix("\ufeff")
     if not text.strip():
-        raise UserError("There is no text to paste. Copy TVMScript or a Python script first.")
+        raise UserError("There is no text to paste. Copy printed IR or a Python script first.")
     if len(text) > MAX_TEXT:
         raise UserError(f"The text has over {MAX_TEXT:,} characters. Save it, and open the file.")
     workspace.document.edit("Paste input", input=Input(text=text))

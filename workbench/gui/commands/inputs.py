@@ -1,11 +1,12 @@
 """Choosing the module that the pipeline starts from."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from workbench.gui.actions import Command, FileKind
+from workbench.gui.actions import Choices, Command, FileKind
 from workbench.gui.commands.projects import may_discard
 from workbench.gui.dialogs.files import ask_to_open
 from workbench.gui.dialogs.shapes import ShapesDialog
@@ -17,7 +18,7 @@ from workbench.model.ir import ModelInput
 from workbench.model.project import Input, Project
 from workbench.protocol.runs import ListModelInputs
 
-PATTERNS = "*.py *.json *.onnx *.pt2 *.txt *.md"
+PATTERNS = "*.py *.json *.onnx *.pt2 *.pt *.txt *.md"
 _FILTERS = f"Modules and models ({PATTERNS});;All files (*)"
 
 
@@ -61,6 +62,16 @@ def shapes(workspace: Workspace) -> None:
     )
 
 
+@Command("input.compiler", "Compi&ler", ("File", 15), submenu=True)
+def compiler(workspace: Workspace) -> Choices:
+    """For an input that could be either's. One that cannot takes no notice."""
+    chosen = workspace.project.compiler
+    names = {None: "Follow the input", "tvm": "TVM", "torchscript": "TorchScript"}
+    for name, title in names.items():
+        choose = partial(workspace.document.edit, "Choose the compiler", compiler=name)
+        yield f"{title} (chosen)" if name == chosen else title, choose
+
+
 def _with_shapes(
     workspace: Workspace, source: Input, take: Callable[[Input], None], always_ask: bool = False
 ) -> None:
@@ -77,7 +88,8 @@ def _with_shapes(
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
-    task = workspace.backend.worker.submit(ListModelInputs(source))
+    compiler = workspace.project.compiler if always_ask else None
+    task = workspace.backend.worker.submit(ListModelInputs(source, compiler))
     workspace.waiter.when(
         task, ask, activity=Activity(f"Opening {Path(source.path).name}", task.stop)
     )

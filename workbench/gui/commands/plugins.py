@@ -79,7 +79,7 @@ def remove(workspace: Workspace, file: str) -> None:
 
 def start_from(workspace: Workspace, template: str, path: Path) -> None:
     """Write the template, add it as a plugin, and put what it defines to work."""
-    source = places.resources() / "templates" / f"{template}.py"
+    source = places.resources() / "templates" / workspace.catalogue.compiler / f"{template}.py"
     files.write_text(path, source.read_text(encoding="utf-8"))
     add(workspace, path)
 

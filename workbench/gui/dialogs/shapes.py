@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit,
 
 from workbench.gui.widgets.layouts import boxed, column, row, scrolling
 from workbench.gui.widgets.text import label
-from workbench.model.ir import ModelInput
+from workbench.model.ir import ANY_RANK, ModelInput
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -32,7 +32,8 @@ class ShapesDialog(QDialog):
             field.setAccessibleName(f"Shape of {found.name}")
             field.setPlaceholderText(", ".join(map(str, found.shape)))
             field.setMinimumWidth(240)
-            sizes = rf"\s*(\d{{1,9}}(([,x×]\s*|\s+)\d{{1,9}}){{{len(found.shape) - 1}}})?\s*"
+            more = "0,63" if found.shape == ANY_RANK else len(found.shape) - 1
+            sizes = rf"\s*(\d{{1,9}}(([,x×]\s*|\s+)\d{{1,9}}){{{more}}})?\s*"
             field.setValidator(QRegularExpressionValidator(QRegularExpression(sizes), field))
             field.textEdited.connect(lambda text, found=found: self._share(found, text))
             form.addRow(label(found.name), row(field, label(found.dtype, muted=True)))

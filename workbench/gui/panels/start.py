@@ -31,7 +31,7 @@ class StartPanel(Panel):
         workspace = self.workspace
         tour = [self._opener(e.title, e.summary, "play", e.path) for e in examples.shipped()]
         browse = _link(
-            "Open…", "A project, TVMScript, a script, ONNX or .pt2", "folder-open-outline"
+            "Open…", "A project, TVMScript, a script, ONNX, .pt2 or .pt", "folder-open-outline"
         )
         write = _link("Write or Build…", "Paste TVMScript, or use the Builder", "pencil-outline")
         write.clicked.connect(workspace.actions["input.edit"].trigger)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 MAX_COLOURED = 2000
 """Characters of a line. A signature can run to hundreds of thousands."""
 
-_LEXERS = {"tvmscript": "python", "torchscript": "python"}
+_LEXERS = {"tvmscript": "python"}
 _TONES = (
     ("Token.Comment", "muted"),
     ("Token.Keyword", "keyword"),
@@ -54,4 +54,8 @@ def _tones(line: str, language: str) -> list[tuple[int, int, str]]:
 def _lexer(language: str) -> "Lexer":
     from pygments.lexers import get_lexer_by_name
 
+    if language == "torchscript":
+        from workbench.analysis.dialects.torchscript.lexer import GraphLexer
+
+        return GraphLexer()
     return get_lexer_by_name(_LEXERS.get(language, language))

@@ -23,6 +23,7 @@ from workbench.model.ir import Loaded
 from workbench.model.project import Input
 from workbench.protocol.inputs import PrintInput
 from workbench.storage import files
+from workbench.storage.compiler_choice import is_archive
 
 _PAUSE_MS = 700
 
@@ -64,11 +65,12 @@ class SourceTab(Panel):
         self.messages.line_chosen.connect(self._go_to)
         self.modules.activated.connect(self._pick)
         workspace.document.replaced.connect(self.pause.cancel)
-        self.follow(workspace.backend.input_changed)
+        self.follow(workspace.backend.input_changed, workspace.backend.catalogue_changed)
 
     def refresh(self) -> None:
         source, loaded = self.workspace.project.input, self.workspace.backend.loaded
-        text, hint = _text_of(source)
+        printable = ".py" in self.workspace.catalogue.outputs
+        text, hint = _text_of(source, printable)
         self.body.set_hint(hint)
         shown = (source.path if source else "", text)
         if shown != self._shown and not self.pause.pending:
@@ -79,7 +81,7 @@ class SourceTab(Panel):
         is_own = bool(source and source.text is not None)
         self.write.setVisible(is_own)
         self.revert.setVisible(is_own and bool(source and source.path))
-        self.convert.setVisible(text is None and loaded is not None)
+        self.convert.setVisible(text is None and loaded is not None and printable)
         self.adopt.setVisible(bool(loaded and loaded.pipeline))
         if loaded or self.workspace.backend.load_error or not source:
             self._offer_modules(source.module if source else None, loaded or Loaded(0))
@@ -152,14 +154,15 @@ class SourceTab(Panel):
             input_edits.derive(self.workspace, "Save the source", saved)
 
 
-def _text_of(source: Input | None) -> tuple[str | None, str | None]:
+def _text_of(source: Input | None, printable: bool) -> tuple[str | None, str | None]:
     """The input's text, or else a hint to show in its place."""
     if source is None or source.text is not None:
         return (source.text if source else ""), None
-    if source.is_code:
+    if source.is_code and not is_archive(source):
         try:
             return files.read_text(Path(source.path), MAX_TEXT), None
         except UserError as error:
             if not isinstance(error.__context__, UnicodeDecodeError):
                 return None, f"{error} It cannot be edited here."
-    return None, f"{source.name} is not source text. Edit as Text turns a copy of it into that."
+    offer = " Edit as Text turns a copy of it into that." * printable
+    return None, f"{source.name} is not source text.{offer}"
