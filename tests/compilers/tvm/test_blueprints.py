@@ -2,6 +2,7 @@
 
 import ast
 import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,6 +87,11 @@ def test_the_preview_the_export_and_the_saved_project_give_one_module(root, tmp_
     project_file.save(Project(Input(blueprint=root)), tmp_path / "p.pwb")
     saved = project_file.load(tmp_path / "p.pwb")
     assert saved.input.blueprint == root and saved.programs() == []
+
+
+def test_a_stored_blueprint_of_version_1_builds():
+    stored = project_file.load(Path(__file__).parents[2] / "data" / "project-blueprint-v1.pwb")
+    assert plain.same(blueprints.load(stored.input.blueprint), blueprints.load(MATMUL))
 
 
 @settings(max_examples=25)

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+import onnx
 import pytest
+from onnx import TensorProto, helper
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 
 from tests import models, plain
 from workbench.gui.commands import sources
 from workbench.gui.commands.projects import open_file
+from workbench.gui.dialogs.shapes import ShapesDialog
 from workbench.gui.panels.input import source as source_tab
 from workbench.model.project import Input, Project
 from workbench.storage import project_file
@@ -53,6 +56,18 @@ def test_the_user_picks_a_module(workspace, opened, settle, panel):
     settle()
     assert workspace.backend.loaded.module == "After" and not workspace.notices.standing
     assert panel("Input").source.modules.currentText() == "After"
+
+
+def test_open_shapes_of_a_model_are_asked_for(qtbot, window, workspace, opened, settle, tmp_path):
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", 4]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "relu", [x], [y])
+    onnx.save(helper.make_model(graph), tmp_path / "relu.onnx")
+    opened(tmp_path / "relu.onnx")
+    dialog = window.findChild(ShapesDialog)
+    qtbot.keyClicks(dialog.fields["x"], "3, 4")
+    dialog.accept()
+    settle()
+    assert workspace.project.input.shapes == {"x": (3, 4)} and workspace.backend.loaded.notes == ()
 
 
 def test_a_scripts_passes_are_offered(workspace, opened):
