@@ -103,6 +103,15 @@ def test_sampling_ends_when_there_is_nothing_new(trial_of):
     assert [as_json(variant.trace)[1] for variant in trial.variants(6)] == [[[0, 1]]]
 
 
+def test_decisions_that_do_not_apply_are_drawn_again(trial_of):
+    def schedule(sch):
+        factor = sch.sample_categorical([1, 2, 4, 8], [0.25] * 4, 3)
+        sch.split(sch.get_loops("C")[0], [8, factor])
+
+    sound, refused = trial_of(MATMUL, schedule).variants(3)
+    assert as_json(sound.trace)[1] == [[0, 2]] and "product of factors" in refused.error
+
+
 def test_stop_ends_the_sampling(trial_of):
     trial, made = trial_of(), []
     with pytest.raises(Interrupted, match="Stopped"):

@@ -26,7 +26,7 @@ LIMITS = Limits(seconds=60)
 
 _SLOWDOWN = 10
 """A variant is given up once it has taken this many times as long as the unscheduled function."""
-_DRAWS = 5
+_DRAWS = 20
 """How many times as many variants as are wanted are drawn, in search of different ones."""
 
 Reply = TypeVar("Reply")
@@ -84,23 +84,25 @@ class Trial:
         return self._try(self._setup.trace)
 
     def variants(self, count: int) -> Iterator[Variant]:
-        """Fewer than `count` if the decisions allow no more that differ."""
-        seen, made = [self._setup.trace], 0
+        """Fewer than `count` if no more that differ are found. As in tuning, decisions that do not
+        apply are drawn again; the last such is given at the end, if some are lacking.
+        """
+        seen, refused = [self._setup.trace], None
         for seed in islice(seeds_after(self._setup.seed), count * _DRAWS):
+            made = len(seen) - 1
             if made == count:
-                return
+                break
             self._stage = Progress(f"Variant {made + 1} of {count}", made, count)
             try:
                 trace = self._ask(Vary(replace(self._setup, seed=seed), self._bench.target))
             except UserError as error:
-                variant = self._failed((), error)
-            else:
-                if trace in seen:
-                    continue
+                refused = self._failed((), error)
+                continue
+            if trace not in seen:
                 seen.append(trace)
-                variant = self._try(trace)
-            made += 1
-            yield variant
+                yield self._try(trace)
+        if refused and len(seen) <= count:
+            yield refused
 
     def _try(self, trace: Trace) -> Variant:
         try:

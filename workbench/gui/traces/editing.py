@@ -58,6 +58,7 @@ def ask_for_call(
 ) -> None:
     """Open the form of a primitive. It stays open, with TVM's reason, until TVM accepts it."""
     playback = workspace.service(Playback)
+    selected = playback.index
 
     def show(primitives: tuple[Primitive, ...]) -> None:
         dialog = PrimitiveDialog(workspace.window, primitives, playback.step)
@@ -70,6 +71,7 @@ def ask_for_call(
                 dialog.settle(error)
 
         dialog.submitted.connect(submit)
+        dialog.rejected.connect(lambda: playback.select(selected))
         dialog.open()
 
     workspace.reveal.emit(PAGE)

@@ -63,8 +63,8 @@ class Stopwatch(QObject):
             made = 0
             for variant in trial.variants(variants):
                 self._found.emit(trial, variant)
-                made += 1
-            return "" if made == variants else "Sampling gave no more variants that differ."
+                made += bool(variant.trace)
+            return "" if made == variants else "Sampling found no more variants."
 
         def end(outcome: str | UserError) -> None:
             if trial is self._trial:

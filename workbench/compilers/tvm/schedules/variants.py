@@ -19,9 +19,10 @@ def vary(module: Any, trace: Trace, seed: int, target: str) -> Trace:
         return with_decisions(trace, replaying.applied(module, trace, seed).replay.decisions)
     sch = replaying.applied(module, trace[: start + 1], seed).schedule
     device = contexts.hosted_target(target)
+    kind = "cuda" if "gpu" in device.keys else device.kind.name
     context = _tune_context(module, device, seed)
     try:
-        for postproc in meta_schedule.postproc.Postproc.create(device.kind.name):
+        for postproc in meta_schedule.postproc.Postproc.create(kind):
             postproc._initialize_with_tune_context(context)
             if not postproc.apply(sch):
                 raise UserError(f"MetaSchedule's {type(postproc).__name__} rejects it.")
