@@ -129,6 +129,8 @@ def figures(comparison: Comparison, a: Run, b: Run) -> list[Figure]:
     times = (sum(span.seconds for span in run.leaves()) for run in (a, b))
     found = [Figure("seconds", "Time in passes", next(times), next(times), wording.duration)]
     for key, metric in _METRICS.items():
+        if not any(result is None or metric.applies(result) for result in comparison.results):
+            continue
         old, new = (metric.of(result) if result else None for result in comparison.results)
         spell = wording.size if metric.in_bytes else "{:,}".format
         found.append(Figure(key, metric.title, old, new, spell))

@@ -25,6 +25,7 @@ class Statistics(Struct, frozen=True):
     `constant_bytes` counts equal values once. `planned_bytes` is what dataflow functions allocate,
     or None while none says so; `scratch_bytes` is what kernels do. Both leave out the `unsized`
     allocations, whose size is known only at run time. `unread` names text that could not be read.
+    Unless the IR `lowers` to kernels, the figures on those and on memory mean nothing.
     """
 
     lines: int
@@ -39,6 +40,7 @@ class Statistics(Struct, frozen=True):
     calls: dict[str, int]
     statements: dict[str, int]
     unread: tuple[str, ...]
+    lowers: bool = True
 
 
 class Metric(NamedTuple):
@@ -48,6 +50,9 @@ class Metric(NamedTuple):
     meaning: str
     of: Callable[[Statistics], int | None]
     in_bytes: bool = False
+
+    def applies(self, figures: Statistics) -> bool:
+        return figures.lowers or self not in (KERNELS, KERNEL_CALLS, STATEMENTS, PLANNED, SCRATCH)
 
     def text(self, value: int | None) -> str:
         return "–" if value is None else wording.size(value) if self.in_bytes else f"{value:,}"
@@ -90,6 +95,7 @@ class _Tally(NamedTuple):
 
     lines: int
     constants: dict[str, int]
+    lowers: bool
     counts: Counter[str] | None = None
     is_function: bool = True
     is_kernel: bool = False
@@ -132,12 +138,13 @@ def _tally(function: Function) -> _Tally:
     try:
         graph = dialects.read(function)
     except UserError:
-        return _Tally(function.lines, constants)
+        return _Tally(function.lines, constants, dialects.lowers(function.dialect))
     is_kernel = graph.form == "loops"
     counted = [node for node in graph.nodes if node.kind not in _UNCOUNTED]
     return _Tally(
         function.lines,
         constants,
+        dialects.lowers(function.dialect),
         Counter(node.op for node in counted if not node.op.startswith(_PLUMBING)),
         bool(graph.nodes),
         is_kernel,
@@ -172,4 +179,5 @@ def _total(tallies: dict[str, _Tally]) -> Statistics:
         calls=dict(calls),
         statements=dict(statements),
         unread=tuple(name for name, tally in tallies.items() if tally.counts is None),
+        lowers=all(tally.lowers for tally in tallies.values()),
     )

@@ -14,8 +14,10 @@ from workbench.gui import theme
 from workbench.gui.widgets.text import menu_text
 from workbench.gui.workspace import Workspace
 from workbench.members import modules_in
+from workbench.model import traces
 
 MENUS = ("File", "Edit", "Pipeline", "Schedule", "Run", "View", "Help")
+_MENU_NEEDS = {"Schedule": traces.ABILITY}
 
 Choices = Iterable[tuple[str, Callable[[], object]]]
 Handler = TypeVar("Handler", bound=Callable[[Workspace], object])
@@ -28,7 +30,8 @@ class Command:
 
     `place` is the menu and a rank in it; a separator stands wherever the tens change. A `local`
     shortcut works only in a widget that has added the action. A `submenu`'s function gives
-    Choices each time that it opens.
+    Choices each time that it opens. It is hidden while the compiler lacks the ability that it, or
+    its menu, `needs`.
     """
 
     id: str
@@ -41,6 +44,7 @@ class Command:
     checked: Callable[[Workspace], bool] | None = None
     local: bool = False
     submenu: bool = False
+    needs: str | None = None
 
     def __call__(self, handler: Handler) -> Handler:
         COMMANDS[self.id] = (self, handler)
@@ -83,8 +87,8 @@ def install(workspace: Workspace, bar: QMenuBar) -> dict[str, QMenu]:
     for module in modules:
         if hasattr(module, "watch"):
             module.watch(workspace)
-    workspace.commands_stale.connect(lambda: _refresh(workspace))
-    _refresh(workspace)
+    workspace.commands_stale.connect(lambda: _refresh(workspace, menus))
+    _refresh(workspace, menus)
     return menus
 
 
@@ -121,9 +125,18 @@ def _offer(menu: QMenu, choices: object, workspace: Workspace) -> None:
         menu.addAction("(none)").setEnabled(False)
 
 
-def _refresh(workspace: Workspace) -> None:
+def _refresh(workspace: Workspace, menus: dict[str, QMenu]) -> None:
+    catalogue = workspace.catalogue
+
+    def offered(ability: str) -> bool:
+        return ability in catalogue.abilities or not catalogue.passes
+
+    for title, ability in _MENU_NEEDS.items():
+        menus[title].menuAction().setVisible(offered(ability))
     for name, action in workspace.actions.items():
         command = COMMANDS[name][0]
+        if needs := command.needs or _MENU_NEEDS.get(command.place[0]):
+            action.setVisible(offered(needs))
         if command.enabled:
             action.setEnabled(bool(command.enabled(workspace)))
         if command.checked:

@@ -19,6 +19,13 @@ def read(function: Function) -> Graph:
     return graph
 
 
+def lowers(dialect: str) -> bool:
+    """Whether text of this dialect can come to hold kernels and allocations."""
+    return dialect not in names_in(__name__) or hasattr(
+        importlib.import_module(f"{__name__}.{dialect}"), "allocations"
+    )
+
+
 def allocations(dialect: str, graph: Graph) -> list[int | None]:
     """The bytes of each allocation in a graph that `read` gave; None where they are not fixed.
 

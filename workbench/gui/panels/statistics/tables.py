@@ -73,6 +73,7 @@ class ChangeTable(_Table):
             item = _change(metric.title, metric, metric.of(before), result)
             item.setToolTip(0, tooltip(metric.meaning))
             self.addTopLevelItem(item)
+            item.setHidden(not metric.applies(before))
             if parts:
                 item.addChildren(_parts(metric, parts(before), parts(after) if after else None))
                 item.setExpanded(self._unfolded.get(metric.title, False))
@@ -98,6 +99,8 @@ class StepTable(_Table):
 
     def show_steps(self, spans: Sequence[Span], figures: dict[int, Statistics]) -> None:
         """`figures` are by snapshot."""
+        for column, metric in enumerate(_BRIEF, 1):
+            self.setColumnHidden(column, not metric.applies(figures[0]))
         self._rows = {None: _step("input", figures[0], figures[0])}
         for span in spans:
             title = "    " * span.depth + span.label
