@@ -1,4 +1,4 @@
-"""Trace files and tuning databases, as TVM wrote them now and earlier, and as people damage them."""
+"""Trace files and tuning databases, as TVM wrote them now and earlier, and damaged ones."""
 
 import json
 import math

@@ -244,7 +244,8 @@ def test_the_steps_before_a_bad_instruction_stay_viewable(load, page, shown):
     rows, decisions = load(spoil=lambda written: written[0][6][1].append("l1"))
     assert page.details.failure.text().startswith("Instruction 6 (Reorder) failed.")
     assert same(shown(), replayed(MATMUL, [rows[:6], decisions[:2]])["main"])
-    assert "was not applied" in page.step.caption.text() and len(cells(page, 1)) == len(rows)
+    assert page.step.caption.text().startswith("Instruction 6 was not applied.")
+    assert len(cells(page, 1)) == len(rows)
 
 
 def test_a_plugin_provides_decisions_and_its_crash_is_contained(

@@ -52,10 +52,11 @@ class Playback(QObject):
         self.rows: tuple[int, ...] = ()
         self.index = START
         self._task: Task[Any] | None = None
-        self._fetching = False
-        self._document.replaced.connect(lambda: self.select(len(self._document.trace) - 1))
+        self._fetching = self._untried = False
+        self._document.replaced.connect(self._start_over)
         self._document.changed.connect(self.refresh)
         self._subject.changed.connect(self.refresh)
+        self._subject.changed.connect(self._start_over)
         workspace.backend.described.connect(self._follow_plugins)
         for signal in (self.replayed, self.selected):
             signal.connect(workspace.commands_stale)
@@ -114,6 +115,11 @@ class Playback(QObject):
         plugins = self._workspace.backend.describable().plugins
         self._replay(Setup(functions, trace, document.seed, plugins, self.provider), None)
 
+    def _start_over(self) -> None:
+        """Another trace or function: show the result, or else the instruction that fails."""
+        self._untried = True
+        self.select(len(self._document.trace) - 1)
+
     def _follow_plugins(self, catalogue: Catalogue) -> None:
         if self.provider:
             known = self.provider in replay.providers(catalogue)
@@ -133,6 +139,9 @@ class Playback(QObject):
                 found = replace(found, status=death.status, fault=death.fault)
             self.setup, self.replay, self._document.taken = setup, found, found.decisions
             self.replayed.emit()
+            if self._untried and found.fault:
+                self.select(found.fault.step)
+            self._untried = False
             self._fetch()
 
         self._workspace.waiter.when(

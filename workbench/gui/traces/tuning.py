@@ -11,7 +11,6 @@ from workbench.gui.traces.subject import Subject
 from workbench.gui.waiting import Activity, in_thread
 from workbench.gui.workspace import Workspace
 from workbench.model.errors import UserError
-from workbench.model.traces.replay import Functions
 from workbench.storage import tuning_database
 from workbench.storage.tuning_database import Database, Record
 
@@ -25,8 +24,7 @@ class Tuning(QObject):
         self._subject = workspace.service(Subject)
         self.database: Database | None = None
         self._workload: int | None = None
-        self._paired: Functions | None = None
-        self._subject.changed.connect(self._note_pairing)
+        workspace.service(TraceDocument).replaced.connect(self._forget_workload)
 
     def open(self, path: Path, then: Callable[[], object]) -> None:
         def take(database: Database) -> None:
@@ -43,22 +41,21 @@ class Tuning(QObject):
         database, opened = self.database, record.open()
         assert database is not None
         name = database.folder.name
-        known = record.workload == self._workload and self._paired is self._subject.functions
+        known = record.workload == self._workload and bool(self._subject.functions)
         if not known:
             self._subject.clear()
         self._workspace.service(TraceDocument).reset(opened, f"record {record.line} of {name}")
+        self._workload = record.workload
         if known:
             return
-        self._workload, self._paired = record.workload, None
         if stored := database.workloads[record.workload].stored:
             origin = f"workload {record.workload} of {name}"
             self._subject.from_workload(stored, origin, self._ask_for_module)
         else:
             self._ask_for_module(UserError("The database lacks the record's workload."))
 
-    def _note_pairing(self) -> None:
-        if self._paired is None and self._subject.functions:
-            self._paired = self._subject.functions
+    def _forget_workload(self) -> None:
+        self._workload = None
 
     def _ask_for_module(self, error: UserError) -> None:
         offers = (("Choose the module…", self._workspace.actions["trace.from-file"].trigger),)

@@ -25,6 +25,8 @@ class Bar(QWidget):
         actions = workspace.actions
         self.title = label(bold=True)
         self.function = QComboBox(placeholderText="no function", minimumContentsLength=14)
+        self.function.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.function.setMaximumWidth(300)
         self.function.setAccessibleName("Function")
         self.origin = label(muted=True)
         self.origin.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

@@ -140,6 +140,8 @@ class InstructionView(QTreeView):
         workspace.service(TraceDocument).changed.connect(self._refresh)
         self._playback.replayed.connect(self._refresh)
         self._playback.selected.connect(self._follow)
+        # The details below may have grown over the selected row.
+        self._playback.stepped.connect(lambda: self.scrollTo(self.currentIndex()))
         self._follow()
 
     def _refresh(self) -> None:

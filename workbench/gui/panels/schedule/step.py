@@ -24,8 +24,6 @@ class StepTab(QWidget):
         self.diff = DiffView(workspace)
         # A function is short, and most instructions that define a variable change none of it.
         self.diff.whole.click()
-        # A schedule renumbers nothing, and loop names are what the user follows.
-        self.diff.exact.click()
         self.tree = LoopTree(workspace)
         self.variables = TextTable("Variables", ("Variable", "Stands for"))
         below = QSplitter(Qt.Orientation.Horizontal)
@@ -69,5 +67,6 @@ class StepTab(QWidget):
         index, shown = self._playback.index, self._playback.shown
         skipped = f"Instruction {index} was not applied. " * (index != shown)
         if shown == START:
-            return f"{skipped}The function before any instruction. Right-click a loop to begin."
+            advice = " Right-click a loop to begin." * (not self._document.trace)
+            return f"{skipped}The function before any instruction.{advice}"
         return f"{skipped}After instruction {shown}{'' if changed else ', which changes no IR'}."

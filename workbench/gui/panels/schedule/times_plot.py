@@ -60,6 +60,7 @@ class TimesPlot(QWidget):
             view = self.view = pyqtgraph.PlotWidget(enableMenu=False)
             view.setLabel("bottom", self._across)
             view.getAxis("left").tickStrings = lambda values, *_: [short(10**v) for v in values]
+            view.getAxis("bottom").enableAutoSIPrefix(False)
             view.getAxis("left").setWidth(60)
             view.setMouseEnabled(x=False, y=False)
             view.hideButtons()
