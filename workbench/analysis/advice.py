@@ -49,8 +49,8 @@ def survey(lab: Lab, project: Project, calls: Sequence[Call], on_trial: OnTrial)
 def cures(lab: Lab, run: Run, failed: Span) -> list[Call]:
     """The passes that, run just before a step that failed, let it succeed.
 
-    Those that the pipeline has later on come first, as the very steps that they are. Any other
-    counts only if the step then does something: taking away its work is no cure.
+    Those that the pipeline has later on, or has off, come first, as the very steps that they are.
+    Taking away a step's work is no cure, so it has to change the IR then, unless it only verifies.
     """
     steps = [step for _, step in walk(run.project.pipeline)]
     step = find(run.project.pipeline, failed.step)
@@ -60,10 +60,10 @@ def cures(lab: Lab, run: Run, failed: Span) -> list[Call]:
     own = [s for n, s in enumerate(steps) if n > steps.index(step) or not s.enabled]
     later = {s.id: s for s in reversed(own) if isinstance(s, Call) and catalogue.entry(s.id)}
     others = [call for call in candidates(catalogue) if call.id not in later]
-    found = []
+    found, verifies = [], step.label.startswith("Verify")
 
     def note(call: Call, trial: Trial) -> None:
-        if trial.effect == "changes" or (trial.effect == "nothing" and call.id in later):
+        if trial.effect == "changes" or (trial.effect == "nothing" and verifies):
             found.append(call)
 
     calls = [Call(c.id, c.arguments, uid=c.uid) for c in (*reversed(later.values()), *others)]

@@ -32,17 +32,18 @@ class Checker:
         self._evaluation, self._project, self._module = evaluation, project, module
         self._tolerance = (project.checks.rtol, project.checks.atol)
         self._pulse = pulse
+        self._gaps: list[str] = []
+        self.entries = list(self._callable())
+        self.samples.check_sizes()
 
     def briefing(self) -> Briefing:
-        guessed = any(self.samples.guessed(entry) for entry in self._callable([]))
+        guessed = any(self.samples.guessed(entry) for entry in self.entries)
         return Briefing(self._evaluation.lowering, self._outside(), guessed)
 
     def build(self, stage: Module, optimise: bool = False) -> Program:
-        gaps: list[str] = []
-        entries = list(self._callable(gaps))
-        if not entries:
-            raise UserError(gaps[0] if gaps else "The module has no function to call.")
-        for entry in entries:
+        if not self.entries:
+            raise UserError(next(iter(self._gaps), "The module has no function to call."))
+        for entry in self.entries:
             if entry not in self._evaluation.entries(stage):
                 raise UserError(f"The signature changed: {entry} is no longer an entry function.")
             before, after = (
@@ -62,8 +63,8 @@ class Checker:
     def observe(self, program: Program) -> Reference:
         """A sample that fails or says nothing is left out, as long as another is of use."""
         expected: list[Expected] = []
-        gaps: list[str] = []
-        for entry in self._callable(gaps):
+        gaps = list(self._gaps)
+        for entry in self.entries:
             reasons = []
             for sample in range(count := self.samples.count(entry)):
                 try:
@@ -88,12 +89,13 @@ class Checker:
                 return Mismatch(message, expected)
         return None
 
-    def _callable(self, gaps: list[str]) -> Iterator[str]:
+    def _callable(self) -> Iterator[str]:
         for entry in self.samples.entries:
             try:
-                self.samples.formals(entry)
-            except UserError as error:
-                gaps.append(str(error))
+                self.samples.arguments(entry, 0)
+            except Exception as error:
+                cause = str(error) if isinstance(error, UserError) else explain(error)
+                self._gaps.append(f"No inputs can be made for {entry}. {cause}")
             else:
                 yield entry
 
@@ -126,7 +128,7 @@ class Checker:
             given = Expected(samples.entries[0], 0, tuple(map(encoded, samples.expected)))
             name = Path(self._project.checks.arrays or "").name
             return Reference(f"the outputs in {name}", True, (given,))
-        entry = next(self._callable([]), None)
+        entry = next(iter(self.entries), None)
         runtime = source and self._evaluation.outside(source, self._module)
         if not entry or not runtime:
             return None

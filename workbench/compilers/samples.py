@@ -35,6 +35,7 @@ class Samples:
         self._evaluation, self._module, self._checks = evaluation, module, checks
         self._given: dict[str, Any] = {}
         self._sizes = dict(checks.sizes)
+        self._symbols: set[str] = set()
         self._formals: dict[tuple[str, int], list[Formal] | None] = {}
         self.entries = evaluation.entries(module)
         self.expected: list[Any] = []
@@ -55,16 +56,23 @@ class Samples:
         def size(symbol: str) -> int:
             # Sizes that have no name usually have to match one another.
             turn = met.setdefault("?" if symbol.startswith("?") else symbol, len(met)) + sample
+            self._symbols.add(symbol)
             return self._sizes.get(symbol, _SIZES[turn % len(_SIZES)])
 
         return size
+
+    def check_sizes(self) -> None:
+        """Once the entries' parameters have been asked for, refuse a size that none of them has."""
+        if unknown := self._checks.sizes.keys() - self._symbols:
+            known = ", ".join(sorted(self._symbols)) or "none"
+            raise UserError(f"No input has a symbolic size {min(unknown)}. They have {known}.")
 
     def formals(self, entry: str, sample: int = 0) -> list[Formal]:
         if (entry, sample) not in self._formals:
             found = self._evaluation.constrained(self._module, entry, self.sizes(sample))
             self._formals[entry, sample] = found
         if (formals := self._formals[entry, sample]) is None:
-            raise UserError(f"{entry} is lowered so far that its parameters are no longer known.")
+            raise UserError("It is lowered so far that its parameters are no longer known.")
         return formals
 
     def guessed(self, entry: str) -> bool:

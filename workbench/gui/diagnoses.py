@@ -123,7 +123,7 @@ class Diagnoses(QObject):
             selection.set_function(found.place.function)
             selection.set_line(found.place.line, found.place.after)
         focused = self._workspace.window.focusWidget()
-        self._workspace.reveal.emit("Diff")
+        self._workspace.reveal.emit("Text" if span.after is None else "Diff")
         if focused:
             focused.setFocus()
 

@@ -1,6 +1,5 @@
 """Runs a reproducer as its reader will: in a plain Python, in a folder that holds nothing else."""
 
-import os
 import subprocess
 import time
 from contextlib import suppress
@@ -24,12 +23,10 @@ def prove(lab: Lab, script: Script, kind: Kind, limits: Limits, folder: Path) ->
     folder.mkdir()
     file, log = folder / "reproducer.py", folder / "output"
     file.write_text(script.text, encoding="utf-8")
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with log.open("wb") as sink:
         process = psutil.Popen(
             [interpreter.current(), "-X", "utf8", file.name],
             cwd=folder,
-            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=sink,
             stderr=sink,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,8 +14,8 @@ from workbench.analysis.lab import Lab, patient
 from workbench.model.catalogue import SKIP_MATCHING
 from workbench.model.diagnosis import Diagnosis
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Steps, find
-from workbench.model.project import Input
+from workbench.model.pipeline import Call, find
+from workbench.model.project import Project
 from workbench.model.run import Run, Span
 from workbench.protocol.diagnosis import Extract, ListCalls, Mismatch
 
@@ -32,7 +33,7 @@ class Reduction:
         self.dropped: tuple[str, ...] = ()
         self.mismatch: Mismatch | None = None
         self.outside = False
-        self._judges = {_name(self.project.input): judge} if judge else {}
+        self._judges = {_origin(self.project): judge} if judge else {}
         self._tried: dict[tuple[object, ...], bool] = {}
         self._last = found.culprit or found.suspects[-1]
         self._steps = _flattened(found.run, self._last)
@@ -42,24 +43,29 @@ class Reduction:
 
     def shrink(self, functions: bool) -> bool:
         """False if the fault does not come back from a plain list of the passes that ran."""
-        steps = tuple(self._steps.values())
-        idle = {s.uid for n, s in self._steps.items() if self._is_idle(n)}
-        starts = (steps[-1:], tuple(step for step in steps if step.uid not in idle), steps)
-        if not any(self._holds(start, self.project.input) for start in starts):
+        spans, steps = self._found.run.spans, tuple(self._steps.values())
+        busy = tuple(step for n, step in self._steps.items() if spans[n].outcome != "unchanged")
+        # What SkipAfter skipped is not in the list, and the other built-in ones only watch.
+        instruments = tuple(
+            call
+            for call in self.project.instruments
+            if call.id == SKIP_MATCHING or not call.id.startswith("instrument.")
+        )
+        starts = (steps[-1:], busy, steps)
+        if not any(self._holds(pipeline=start, instruments=instruments) for start in starts):
             return False
         self._shrink_passes()
-        if functions and self._shrink_functions():
-            self._shrink_passes()
+        minimal(self.project.plugins, lambda kept: self._holds(plugins=tuple(kept)))
+        if functions:
+            self._shrink_functions()
+        self._shrink_passes()
         return True
-
-    def _is_idle(self, index: int) -> bool:
-        return index != self._last.index and self._found.run.spans[index].outcome == "unchanged"
 
     def _shrink_passes(self) -> None:
         *others, last = self.project.pipeline
-        minimal(others, lambda kept: self._holds((*kept, last), self.project.input))
+        minimal(others, lambda kept: self._holds(pipeline=(*kept, last)))
 
-    def _shrink_functions(self) -> bool:
+    def _shrink_functions(self) -> None:
         whole, limits = self.project, patient(self.project.limits)
         calls = self._lab.ask(ListCalls(whole), limits)
         inputs = {frozenset(calls): whole.input}
@@ -70,26 +76,19 @@ class Reduction:
             if names not in inputs:
                 request = Extract(whole, tuple(names), str(self._folder))
                 inputs[names] = self._lab.ask(request, limits)
-            return self._holds(whole.pipeline, inputs[names])
+            return self._holds(input=inputs[names])
 
         kept = _closure(minimal(list(calls), holds), calls)
-        self.project = replace(whole, input=inputs[kept])
         self.dropped = tuple(name for name in calls if name not in kept)
-        return bool(self.dropped)
 
-    def _holds(self, steps: Steps, source: Input | None) -> bool:
-        """Try a candidate. One that has the fault becomes `project`."""
-        project = self._found.run.project
-        # What SkipAfter skipped is not in the list, and the other built-in ones only watch.
-        instruments = tuple(
-            call
-            for call in project.instruments
-            if call.id == SKIP_MATCHING or not call.id.startswith("instrument.")
-        )
-        candidate = replace(project, input=source, pipeline=steps, instruments=instruments)
-        key = (_name(source), *(step.uid for step in steps))
+    def _holds(self, **changes: Any) -> bool:
+        """Try `project` with some fields changed. If the fault is still there, keep the change."""
+        candidate = replace(self.project, **changes)
+        key = (_origin(candidate), *(step.uid for step in candidate.pipeline))
         if key not in self._tried:
-            self._lab.say(f"Reducing: trying {len(steps)} of {len(self._steps)} passes")
+            self._lab.say(
+                f"Reducing: trying {len(candidate.pipeline)} of {len(self._steps)} passes"
+            )
             try:
                 self._tried[key] = self._has_fault(self._lab.run(candidate))
             except UserError:
@@ -112,7 +111,7 @@ class Reduction:
         stages = stages_of(run)
         if broken or not stages or stages[-1].step != uid:
             return False
-        name = _name(run.project.input)
+        name = _origin(run.project)
         judge = self._judges[name] = self._judges.get(name) or Judge(self._lab, run)
         if judge.reference is None or not (mismatch := judge.verdict(run, stages).mismatch):
             return False
@@ -149,8 +148,9 @@ def _closure(roots: Collection[str], calls: Mapping[str, Collection[str]]) -> fr
     return frozenset(reached)
 
 
-def _name(source: Input | None) -> str:
-    return source.label if source else ""
+def _origin(project: Project) -> tuple[str, ...]:
+    """What decides the results of the input."""
+    return (project.input.label if project.input else "", *project.plugins)
 
 
 def _gist(message: str) -> list[str]:

@@ -38,23 +38,19 @@ class Judge:
         self._verdicts: dict[tuple[object, ...], Verdict] = {}
         self.builds = 0
         self.crashed = False
+        self.lowering: tuple[str, ...] = ()
+        self.outside: Reference | None = None
+        self.reference: Reference | None = None
         lab.say("Making inputs")
-        briefing = lab.ask(Brief(run.project), patient(self._limits))
-        self.lowering, self.outside = briefing.lowering, briefing.outside
-        self.reference: Reference | None = self.outside
-        self.input = Verdict()
-        lab.say("Building and running the input")
         try:
-            self._prepare(run, 0)
-            if self.outside:
-                self.input = Verdict(self._ran(Check(self.outside)))
-        except UserError as error:
-            self.input = Verdict(obstacle=str(error))
-        if self.input.right:
-            try:
-                self.reference = self._ran(Observe())
-            except UserError as error:
-                self.input = self.input if self.outside else Verdict(obstacle=str(error))
+            briefing = lab.ask(Brief(run.project), patient(self._limits))
+        except Interrupted as error:
+            self.input = Verdict(obstacle=f"No inputs can be made for it. {error}")
+            return
+        self.lowering = briefing.lowering
+        self.reference = self.outside = briefing.outside
+        lab.say("Building and running the input")
+        self.input = self._on_input(run)
         self.crashed &= not briefing.guessed
 
     def verdict(self, run: Run, stages: list[Span]) -> Verdict:
@@ -76,6 +72,19 @@ class Judge:
             return bool(self._judged(self._lab.run(bare), 0).right)
         except UserError:
             return False
+
+    def _on_input(self, run: Run) -> Verdict:
+        """Unless an outside reference says that it is wrong, the input becomes the reference."""
+        verdict = self._judged(run, 0) if self.outside else None
+        if verdict and not verdict.right:
+            return verdict
+        try:
+            if verdict is None:
+                self._prepare(run, 0)
+            self.reference = self._ran(Observe())
+        except UserError as error:
+            return verdict or Verdict(obstacle=str(error))
+        return Verdict()
 
     def _judged(self, run: Run, number: int) -> Verdict:
         assert self.reference is not None

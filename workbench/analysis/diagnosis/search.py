@@ -8,9 +8,11 @@ from workbench.analysis.lab import Lab, patient
 from workbench.model import wording
 from workbench.model.catalogue import SEQUENTIAL
 from workbench.model.diagnosis import Diagnosis, Kind, Unchecked
+from workbench.model.errors import UserError
 from workbench.model.run import Run, Span
 from workbench.protocol.diagnosis import Flaw, Verify
 from workbench.protocol.runs import RunRef
+from workbench.runner.task import Interrupted
 
 NOT_INDEPENDENT = (
     "It is not independently checked: building any stage runs this pass too. Give expected "
@@ -82,7 +84,15 @@ def locate(lab: Lab, run: Run, can_build: bool) -> tuple[Diagnosis, Judge | None
 
 
 def _flaw(lab: Lab, run: Run, *numbers: int) -> Flaw | None:
-    return lab.ask(Verify(RunRef.of(run), numbers), patient(run.project.limits))
+    """IR that kills the verifier is flawed. IR that is lost is not: building it will say so."""
+    try:
+        return lab.ask(Verify(RunRef.of(run), numbers), patient(run.project.limits))
+    except UserError as error:
+        if not (isinstance(error, Interrupted) and error.status == "crash"):
+            return None
+        if len(numbers) == 1:
+            return Flaw(numbers[0], f"Verifying it ends the process. {error}")
+    return next(filter(None, (_flaw(lab, run, number) for number in numbers)), None)
 
 
 def _by_results(lab: Lab, run: Run, stages: list[Span], judge: Judge) -> Diagnosis:

@@ -158,7 +158,7 @@ def _time(request: diagnosis.Time, session: Session) -> Timing:
     began = time.perf_counter()
     program = checker.build(module, optimise=True)
     built = time.perf_counter() - began
-    entry = checker.samples.entries[0]
+    entry = checker.entries[0]
     arguments = checker.samples.arguments(entry, 0)
     try:
         latencies = _latencies(program.bound(entry, arguments))

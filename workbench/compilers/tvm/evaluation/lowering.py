@@ -119,6 +119,9 @@ class Program:
             done = {"relax.transform.VMShapeLower"} if has_lowered_shapes(module) else set()
             with target:
                 module = lowered(module.clone(), [p for p in RELAX_LOWERING if p not in done])
+        elif "main" in module and "global_symbol" not in module["main"].attrs:
+            module = module.clone()
+            module["main"] = module["main"].with_attr("global_symbol", "main")
         primitives = only(module, lambda function: isinstance(function, tirx.PrimFunc))
         self.names = {str(var.name_hint) for var in primitives.get_global_vars()}
         if self.names:

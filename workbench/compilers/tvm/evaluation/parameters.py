@@ -15,14 +15,14 @@ _PACKED_PREFIX = "__tvm_ffi_"
 
 
 def entries(module: Any) -> dict[str, Any]:
-    """The public Relax functions by their symbols; in a module without Relax, the PrimFuncs."""
+    """The Relax functions, or in a module without any the PrimFuncs: the public ones, or `main`."""
     kind = relax.Function if has_relax(module) else tirx.PrimFunc
     named = {
         str(symbol).removeprefix(_PACKED_PREFIX): function
         for function in module.functions.values()
         if isinstance(function, kind) and (symbol := function.attrs.get("global_symbol"))
     }
-    if not named and kind is relax.Function and "main" in module:
+    if not named and "main" in module and isinstance(module["main"], kind):
         named["main"] = module["main"]
     return dict(sorted(named.items(), key=lambda item: (item[0] != "main", item[0])))
 

@@ -56,6 +56,7 @@ class WorthPanel(Panel):
         headings = ("Pipeline", "Latency", "Kernel calls", "Compile time", "Latency is")
         self.table = TextTable("Variants", headings, numeric=(1, 2, 3))
         self.kernels = TextTable("Kernels", ("Kernel", "Calls", "Time", "Share"), (1, 2, 3))
+        self.kernels.header().setStretchLastSection(False)
         self.heading, self.note = label(bold=True), label(muted=True)
         self.graph = QPushButton("Show on the Graph")
         self.graph.clicked.connect(self._show_on_graph)
