@@ -1,0 +1,58 @@
+"""How many builds it takes to locate a wrong pass in MiniLM's default pipeline.
+
+A plugin's pass that skews the arithmetic is planted at three places in turn: before legalization,
+after fusion, and last. The builds are the requests for one that reach the worker, up to the moment
+that the culprit is named; reduction is left out. The worst of the three is held to
+2 + ceil(log2(passes)). The pipeline without the plant must be found to have no fault.
+"""
+
+import math
+import time
+
+from msgspec.structs import replace
+
+from tests import faults, models
+from tests.benchmarks.figures import Figure
+from workbench.analysis.diagnosis.procedure import Procedure
+from workbench.analysis.lab import Lab
+from workbench.model import wording
+from workbench.model.pipeline import Call
+from workbench.model.project import Project
+from workbench.protocol.diagnosis import Prepare
+from workbench.protocol.runs import ExpandPreset
+from workbench.runner.worker import Worker
+
+
+class CountingWorker(Worker):
+    builds = 0
+
+    def submit(self, request, *rest, **named):
+        self.builds += isinstance(request, Prepare)
+        return super().submit(request, *rest, **named)
+
+
+def located(worker, project):
+    worker.builds, began = 0, time.perf_counter()
+    found = Procedure(Lab(worker), project).locate()
+    return found, worker.builds, wording.duration(time.perf_counter() - began)
+
+
+def measure():
+    with CountingWorker() as worker:
+        project = Project(models.minilm(), plugins=(faults.PLANTED,))
+        steps = worker.submit(ExpandPreset(project, "default")).result()
+        found, builds, took = located(worker, replace(project, pipeline=steps))
+        assert found.kind == "none", found.message
+        yield Figure("clearing MiniLM's default pipeline", builds, 2, took, " builds")
+
+        labels, counts, details = [step.label for step in steps], [], []
+        for place in (labels.index("LegalizeOps"), labels.index("FuseTIR") + 1, len(steps)):
+            pipeline = (*steps[:place], Call("planted.SkewSums"), *steps[place:])
+            found, builds, took = located(worker, replace(project, pipeline=pipeline))
+            assert found.kind == "wrong-result", found.message
+            assert found.run.step_path(found.culprit) == (place,)
+            counts.append(builds)
+            details.append(f"step {place + 1}: {builds} in {took}")
+        allowed = 2 + math.ceil(math.log2(len(pipeline)))
+        name = f"locating a wrong pass among {len(pipeline)} on MiniLM"
+        yield Figure(name, max(counts), allowed, "; ".join(details), " builds")

@@ -1,0 +1,155 @@
+"""Diagnose, advice and timing in the window. Each starts a compiler of its own."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QDialogButtonBox
+
+from tests import faults
+from workbench.gui.advice import Trials
+from workbench.gui.diagnoses import Diagnoses
+from workbench.gui.dialogs.checks import ChecksDialog
+from workbench.gui.kernel_shares import KernelShares
+from workbench.gui.marks import Marks
+from workbench.gui.step_notes import StepNotes
+from workbench.model.project import Checks
+from workbench.storage import project_file
+
+PATIENCE_MS = 180_000
+
+
+@pytest.fixture
+def run_case(run_text):
+    def run(name):
+        module, case = faults.case(name)
+        return run_text(", ".join(case["passes"]), module.read_text())
+
+    return run
+
+
+def press(problems, text):
+    next(button for button in problems.buttons if button.text() == text).click()
+
+
+def labels(workspace):
+    return [step.label for step in workspace.project.pipeline]
+
+
+def test_a_diagnosis_shows_everywhere_and_hands_over_its_files(
+    workspace, panel, run_case, settle, monkeypatch, tmp_path
+):
+    run_case("illformed-kill-in-dataflow")
+    workspace.actions["run.diagnose"].trigger()
+    problems, selection = panel("Problems"), workspace.selection
+    assert problems.list.item(0).text() == "Diagnosing…"
+    settle()
+    assert (
+        problems.list.item(0).text() == "Diagnosis: KillAfterLastUse (step 3) leaves ill-formed IR."
+    )
+    assert selection.span.label == "KillAfterLastUse" and panel("Diff").isVisible()
+    line = workspace.stage.after.function(selection.function).text.splitlines()[selection.line - 1]
+    assert "kill_tensor(a)" in line
+    marks = workspace.service(Marks).on(selection.run)
+    assert [(mark.span, mark.tone) for mark in marks] == [(selection.span.index, "error")]
+    steps = panel("Sequential").model
+    assert steps.note(steps.root.children[2]) == ("leaves ill-formed IR", "error")
+
+    monkeypatch.setattr("workbench.gui.diagnoses.ask_to_save", lambda *_: tmp_path / "r.py")
+    press(problems, "Save Reproducer…")
+    press(problems, "Copy Bug Report")
+    assert (tmp_path / "r.py").read_text().strip() in QGuiApplication.clipboard().text()
+    press(problems, "Use Smallest Pipeline")
+    assert labels(workspace) == ["KillAfterLastUse"]
+    workspace.runs.start()
+    settle()
+    assert workspace.service(StepNotes).on(workspace.project.pipeline[0].uid) is None
+
+
+def test_stop_ends_a_diagnosis_and_the_users_run_never_waits_for_it(
+    qtbot, workspace, run_text, settle
+):
+    first = run_text("LegalizeOps")
+    workspace.actions["run.diagnose"].trigger()
+    workspace.runs.start()
+    qtbot.waitUntil(lambda: not workspace.runs.running, timeout=PATIENCE_MS)
+    assert workspace.selection.run is not first and workspace.selection.run.status == "ok"
+    workspace.actions["run.stop"].trigger()
+    settle()
+    assert workspace.service(Diagnoses).found is None and not workspace.notices.standing
+
+
+def test_a_failed_step_is_flagged_with_its_cure(workspace, panel, run_case, settle):
+    workspace.settings.look_for_cures = True
+    run_case("exception-opaque-before-init")
+    note = workspace.service(StepNotes).on(workspace.project.pipeline[2].uid)
+    assert note.text == "needs LowerInitBlock first"
+    problems = panel("Problems")
+    problems.list.setCurrentRow(1)
+    press(problems, "Put LowerInitBlock First")
+    assert labels(workspace)[2:] == ["LowerInitBlock", "ConvertBlocksToOpaque", "LowerOpaqueBlock"]
+    workspace.runs.start()
+    settle()
+    assert workspace.selection.run.status == "ok" and problems.body.hint.text()
+
+
+def test_the_catalogue_is_filtered_by_trials_at_the_selected_step(
+    qtbot, workspace, panel, run_text
+):
+    run_text("FoldConstant, LegalizeOps")
+    passes, trials = panel("Passes"), workspace.service(Trials)
+    passes.query.setText("LegalizeOps")
+    passes.advice.setCurrentText("Changes the IR here")
+
+    def is_offered_after(index):
+        workspace.selection.set_steps([workspace.project.pipeline[index].uid])
+        qtbot.waitUntil(
+            lambda: "relax.transform.LegalizeOps" in trials.results, timeout=PATIENCE_MS
+        )
+        passes.refresh()
+        return not passes.tree.topLevelItem(0).isHidden()
+
+    assert is_offered_after(0) and not is_offered_after(1)
+    workspace.runs.start()
+    tried = []
+    workspace.runs.state_changed.connect(lambda: tried.append(len(trials.results)))
+    paused_at = len(trials.results)
+    qtbot.waitUntil(lambda: bool(tried), timeout=PATIENCE_MS)
+    assert tried == [paused_at]
+    qtbot.waitUntil(lambda: trials.status == "Tried after LegalizeOps", timeout=PATIENCE_MS)
+
+
+def test_worth_fills_its_tables_and_the_graph(workspace, panel, run_text, settle):
+    run = run_text("LegalizeOps, AnnotateTIROpPattern, FuseOps, FuseTIR")
+    worth = panel("Worth")
+    worth.steps.item(2).setCheckState(Qt.CheckState.Checked)
+    worth.rounds.setValue(1)
+    worth.measure.click()
+    settle()
+    rows = [worth.table.topLevelItem(row) for row in range(2)]
+    assert [row.text(0) for row in rows] == ["as it is", "without FuseOps"]
+    assert int(rows[0].text(2)) < int(rows[1].text(2))
+    assert all(chart.items for chart in worth.bars.charts)
+    shares = workspace.service(KernelShares).of(run)
+    assert worth.kernels.topLevelItem(0).text(0) == max(shares, key=shares.get)
+    assert shares.keys() <= workspace.stage.after.listing.keys()
+
+
+def test_inputs_and_tolerances_are_checked_and_saved_with_the_project(workspace, tmp_path):
+    dialog = ChecksDialog(workspace)
+    accept = dialog.buttons.button(QDialogButtonBox.StandardButton.Ok)
+    arrays = tmp_path / "in.npz"
+    arrays.touch()
+    for field, wrong, right in (
+        (dialog.rtol, "-1", "1e-3"),
+        (dialog.sizes, "n", "n=3, m = 4"),
+        (dialog.arrays, str(tmp_path / "absent.npz"), str(arrays)),
+    ):
+        field.setText(wrong)
+        assert not accept.isEnabled() and dialog.trouble.text()
+        field.setText(right)
+    assert accept.isEnabled()
+    workspace.document.edit("Set", checks=dialog.checks())
+    workspace.document.save(tmp_path / "p.pwb")
+    assert str(tmp_path) not in (tmp_path / "p.pwb").read_text()
+    stored = project_file.load(tmp_path / "p.pwb").checks
+    assert stored == Checks(str(arrays), 1e-3, None, 0, {"n": 3, "m": 4})
