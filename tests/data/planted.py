@@ -3,7 +3,7 @@
 import tvm
 import tvm_ffi
 from tvm import relax, tirx
-from tvm.transform import module_pass
+from tvm.ir.transform import module_pass
 
 
 def rewritten(mod, kind, change, only=None):

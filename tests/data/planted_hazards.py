@@ -1,21 +1,15 @@
-"""A plugin of passes that take the process down, and a wrong legalization."""
+"""A plugin with a wrong legalization, and a pass that takes 1.2 GB."""
 
-import os
 import time
 
 import tvm
 from tvm import topi
-from tvm.transform import module_pass
+from tvm.ir.transform import module_pass
 
 
 @tvm.ir.register_op_attr("relax.nn.relu", "FLegalize", level=20)
 def _relu(builder, call):
     return builder.call_te(topi.abs, call.args[0])
-
-
-@module_pass(opt_level=0)
-def Abort(mod, ctx):
-    os.abort()
 
 
 @module_pass(opt_level=0)
