@@ -8,7 +8,9 @@ from workbench.compilers.checking import decoded, encoded
 
 DEFAULT = (None, None)
 ANY_ARRAY = arrays.arrays(
-    arrays.floating_dtypes(endianness="=") | arrays.integer_dtypes(endianness="=") | arrays.boolean_dtypes(),
+    arrays.floating_dtypes(endianness="=")
+    | arrays.integer_dtypes(endianness="=")
+    | arrays.boolean_dtypes(),
     arrays.array_shapes(min_dims=0, min_side=0),
 )
 
