@@ -3,13 +3,15 @@
 The traces are made with TVM on a function of 25 independent matrix products, and cut to length.
 The tuned mix gives one product after another the 40 instructions of a tuned schedule: sampled
 multi-level tiles, cached reads and writes, annotations and a decomposed reduction. The light mix
-is a worst case with no target: only TVM's cheapest instructions, which undo one another.
+is a worst case for the ratio: only TVM's cheapest instructions, which undo one another.
 
 TVM's plain replay is `Trace.apply_json_to_schedule` on a fresh `Schedule`, timed inside a process
 of its own that holds the parsed function and trace. The workbench is timed in the application,
 from asking a warm worker for the replay to having its result, so the checks and both pipes are
 included. The contestants take turns, and medians are compared. Growth is the time for one
-instruction of 1,000 over that for one of 100, so 1 is linear.
+instruction of 1,000 over that for one of 100, so 1 is linear. Its target is on the light mix,
+which keeps the function's size. The tuned mix makes the function larger, and TVM's own primitives
+slower with it, so its growth is shown beside TVM's.
 
 The database is the test suite's, repeated to 10,000 records. Its baseline is `json.loads` of
 each line.
@@ -32,7 +34,7 @@ from workbench.runner import traces
 from workbench.runner.worker import Worker
 from workbench.storage import trace_file, tuning_database
 
-ROUNDS = 11
+ROUNDS = 15
 LENGTHS = (100, 1000)
 PRODUCTS = 25
 RECORDS = 10_000
@@ -40,12 +42,12 @@ RECORDS = 10_000
 
 def measure():
     with Worker() as worker, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as plain:
-        yield from _replays(worker, plain, "tuned", 1.5)
-        yield from _replays(worker, plain, "light", None)
+        yield from _replays(worker, plain, "tuned", at_most=1.5)
+        yield from _replays(worker, plain, "light", growth=1.25)
     yield _listing()
 
 
-def _replays(worker, plain, mix, at_most):
+def _replays(worker, plain, mix, at_most=None, growth=None):
     each = []
     for length in LENGTHS:
         function, text = plain.submit(_case, mix, length).result()
@@ -56,10 +58,12 @@ def _replays(worker, plain, mix, at_most):
         }
         medians(contestants, 1)
         times = medians(contestants, ROUNDS)
-        each.append(times["ours"] / length)
+        each.append({who: seconds / length for who, seconds in times.items()})
         name = f"{length:,} {mix} instructions: replay with snapshots over TVM's plain replay"
         yield _ratio(name, *times.values(), at_most)
-    yield _ratio(f"a {mix} instruction of 1,000 over one of 100", each[1], each[0], 1.25)
+    name = f"a {mix} instruction of 1,000 over one of 100"
+    yield _ratio(name, each[1]["ours"], each[0]["ours"], growth)
+    yield _ratio(f"{name}, in TVM's plain replay", each[1]["plain"], each[0]["plain"], None)
 
 
 def _listing():
