@@ -55,7 +55,7 @@ def test_tolerances_and_inputs_are_taken(cli):
         (("--inputs", "absent.npz"), "Cannot read absent.npz"),
         (("--inputs", "module.py"), "numpy.savez"),
         (("--size", "n"), "such as n=32"),
-        (("--rtol", "nan"), "finite"),
+        (("--rtol", "inf"), "finite"),
         (("--reproducer", "no/r.py"), "no folder"),
     ],
 )

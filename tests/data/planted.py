@@ -27,7 +27,7 @@ def is_op(call, name):
 
 def returning(mod, change):
     """With `change` applied to what main returns."""
-    main, builder = mod["main"], relax.BlockBuilder(mod)
+    main, builder = mod["main"], relax.BlockBuilder()
     with builder.function("main", main.params):
         result = builder.emit(change(builder.emit(main.body)))
         builder.emit_func_output(result)
@@ -46,7 +46,7 @@ def SkewSums(mod, ctx):
     """Wrong at any stage: in Relax before there are kernels, and in the kernels after."""
 
     def skew(add):
-        if str(add.ty.dtype) != "float32":
+        if not str(add.ty.dtype).startswith("float32"):
             return add
         return add.a + add.b * tvm.prim.const(0.99, "float32")
 
