@@ -91,7 +91,10 @@ class Trials(QObject):
         self._settling.stop()
         if self._place:
             self._settling.start()
-        self._tell(None if self._place else "Open an input, and trust its project, to try passes.")
+        if self._on:
+            self._tell(
+                None if self._place else "Open an input, in a trusted project, to try passes."
+            )
 
     def _waiting(self) -> list[Call]:
         calls = advice.candidates(self._workspace.catalogue)

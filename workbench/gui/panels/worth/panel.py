@@ -17,6 +17,7 @@ from workbench.gui.widgets.layouts import OrHint, action_button, boxed, column, 
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
 from workbench.gui.workspace import Workspace
+from workbench.model import wording
 from workbench.model.diagnosis import EVALUATION
 from workbench.model.gating import forecast
 from workbench.model.pipeline import Step, find, walk
@@ -124,8 +125,14 @@ class WorthPanel(Panel):
             return worth.weigh(lab, project, steps, rounds, post)
 
         self.workspace.notices.withdraw("error")
-        self._experiments.start("Timing the model", work, self._show)
+        self._experiments.start("Timing the model", work, self._end)
         self._show([])
+
+    def _end(self, variants: list[Variant]) -> None:
+        self._show(variants)
+        self.workspace.notices.say(
+            f"Timed {wording.plural(len(variants), 'variant')} of the model."
+        )
 
     def _show_state(self) -> None:
         busy, project = self._experiments.busy, self.workspace.project
