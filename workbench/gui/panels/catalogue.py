@@ -45,7 +45,8 @@ class CataloguePanel(Panel):
         self.body = OrHint(self.tree)
         self._trials = workspace.service(Trials)
         self._entries: list[tuple[QTreeWidgetItem, Entry]] = []
-        self.advice = QComboBox(toolTip="Try every pass on the IR where a new step would go")
+        self.advice = QComboBox()
+        self.advice.setToolTip("Try every pass on the IR where a new step would go")
         self.advice.setAccessibleName("Advice")
         self.advice.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon

@@ -69,7 +69,7 @@ class ProblemsPanel(Panel):
             button = QPushButton(menu_text(text))
             button.clicked.connect(lambda _=False, accept=accept: self.workspace.attempt(accept))
             self._offers.insertWidget(len(self.buttons), button)
-            self.setTabOrder((self.buttons or [self.detail])[-1], button)
+            self.setTabOrder(self.buttons[-1] if self.buttons else self.detail, button)
             self.buttons.append(button)
         self._about.setVisible(bool(self.detail.text or self.buttons))
         return problem
