@@ -9,7 +9,7 @@ from workbench.model.project import DATA_SUFFIXES, CompilerName, Input, Project
 _ARCHIVES = (".pt", ".pth", ".torchscript")
 _HEAD = 256_000
 _TVM = re.compile(
-    r"^[^\w\n#]*+(?:(?:import|from) tvm\b|@[\w.]*(?:ir_module|prim_func|(?:R|relax)\.function)\b)",
+    r"^[^\w\n#@]*+(?:(?:import|from) tvm\b|@[\w.]*(?:ir_module|prim_func|(?:R|relax)\.function)\b)",
     re.MULTILINE,
 )
 TORCHSCRIPT = re.compile(

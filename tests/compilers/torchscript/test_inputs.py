@@ -60,8 +60,8 @@ def test_where_example_shapes_come_from(inputs_of, tmp_path):
     assert inputs_of(source) == [("x", "float32", (1, 3, 32, 32))]
     script(eager(source).double()).save(tmp_path / "scripted.pt")
     assert inputs_of(Input(str(tmp_path / "scripted.pt"))) == [("x", "float64", ANY_RANK)]
-    torch.jit.trace(eager(source), torch.ones(2, 3, 4, 4)).save(tmp_path / "traced.PT")
-    assert inputs_of(Input(str(tmp_path / "traced.PT"))) == [("x", "float32", (2, 3, 4, 4))]
+    torch.jit.trace(torch.nn.PReLU(), torch.ones(2, 3, 4, 4)).save(tmp_path / "traced.PT")
+    assert inputs_of(Input(str(tmp_path / "traced.PT"))) == [("input", "float32", (2, 3, 4, 4))]
     assert inputs_of(Input(text=CLASSES)) == [("ids", "int64", ANY_RANK)]
     assert inputs_of(Input(text=GRAPH)) == [("x", "float32", ANY_RANK), ("y", "float32", (2, 3))]
 

@@ -148,7 +148,9 @@ class TorchScript(Compiler):
 
     def equal(self, a: Module, b: Module) -> bool:
         methods = a.owner is not b.owner
-        ours, theirs = (self._printer.functions(m, True, methods) for m in (a, b))
+        # Only a well-formed graph has a canonical form.
+        canonical = not (self.verify(a) or self.verify(b))
+        ours, theirs = (self._printer.functions(m, canonical, methods) for m in (a, b))
         return ours == theirs
 
     def related(self, a: Module, b: Module) -> bool:
@@ -160,8 +162,8 @@ class TorchScript(Compiler):
     def verify(self, module: Module) -> str | None:
         try:
             scripted.verify(module)
-        except RuntimeError as error:
-            return str(error).strip()
+        except (RuntimeError, IndexError) as error:
+            return f"PyTorch's lint fails. {str(error).strip()}"
         return None
 
     def text(self, module: Module) -> str:

@@ -3,6 +3,7 @@
 import warnings
 import zipfile
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -66,17 +67,17 @@ def _from_archive(source: Input) -> Found:
     files.check_size(path, MAX_ARCHIVE_BYTES)
     try:
         with zipfile.ZipFile(path) as archive:
-            has_code = any(name.endswith("/constants.pkl") for name in archive.namelist())
+            members = {name.partition("/")[2] for name in archive.namelist()}
     except (zipfile.BadZipFile, OSError):
         raise UserError(f"{path} is not an archive written by torch.jit.save.") from None
-    if not has_code:
+    if "constants.pkl" not in members:
         raise UserError(
             f"{path} holds no TorchScript. A checkpoint from torch.save has only weights: "
             "write the model with torch.jit.script(model).save(path)."
         )
     try:
-        with path.open("rb") as file:
-            made = torch.jit.load(file, map_location="cpu")
+        made = torch.jit.load(path, map_location="cpu")
+        examples = _traced_inputs(path) if "traced_inputs.pkl" in members else ()
     except Exception as error:
         cause = explain(error)[:2000]
         raise UserError(f"PyTorch {torch.__version__} cannot read {path}. {cause}") from None
@@ -85,12 +86,15 @@ def _from_archive(source: Input) -> Found:
     if was_training:
         made.eval()
     is_function = made.original_name == "PlaceholderModule"
-    return Found((), None, made, None, _traced_inputs(made), was_training and not is_function)
+    return Found((), None, made, None, examples, was_training and not is_function)
 
 
-def _traced_inputs(made: Any) -> tuple[Any, ...]:
-    stored = made._c._retrieve_traced_inputs()
-    return tuple(stored["forward"]) if "forward" in stored else ()
+def _traced_inputs(path: Path) -> tuple[Any, ...]:
+    """PyTorch gives them only by writing shapes into the graph, so this loads a second copy."""
+    graph = torch.jit.load(path, map_location="cpu", _restore_shapes=True).graph
+    types = [value.type() for value in graph.inputs()][1:]
+    known = takewhile(lambda t: isinstance(t, torch.TensorType) and t.sizes() is not None, types)
+    return tuple(torch.ones(t.sizes(), dtype=t.dtype()) for t in known)
 
 
 def _from_text(source: Input) -> tuple[Found, tuple[str, ...]]:

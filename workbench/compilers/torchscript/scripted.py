@@ -1,6 +1,7 @@
 """What passes work on, and how PyTorch's own are called. Exported scripts hold a copy of this."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -39,7 +40,10 @@ class Scripted:
     variable: str | None = None
 
     def copy(self) -> "Scripted":
-        return replace(self, graph=self.graph.copy())
+        try:
+            return replace(self, graph=self.graph.copy())
+        except RuntimeError:
+            return replace(self, graph=_copy_ill_formed(self.graph))
 
     def installed(self) -> Any:
         """The owner, with the graph as its `forward` until the next call on any copy."""
@@ -84,6 +88,34 @@ class Scripted:
             else:
                 values.append(torch.zeros(argument.shape, dtype=getattr(torch, argument.dtype)))
         return tuple(values)
+
+
+def _copy_ill_formed(graph: Any) -> Any:
+    """PyTorch copies no graph that uses a value out of its scope, so tie the uses up last."""
+    made, stand_ins = torch.Graph(), {}
+
+    def stand_in(value: Any) -> Any:
+        stand_ins[(new := made.create("prim::Uninitialized").output())] = value.unique()
+        return new
+
+    def defined(block: Any) -> Iterator[Any]:
+        yield from block.inputs()
+        for node in block.nodes():
+            yield from node.outputs()
+            for inner in node.blocks():
+                yield from defined(inner)
+
+    for value in graph.inputs():
+        made.addInput().copyMetadata(value)
+    for node in graph.nodes():
+        made.appendNode(made.createClone(node, stand_in))
+    for value in graph.outputs():
+        made.registerOutput(stand_in(value))
+    twins = {old.unique(): new for old, new in zip(defined(graph), defined(made), strict=True)}
+    for temporary, number in stand_ins.items():
+        if number in twins:
+            temporary.replaceAllUsesWith(twins[number])
+    return made
 
 
 def cloned(module: Any) -> Any:
