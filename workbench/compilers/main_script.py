@@ -13,6 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from unittest.mock import patch
 
+from workbench.compilers.neighbours import imported_beside
+
 
 class MainScript:
     """`code` stands in for the file at `path`, which may be "" or absent.
@@ -50,20 +52,15 @@ class MainScript:
             finally:
                 sys.modules["__main__"] = main
                 linecache.clearcache()
-                self._forget_neighbours(set(sys.modules) - known)
+                self._forget_neighbours(known)
 
     def run(self) -> None:
         with warnings.catch_warnings(action="ignore"):
             compiled = compile(self._code, self.filename, "exec", dont_inherit=True)
         exec(compiled, self.globals)
 
-    def _forget_neighbours(self, names: set[str]) -> None:
-        for name in sorted(names) if self._folder else ():
-            assert self._folder
-            file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
-            top = self._folder / name.partition(".")[0]
-            if file.suffix == ".py" and (
-                file.is_relative_to(top) or file == top.with_suffix(".py")
-            ):
-                self.neighbours += (str(file),)
-                del sys.modules[name]
+    def _forget_neighbours(self, known: set[str]) -> None:
+        found = imported_beside(Path(self.filename), known) if self._folder else {}
+        self.neighbours += tuple(found.values())
+        for name in found:
+            del sys.modules[name]

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from workbench.compilers import slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import explain
+from workbench.compilers.neighbours import imported_beside
 from workbench.compilers.user_frames import places, user_frames
 from workbench.model.catalogue import NO_PLUGINS, Plugin
 from workbench.protocol.link import Link, Restart
@@ -95,10 +96,9 @@ class Plugins:
             sys.path.append(str(path.parent))
         before = set(sys.modules)
         plugin, module = self._attempt(plugin, stamp([str(path)]), lambda: _run(path, plugin.name))
-        new = {n: m for n, m in list(sys.modules.items()) if n not in before}
-        near = {n: m.__file__ for n, m in new.items() if _is_beside(n, m, path)}
+        near = imported_beside(path, before)
         self._modules |= set(near)
-        files = dict.fromkeys([str(path), *filter(None, near.values()), *plugin.files])
+        files = dict.fromkeys([str(path), *near.values(), *plugin.files])
         return Imported(replace(plugin, files=tuple(files)), module)
 
     def _attempt(self, plugin: Plugin, mark: str, load: Callable[[], ModuleType]) -> Imported:
@@ -137,14 +137,6 @@ def _run(path: Path, name: str) -> ModuleType:
     sys.modules[module.__name__] = module
     exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
     return module
-
-
-def _is_beside(name: str, module: ModuleType, path: Path) -> bool:
-    """Whether it is the plugin, or Python that was found through the plugin's folder."""
-    file = Path(vars(module).get("__file__") or "") if isinstance(module, ModuleType) else Path()
-    top = path.parent / name.partition(".")[0]
-    near = file.is_relative_to(top) or file == top.with_suffix(".py")
-    return file == path or (near and file.suffix == ".py")
 
 
 def _has_lasting_effects(file: str) -> bool:
