@@ -23,7 +23,7 @@ from workbench.storage.compiler_choice import compiler_of
 
 
 class Backend(QObject):
-    """`loaded` and `load_error` are both None while the input is absent or on its way.
+    """`loaded` and `load_error` are both None while the input is absent, held or on its way.
 
     `reloaded` comes when the input's files have changed on disk. While `quiet`, a view shows what
     is wrong with the input, and no notice does. `described` follows every reading of the
@@ -51,6 +51,7 @@ class Backend(QObject):
         self._compiler: CompilerName = "tvm"
         self._described: tuple[str, ...] = ()
         self._loading: Task[Loaded] | None = None
+        self._held: set[int] = set()
         self.quiet = False
         self._watcher = FileWatcher(self)
         self._watcher.changed.connect(self._reload)
@@ -58,9 +59,26 @@ class Backend(QObject):
         self._restarts = 0
         self._start_error = ""
         document.replaced.connect(self._forget_input)
+        document.replaced.connect(lambda: self._held.clear())
         document.state_changed.connect(self._follow)
         if worker.warm:
             self._start_compiler()
+
+    @property
+    def held(self) -> bool:
+        """Whether the input is a text that is not loaded until the user asks."""
+        source = self._document.project.input
+        return source is not None and hash(source.text) in self._held
+
+    def hold(self, text: str) -> None:
+        """Whenever this text becomes the input, by undo and redo too, it waits for `release`."""
+        self._held.add(hash(text))
+
+    def release(self) -> None:
+        if self.held and (source := self._document.project.input):
+            self._held.remove(hash(source.text))
+            self._seen = None
+            self._follow()
 
     def runnable(self) -> Project:
         """The project, for a request that will load it. This is the gate of the trust rule."""
@@ -70,6 +88,7 @@ class Backend(QObject):
         if not self._document.trusted:
             self._ask_for_trust()
             raise UserError("Nothing was run, because this project is not trusted yet.")
+        self.release()
         return project
 
     def describable(self) -> Project:
@@ -165,7 +184,7 @@ class Backend(QObject):
             self._ask_for_trust()
         if project.input and project.input.file and not Path(project.input.file).exists():
             self.input_missing.emit()
-        elif project.input and trusted:
+        elif project.input and trusted and not self.held:
             self._load(project)
         self.input_changed.emit()
 

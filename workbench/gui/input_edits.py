@@ -21,6 +21,22 @@ _MODULE = re.compile(
     r'^[^\w\n]*(?:@[\w.]*(?:ir_module|prim_func|function)\b|(?:import|from) tvm\b|"root_index")',
     re.M,
 )
+_DEFINES = (
+    r"(?:def|class|import|from)\b"
+    r"|[\w, ]+= *(?:[-\d.]|[TRI]\.|TypeVar\(|tvm\.ir\.load_json\()"
+)
+
+
+def is_script(text: str) -> bool:
+    """Whether it has outermost statements beyond those of printed IR, and so may have effects.
+
+    It goes by the look of the lines, since the text may be half typed. It is no protection.
+    """
+    margin = re.search(r"^( *)[\w@]", text, re.M)
+    return bool(
+        margin
+        and re.search(rf"^(?!{margin[1]}(?:{_DEFINES})) {{0,{len(margin[1])}}}\w", text, re.M)
+    )
 
 
 def derive(workspace: Workspace, name: str, source: Input) -> None:

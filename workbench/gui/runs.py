@@ -104,7 +104,8 @@ class Runs(QObject):
         """Run from the first changed step, if the project is fit to run at all."""
         project = self._document.project
         verdicts = forecast(project, self._backend.catalogue).values()
-        if project.input and self._document.trusted and not any(v.problem for v in verdicts):
+        allowed = self._document.trusted and not self._backend.held
+        if project.input and allowed and not any(v.problem for v in verdicts):
             self.start(reuse=True)
 
     def add(self, run: Run) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 
 from tests import models, plain
+from workbench.gui import input_edits
 from workbench.gui.commands import sources
 from workbench.gui.commands.projects import open_file
 from workbench.gui.dialogs.shapes import ShapesDialog
@@ -128,6 +129,43 @@ def test_a_command_key_sees_what_was_just_typed(qtbot, workspace, panel, settle)
     assert workspace.project.input.text == "@R.function\ndef main():\n    return R.tuple()"
     settle()
     assert workspace.selection.run.status == "ok"
+
+
+def test_a_script_does_not_run_while_it_is_typed(
+    qtbot, workspace, opened, type_at, settle, tmp_path
+):
+    opened(models.written(tmp_path, f"print(1, file=open('ran', 'a', 1))\n{NEG}").path)
+    witness, workspace.runs.rerun_on_edit = tmp_path / "ran", True
+    type_at(1, " # half")
+    tab = type_at(1, " and whole")
+    workspace.document.history.undo()
+    workspace.runs.rerun()
+    settle()
+    assert witness.read_text() == "1\n" and "Ctrl+Return" in tab.messages.item(0).text()
+    workspace.runs.rerun_on_edit = False
+    tab.editor.setFocus()
+    qtbot.keyClick(tab.editor, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
+    settle()
+    assert witness.read_text() == "1\n" * 2 and workspace.backend.loaded and tab.load.isHidden()
+    assert not type_at(1, " again").load.isHidden()
+    workspace.runs.start()
+    settle()
+    assert witness.read_text() == "1\n" * 3 and workspace.backend.loaded
+
+
+@pytest.mark.parametrize(
+    ("name", "is_script"),
+    [
+        ("printed.py", False),
+        ("indented.txt", False),
+        ("metadata-show-meta.py", False),
+        ("imports-and-module.py", False),
+        ("block-builder.py", True),
+        ("whole-script-main-guard.py", True),
+    ],
+)
+def test_printed_ir_is_told_from_a_script(name, is_script):
+    assert input_edits.is_script((DATA / name).read_text()) == is_script
 
 
 def test_tab_indents_the_selection(qtbot, opened, panel):

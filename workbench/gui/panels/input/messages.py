@@ -8,6 +8,8 @@ from workbench.gui.banner import ICONS
 from workbench.gui.workspace import Workspace
 from workbench.model import wording
 
+LOAD_KEY = "Ctrl+Return"
+
 _LINES = Qt.ItemDataRole.UserRole
 
 
@@ -45,6 +47,9 @@ class Messages(QListWidget):
             self._add(("check-circle-outline", "good"), text, [])
         elif not workspace.document.trusted:
             self._add(ICONS["warning"], "It is not loaded until you trust the project.", [])
+        elif workspace.backend.held:
+            text = f"A script does not run while you type. Load it ({LOAD_KEY}), or start a run."
+            self._add(ICONS["info"], text, [])
         elif source:
             self._add(("timer-sand", "muted"), "Loading…", [])
         else:

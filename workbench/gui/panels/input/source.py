@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QSplitter
 
 from workbench.gui import input_edits
@@ -11,7 +12,7 @@ from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.input_edits import MAX_TEXT
 from workbench.gui.panel import Panel
 from workbench.gui.panels.input.editor import Editor
-from workbench.gui.panels.input.messages import Messages
+from workbench.gui.panels.input.messages import LOAD_KEY, Messages
 from workbench.gui.panels.input.typing_pause import TypingPause
 from workbench.gui.waiting import Activity
 from workbench.gui.widgets.find import FindBar
@@ -26,6 +27,7 @@ from workbench.storage import files
 from workbench.storage.compiler_choice import is_archive
 
 _PAUSE_MS = 700
+_WITHIN = Qt.ShortcutContext.WidgetWithChildrenShortcut
 
 
 class SourceTab(Panel):
@@ -38,15 +40,18 @@ class SourceTab(Panel):
         self.modules = QComboBox(placeholderText="Pick a module")
         self.modules.setAccessibleName("The module to take")
         self.modules.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.adopt, self.convert, self.revert, self.write = buttons = [
+        self.load, self.adopt, self.convert, self.revert, self.write = buttons = [
             text_button(text, lambda work=work: workspace.attempt(work))  # type: ignore[misc]
             for text, work in (
+                ("Load", self._load),
                 ("Use the Script's Passes", self._adopt),
                 ("Edit as Text", self._convert),
                 ("Revert to the File", self._revert),
                 ("Save to a File…", self._write),
             )
         ]
+        QShortcut(QKeySequence(LOAD_KEY), self, self._load, context=_WITHIN)
+        self.load.setToolTip(f"Run the script, and take its module ({LOAD_KEY})")
         finder = FindBar(self.editor, self)
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         halves.addWidget(self.body)
@@ -79,6 +84,7 @@ class SourceTab(Panel):
         self.name.setText(source.name if source else "No input yet")
         self.name.setToolTip(tooltip(source.path if source else ""))
         is_own = bool(source and source.text is not None)
+        self.load.setVisible(self.workspace.backend.held)
         self.write.setVisible(is_own)
         self.revert.setVisible(is_own and bool(source and source.path))
         self.convert.setVisible(text is None and loaded is not None and printable)
@@ -118,7 +124,13 @@ class SourceTab(Panel):
         if len(text) > MAX_TEXT:
             raise UserError(f"The text has over {MAX_TEXT:,} characters, so it was not taken.")
         self._shown = (source.path, text)
+        if self.workspace.document.trusted and input_edits.is_script(text):
+            self.workspace.backend.hold(text)
         input_edits.derive(self.workspace, "Edit the source", replace(source, text=text))
+
+    def _load(self) -> None:
+        self.pause.flush()
+        self.workspace.backend.release()
 
     def _pick(self, index: int) -> None:
         input_edits.pick_module(self.workspace, self.modules.itemData(index))
