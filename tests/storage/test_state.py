@@ -35,17 +35,17 @@ def test_only_the_work_of_an_application_that_has_gone_is_offered():
         "RecoveryCopy().write(Project(Input('/m.py')), None, False)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
-    [(copy, work)] = recovery.orphans()
+    [(copy, work)] = recovery.orphans(recovery.Unsaved)
     assert (work.project, work.trusted) == (Project(Input("/m.py")), False)
     copy.discard()
-    assert recovery.orphans() == []
+    assert recovery.orphans(recovery.Unsaved) == []
 
 
 def test_a_version_1_recovery_copy_is_offered_and_a_damaged_one_is_left():
     folder = recovery.RecoveryCopy().file.parent
     shutil.copy(DATA / "recovery-v1.json", folder)
     (folder / "damaged.json").write_text("{")
-    [(_, work)] = recovery.orphans()
+    [(_, work)] = recovery.orphans(recovery.Unsaved)
     assert [step.label for step in work.project.pipeline] == ["FuseOps"]
     assert (folder / "damaged.json").exists()
 

@@ -145,7 +145,7 @@ def test_a_trace_as_an_editor_saves_it(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "line 1, column 1"),
+        ("", "is empty"),
         ("[[],\n [", "line 2"),
         ("{}", "does not fit a trace"),
         ("[" * 100_000, "nests deeper"),

@@ -10,10 +10,8 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from workbench.gui.widgets.text import menu_text
 from workbench.model.errors import UserError
 from workbench.model.project import Project
-from workbench.storage import project_file, trust
-from workbench.storage.recovery import RecoveryCopy
+from workbench.storage import project_file, recovery, trust
 
-_RECOVERY_DELAY_MS = 300
 _UNDO_LIMIT = 500
 
 
@@ -25,7 +23,7 @@ class Document(QObject):
     changed = Signal()
     replaced = Signal()
     state_changed = Signal()
-    recovery_failed = Signal(str)
+    recovery_failed = Signal(UserError)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -35,8 +33,8 @@ class Document(QObject):
         self.history.setUndoLimit(_UNDO_LIMIT)
         self.history.cleanChanged.connect(self.state_changed)
         self._allowed: set[str] = set()
-        self._copy = RecoveryCopy()
-        self._copy_timer = QTimer(self, singleShot=True, interval=_RECOVERY_DELAY_MS)
+        self._copy = recovery.RecoveryCopy()
+        self._copy_timer = QTimer(self, singleShot=True, interval=recovery.DELAY_MS)
         self._copy_timer.timeout.connect(self.write_recovery_copy)
 
     @property
@@ -123,7 +121,7 @@ class Document(QObject):
         try:
             self._copy.write(self.project, self.path, self.trusted)
         except UserError as error:
-            self.recovery_failed.emit(f"Unsaved work would not survive a crash. {error}")
+            self.recovery_failed.emit(error)
 
     def close(self) -> None:
         """The user has saved the work, or chosen to lose it."""

@@ -67,7 +67,9 @@ class Workspace(QObject):
         self.stage = Stage(self.selection, self.backend, self.runs, self.waiter)
         self._services: dict[Any, Any] = {}
         self.document.recovery_failed.connect(
-            lambda text: self.notices.post("recovery", Notice(text, "warning"))
+            lambda error: self.notices.post(
+                "recovery", Notice(f"Unsaved work would not survive a crash. {error}", "warning")
+            )
         )
         for signal in (
             self.document.state_changed,

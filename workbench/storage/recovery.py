@@ -1,6 +1,7 @@
 """Copies of unsaved work, which outlive an application that was killed."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import psutil
@@ -10,16 +11,35 @@ from workbench.model.project import Project
 from workbench.storage import files, places
 
 VERSION = 1
+DELAY_MS = 300
+"""How long after an edit a copy is written."""
 
 
-class Unsaved(msgspec.Struct, frozen=True):
+class _Owned(msgspec.Struct, frozen=True):
     """`owner` is the id and start time of the process that was editing it."""
 
     version: int
     owner: tuple[int, float]
+
+
+class Unsaved(_Owned, frozen=True):
     project: Project
     path: str | None
     trusted: bool
+
+
+class UnsavedTrace(_Owned, frozen=True):
+    """`trace` is the text of its file. `functions` are what it was paired with, from `origin`."""
+
+    trace: str
+    seed: int
+    title: str
+    path: str | None
+    functions: dict[str, str]
+    origin: str
+
+
+Work = TypeVar("Work", bound=_Owned)
 
 
 class RecoveryCopy:
@@ -29,21 +49,26 @@ class RecoveryCopy:
         self.file = file or _folder() / f"{new_uid()}.json"
 
     def write(self, project: Project, path: Path | None, trusted: bool) -> None:
-        me = psutil.Process()
-        owner = (me.pid, me.create_time())
-        work = Unsaved(VERSION, owner, project, str(path) if path else None, trusted)
+        self.store(Unsaved(VERSION, this_process(), project, str(path) if path else None, trusted))
+
+    def store(self, work: _Owned) -> None:
         files.write_text(self.file, msgspec.json.encode(work).decode())
 
     def discard(self) -> None:
         self.file.unlink(missing_ok=True)
 
 
-def orphans() -> list[tuple[RecoveryCopy, Unsaved]]:
+def this_process() -> tuple[int, float]:
+    me = psutil.Process()
+    return me.pid, me.create_time()
+
+
+def orphans(kind: type[Work]) -> list[tuple[RecoveryCopy, Work]]:
     """The copies whose application is gone, newest first. Unreadable ones are left in place."""
     found = []
     for file in sorted(_folder().glob("*.json"), key=lambda f: f.stat().st_mtime, reverse=True):
         try:
-            work = msgspec.json.decode(file.read_bytes(), type=Unsaved)
+            work = msgspec.json.decode(file.read_bytes(), type=kind)
         except (OSError, msgspec.DecodeError):
             continue
         if work.version <= VERSION and not _alive(*work.owner):

@@ -45,6 +45,8 @@ def load(path: Path) -> Opened:
 
 def decode(text: str, origin: str) -> Opened:
     """Refuses what is no trace at all. A bad instruction is for the replay to report."""
+    if not text.strip():
+        raise UserError(f"{origin} is empty.")
     try:
         document = json.loads(text)
         rows, decisions = msgspec.convert(document, tuple[list[_Row], list[tuple[int, Any]]])
@@ -74,10 +76,14 @@ def decode(text: str, origin: str) -> Opened:
 
 
 def save(trace: Trace, path: Path) -> None:
+    files.write_text(path, encode(trace))
+
+
+def encode(trace: Trace) -> str:
     """One instruction a line, which suits version control and is still one JSON document."""
     rows, decisions = as_json(trace)
     listed = ",\n".join(f"  {json.dumps(row)}" for row in rows)
-    files.write_text(path, f"[[\n{listed}\n], {json.dumps(decisions)}]\n")
+    return f"[[\n{listed}\n], {json.dumps(decisions)}]\n"
 
 
 def _check_values(value: Any, depth: int) -> None:

@@ -134,7 +134,7 @@ def _save_project(workspace: Workspace, ask: bool = False) -> None:
 
 def _offer_recovery(workspace: Workspace) -> None:
     """Offer the newest work that a killed application left, and after it the next."""
-    for copy, work in recovery.orphans()[:1]:
+    for copy, work in recovery.orphans(recovery.Unsaved)[:1]:
         source = work.project.input
         name = Path(work.path or (source.path if source else "") or "an untitled project").name
         offers = (

@@ -15,6 +15,7 @@ from workbench.gui.notices import Notice
 from workbench.gui.traces import PAGE
 from workbench.gui.traces.document import TraceDocument
 from workbench.gui.traces.playback import Playback
+from workbench.gui.traces.recovery import TraceRecovery
 from workbench.gui.traces.subject import Subject
 from workbench.gui.traces.tuning import Tuning
 from workbench.gui.waiting import Activity
@@ -27,6 +28,10 @@ from workbench.model.traces.trace import postproc_start
 from workbench.protocol.traces import SaveScheduled
 from workbench.storage import examples, trace_file, tuning_database
 from workbench.storage.tuning_database import Record
+
+
+def watch(workspace: Workspace) -> None:
+    workspace.service(TraceRecovery).offer()
 
 
 def able(workspace: Workspace) -> bool:

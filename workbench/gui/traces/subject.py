@@ -38,8 +38,7 @@ class Subject(QObject):
         self.changed.emit()
 
     def clear(self) -> None:
-        self._reading = None
-        self._take({}, "", None)
+        self.take({}, "")
 
     def from_file(self, path: Path) -> None:
         """The user picked it, so it may run."""
@@ -73,15 +72,16 @@ class Subject(QObject):
         task = self._reading = workspace.backend.worker.submit(request, activity.hear)
         activity.stop = task.stop
 
-        def take(functions: Functions) -> None:
+        def arrived(functions: Functions) -> None:
             if task is self._reading:
                 if not functions:
                     raise UserError(replay.NO_FUNCTION)
                 workspace.notices.withdraw("error", "pairing")
-                self._take(functions, origin, preferred if preferred in functions else None)
+                self.take(functions, origin, preferred if preferred in functions else None)
 
-        workspace.waiter.when(task, take, failed, activity)
+        workspace.waiter.when(task, arrived, failed, activity)
 
-    def _take(self, functions: Functions, origin: str, wanted: str | None) -> None:
+    def take(self, functions: Functions, origin: str, wanted: str | None = None) -> None:
+        self._reading = None
         self.functions, self.origin, self.wanted = functions, origin, wanted
         self.changed.emit()
