@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 from collections import Counter
+from itertools import groupby
 
 import pytest
 import tvm
@@ -25,7 +26,7 @@ from PySide6.QtWidgets import (
 )
 
 from tests import models
-from workbench.gui import menus, theme
+from workbench.gui import menus, tab_order, theme
 from workbench.gui.dialogs.manual import ManualDialog
 from workbench.gui.dialogs.palette import Palette
 from workbench.gui.dialogs.shortcuts import ShortcutsDialog
@@ -94,6 +95,20 @@ def test_every_control_of_every_panel_has_a_name(window, run_text, settle):
         and not (widget.accessibleName() or (isinstance(widget, QAbstractButton) and widget.text()))
     ]
     assert nameless == []
+
+
+def test_tab_goes_through_the_panels_from_left_to_right(window, run_text, panel):
+    run_text("FuseOps")
+    titles = ["Passes", "Sequential", "Stats", "Step", "Context", "Profile"]
+    window.workspace.selection.set_span(0)
+    panels = {title: panel(title) for title in reversed(titles)}
+    QTest.qWait(50)
+    visited = []
+    for _ in tab_order.in_order(window):
+        focused = QApplication.focusWidget()
+        visited += [title for title, shown in panels.items() if shown.isAncestorOf(focused)]
+        QTest.keyClick(focused, Qt.Key.Key_Tab)
+    assert [title for title, _ in groupby(visited)] == titles
 
 
 def test_docks_are_remembered_reset_and_left_alone_by_safe_mode(open_window, monkeypatch):

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
 from workbench.gui.panel import Area, Panel
 from workbench.gui.stage_bar import StageBar
@@ -78,6 +78,9 @@ class Desk(QMainWindow):
             elif holder.kind.area in _DOCKS:
                 self.docks[title] = self._dock(title, holder)
         self._place_docks()
+        # Qt keeps tab bars that it made on the way, and would show them with the desk.
+        for bar in self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            bar.hide()
         workspace.backend.catalogue_changed.connect(self._hide_what_does_not_apply)
 
     def reveal(self, title: str) -> None:

@@ -71,6 +71,14 @@ def apply(appearance: Appearance) -> None:
         if name == "text":
             palette.setColor(QPalette.ColorGroup.Disabled, role, colour("muted"))
     QApplication.setPalette(palette)
+    QApplication.setPalette(with_visible_boxes(palette), "QCheckBox")
+
+
+def with_visible_boxes(palette: QPalette) -> QPalette:
+    """Fusion outlines a check box in a darker shade of the window, which is lost on a dark one."""
+    outlined = QPalette(palette)
+    outlined.setColor(QPalette.ColorRole.Window, colour("muted" if _dark else "window"))
+    return outlined
 
 
 def is_dark() -> bool:

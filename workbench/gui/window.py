@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
 
 from workbench import NAME
-from workbench.gui import actions, input_edits
+from workbench.gui import actions, input_edits, tab_order
 from workbench.gui.banner import Banner
 from workbench.gui.commands.projects import may_close
 from workbench.gui.desk import Desk, holders
@@ -79,6 +79,9 @@ class Window(QMainWindow):
         if title != page:
             self.desk.reveal(title)
             self.panel(title).setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return tab_order.move_focus(self, forward) or super().focusNextPrevChild(forward)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not may_close(self.workspace):

@@ -1,5 +1,6 @@
 """A form generated from parameters. Its values are expressions, as in pipeline text."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from workbench.model.errors import UserError
 from workbench.model.pipeline_text import checked_argument
 
 _EXPECTED = {"int": "a whole number", "float": "a number"}
+_SHORT_NAME = 24
+"""A longer name stands above its editor, where it can wrap."""
 
 
 class ParameterForm(QWidget):
@@ -51,12 +54,14 @@ class Field(QWidget):
         self.editor.setAccessibleName(parameter.name)
         self.setFocusProxy(self.editor)
         self.setToolTip(tooltip("\n".join(filter(None, [parameter.annotation, parameter.doc]))))
-        name = label(parameter.name)
-        if isinstance(self.editor, QCheckBox):
+        if isinstance(self.editor, QCheckBox) and len(parameter.name) <= _SHORT_NAME:
+            self.editor.setText(menu_text(parameter.name))
             self.setLayout(column(self.editor, self.problem))
-        elif parameter.kind in ("expression", "path") or len(parameter.name) > 20:
+        elif parameter.kind in ("expression", "path") or len(parameter.name) > _SHORT_NAME:
+            name = label(re.sub(r"(?<=[._])", "\N{ZERO WIDTH SPACE}", parameter.name), wrap=True)
             self.setLayout(column(name, self.editor, self.problem, spacing=2))
         else:
+            name = label(parameter.name)
             name.setMinimumWidth(84)
             self.setLayout(column(row(name, self.editor), self.problem, spacing=2))
         self._show()
@@ -70,7 +75,7 @@ class Field(QWidget):
     def _editor(self) -> QCheckBox | QComboBox | QLineEdit:
         parameter = self.parameter
         if parameter.kind == "bool" and parameter.default in ("True", "False"):
-            box = QCheckBox(menu_text(parameter.name))
+            box = QCheckBox()
             box.clicked.connect(lambda checked: self._commit(repr(checked)))
             return box
         if choices := ("True", "False") if parameter.kind == "bool" else parameter.choices:

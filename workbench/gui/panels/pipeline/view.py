@@ -52,6 +52,7 @@ class StepDelegate(QStyledItemDelegate):
         style, metrics = option.widget.style(), option.fontMetrics
         room = style.subElementRect(QStyle.SubElement.SE_ItemViewItemText, option, option.widget)
         option.text = ""
+        option.palette = theme.with_visible_boxes(option.palette)
         style.drawControl(QStyle.ControlElement.CE_ItemViewItem, option, painter, option.widget)
 
         def write(text: str, place: QRect, alignment: Qt.AlignmentFlag) -> None:
