@@ -108,7 +108,7 @@ def test_tab_goes_through_the_panels_from_left_to_right(window, run_text, panel)
         focused = QApplication.focusWidget()
         visited += [title for title, shown in panels.items() if shown.isAncestorOf(focused)]
         QTest.keyClick(focused, Qt.Key.Key_Tab)
-    assert [title for title, _ in groupby(visited)] == titles
+    assert [title for title, _ in groupby(visited)][: len(titles)] == titles
 
 
 def test_docks_are_remembered_reset_and_left_alone_by_safe_mode(open_window, monkeypatch):

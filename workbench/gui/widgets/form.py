@@ -16,7 +16,7 @@ from workbench.model.errors import UserError
 from workbench.model.pipeline_text import checked_argument
 
 _EXPECTED = {"int": "a whole number", "float": "a number"}
-_SHORT_NAME = 24
+_SHORT_NAME = 20
 """A longer name stands above its editor, where it can wrap."""
 
 

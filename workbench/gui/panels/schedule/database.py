@@ -32,7 +32,7 @@ class DatabaseTab(QWidget):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.workloads.setAccessibleName("Workload")
-        self.problems, self.opener = QPushButton(), QPushButton("Open as trace")
+        self.problems, self.opener = QPushButton("Bad lines"), QPushButton("Open as trace")
         self.rows = RecordModel(self)
         view = self.view = QTreeView(rootIsDecorated=False, uniformRowHeights=True)
         view.setModel(self.rows)

@@ -48,7 +48,7 @@ class WorthPanel(Panel):
         self.steps.setFrameShape(QFrame.Shape.NoFrame)
         self.rounds = QSpinBox(minimum=1, maximum=99, value=worth.ROUNDS)
         self.rounds.setAccessibleName("Builds of each variant")
-        self.measure = QPushButton()
+        self.measure = QPushButton("Measure")
         self.measure.clicked.connect(lambda: workspace.attempt(self._start_or_stop))
         checks = action_button(workspace.actions["run.checks"])
         controls = row(label("Builds"), self.rounds, checks, None, self.measure)
