@@ -6,6 +6,7 @@ all its spans. The contestants take turns after one warm-up round, and medians a
 
 Peak memory is the high-water mark of each process over loading and all rounds. The worker's
 covers the runs that it keeps and printing every snapshot of one; bare TVM's excludes DumpIR.
+TVM imports PyTorch where that is installed. The worker prevents this, and so does the baseline.
 
 The edit switches the last step back on, after a run without it has been written out. It is timed
 until the IR before and after that step is in the application, and the full run prints nothing.
@@ -13,6 +14,7 @@ until the IR before and after that step is in the application, and the full run 
 
 import multiprocessing
 import re
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -29,7 +31,7 @@ from workbench.protocol.runs import ExpandPreset
 from workbench.runner.engine import Engine
 from workbench.runner.worker import Worker
 
-ROUNDS = 9
+ROUNDS = 15
 DUMP_ROUNDS = 3
 
 
@@ -103,6 +105,7 @@ def _peak(pid):
 
 
 def _bare(source, dump):
+    sys.modules.setdefault("torch", None)
     import tvm
 
     module = _module(source.path, tuple(source.shapes.items()))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import tvm
@@ -74,8 +74,18 @@ def pass_context(context: Context, instruments: Sequence[Hooks] = ()) -> Any:
 
 def instrument(hooks: Hooks) -> Any:
     """A real PassInstrument. TVM calls into Python only for the hooks that it has."""
-    methods = {name: staticmethod(hook) for name, hook in hooks.items()}
-    return tvm.instrument.pass_instrument(type("Instrument", (), methods))()
+    return _instrument_class(frozenset(hooks))(hooks)
+
+
+@cache
+def _instrument_class(names: frozenset[str]) -> Any:
+    """The hooks go on the instance: a class is never freed, and would keep a whole run alive."""
+
+    def adopt(self: Any, hooks: Hooks) -> None:
+        vars(self).update(hooks)
+
+    members = {"__init__": adopt, **dict.fromkeys(names)}
+    return tvm.instrument.pass_instrument(type("Instrument", (), members))
 
 
 @contextmanager
