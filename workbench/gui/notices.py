@@ -46,5 +46,5 @@ class Notices(QObject):
     def error(self, error: UserError, topic: str = "error") -> None:
         if isinstance(error, Interrupted) and error.status == "cancelled":
             self.say("Stopped.")
-        else:
+        elif all(other.text != str(error) for t, other in self.standing.items() if t != topic):
             self.post(topic, Notice(str(error), "error", detail=error.detail))

@@ -131,4 +131,7 @@ class Window(QMainWindow):
         for title, action in self._destinations.items():
             action.setVisible(title == DESK or self._holders[title].kind.applies(self.workspace))
         for index, title in enumerate(self._pages):
-            self.tools.pages.setTabVisible(index, self._destinations[title].isVisible())
+            # A call that changes nothing makes Qt forget the new layout, which leaves a gap.
+            shown = self._destinations[title].isVisible()
+            if self.tools.pages.isTabVisible(index) != shown:
+                self.tools.pages.setTabVisible(index, shown)
