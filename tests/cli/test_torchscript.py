@@ -24,6 +24,7 @@ def test_the_compiler_option(cli):
     Path("bare.py").write_text("def f(x):\n    return x + x\n")
     assert cli("run", "bare.py", "--compiler", "torchscript", "--save-project", "p.pwb")[0] == 0
     assert "inline" in cli("run", "p.pwb")[1]
+    assert "has no targets" in cli("run", "p.pwb", "--target", "cuda")[2]
     status, _, err = cli("run", "module.py", "--compiler", "torchscript")
     assert status == 2 and "is an input for tvm" in err
 

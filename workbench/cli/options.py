@@ -136,6 +136,9 @@ class ProjectOptions:
         return project
 
     def _context(self, context: Context, catalogue: Catalogue) -> Context:
+        if self.target is not None and not catalogue.targets:
+            raise UserError("This input's compiler has no targets. Leave --target out.")
+
         def extended(names: tuple[str, ...], words: Repeated) -> tuple[str, ...]:
             return tuple(dict.fromkeys([*names, *map(catalogue.listed_name, words or ())]))
 

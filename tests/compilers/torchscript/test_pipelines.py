@@ -14,7 +14,8 @@ from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.lab import Lab
 from workbench.model.errors import UserError
 from workbench.model.project import Input, Project
-from workbench.protocol.runs import Describe, ExpandPreset, WriteScript
+from workbench.protocol.diagnosis import Time
+from workbench.protocol.runs import Describe, ExpandPreset, RunRef, WriteScript
 from workbench.runner.worker import Worker, worker_command
 from workbench.storage import places
 
@@ -227,6 +228,13 @@ def test_diagnosis_needs_shapes_and_then_checks_results(worker, project_of, tmp_
     assert unshaped.kind == "inconclusive" and "--shape x=" in unshaped.message
     assert Procedure(Lab(worker), project_of(Input(path, {"x": (2, 3)}))).locate().kind == "none"
     assert Procedure(Lab(worker), project_of(LOOP)).locate().kind == "none"
+
+
+def test_a_stage_is_timed_op_by_op(worker, run_of, project_of):
+    run = run_of(project_of(NETWORK))
+    timing = worker.submit(Time(RunRef.of(run), run.final)).result(120)
+    calls = {kernel.name: kernel.calls for kernel in timing.kernels}
+    assert calls["aten::conv2d"] == 5 and "aten::batch_norm" not in calls
 
 
 def test_without_pytorch_the_cure_is_named(tmp_path):

@@ -89,7 +89,8 @@ class Printer:
             return f"constant {len(constants) - 1}"
 
         for node in nodes_of(body.graph):
-            kind, output, remark = node.kind(), next(node.outputs(), None), ""
+            output: Any = next(node.outputs(), None)
+            kind, remark = node.kind(), ""
             if kind == "prim::Constant" and node.hasAttribute("value"):
                 if node.kindOf("value") in ("t", "ts", "ival"):
                     value = output.toIValue()
