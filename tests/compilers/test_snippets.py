@@ -30,6 +30,21 @@ def test_a_log_beside_the_code_is_left_out(tag):
     assert code_in(f"```\n{CODE}\n```\n```{tag}\n{log}\n```").strip() == CODE
 
 
+@pytest.mark.parametrize(
+    "dressed",
+    [
+        "\n" + CODE.replace("class", "\x1b[38;5;28;01mclass\x1b[39;00m"),
+        ">\n" + textwrap.indent(CODE, "> "),
+        f"> ```\n{textwrap.indent(CODE, '> ')}",
+        f"[09:00:01] /src/ir/transform.cc:672: PrintIR(it's here):\n{CODE}",
+        f"\n[09:00:01] /src/mine.cc:7: {CODE}",
+        f"Print IR before: FuseOps\n{CODE}",
+    ],
+)
+def test_what_a_terminal_a_log_or_a_reply_adds_is_left_out(dressed):
+    assert code_in(dressed) == f"\n{CODE}"
+
+
 def test_several_fences_are_one_script():
     assert code_in("```py\na = 1\n```\nthen\n```py\nb = a\n```").split() == list("a=1b=a")
 

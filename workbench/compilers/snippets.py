@@ -1,4 +1,7 @@
-"""The code in a text as people hand it over: indented, or in Markdown. Lines keep their numbers."""
+"""The code in a text as people hand it over: indented, quoted, in Markdown or in a log.
+
+Lines keep their numbers.
+"""
 
 import ast
 import re
@@ -11,11 +14,20 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
 _FENCE_MARK = re.compile("```|~~~")
 _PYTHON = ("python", "python3", "py", "tvmscript")
 _STATEMENT = re.compile(r"^\s*(?:def |class |import |from |\w[\w, ]* = )", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_HEADING = re.compile(
+    r"^(?:\[\d\d:\d\d:\d\d\] \S+:\d+: |Print IR (?:before|after): |(?:Before|After) Running Pass: )"
+    r"(?:(?=@)|.*)",
+    re.MULTILINE,
+)
+"""What a logger or a printing instrument puts before the IR."""
+_QUOTE = re.compile(r"^> ?", re.MULTILINE)
+_UNQUOTED = re.compile(r"^[^>\n]", re.MULTILINE)
 
 
 def code_in(text: str) -> str:
     """Where there are fences, all that is not in one that holds Python is made blank."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = _undressed(text).split("\n")
     plain = _outdented(lines)
     # Text that is Python as a whole has fences only in its strings. But `~~~py` is Python too.
     if not _FENCE_MARK.search(text) or _parses([line.replace("~~~", "```") for line in plain]):
@@ -42,6 +54,12 @@ def placed(error: UserError, text: str, place: str) -> UserError:
         lines = text.split("\n", error.line)[error.line - 1 : error.line]
         quoted = "".join(f"\n  {error.line} | {line.strip()[:200]}" for line in lines)
     return UserError(f"{place}: {error}{quoted}", line=error.line)
+
+
+def _undressed(text: str) -> str:
+    """Without what a terminal, a log or a quoting reply adds."""
+    text = _COLOUR.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    return _HEADING.sub("", text if _UNQUOTED.search(text) else _QUOTE.sub("", text))
 
 
 def _fences(lines: list[str]) -> Iterator[tuple[str, int, int]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
@@ -14,6 +15,7 @@ from workbench.gui.widgets.layouts import column
 from workbench.gui.workspace import Workspace
 from workbench.model.traces.measurement import short
 
+_MOST_TICKS = 5
 _MANY = 500
 """From this many dots on they are drawn small."""
 
@@ -98,7 +100,13 @@ class TimesPlot(QWidget):
         view.setRange(
             xRange=(left - 0.5, right + 0.5), yRange=(min(heights) - 0.15, max(heights) + 0.25)
         )
-        view.getAxis("bottom").setTickSpacing(levels=[(10 ** len(str(right - left)) // 10, 0)])
+        view.getAxis("bottom").setTickSpacing(levels=[(_spacing(right - left), 0)])
 
     def _place(self, item: Any, numbers: list[int]) -> None:
         item.setData(x=numbers, y=[math.log10(self.times[number]) for number in numbers])
+
+
+def _spacing(span: int) -> int:
+    """A round whole number that gives few enough ticks for a narrow plot."""
+    rounds = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    return next(spacing for spacing in rounds if spacing * _MOST_TICKS >= span)
