@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox, QPushButton
 from tests import models
 from workbench.gui.commands.projects import open_file
 from workbench.model.pipeline import anonymous
-from workbench.model.project import Project
+from workbench.model.project import Input, Project
 from workbench.storage import examples, project_file
 from workbench.storage.compiler_choice import compiler_of
 
@@ -91,6 +91,14 @@ def test_a_project_from_elsewhere_runs_nothing_until_it_is_trusted(
     again = open_window().workspace
     open_file(again, saved)
     assert again.document.trusted
+
+
+def test_a_script_that_is_only_named_like_data_waits_for_trust(workspace, tmp_path, settle):
+    (tmp_path / ".json").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n{models.MLP}")
+    project_file.save(Project(Input(str(tmp_path / ".json"))), tmp_path / "p.pwb")
+    open_file(workspace, tmp_path / "p.pwb")
+    settle()
+    assert not (tmp_path / "ran").exists() and not workspace.document.trusted
 
 
 def test_a_moved_input_is_located_again(window, workspace, project_of, tmp_path, settle):

@@ -59,7 +59,7 @@ class Input(_Part, frozen=True):
         """Whether loading it runs a program."""
         if self.blueprint:
             return False
-        return self.text is not None or not self.path.lower().endswith(DATA_SUFFIXES)
+        return self.text is not None or PurePath(self.path).suffix.lower() not in DATA_SUFFIXES
 
 
 class Context(_Part, frozen=True):

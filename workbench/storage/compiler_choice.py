@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.model.project import DATA_SUFFIXES, CompilerName, Input, Project
+from workbench.model.project import CompilerName, Input, Project
 
 _ARCHIVES = (".pt", ".pth", ".torchscript")
 _HEAD = 256_000
@@ -30,7 +30,7 @@ def compiler_of(project: Project) -> CompilerName:
         return project.compiler or "tvm"
     if is_archive(source):
         return "torchscript"
-    if source.blueprint or (source.file or "").lower().endswith((*DATA_SUFFIXES, ".pt2")):
+    if not source.is_code or (source.file or "").lower().endswith(".pt2"):
         return "tvm"
     head = _head(source)
     has_tvm, has_torch = _TVM.search(head), TORCHSCRIPT.search(head)
