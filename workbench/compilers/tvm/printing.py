@@ -41,7 +41,8 @@ class _Recent(Generic[Value]):
 class Printer:
     def __init__(self) -> None:
         self._functions = _Recent[Packed]()
-        self._constants = _Recent[Constant | None]()
+        self._constants = _Recent[tuple[Any, Constant | None]]()
+        self._spelled_out: dict[tuple[str, str], bool] = {}
 
     def functions(self, module: Any) -> dict[str, Packed]:
         named = [(str(var.name_hint), function) for var, function in module.functions.items()]
@@ -75,18 +76,32 @@ class Printer:
         """In the printer's order, which is that of first use. It spells most scalars out."""
         found: list[Any] = []
         tvm_ffi.structural_walk(node, (tvm.ir.GenericConst, found.append))
-        return tuple(filter(None, map(self._constant, dict.fromkeys(found))))
+        # By address, which is its hash: == on a constant goes through slow Python.
+        distinct = {hash(constant): constant for constant in found}
+        return tuple(filter(None, map(self._constant, distinct.values())))
 
     def _constant(self, constant: Any) -> Constant | None:
-        def describe() -> Constant | None:
-            value = renames.constant_value(constant)
-            if not len(getattr(value, "shape", ())) and "metadata[" not in constant.script():
-                return None
-            digest = f"{tvm_ffi.structural_hash(value) % 2**64:016x}"
-            if not isinstance(value, tvm_ffi.Tensor):
-                return Constant(digest, type(value).__name__, 0)
-            shape, dtype = tuple(value.shape), value.dtype
-            size = math.prod(shape) * dtype.bits * dtype.lanes // 8
-            return Constant(digest, f"{dtype}{list(shape)}", size)
+        """The cache holds the constant, so that its address stays its own."""
+        return self._constants.get(hash(constant), lambda: (constant, self._describe(constant)))[1]
 
-        return self._constants.get(constant, describe)
+    def _describe(self, constant: Any) -> Constant | None:
+        value = renames.constant_value(constant)
+        if self._is_spelled_out(constant, value):
+            return None
+        digest = f"{tvm_ffi.structural_hash(value) % 2**64:016x}"
+        if not isinstance(value, tvm_ffi.Tensor):
+            return Constant(digest, type(value).__name__, 0)
+        shape, dtype = tuple(value.shape), value.dtype
+        size = math.prod(shape) * dtype.bits * dtype.lanes // 8
+        return Constant(digest, f"{dtype}{list(shape)}", size)
+
+    def _is_spelled_out(self, constant: Any, value: Any) -> bool:
+        """For a scalar tensor the printer goes by type and device, so it is asked once for each."""
+        if not isinstance(value, tvm_ffi.Tensor):
+            return "metadata[" not in constant.script()
+        if len(value.shape):
+            return False
+        sort = (str(value.dtype), str(value.device))
+        if sort not in self._spelled_out:
+            self._spelled_out[sort] = "metadata[" not in constant.script()
+        return self._spelled_out[sort]
