@@ -1,6 +1,6 @@
-"""The workbench's one public Python API: a recorder for code that is already running TVM.
+"""A recorder for code that is already running TVM.
 
-This imports TVM, and no Qt.
+This is public API. It imports TVM, and no Qt.
 """
 
 from workbench.compilers.tvm.notebook import Recorder

@@ -147,6 +147,53 @@ def test_an_edit_of_a_neighbour_is_taken_up(plugin, using, run_of, module_of):
     assert module_of(run_of(project, reuse=True)).attrs["mark"] == 2
 
 
+def test_a_neighbour_that_a_pass_imports_is_followed_and_exported(
+    plugin, using, run_of, module_of, worker, tmp_path
+):
+    (tmp_path / "late").mkdir()
+    plugin("from .value import VALUE", "late/__init__.py")
+    plugin("VALUE = 1", "late/value.py")
+    text = MARK.format("VALUE").replace("    return", "    from late import VALUE\n    return")
+    project = using(plugin(text), "mark")
+    assert module_of(run_of(project)).attrs["mark"] == 1
+    plugin("VALUE = 22", "late/value.py")
+    assert module_of(run_of(project, reuse=True)).attrs["mark"] == 22
+    script = worker.submit(WriteScript(project)).result()
+    assert without_the_workbench(script, tmp_path).attrs["mark"] == 22
+
+
+def test_a_plugin_never_gets_the_neighbour_of_an_earlier_projects(
+    plugin, using, run_of, module_of, tmp_path
+):
+    for number in (1, 2):
+        (tmp_path / str(number)).mkdir()
+        plugin(f"VALUE = {number}", f"{number}/helpers.py")
+        file = plugin("import helpers\n" + MARK.format("helpers.VALUE"), f"{number}/mine.py")
+        assert module_of(run_of(using(file, "mark"))).attrs["mark"] == number
+
+
+def test_a_function_is_a_pass_only_if_it_returns_one(plugin, describe):
+    text = MARK.format(1) + (
+        "from tvm.relax.transform import LegalizeOps\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "class _Own:\n"
+        "    def transform_module(self, mod, ctx): return mod\n"
+        "def own_class(): return _Own()\n"
+        "def own_factory(): return own_class()\n"
+        "def own_object(): return mark\n"
+        "def imported(): return LegalizeOps()\n"
+        "def wrapped(): return tvm.transform.module_pass(opt_level=0)(lambda mod, ctx: mod)\n"
+        "def applies(mod): return LegalizeOps()(mod)\n"
+        "def applies_own(mod): return mark(mod)\n"
+        "def applies_local(mod):\n"
+        "    MyPass = tvm.transform.Sequential([])\n"
+        "    return MyPass(mod)\n"
+        "def endless(): return endless()\n"
+    )
+    passes = {entry.label for entry in describe(plugin(text)).passes if entry.group == "Plugins"}
+    assert passes == {"mark", "own_class", "own_factory", "own_object", "imported", "wrapped"}
+
+
 def test_a_registration_with_tvm_goes_when_its_plugin_does(plugin, using, run_of, module_of):
     sabotage = HEAD + (
         "from tvm.relax.transform.legalize_ops.common import register_legalize\n"
@@ -161,7 +208,7 @@ def test_a_failing_pass_shows_the_users_line(plugin, using, run_of):
     file = plugin(MARK.format("1 // 0"))
     run = run_of(using(file, "Normalize, mark"))
     assert (run.status, run.culprit().id) == ("error", "mine.mark")
-    assert "division or modulo by zero" in run.failure.message
+    assert run.failure.message.startswith("ZeroDivisionError: integer division or modulo by zero")
     assert f"{file}, line 5, in mark: return mod.with_attr('mark', 1 // 0)" in run.failure.message
     assert run.failure.message.count(" at ") == 1
 

@@ -15,6 +15,7 @@ from workbench.compilers.signatures import doc_of, parameters_of
 from workbench.model.catalogue import Catalogue, Entry, Plugin
 
 _FOREIGN_KINDS = ("typing", "__future__", "workbench.fusion")
+_NAMES = (ast.Name, ast.Attribute, ast.Constant)
 
 
 class Imported(NamedTuple):
@@ -62,7 +63,8 @@ def sort_out(
             return member if issubclass(member, a_pass) else None
         if isinstance(member, a_pass):
             return Ready(member)
-        return member if inspect.isfunction(member) and _returns_one_of(member, makers) else None
+        is_factory = inspect.isfunction(member) and _gives_a_pass(member, a_pass, makers, ())
+        return member if is_factory else None
 
     additions = Additions(tuple(item.plugin for item in imported))
     for plugin, module in imported:
@@ -111,32 +113,57 @@ def own_hooks(instrument: object, base: type, hooks: Sequence[str]) -> dict[str,
     return {h: getattr(instrument, h) for h in hooks if getattr(kind, h) is not getattr(base, h)}
 
 
-def _returns_one_of(function: Callable[..., Any], makers: re.Pattern[str]) -> bool:
-    """Whether a function's source shows it to return what a callable named like `makers` made.
+def _gives_a_pass(
+    function: Callable[..., Any], a_pass: type, makers: re.Pattern[str], callers: tuple[Any, ...]
+) -> bool:
+    """Whether a function's source or return annotation shows that it returns a pass.
 
-    That is a call, an inner definition with such a decorator, or such a return annotation.
     Reading the source spares calling the user's functions to find out what they do.
     """
     outer = next(iter(_statements(function)), None)
-    if not isinstance(outer, ast.FunctionDef):
+    if not isinstance(outer, ast.FunctionDef) or function in callers:
         return False
-    made: set[str] = set()
+    passes: set[str] = set()
+    classes: set[str] = set()
 
-    def is_made(node: ast.expr | None) -> bool:
-        while isinstance(node, ast.Call):
-            node = node.func
-        name = ast.unparse(node).strip("'") if node else ""
-        return name in made or bool(makers.search(name))
+    def is_maker(node: ast.expr | None) -> bool:
+        name = ast.unparse(node).strip("'") if isinstance(node, _NAMES) else ""
+        known = function.__globals__.get(name)
+        if name in passes or isinstance(known, a_pass):
+            return False
+        if name in classes or makers.search(name):
+            return True
+        if inspect.isfunction(known):
+            return bool(makers.search(f"{known.__module__}.{name}")) or _gives_a_pass(
+                known, a_pass, makers, (*callers, function)
+            )
+        return inspect.isclass(known) and issubclass(known, a_pass)
+
+    def is_decorator(node: ast.expr) -> bool:
+        return is_maker(node.func if isinstance(node, ast.Call) else node)
+
+    def is_pass(node: ast.expr | None) -> bool:
+        """A pass, and not the module that calling one gives."""
+        match node:
+            case ast.Call(func=ast.Call(func=inner)):
+                return ast.unparse(inner).endswith("_pass") and is_maker(inner)
+            case ast.Call():
+                return is_maker(node.func)
+            case ast.Name():
+                return node.id in passes or isinstance(function.__globals__.get(node.id), a_pass)
+        return False
 
     for statement in outer.body:
         match statement:
-            case ast.FunctionDef() | ast.ClassDef() if any(map(is_made, statement.decorator_list)):
-                made.add(statement.name)
-            case ast.Assign(targets=[ast.Name(id=name)]) if _is_fresh(statement.value, is_made):
-                made.add(name)
-            case ast.Return() if _is_fresh(statement.value, is_made):
+            case ast.ClassDef() if any(map(is_decorator, statement.decorator_list)):
+                classes.add(statement.name)
+            case ast.FunctionDef() if any(map(is_decorator, statement.decorator_list)):
+                passes.add(statement.name)
+            case ast.Assign(targets=[ast.Name(id=name)]) if is_pass(statement.value):
+                passes.add(name)
+            case ast.Return() if is_pass(statement.value):
                 return True
-    return is_made(outer.returns)
+    return is_maker(outer.returns)
 
 
 def _statements(defined: ModuleType | Callable[..., Any]) -> list[ast.stmt]:
@@ -144,16 +171,6 @@ def _statements(defined: ModuleType | Callable[..., Any]) -> list[ast.stmt]:
         return ast.parse(textwrap.dedent(inspect.getsource(defined))).body
     except (OSError, TypeError, SyntaxError):
         return []
-
-
-def _is_fresh(node: ast.expr | None, is_made: Callable[[ast.expr | None], bool]) -> bool:
-    """A pass, and not the module that calling one gives."""
-    match node:
-        case ast.Call(func=ast.Call()):
-            return False
-        case ast.Call(func=ast.Name() as callee, args=[_, *_]) if callee.id.islower():
-            return callee.id.endswith("_pass") and is_made(node)
-    return is_made(node)
 
 
 def _members(plugin: Plugin, module: ModuleType) -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,8 @@
 """The Python files that a user's script or plugin imports from its own folder."""
 
+import ast
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -21,3 +22,40 @@ def imported_beside(path: Path, known: Collection[str]) -> dict[str, str]:
         if file == path or (near and file.suffix == ".py"):
             found[name] = str(file)
     return found
+
+
+def named_beside(path: Path, known: Collection[str]) -> dict[str, str]:
+    """The file of each module beside `path` that its import statements lead to, outside the
+    `known` packages. It sees those in a function that has yet to run.
+    """
+    found: dict[str, str] = {}
+    waiting = [path]
+    while waiting:
+        for name in _named_in(waiting.pop(), path.parent):
+            if name in found or name.partition(".")[0] in known:
+                continue
+            place = path.parent.joinpath(*name.split("."))
+            for file in filter(Path.is_file, (place.with_suffix(".py"), place / "__init__.py")):
+                found[name] = str(file)
+                waiting.append(file)
+    return found
+
+
+def syntax_of(file: Path) -> ast.Module:
+    """Empty for a file that does not parse: importing it will say why."""
+    try:
+        return ast.parse(file.read_bytes())
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return ast.Module([], [])
+
+
+def _named_in(file: Path, folder: Path) -> Iterator[str]:
+    """All that may be a module in its imports, with the packages above."""
+    package = file.relative_to(folder).parts
+    for node in ast.walk(syntax_of(file)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            level, module = getattr(node, "level", 0), getattr(node, "module", None)
+            above = [*(package[:-level] if level else ()), *filter(None, [module])]
+            for alias in node.names:
+                parts = ".".join([*above, alias.name]).split(".")
+                yield from (".".join(parts[: n + 1]) for n in range(len(parts)))

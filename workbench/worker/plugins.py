@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from workbench.compilers import slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import explain
-from workbench.compilers.neighbours import imported_beside
+from workbench.compilers.neighbours import imported_beside, named_beside, syntax_of
 from workbench.compilers.user_frames import places, user_frames
 from workbench.model.catalogue import NO_PLUGINS, Plugin
 from workbench.protocol.link import Link, Restart
@@ -44,7 +44,8 @@ class Plugins:
         self._slots = slots.contents()
         self._paths: Sequence[str] = ()
         self._from_files: list[Imported] = []
-        self._modules: set[str] = set()
+        self._modules: dict[str, str] = {}
+        self._folders: list[str] = []
 
     @property
     def imported(self) -> list[Imported]:
@@ -60,16 +61,23 @@ class Plugins:
             return
         if self.lasting:
             raise Restart
-        for name in self._modules:
-            sys.modules.pop(name, None)
-        slots.restore(self._slots)
-        importlib.invalidate_caches()
-        linecache.clearcache()
-        self._paths, self._from_files, self._modules = paths, [], set()
+        self._unload()
+        self._paths = paths
         for path in paths:
             self._from_files.append(self._import_file(Path(path)))
         self.stamp = stamp(self._files())
         self.lasting = any(map(_has_lasting_effects, self._files()))
+
+    def _unload(self) -> None:
+        for name, file in self._modules.items():
+            if getattr(sys.modules.get(name), "__file__", None) == file:
+                del sys.modules[name]
+        # The next project's plugin may have neighbours of the same names.
+        sys.path[:] = [folder for folder in sys.path if folder not in self._folders]
+        slots.restore(self._slots)
+        importlib.invalidate_caches()
+        linecache.clearcache()
+        self._from_files, self._modules, self._folders = [], {}, []
 
     def _files(self) -> list[str]:
         return [file for item in self._from_files for file in item.plugin.files]
@@ -94,10 +102,12 @@ class Plugins:
         if str(path.parent) not in sys.path:
             # Last, so that it may import its neighbours and none of them hides a library.
             sys.path.append(str(path.parent))
+            self._folders.append(str(path.parent))
         before = set(sys.modules)
         plugin, module = self._attempt(plugin, stamp([str(path)]), lambda: _run(path, plugin.name))
         near = imported_beside(path, before)
-        self._modules |= set(near)
+        near |= named_beside(path, sys.modules.keys() - near.keys() - self._modules.keys())
+        self._modules |= near
         files = dict.fromkeys([str(path), *near.values(), *plugin.files])
         return Imported(replace(plugin, files=tuple(files)), module)
 
@@ -141,10 +151,7 @@ def _run(path: Path, name: str) -> ModuleType:
 
 def _has_lasting_effects(file: str) -> bool:
     """Judged from the source: it uses a `register_…` function, or sets an attribute on import."""
-    try:
-        tree = ast.parse(Path(file).read_bytes())
-    except (OSError, SyntaxError, ValueError, RecursionError):
-        return False
+    tree = syntax_of(Path(file))
     names = (getattr(node, "attr", None) or getattr(node, "id", "") for node in ast.walk(tree))
     on_import = (s for s in tree.body if not isinstance(s, ast.FunctionDef | ast.ClassDef))
     return any(re.match(r"register_|setattr$|set_attr$", name) for name in names) or any(

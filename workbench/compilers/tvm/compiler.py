@@ -20,6 +20,7 @@ from workbench.compilers.tvm import (
     abilities,
     contexts,
     discovery,
+    error_names,
     health,
     inputs,
     plugins,
@@ -62,6 +63,8 @@ class Tvm(Compiler):
         return self._catalogue
 
     def extend(self, imported: Sequence[Imported]) -> None:
+        if imported:
+            error_names.learn()
         self.additions = plugins.sort_out(imported)
         stock = replace(self._stock, passes=(*self._stock.passes, *plugins.slot_entries()))
         self._catalogue = additions.extended(stock, self.additions, plugins.entry_for)
@@ -158,7 +161,7 @@ class Tvm(Compiler):
         pass_context = contexts.pass_context(context, instruments)
 
         def run(root: Built, module: Module) -> Module:
-            with target, contexts.guarding(guard), pass_context:
+            with error_names.restoring(), target, contexts.guarding(guard), pass_context:
                 return root.native(module)
 
         return run
