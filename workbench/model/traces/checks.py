@@ -50,7 +50,8 @@ def shape_fault(instruction: Instruction) -> str | None:
     if kind is None:
         return f"TVM has no instruction called {name[:80]!r}.{suggest(name, KINDS)}"
     wanted = len(kind.inputs)
-    if inputs < wanted or (inputs > wanted and not kind.variadic):
+    # TVM records a reorder of no loops, and replays it.
+    if inputs < wanted - (name == "Reorder") or (inputs > wanted and not kind.variadic):
         return f"It takes {wording.plural(wanted, 'input')}{_listed(kind.inputs)}, not {inputs}."
     if attrs != len(kind.attrs):
         count = wording.plural(len(kind.attrs), "attribute")

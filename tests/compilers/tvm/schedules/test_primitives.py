@@ -95,6 +95,12 @@ def test_a_loop_with_no_variable_is_reached_through_its_reference(scheduling):
     assert new == trace_file.decode(schedules.json_of(expected), "it").trace
 
 
+def test_a_reorder_of_no_loops_replays_as_it_does_in_tvm(scheduling):
+    trace = trace_of(MATMUL, lambda sch: sch.reorder())
+    assert [spelling.line(instruction) for instruction in trace] == ["sch.reorder()"]
+    assert scheduling.replay(setup_of(MATMUL, trace), lambda step: None).status == "ok"
+
+
 def test_new_variables_never_take_a_name_that_the_trace_has(scheduling):
     names = {"b0": "l4", "l1": "l5", "l2": "b0", "l3": "v9"}
     trace = tuple(i.renamed(names) for i in trace_of(MATMUL, lambda sch: sch.get_loops("C")))
@@ -131,7 +137,7 @@ def test_the_valid_compute_locations_are_those_that_tvm_samples(scheduling):
     [
         ("split", {"loop": "l1", "factors": "[0, None]"}, "0 or less"),
         ("split", {"loop": "l1", "factors": "[3, 3]"}, "product of factors"),
-        ("split", {"loop": "l77", "factors": "[2, None]"}, "`l77` is neither"),
+        ("split", {"loop": "l77", "factors": "[2, None]"}, "^`l77` is neither"),
         ("split", {"loop": "l1"}, "factors"),
         ("bind", {"loop": "l1", "thread_axis": "threadIdx.x"}, "in quotes"),
         ("parallel", {"loop": "__import__('os').getpid()"}, "is neither"),

@@ -86,6 +86,8 @@ def compose(sch: Any, trace: Trace, position: int, name: str, arguments: dict[st
         if "tensor_intrin" in values:
             native.load_intrinsics([values["tensor_intrin"]], print)
         signatures.call(getattr(sch, name), values)
+    except UserError:
+        raise
     except Exception as error:
         raise UserError(f"TVM refuses {name}. {replaying.cause_of(error)}") from None
     recorded = native.recorded(sch)
