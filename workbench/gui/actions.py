@@ -101,6 +101,7 @@ def _action(
         action = submenu.menuAction()
     else:
         action = QAction(command.text, workspace.window)
+        action.triggered.connect(workspace.finish_typing)
         action.triggered.connect(lambda: workspace.attempt(lambda: handler(workspace)))
         action.triggered.connect(workspace.commands_stale)
     keys = (command.keys,) if isinstance(command.keys, str) else command.keys

@@ -84,6 +84,7 @@ class Window(QMainWindow):
         return tab_order.move_focus(self, forward) or super().focusNextPrevChild(forward)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self.workspace.finish_typing()
         if not may_close(self.workspace):
             event.ignore()
             return

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QAction, QUndoGroup, QUndoStack
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QWidget
 
 from workbench.gui.backend import Backend
 from workbench.gui.document import Document
@@ -112,6 +112,15 @@ class Workspace(QObject):
             self.notices.error(error)
             return False
         return True
+
+    def finish_typing(self) -> None:
+        """Take the value that is being typed: a key or a tool button leaves the focus with it."""
+        field = self.window.focusWidget()
+        line = field.lineEdit() if isinstance(field, QComboBox) else field
+        if isinstance(field, QAbstractSpinBox):
+            field.interpretText()
+        elif isinstance(line, QLineEdit):
+            line.editingFinished.emit()
 
     def close(self) -> None:
         self.waiter.close()

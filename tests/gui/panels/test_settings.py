@@ -122,3 +122,28 @@ def test_instruments_are_attached_ordered_and_configured(workspace, run_text, pa
     settle()
     run = workspace.selection.run
     assert run.spans[-1].reason == "instrument" and run.samples[0].series == "memory"
+
+
+def test_a_command_takes_the_value_that_is_still_being_typed(
+    window, workspace, run_text, panel, settle
+):
+    run_text("FuseOps")
+    workspace.selection.set_steps([workspace.project.pipeline[0].uid])
+    argument = panel("Step").form.fields["fuse_opt_level"].editor
+    target = window.tools.target.lineEdit()
+    for field, text in ((argument, "1"), (target, "cuda"), (window.tools.opt_level, "3")):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        workspace.actions["run.start"].trigger()
+        settle()
+        ran = workspace.selection.run.project
+        values = (ran.pipeline[0].arguments.get("fuse_opt_level"), ran.context.target)
+        assert text in (*values, str(ran.context.opt_level))
+
+
+@pytest.mark.parametrize("text", ["True", "-1"])
+def test_a_sequentials_level_is_one_that_a_project_file_can_hold(workspace, step_form, text):
+    line = step_form("Sequential(FuseOps, opt_level=2)").form.fields["opt_level"].editor
+    enter(line, text)
+    assert workspace.project.pipeline[0].opt_level == 2 and line.text() == "2"

@@ -128,7 +128,8 @@ class StepPanel(Panel):
         elif step:
             value: Any = expressions.literal(expression) if expression else None
             value = getattr(Sequential(), name) if value in (None, ...) else value
-            if name == "opt_level" and not 0 <= value < 2**31:
+            if name == "opt_level" and not (type(value) is int and 0 <= value < 2**31):
+                self.refresh()
                 raise UserError("A Sequential's opt_level is a small whole number from 0.")
             self._update(name, replace(step, **{name: value}))
 
