@@ -63,3 +63,10 @@ def test_names_that_tvm_would_ignore_are_warned_of():
         "Fols in the disabled list matches no pass. Did you mean Fold?",
         "Fuse is both disabled and required. Disabled wins, so it will not run.",
     ]
+
+
+def test_a_step_is_not_called_unknown_while_the_plugins_wait():
+    step = Call("mine.Tidy")
+    projects = (Project(pipeline=(step,), plugins=files) for files in ((), ("mine.py",)))
+    texts = [forecast(project, LEVELS)[step.uid].text for project in projects]
+    assert texts == ["not in the catalogue", "plugins are not loaded yet"]

@@ -58,7 +58,7 @@ def forecast(project: Project, catalogue: Catalogue) -> dict[str, Verdict]:
         info = info_of(step, catalogue)
         if not step.enabled:
             return Verdict("switched-off", "switched off")
-        if isinstance(step, Call) and (problem := _problem(step, catalogue)):
+        if isinstance(step, Call) and (problem := _problem(step, project, catalogue)):
             return Verdict(None, problem, problem=True)
         if reason := gate(info, context):
             needs = f"needs opt_level {info.opt_level}"
@@ -108,11 +108,13 @@ def list_warnings(project: Project, catalogue: Catalogue, seen: Iterable[str] = 
     ]
 
 
-def _problem(step: Call, catalogue: Catalogue) -> str | None:
+def _problem(step: Call, project: Project, catalogue: Catalogue) -> str | None:
     entry = catalogue.entry(step.id)
     if entry is None:
         if (plugin := catalogue.plugin_of(step.id)) and plugin.error:
             return "its plugin did not load"
+        if project.plugins and not any(plugin.files for plugin in catalogue.plugins):
+            return "plugins are not loaded yet"
         return "not in the catalogue" if catalogue.passes else None
     missing = missing_arguments(step, entry)
     return f"needs {', '.join(missing)}" if missing else None

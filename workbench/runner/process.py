@@ -24,19 +24,21 @@ _IDLE_FRAME = re.compile(
     r'.*(?:[/"](?:Objects|Python|Include|Modules)/|libc_sigaction|in _start$|in 0x[0-9a-f]+$)'
     r"|.*, in _?Py[A-Z_]"
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def tidy(log: str) -> str:
     """Cut the interpreter's frames out of a native backtrace, and make it look like no traceback.
 
-    They are all there is of one from a compiler that was built without symbols.
+    They are all there is of one from a compiler that was built without symbols. Colour codes,
+    which `mod.show()` writes whatever it writes to, go too.
     """
 
     def useful(backtrace: re.Match[str]) -> str:
         frames = (line for line in backtrace[0].splitlines() if not _IDLE_FRAME.match(line))
         return "".join(f"  at {line.removeprefix('  File ')}\n" for line in frames)
 
-    return _BACKTRACE.sub(useful, log)
+    return _BACKTRACE.sub(useful, _COLOUR.sub("", log))
 
 
 def command_for(module: str, python: str = sys.executable) -> list[str]:

@@ -72,3 +72,9 @@ def test_at_a_step_that_crashes_mod_is_its_input(run_text, console_at, ask):
     assert "SIGSEGV" in ask("relax.transform.LiftTransformParams()(mod)")
     answer = ask("'x' in dir(), 'mod' in dir()")
     assert "only mod is left" in answer and answer.endswith("(False, True)")
+
+
+def test_show_writes_plain_text(run_text, console_at, ask):
+    run_text("Normalize")
+    console_at(0)
+    assert "R.matmul(" in (shown := ask("mod.show()")) and "\x1b" not in shown

@@ -27,7 +27,7 @@ def _interpret(request: Interpret, session: Session) -> bool:
         *leading, last = ast.parse(request.source, name).body or [ast.Pass(lineno=1, col_offset=0)]
         exec(compile(ast.Module(leading, []), name, "exec"), namespace)
         exec(compile(ast.Interactive([last]), name, "single"), namespace)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, KeyboardInterrupt) as error:
         own = error.__traceback__ and error.__traceback__.tb_next
         traceback.print_exception(type(error), error, None if _is_typo(error, name) else own)
     sys.stdout.flush()
