@@ -59,6 +59,9 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
         session.runs = {uid: held for uid, held in session.runs.items() if uid in request.keep}
         session.runs[request.uid] = Held(compiler, project, stamp, recording)
         compiler.forget()
+        if not start:
+            # What the last run used goes too. Runs that share a heap scatter each other's IR.
+            compiler.forget()
         link.send(runs.Began(stamp, compiler.describe().versions, recording.clock))
         if start:
             link.send(runs.Reused(base_uid, start.spans, start.samples, start.warnings))
