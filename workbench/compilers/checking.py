@@ -109,7 +109,7 @@ class Checker:
     def _observed(self, program: Program, entry: str, sample: int) -> Expected:
         arguments = self.samples.arguments(entry, sample)
         outputs = agreement.steady(partial(self._run, program, entry), arguments, self._tolerance)
-        if any(output.mask.sum() > _MAX_UNSTEADY * output.size for output in outputs):
+        if not _is_steady(outputs):
             raise UserError(
                 f"The results of {entry} are random, or change with the last bit of its inputs "
                 "by more than the tolerance."
@@ -142,7 +142,7 @@ class Checker:
             except Exception:
                 continue
             # Runtimes are free to differ in what they make of a NaN.
-            if all(_finite(output).all() for output in outputs):
+            if outputs and _is_steady(outputs) and all(_finite(o).all() for o in outputs):
                 expected.append(Expected(entry, sample, tuple(map(encoded, outputs))))
         return Reference(name, True, tuple(expected)) if expected else None
 
@@ -156,6 +156,10 @@ def decoded(array: Array) -> Any:
     values = np.frombuffer(array.data, array.dtype).reshape(array.shape)
     mask = np.unpackbits(np.frombuffer(array.ignored, "uint8"), count=values.size)
     return np.ma.array(values, mask=mask.reshape(array.shape).astype(bool))
+
+
+def _is_steady(outputs: Sequence[Any]) -> bool:
+    return all(output.mask.sum() <= _MAX_UNSTEADY * output.size for output in outputs)
 
 
 def _finite(values: Any) -> Any:

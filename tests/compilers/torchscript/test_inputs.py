@@ -63,6 +63,8 @@ def test_where_example_shapes_come_from(inputs_of, tmp_path):
     torch.jit.trace(torch.nn.PReLU(), torch.ones(2, 3, 4, 4)).save(tmp_path / "traced.PT")
     assert inputs_of(Input(str(tmp_path / "traced.PT"))) == [("input", "float32", (2, 3, 4, 4))]
     assert inputs_of(Input(text=CLASSES)) == [("ids", "int64", ANY_RANK)]
+    reshaped = CLASSES.replace("table(ids)", "table(ids.view(-1, 2).t())")
+    assert inputs_of(Input(text=reshaped)) == [("ids", "int64", ANY_RANK)]
     assert inputs_of(Input(text=GRAPH)) == [("x", "float32", ANY_RANK), ("y", "float32", (2, 3))]
 
 

@@ -36,6 +36,10 @@ def wrong(graph):
     swap(graph, "aten::relu", "aten::tanh")
 
 @jit.graph_pass
+def truncate(graph):
+    swap(graph, "aten::remainder", "aten::fmod")
+
+@jit.graph_pass
 def disorder(graph):
     graph.findNode("aten::mul").moveBefore(graph.findNode("aten::add"))
 
@@ -228,6 +232,19 @@ def test_diagnosis_needs_shapes_and_then_checks_results(worker, project_of, tmp_
     assert unshaped.kind == "inconclusive" and "--shape x=" in unshaped.message
     assert Procedure(Lab(worker), project_of(Input(path, {"x": (2, 3)}))).locate().kind == "none"
     assert Procedure(Lab(worker), project_of(LOOP)).locate().kind == "none"
+
+
+def test_a_random_result_does_not_count_as_agreeing_with_eager(worker, project_of):
+    text = "import torch\ndef f(x): return x.relu() + torch.rand_like(x)\n"
+    project = project_of(text + "example_inputs = (torch.ones(9),)", "wrong", True, opt_level=3)
+    found = Procedure(Lab(worker), project).locate()
+    assert found.kind == "inconclusive" and "random" in found.message
+
+
+def test_integers_are_negative_too_if_their_example_is(worker, project_of):
+    text = "import torch\ndef f(k): return k % 3\nexample_inputs = (torch.arange(-4, 4),)"
+    found = Procedure(Lab(worker), project_of(text, "truncate", True)).locate()
+    assert (found.kind, found.culprit.id) == ("wrong-result", "mine.truncate")
 
 
 def test_a_stage_is_timed_op_by_op(worker, run_of, project_of):

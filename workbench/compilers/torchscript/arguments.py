@@ -14,6 +14,11 @@ from workbench.model import wording
 from workbench.model.errors import UserError, suggest
 
 _NUMBERS = {"int": "int64", "float": "float64", "bool": "bool"}
+_REARRANGING = re.compile(
+    "aten::(view|reshape|flatten|squeeze|unsqueeze|t|transpose|permute|expand|repeat|slice|select"
+    "|contiguous|clone|detach|to)"
+)
+"""Ops whose result holds the values of their first operand."""
 
 
 def arguments_of(
@@ -49,7 +54,8 @@ def _argument(tensor: Argument, formal: Any, type_: Any, example: Sequence[Any])
     """`tensor` is what it is if it is a tensor of which nothing more is known."""
     if example and isinstance(given := example[0], torch.Tensor):
         counts = not given.is_floating_point() and given.dtype != torch.bool and given.numel()
-        below = tensor.below or (max(int(given.max()), 0) + 1 if counts else None)
+        # Integers may index something, unless the example shows that they can be negative.
+        below = tensor.below or (int(given.max()) + 1 if counts and given.min() >= 0 else None)
         return tensor._replace(dtype=_name(given.dtype), shape=tuple(given.shape), below=below)
     if isinstance(type_, torch.TensorType):
         sizes, dtype = type_.sizes(), type_.dtype()
@@ -74,8 +80,14 @@ def _index_bounds(mod: Scripted) -> list[int | None]:
         return len(weight) if isinstance(weight, torch.Tensor) else 1
 
     def bound(value: Any) -> int | None:
-        lookups = (u.user for u in value.uses() if u.user.kind() == "aten::embedding" and u.offset)
-        return min((rows(lookup.inputsAt(0)) for lookup in lookups), default=None)
+        tables, holders = [], [value]
+        while holders:
+            for use in holders.pop().uses():
+                if use.user.kind() == "aten::embedding" and use.offset == 1:
+                    tables.append(use.user.inputsAt(0))
+                elif use.offset == 0 and _REARRANGING.fullmatch(use.user.kind()):
+                    holders.append(use.user.output())
+        return min(map(rows, tables), default=None)
 
     return list(map(bound, graph.inputs()))
 

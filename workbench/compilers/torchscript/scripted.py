@@ -39,6 +39,9 @@ class Scripted:
     eager: Any = None
     variable: str | None = None
 
+    def __repr__(self) -> str:
+        return str(self.graph.str(print_source_ranges=False))
+
     def copy(self) -> "Scripted":
         try:
             return replace(self, graph=self.graph.copy())
