@@ -38,14 +38,14 @@ def _fault(workspace: Workspace) -> Diagnosis:
     return found
 
 
-@Command("run.reproducer", "Save Re&producer…", ("Run", 21))
+@Command("run.reproducer", "Sa&ve Reproducer…", ("Run", 21))
 def save_reproducer(workspace: Workspace) -> None:
     if not _fault(workspace).reproducer:
         raise UserError("There is no reproducer yet. The diagnosis in Problems says why.")
     _diagnoses(workspace).save_reproducer()
 
 
-@Command("run.report", "Copy Bu&g Report", ("Run", 22))
+@Command("run.report", "Copy B&ug Report", ("Run", 22))
 def copy_report(workspace: Workspace) -> None:
     _fault(workspace)
     _diagnoses(workspace).copy_report()
