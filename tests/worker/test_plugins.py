@@ -126,6 +126,17 @@ def test_what_a_hook_returns_is_a_track_of_the_users_module(using, run_of, modul
     assert run.samples[-1].value == len(module_of(run).functions)
 
 
+def test_what_is_no_number_is_not_plotted_and_fails_nothing(plugin, using, run_of):
+    text = HEAD + (
+        "@tvm.instrument.pass_instrument\n"
+        "class Notes:\n"
+        "    def run_after_pass(self, mod, info):\n"
+        "        return {'name': info.name, 'none': None, 'one': 1}\n"
+    )
+    run = run_of(using(plugin(text), "Normalize", ["Notes"]))
+    assert (run.status, {sample.series for sample in run.samples}) == ("ok", {"one"})
+
+
 def test_an_edit_is_taken_up_and_only_what_it_touches_runs_again(
     plugin, using, run_of, module_of, worker
 ):

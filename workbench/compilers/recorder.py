@@ -259,7 +259,11 @@ class Recorder:
             return
         for label, reading in readings.items():
             named = re.fullmatch(r"(.+) \((.+)\)", str(label))
-            if math.isfinite(value := float(reading)):
+            try:
+                value = float(reading)
+            except (TypeError, ValueError):
+                continue
+            if math.isfinite(value):
                 self.sample(named[1] if named else str(label), named[2] if named else "", value)
 
     # Spans.
