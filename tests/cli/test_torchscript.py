@@ -11,6 +11,8 @@ def test_run_compare_and_output(cli):
     assert (
         text.startswith("graph(") and text.count("aten::conv2d") == 5 and "batch_norm" not in text
     )
+    shown = cli("show", "a.pwbrun", "--settings")[1]
+    assert "opt_level: 2" in shown and "target:" not in shown
     cli("run", "net.py", "--disable", "jit.fold_frozen_conv_bn", "--save-run", "b.pwbrun")
     status, out, _ = cli("compare", "a.pwbrun", "b.pwbrun", "--json")
     assert (status, json.loads(out)["first_difference"]["a"]) == (1, "fold_frozen_conv_bn")

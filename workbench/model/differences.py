@@ -25,14 +25,14 @@ def title(run: Run) -> str:
     return PurePath(name).name
 
 
-def settings(project: Project) -> dict[str, str]:
+def settings(project: Project, has_target: bool = True) -> dict[str, str]:
     """All but the pipeline, by name. What is empty is left out."""
     source, context, limits = project.input, project.context, project.limits
     named = {
         "input": source.label if source else "",
         "module": (source and source.module) or "",
         **{f"shape of {k}": str(list(v)) for k, v in (source.shapes if source else {}).items()},
-        "target": context.target,
+        "target": context.target if has_target else "",
         "opt_level": str(context.opt_level),
         "disabled": ", ".join(context.disabled),
         "required": ", ".join(context.required),
@@ -47,22 +47,17 @@ def settings(project: Project) -> dict[str, str]:
 
 def description(run: Run) -> list[str]:
     """Everything that is known of what made the run, a line each."""
-    facts = {"script": shlex.join(run.command)} if run.command else {}
-    facts |= settings(run.project) | run.versions
     steps = [
         "  " * len(path) + _spelled(step) + " (switched off)" * (not step.enabled)
         for path, step in walk(run.project.pipeline)
     ]
-    return [*(f"{name}: {value}" for name, value in facts.items()), "pipeline:", *steps]
+    return [*(f"{name}: {value}" for name, value in _facts(run).items()), "pipeline:", *steps]
 
 
 def differences(earlier: Run, later: Run) -> list[str]:
     """What was changed between two runs, a phrase each."""
-    old, new = (
-        {"script": shlex.join(run.command)} | settings(run.project) | run.versions
-        for run in (earlier, later)
-    )
-    found = changes(old, new) + _pipeline_differences(earlier.project, later.project)
+    found = changes(_facts(earlier), _facts(later))
+    found += _pipeline_differences(earlier.project, later.project)
     if not found and earlier.fingerprint != later.fingerprint:
         return ["the files that it reads have changed"]
     return found
@@ -74,6 +69,11 @@ def changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
         for name in old | new
         if old.get(name) != new.get(name)
     ]
+
+
+def _facts(run: Run) -> dict[str, str]:
+    script = {"script": shlex.join(run.command)} if run.command else {}
+    return script | settings(run.project, run.has_target) | run.versions
 
 
 def _pipeline_differences(earlier: Project, later: Project) -> list[str]:

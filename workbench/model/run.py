@@ -119,6 +119,8 @@ class Run:
     command: tuple[str, ...] = ()
     """For a recording, the script and its arguments."""
     invocations: list[Invocation] = field(default_factory=list)
+    has_target: bool = True
+    """Whether the project's target means anything to the compiler that ran it."""
 
     def interrupt(self, status: Status, message: str) -> None:
         """End a run whose process could not: the passes still open are the ones that failed."""

@@ -99,6 +99,7 @@ class Began(Event, frozen=True):
 
     fingerprint: str
     versions: dict[str, str]
+    has_target: bool
     clock: float = 0.0
 
 

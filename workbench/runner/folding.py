@@ -33,6 +33,7 @@ class Fold:
                 self._log(event.text)
             case Began():
                 run.fingerprint, run.versions = event.fingerprint, event.versions
+                run.has_target = event.has_target
                 run.origin = time.monotonic() - event.clock
                 run.snapshots = 1
             case Reused():

@@ -43,6 +43,7 @@ class Header(Struct, frozen=True, omit_defaults=True):
     failure: Failure | None = None
     command: tuple[str, ...] = ()
     writer: Process | None = None
+    has_target: bool = True
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
@@ -143,7 +144,7 @@ def _take_header(header: Header, run: Run) -> None:
         _require(ended, "the run has ended, and one of its passes has not")
     run.project, run.created, run.versions = header.project, header.created, header.versions
     run.fingerprint, run.command = header.fingerprint, header.command
-    run.failure, run.status = header.failure, header.status
+    run.failure, run.status, run.has_target = header.failure, header.status, header.has_target
 
 
 def _check_span(span: Span, spans: Sequence[Span], snapshots: Container[int]) -> None:

@@ -122,7 +122,7 @@ class Writer:
         run = self._run
         writer = self._process if run.status == "running" else None
         about = (run.project, run.created, run.versions, run.fingerprint)
-        header = Header(*about, run.status, run.failure, run.command, writer)
+        header = Header(*about, run.status, run.failure, run.command, writer, run.has_target)
         ended = [run.spans[index] for index in self._open if run.spans[index].end is not None]
         listings = _latest(run.archive.listings, self._listings)
         return Entry(

@@ -77,7 +77,7 @@ def details(found: Diagnosis, catalogue: Catalogue) -> str:
 def bug_report(found: Diagnosis, catalogue: Catalogue) -> str:
     """Markdown. It names no file of the user's, unless a message or the script does."""
     project = found.minimal or found.run.project
-    settings = differences.settings(project)
+    settings = differences.settings(project, found.run.has_target)
     versions = found.run.versions | {
         "Python": platform.python_version(),
         "Pass Workbench": __version__,

@@ -62,7 +62,8 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
         if not start:
             # What the last run used goes too. Runs that share a heap scatter each other's IR.
             compiler.forget()
-        link.send(runs.Began(stamp, compiler.describe().versions, recording.clock))
+        catalogue = compiler.describe()
+        link.send(runs.Began(stamp, catalogue.versions, bool(catalogue.targets), recording.clock))
         if start:
             link.send(runs.Reused(base_uid, start.spans, start.samples, start.warnings))
         link.send(Armed())
