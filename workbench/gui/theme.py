@@ -94,7 +94,9 @@ def icon(name: str, tone: str = "muted") -> QIcon:
     """A Material Design icon by its name, such as `play`."""
     import qtawesome
 
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=_ICON_COLOURS[tone])
+    faded = QColor(_ICON_COLOURS["muted"])
+    faded.setAlphaF(0.35)
+    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=_ICON_COLOURS[tone], color_disabled=faded)
     return made
 
 
