@@ -43,8 +43,8 @@ class Node(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         return self.fields.get(field, "").strip()
 
     def items(self, field: str) -> list[str]:
-        """A field that lists names or sizes."""
-        return self.get(field).replace(",", " ").split()
+        """A field that lists names or sizes, in brackets or not."""
+        return self.get(field).strip("()[]").replace(",", " ").split()
 
 
 def walk(node: Node, place: Place = ()) -> Iterator[tuple[Place, Node]]:

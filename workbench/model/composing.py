@@ -93,7 +93,8 @@ def _fresh(root: Node, kind: Kind, place: Place) -> Node:
             yield Node("axis", {"name": unused([f"v{loop.name}"], "v"), "value": loop.name})
 
     values, buffers, indexes = having("value"), having("buffer"), having("loop", "axis")
-    shape = next((v.node.get("shape") for v in values[:1] + buffers[-1:]), "") or "4, 4"
+    sizes = next((v.node.items("shape") for v in values[:1] + buffers[-1:]), []) or ["4", "4"]
+    shape = ", ".join(sizes)
     match kind:
         case "function":
             fields = {"name": unused(["main"], "function")}
@@ -113,7 +114,7 @@ def _fresh(root: Node, kind: Kind, place: Place) -> Node:
             arguments = ", ".join(value.name for value in values[::-1][:inputs][::-1])
             fields = {"name": unused([], "lv"), "function": callee.name, "arguments": arguments}
         case "loop":
-            extents = shape.replace(",", " ").split()[len(indexes) :] or ["4"]
+            extents = sizes[len(indexes) :] or ["4"]
             names = ", ".join(unused("ijk", "i") for _ in extents)
             fields = {"variables": names, "extents": ", ".join(extents)}
         case "axis":

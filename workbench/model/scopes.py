@@ -199,7 +199,7 @@ def summary(node: Node) -> str:
     get, named = node.get, f"{node.get('name')} = " * bool(node.get("name"))
     match node.kind:
         case "tensor" | "buffer" | "alloc":
-            return f"{get('name')}: {get('dtype') or DTYPES[0]}[{get('shape')}]"
+            return f"{get('name')}: {get('dtype') or DTYPES[0]}[{', '.join(node.items('shape'))}]"
         case "op" | "call_tir":
             return f"{named}{get('op') or get('function')}({get('arguments')})"
         case "loop":

@@ -89,6 +89,13 @@ def test_the_preview_the_export_and_the_saved_project_give_one_module(root, tmp_
     assert saved.input.blueprint == root and saved.programs() == []
 
 
+@pytest.mark.parametrize("shape", ["(32, 16)", "[32,16]", "(32, 16,)"])
+def test_a_shape_may_stand_in_brackets(shape):
+    root = composing.with_text(MATMUL, (0, 0), "shape", shape)
+    assert plain.same(blueprints.load(root), blueprints.load(MATMUL))
+    assert scopes.summary(blueprint.at(root, (0, 0))) == "A: float32[32, 16]"
+
+
 def test_a_stored_blueprint_of_version_1_builds():
     stored = project_file.load(Path(__file__).parents[2] / "data" / "project-blueprint-v1.pwb")
     assert plain.same(blueprints.load(stored.input.blueprint), blueprints.load(MATMUL))

@@ -80,5 +80,5 @@ class TraceRecovery(QObject):
 
     def _close(self) -> None:
         """The user has saved the trace, or chosen to lose it."""
-        self._timer.timeout.disconnect()
+        self._timer.blockSignals(True)
         self._copy.discard()

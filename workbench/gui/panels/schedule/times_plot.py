@@ -109,4 +109,4 @@ class TimesPlot(QWidget):
 def _spacing(span: int) -> int:
     """A round whole number that gives few enough ticks for a narrow plot."""
     rounds = (digit * 10**power for power in count() for digit in (1, 2, 5))
-    return next(spacing for spacing in rounds if spacing * _MOST_TICKS >= span)
+    return int(next(spacing for spacing in rounds if spacing * _MOST_TICKS >= span))
