@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMessageBox,
     QPlainTextEdit,
+    QTabBar,
     QWidget,
 )
 
@@ -117,7 +118,15 @@ def test_docks_are_remembered_reset_and_left_alone_by_safe_mode(open_window, mon
         window.reveal("Pipeline")
         return window
 
+    def tabs(window):
+        QTest.qWait(50)
+        own = Qt.FindChildOption.FindDirectChildrenOnly
+        bars = [bar for bar in window.desk.findChildren(QTabBar, options=own) if bar.isVisible()]
+        return sorted([bar.tabText(n) for n in range(bar.count())] for bar in bars)
+
     first = reopened()
+    groups = tabs(first)
+    assert len(groups) == 3
     first.desk.docks["Step"].close()
     first.close()
     with monkeypatch.context() as patched:
@@ -127,8 +136,10 @@ def test_docks_are_remembered_reset_and_left_alone_by_safe_mode(open_window, mon
         safe.close()
     again = reopened()
     assert not again.desk.docks["Step"].isVisible()
+    assert tabs(again) == groups
+    again.desk.docks["Timeline"].setFloating(True)
     again.desk.reset()
-    assert again.desk.docks["Step"].isVisible()
+    assert again.desk.docks["Step"].isVisible() and tabs(again) == groups
 
 
 def test_a_panel_behind_another_tab_is_out_of_sight(window, panel, qtbot):

@@ -78,9 +78,8 @@ class Desk(QMainWindow):
             elif holder.kind.area in _DOCKS:
                 self.docks[title] = self._dock(title, holder)
         self._place_docks()
-        # Qt keeps tab bars that it made on the way, and would show them with the desk.
-        for bar in self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
-            bar.hide()
+        self._hide_tab_bars()
+        self._first_layout = self.saveState()
         workspace.backend.catalogue_changed.connect(self._hide_what_does_not_apply)
 
     def reveal(self, title: str) -> None:
@@ -92,8 +91,9 @@ class Desk(QMainWindow):
             self.views.setCurrentWidget(self._panels[title])
 
     def reset(self) -> None:
-        self._place_docks()
+        self._restore(self._first_layout)
         self._size_docks()
+        self._hide_what_does_not_apply()
 
     def layout_state(self) -> bytes | None:
         """None until the desk has been shown, when its sizes mean nothing."""
@@ -104,9 +104,20 @@ class Desk(QMainWindow):
             self._arranged = True
             self._retitle_docks()
             workspace = self._workspace
-            if workspace.safe_mode or not self.restoreState(QByteArray(workspace.settings.layout)):
+            if workspace.safe_mode or not self._restore(QByteArray(workspace.settings.layout)):
                 self._size_docks()
             self._hide_what_does_not_apply()
+
+    def _restore(self, state: QByteArray) -> bool:
+        if state.isEmpty():
+            return False
+        self._hide_tab_bars()
+        return self.restoreState(state)
+
+    def _hide_tab_bars(self) -> None:
+        """Qt shows those that a new layout needs, but leaves the old ones lying about."""
+        for bar in self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            bar.hide()
 
     def _dock(self, title: str, holder: Holder) -> QDockWidget:
         dock = QDockWidget(title, self)
@@ -136,10 +147,8 @@ class Desk(QMainWindow):
         for area, side in _DOCKS.items():
             across = Qt.Orientation.Horizontal if area == "pipeline" else Qt.Orientation.Vertical
             if area in first:
-                first[area].setFloating(False)
                 self.addDockWidget(side, first[area], across)
         for title, dock in self.docks.items():
-            dock.setFloating(False)
             if dock is not (leader := first[self._panels[title].kind.area]):
                 self.tabifyDockWidget(leader, dock)
             dock.show()

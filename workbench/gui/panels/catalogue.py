@@ -60,7 +60,6 @@ class CataloguePanel(Panel):
         self.status = label(wrap=True, muted=True)
         foot = column(self.status, self.advice, margin=2, spacing=2)
         self.setLayout(column(row(self.query, margin=2), self.body, foot, spacing=0))
-        self.setAutoFillBackground(True)
         self.setFocusProxy(self.query)
         self.query.textChanged.connect(self.refresh)
         self.query.returnPressed.connect(self._add_chosen)
