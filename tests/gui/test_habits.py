@@ -61,8 +61,14 @@ def test_every_shortcut_is_listed_and_none_is_taken_twice(window, workspace):
     tree = window.findChild(ShortcutsDialog).tree
     rows = tree.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive)
     assert ("Run", "F5, Ctrl+R") in {(row.text(0), row.text(1)) for row in rows}
-    keys = Counter(k.toString() for item in menus.items(window) for k in item.action.shortcuts())
-    assert [key for key, count in keys.items() if count > 1] == []
+    # Keys that work only in a widget may be used again in another, but not by the whole window.
+    uses = [
+        (keys.toString(), item.action.shortcutContext() == Qt.ShortcutContext.WindowShortcut)
+        for item in menus.items(window)
+        for keys in item.action.shortcuts()
+    ]
+    counts = Counter(keys for keys, _ in uses)
+    assert [keys for keys, everywhere in uses if everywhere and counts[keys] > 1] == []
 
 
 def test_no_menu_uses_a_mnemonic_twice(window):

@@ -40,6 +40,6 @@ def origins(workspace: Workspace) -> Choices:
             yield f"After {span.label}", partial(choose, point)
 
 
-@Command("runs.compare", "&Compare Runs", ("Run", 32), "Ctrl+Shift+C", "compare-horizontal")
+@Command("runs.compare", "C&ompare Runs", ("Run", 32), "Ctrl+Shift+C", "compare-horizontal")
 def compare_runs(workspace: Workspace) -> None:
     workspace.reveal.emit("Compare")

@@ -78,12 +78,12 @@ def paste(workspace: Workspace) -> None:
         step_edits.paste(workspace, QGuiApplication.clipboard().text())
 
 
-@_on_steps("duplicate", "D&uplicate", ("Edit", 13), "Ctrl+D", None)
+@_on_steps("duplicate", "&Duplicate", ("Edit", 13), "Ctrl+D", None)
 def duplicate(workspace: Workspace) -> None:
     step_edits.insert(workspace, "Duplicate", renewed(selected(workspace)))
 
 
-@_on_steps("remove", "&Remove", ("Edit", 14), "Delete", "delete-outline")
+@_on_steps("remove", "Re&move", ("Edit", 14), "Delete", "delete-outline")
 def remove(workspace: Workspace, verb: str = "Remove") -> None:
     """The step that takes their place is selected, so that the key can be pressed again."""
     parent, row = edits.place_of(workspace.project.pipeline, selected(workspace)[0].uid)

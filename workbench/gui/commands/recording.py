@@ -16,7 +16,7 @@ from workbench.model.run import Run
 from workbench.storage import project_file, recorded_project
 
 
-@Command("recording.start", "Re&cord a Script…", ("Run", 40), icon="record-circle-outline")
+@Command("recording.start", "Record a Script…", ("Run", 40), icon="record-circle-outline")
 def record(workspace: Workspace) -> None:
     dialog = workspace.service(RecordDialog)
     if dialog.exec() and dialog.script:

@@ -52,7 +52,7 @@ def export_script(workspace: Workspace) -> None:
         workspace.waiter.when(task, write, activity=Activity("Writing the script", task.stop))
 
 
-@Command("file.module", "Export Selected &IR…", ("File", 31), enabled=lambda w: w.stage.before)
+@Command("file.module", "E&xport Selected IR…", ("File", 31), enabled=lambda w: w.stage.before)
 def export_module(workspace: Workspace) -> None:
     side = workspace.stage.after or workspace.stage.before
     assert side is not None

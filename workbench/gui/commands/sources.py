@@ -34,7 +34,7 @@ def watch(workspace: Workspace) -> None:
     workspace.service(Problems).sources.append(_problems)
 
 
-@Command("input.paste", "Paste &as Input", ("File", 12), "Ctrl+Shift+V")
+@Command("input.paste", "Pas&te as Input", ("File", 12), "Ctrl+Shift+V")
 def paste(workspace: Workspace) -> None:
     input_edits.take(workspace, QGuiApplication.clipboard().mimeData())
 
