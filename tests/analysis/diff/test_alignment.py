@@ -1,9 +1,12 @@
 import random
 from itertools import pairwise
+from unittest.mock import patch
 
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz.distance import Indel
 
+from workbench.analysis.diff import alignment
 from workbench.analysis.diff.alignment import align, gaps
 from workbench.analysis.diff.pairing import pair
 
@@ -72,6 +75,15 @@ def test_a_moved_block_costs_only_its_own_length():
     old = list(range(20_000))
     new = old[300:] + old[:300]
     assert len(check(old, new, align(old, new))) == 19_700
+
+
+@given(items, items)
+def test_pieces_without_landmarks_are_cut_and_keep_their_equal_ends(old, new):
+    old, new = ([7] * 20 + side + [8] * 20 for side in (old, new))
+    with patch.object(alignment, "_MOST", 4), patch.object(Indel, "opcodes", wraps=Indel.opcodes):
+        assert len(check(old, new, align(old, new))) >= 40
+        sides = [call.args for call in Indel.opcodes.call_args_list]
+    assert all(these == those or len(these) * len(those) < 60 for these, those in sides)
 
 
 def test_an_edited_line_pairs_with_the_one_that_it_resembles():

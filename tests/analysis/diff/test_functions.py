@@ -158,6 +158,52 @@ def test_a_block_that_goes_does_not_mark_its_body():
     assert patch(old, new) == ["-    with R.dataflow():"]
 
 
+def kernel(*lines):
+    return script("\n".join(["def main(A: T):", *(f"    {line}" for line in lines)]))
+
+
+@pytest.mark.parametrize(
+    "loops",
+    [
+        ["for i in T.parallel(4):", "  for j in range(8):"],
+        ["for i, k in T.grid(4, 1):", "  for j in T.vectorized(8):"],
+    ],
+)
+def test_splitting_a_grid_marks_only_the_loops(loops):
+    old, new = (
+        kernel("for i, j in T.grid(4, 8):", "  A[i, j] = 0"),
+        kernel(*loops, "    A[i, j] = 0"),
+    )
+    for diff in patch(old, new), patch(new, old):
+        assert len(diff) == 3 and all("for " in line and "#" not in line for line in diff)
+
+
+def test_a_binding_that_becomes_a_block_does_not_mark_what_follows():
+    old, new = kernel("x = T.launch(4)", "A[x] = 0"), kernel("with T.launch(4) as x:", "  A[x] = 0")
+    assert patch(old, new) == ["-    x = T.launch(4)", "+    with T.launch(4) as x:"]
+
+
+def test_buffers_that_are_allocated_alike_are_not_taken_for_each_other():
+    old = kernel("local = alloc(T.int64(1))", "shared = alloc(1)", "f(local, shared, T.int64(0))")
+    new = kernel("local = alloc(1)", "g(A)", "shared = alloc(2)", "f(local, shared, 0)")
+    assert patch(old, new)[:2] == ["-    local = alloc(T.int64(1))", "+    local = alloc(1)"]
+
+
+@given(programs(), programs(), numberings, st.sampled_from(["MATMUL", "lv1", "lv3,", "zz"]))
+def test_finding_agrees_with_reading_every_row(first, second, numbering, needle):
+    sheet = Sheet(diff_function("main", printed(first), printed(second, numbering)))
+    rows = sheet.rows(folded=False)
+    hits = [
+        (row[1:3], row[0])
+        for row in rows
+        if any(needle.lower() in cell.text.lower() for cell in sheet.unified(row))
+    ]
+    for place in [*(row[1:3] for row in rows), (99, 99)]:
+        ahead, behind = [h for h in hits if h[0] >= place], [h for h in hits if h[0] < place]
+        assert sheet.finder.find(needle, place, True) == min(ahead, default=None)
+        assert sheet.finder.find(needle, place, False) == max(behind, default=None)
+
+
 def test_every_line_that_leaves_a_loop_shows():
     hoisted = script(LOOP.replace("    A[0]", "A[0]").replace("    A[1]", "A[1]"))
     assert patch(script(LOOP), hoisted)[1::2] == [

@@ -2,5 +2,5 @@
 
 `naming` knows the syntax, and `reading` finds each line's shape and variables with it.
 `alignment` matches lines of equal shape, `pairing` sets the edited ones opposite each other, and
-`functions` then checks every operand. `rows` and `words` prepare the result for any display.
+`functions` then checks every operand. `rows`, `words` and `finding` serve any display.
 """

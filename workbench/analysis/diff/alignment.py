@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, compress, count, pairwise
+from math import isqrt
 
 Keys = Sequence[Hashable]
 Stretch = tuple[int, int, int]
@@ -11,6 +12,8 @@ Stretch = tuple[int, int, int]
 
 _EXACT = 4000
 """Up to this many items a side, the match is a longest one."""
+_MOST = 10_000
+"""The exact match takes time and memory by the product of the lengths, so it gets no more."""
 _PIECE = 100
 _STRIDE = 24
 
@@ -24,7 +27,7 @@ def align(old: Keys, new: Keys, finer: tuple[Keys, Keys] | None = None) -> list[
     from rapidfuzz.distance import Indel
 
     stretches: list[Stretch] = []
-    for (i, j), (i_end, j_end) in pairwise(_cuts(*(finer or (old, new)))):
+    for (i, j), (i_end, j_end) in pairwise(_bounded_cuts(*(finer or (old, new)))):
         sides = [old[i:i_end], new[j:j_end]]
         if finer:
             closer = (finer[0][i:i_end], finer[1][j:j_end])
@@ -60,6 +63,22 @@ def _items(stretches: list[Stretch]) -> list[Stretch]:
             items += [(last_i, last_j, last_size)] if last_size else []
         items.append((i, j, size))
     return items
+
+
+def _bounded_cuts(old: Keys, new: Keys) -> Iterator[tuple[int, int]]:
+    """`_cuts`, and more in a piece that is too large: past its equal ends, at even steps."""
+    yield 0, 0
+    for (i, j), end in pairwise(_cuts(old, new)):
+        i_end, j_end = end
+        if (i_end - i) * (j_end - j) > _MOST**2:
+            while i < i_end and j < j_end and old[i] == new[j]:
+                i, j = i + 1, j + 1
+            while i < i_end and j < j_end and old[i_end - 1] == new[j_end - 1]:
+                i_end, j_end = i_end - 1, j_end - 1
+            steps = isqrt((i_end - i) * (j_end - j)) // _MOST + 1
+            for step in range(steps + 1):
+                yield i + (i_end - i) * step // steps, j + (j_end - j) * step // steps
+        yield end
 
 
 def _cuts(old: Keys, new: Keys) -> list[tuple[int, int]]:

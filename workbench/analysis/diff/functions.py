@@ -10,7 +10,7 @@ from workbench.analysis.diff.alignment import align, gaps
 from workbench.analysis.diff.naming import Naming, naming_of
 from workbench.analysis.diff.nesting import Nesting
 from workbench.analysis.diff.pairing import Pairs, pair
-from workbench.analysis.diff.reading import lines_of, read, valued
+from workbench.analysis.diff.reading import Reading, lines_of, read, valued
 from workbench.analysis.diff.variables import Counterparts
 from workbench.model.ir import Archive, Function
 
@@ -141,7 +141,8 @@ def _with_names_kept(old: Function, new: Function, naming: Naming) -> list[Block
 
 def _up_to_renaming(old: Function, new: Function) -> tuple[list[Block], dict[int, dict[str, str]]]:
     before, after = read(old), read(new)
-    stretches = align(before.shapes, after.shapes, (before.contexts(), after.contexts()))
+    these, those = _keys(before, after)
+    stretches = align(these, those, (before.contexts(these), after.contexts(those)))
     counterparts = Counterparts(before, after, stretches)
     nesting = Nesting(before, after)
     blocks: list[Block] = []
@@ -154,12 +155,32 @@ def _up_to_renaming(old: Function, new: Function) -> tuple[list[Block], dict[int
             aliases[i] = renamed
         return "edited"
 
-    for went, came, count in gaps(stretches, len(before.shapes), len(after.shapes)):
-        pairs = pair(before.shapes, after.shapes, went, came, counterparts.kinship)
+    parts = [
+        (went, came, count, pair(these, those, went, came, counterparts.kinship))
+        for went, came, count in gaps(stretches, len(these), len(those))
+    ]
+    for went, came, count, pairs in parts:
+        counterparts.expect([*pairs, *enumerate(range(came.stop, came.stop + count), went.stop)])
+    for went, came, count, pairs in parts:
         _add_gap(blocks, went, came, pairs, judge)
         for i, j in enumerate(range(came.stop, came.stop + count), went.stop):
             _add(blocks, judge(i, j), i, j, 1, nesting.shifted)
     return blocks, aliases
+
+
+def _keys(old: Reading, new: Reading) -> list[list[str]]:
+    """Lines of one shape, such as two allocations, are told apart by the names that both sides use.
+
+    Not if all the shapes agree, since a renaming alone must be no change.
+    """
+    kept = set(old.stems) & set(new.stems) if old.shapes != new.shapes else set()
+    return [
+        [
+            f"{shape} {stem}" if stem and stem in kept else shape
+            for shape, stem in zip(side.shapes, side.stems, strict=True)
+        ]
+        for side in (old, new)
+    ]
 
 
 def _add_gap(

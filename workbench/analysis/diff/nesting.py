@@ -22,8 +22,9 @@ class Nesting:
         old, new = self._old, self._new
         shift = new.indents[j] - old.indents[i]
         self.shifted, self._shift = shift != self._shift, shift
-        self._forward[i] = j
-        self._taken.add(j)
+        if old.shapes[i].endswith(":") == new.shapes[j].endswith(":"):
+            self._forward[i] = j
+            self._taken.add(j)
         i, j = old.parents[i], new.parents[j]
         while i not in self._forward:
             i = old.parents[i]

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from msgspec import msgpack
 
@@ -30,8 +31,13 @@ class Reading:
     names: list[str] = field(default_factory=list)
     homes: list[int] = field(default_factory=list)
 
-    def contexts(self) -> list[int]:
-        """A hash for each line of its shape, its operands' origins and its result's first use.
+    @cached_property
+    def stems(self) -> list[str]:
+        """By line, the first name that it binds, without the digits that a printer may add."""
+        return [self.names[new[0]].rstrip("0123456789_") if new else "" for new in self.bound]
+
+    def contexts(self, keys: list[str]) -> list[int]:
+        """A hash for each line of its key, its operands' origins and its result's first use.
 
         It tells apart lines of one shape, of which a model with layers has many.
         """
@@ -42,7 +48,7 @@ class Reading:
         for line in range(len(shapes) - 1, -1, -1):
             shape, slots = shapes[line], self.slots[line]
             use = first_use.get(bound[line].start) if bound[line] else None
-            contexts[line] = hash((shape, use, *[origins[v] for v in slots]))
+            contexts[line] = hash((keys[line], use, *[origins[v] for v in slots]))
             for place in range(len(slots) - 1, -1, -1):
                 first_use[slots[place]] = (shape, place)
         return contexts

@@ -4,6 +4,7 @@ from collections.abc import Container
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from workbench.analysis.diff.finding import Finder
 from workbench.analysis.diff.functions import FunctionDiff, Kind
 from workbench.analysis.diff.reading import lines_of
 from workbench.analysis.diff.words import Edit, Marks, edit
@@ -76,6 +77,10 @@ class Sheet:
             "same": "unchanged",
         }[self.diff.change]
 
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.diff)
+
     def rows(self, folded: bool = True, opened: Container[int] = ()) -> list[Row]:
         """`opened` has the first old line of each fold that is to be shown all the same."""
         rows: list[Row] = []
@@ -91,20 +96,6 @@ class Sheet:
                 down, across = kind != "added", kind != "removed"
                 rows += [(kind, i + n * down, j + n * across, 0) for n in range(count)]
         return rows
-
-    def rows_with(self, needle: str) -> list[Row]:
-        """The rows, folded or not, that have this text, which is in lower case.
-
-        An unchanged row goes by its new names.
-        """
-        old = {i for i, line in enumerate(self.old_lines) if needle in line.lower()}
-        new = {j for j, line in enumerate(self.new_lines) if needle in line.lower()}
-        return [
-            row
-            for row in (self.rows(folded=False) if old or new else ())
-            if (row[1] in old and row[0] in ("removed", "edited"))
-            or (row[2] in new and row[0] != "removed")
-        ]
 
     def cells(self, row: Row) -> tuple[Cell | None, Cell | None]:
         """The old and the new side of a row that is not a fold."""

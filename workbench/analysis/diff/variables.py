@@ -1,12 +1,14 @@
 """Which variable of the old function is which of the new."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import chain
 
 from workbench.analysis.diff.alignment import Stretch
 from workbench.analysis.diff.reading import Reading
 
 _SAME_USE = 0.6
+_SAME_HEADER = 0.3
 _AS_MANY_USES = 0.15
 _SAME_NAME = 0.05
 
@@ -14,8 +16,8 @@ _SAME_NAME = 0.05
 class Counterparts:
     """A one-to-one match that grows as lines are set opposite each other, from the top down.
 
-    Variables match by where they are bound, never just by where they are used, so that a changed
-    operand cannot pass for a renaming.
+    Variables match by where they are bound, so that a changed operand cannot pass for a renaming.
+    Two whose bindings both show as changes, as when one loop header becomes two, match by name.
     """
 
     def __init__(self, old: Reading, new: Reading, stretches: list[Stretch]) -> None:
@@ -24,6 +26,8 @@ class Counterparts:
         self._taken: set[int] = set()
         self._old_uses = Counter(chain.from_iterable(old.slots))
         self._new_uses = Counter(chain.from_iterable(new.slots))
+        self._old_kept: set[int] = set()
+        self._new_kept: set[int] = set()
         self._used_alike: set[tuple[int, int]] = set()
         for i, j, length in stretches:
             for these, those in zip(
@@ -32,39 +36,41 @@ class Counterparts:
                 self._used_alike.update(zip(these, those, strict=False))
 
     def kinship(self, i: int, j: int) -> float:
-        """What speaks for pairing two lines, apart from their text: how their results are used."""
+        """What speaks for pairing two lines: the blocks they open, and their results' uses."""
         old, new = self._old, self._new
+        this, that = old.shapes[i], new.shapes[j]
+        alike = this.endswith(":") and that.endswith(":") and this.split()[0] == that.split()[0]
         if not (old.bound[i] and new.bound[j]):
-            return 0.0
+            return _SAME_HEADER * alike
         u, v = old.bound[i][0], new.bound[j][0]
         return (
-            _SAME_USE * ((u, v) in self._used_alike)
+            _SAME_HEADER * alike
+            + _SAME_USE * ((u, v) in self._used_alike)
             + _AS_MANY_USES * (self._old_uses[u] == self._new_uses[v])
             + _SAME_NAME * (old.names[u] == new.names[v])
         )
+
+    def expect(self, opposite: Iterable[tuple[int, int]]) -> None:
+        """Before any `agree`, note the variables that opposite lines use under one name."""
+        for i, j in opposite:
+            for u, v in self._namesakes(self._old.slots[i], self._new.slots[j]):
+                self._old_kept.add(u)
+                self._new_kept.add(v)
 
     def agree(self, i: int, j: int) -> bool:
         """Match what two opposite lines bind, and say whether they then read the same."""
         old, new, forward = self._old, self._new, self._forward
         alike = old.shapes[i] == new.shapes[j]
         these, those = old.bound[i], new.bound[j]
-        if not alike and len(these) + len(those) > 2:
-            named = {new.names[v]: v for v in those}
-            for u in these:
-                if old.names[u] in named:
-                    self._link(u, named[old.names[u]])
-            rest = (
-                [u for u in these if u not in forward],
-                [v for v in those if v not in self._taken],
-            )
-            for u, v in zip(*rest, strict=True) if len(rest[0]) == len(rest[1]) else ():
-                self._link(u, v)
+        if not alike:
+            self._match_edited(these, those)
         elif len(these) == len(those):
             forward.update(zip(these, those, strict=True))
             self._taken.update(those)
-        if alike and [forward.get(u) for u in old.slots[i]] != new.slots[j]:
-            return self._moved(i, j)
-        return alike
+        if alike and ([*map(forward.get, old.slots[i])] == new.slots[j] or self._moved(i, j)):
+            return True
+        self._match_by_name(old.slots[i], new.slots[j])
+        return alike and [*map(forward.get, old.slots[i])] == new.slots[j]
 
     def aliases(self, i: int, j: int) -> dict[str, str]:
         """The new name of each variable on old line `i` that has one; "" if line `j` lacks it."""
@@ -73,6 +79,24 @@ class Counterparts:
         found = ((old.names[u], self._forward.get(u, -1)) for u in old.slots[i])
         named = ((name, new.names[v] if v in present else "") for name, v in found)
         return {name: alias for name, alias in named if name != alias}
+
+    def _match_edited(self, these: range, those: range) -> None:
+        """By name, and the rest in order, unless their uses show that their names live on."""
+        self._match_by_name(these, those)
+        olds = [u for u in these if u not in self._forward]
+        news = [v for v in those if v not in self._taken]
+        for u, v in zip(olds, news, strict=True) if len(olds) == len(news) else ():
+            if (u, v) in self._used_alike or not (u in self._old_kept or v in self._new_kept):
+                self._link(u, v)
+
+    def _match_by_name(self, these: Iterable[int], those: Iterable[int]) -> None:
+        for u, v in self._namesakes(these, those):
+            if u not in self._forward and v not in self._taken:
+                self._link(u, v)
+
+    def _namesakes(self, these: Iterable[int], those: Iterable[int]) -> list[tuple[int, int]]:
+        names, named = self._old.names, {self._new.names[v]: v for v in those}
+        return [(u, named[names[u]]) for u in these if names[u] in named]
 
     def _moved(self, i: int, j: int) -> bool:
         """Whether the operands that differ are only bound elsewhere now, in the same way."""

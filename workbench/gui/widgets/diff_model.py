@@ -1,5 +1,6 @@
 """The diffs of several functions as one list of rows, each function under its own heading."""
 
+import sys
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -84,15 +85,34 @@ class DiffModel(QAbstractListModel):
         if not section.expanded:
             section.expanded = True
             self.rebuild()
-        absent = "removed" if new else "added"
-        for number, (kind, i, j, hidden) in enumerate(section.rows, self.heading(section) + 1):
-            first = j if new else i
-            if kind != absent and first <= line < first + max(hidden, 1):
-                if kind == "fold":
-                    section.opened.add(i)
-                    self.rebuild()
-                return number + line - first
-        return self.heading(section)
+        ahead = bisect_right(section.rows, line, key=lambda row: row[2] if new else row[1])
+        if not ahead:
+            return self.heading(section)
+        kind, i, j, hidden = section.rows[ahead - 1]
+        offset = line - (j if new else i)
+        if kind == ("removed" if new else "added") or offset >= max(hidden, 1):
+            return self.heading(section)
+        if kind == "fold":
+            section.opened.add(i)
+            self.rebuild()
+        return self.heading(section) + ahead + offset
+
+    def seek(self, needle: str, number: int, step: int) -> int | None:
+        """Uncover the next row that has this text, going round at the end; the previous one for a
+        `step` of -1; or for 0 the first from row `number` on.
+        """
+        if not self.sections:
+            return None
+        section, row = self.at(number)
+        first, forward = self.sections.index(section), step >= 0
+        place = (row[1], row[2] + (step > 0 and row[0] != "fold")) if row else (0, 0)
+        for turn in range(len(self.sections) + 1):
+            section = self.sections[(first + (turn if forward else -turn)) % len(self.sections)]
+            if hit := section.sheet.finder.find(needle, place, forward):
+                (i, j), kind = hit
+                return self.uncover(section, i if kind == "removed" else j, kind != "removed")
+            place = (0, 0) if forward else (sys.maxsize, sys.maxsize)
+        return None
 
     def text(self, number: int) -> str:
         """A row as part of a patch."""

@@ -87,23 +87,10 @@ class DiffTable(QTableView):
         0 the first from here on. Folds are searched too, and opened.
         """
         self.highlight(needle)
-        sections, needle = self.rows.sections, needle.lower()
-        if not (needle and sections):
-            return False
-        section, row = self.rows.at(max(self.current, 0))
-        here = (sections.index(section), *(row[1:3] if row else (-1, -1)))
-        found = [
-            (place, i, j, kind)
-            for place, each in enumerate(sections)
-            for kind, i, j, _ in each.sheet.rows_with(needle)
-        ]
-        if found:
-            find = bisect_right if step > 0 else bisect_left
-            ahead = find(found, here, key=lambda hit: hit[:3]) - (step < 0)
-            place, i, j, kind = found[ahead % len(found)]
-            new = kind != "removed"
-            self.go_to(self.rows.uncover(sections[place], j if new else i, new))
-        return bool(found)
+        found = self.rows.seek(needle, max(self.current, 0), step) if needle else None
+        if found is not None:
+            self.go_to(found)
+        return found is not None
 
     def rearrange(self, change: Callable[[], object]) -> None:
         """Change the rows below the cursor, which stays where it is on the screen."""
