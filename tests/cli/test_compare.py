@@ -6,6 +6,7 @@ import pytest
 
 from tests import models
 from workbench.cli.app import run_command
+from workbench.model.building import with_build
 from workbench.storage import run_file
 
 FUSING = "LegalizeOps, AnnotateTIROpPattern, FuseOps, FuseTIR, CallTIRRewrite"
@@ -40,6 +41,17 @@ def test_a_disabled_pass_is_the_first_difference(saved, compared):
     assert document["settings"] == ["disabled: none → FuseOps"]
     for key in ("kernel_calls", "planned_bytes"):
         assert document["figures"][key]["a"] < document["figures"][key]["b"]
+
+
+def test_building_does_not_change_the_figures_of_the_result(
+    saved, compared, engine, run_of, project_of, tmp_path
+):
+    built = tmp_path / "built.pwbrun"
+    run_file.save(engine.printed(run_of(with_build(project_of(FUSING)))).result(), built)
+    document = compared(saved(FUSING), str(built))
+    assert document["first_difference"] == {"a": None, "b": "Build"}
+    for key in ("kernel_calls", "planned_bytes"):
+        assert document["figures"][key]["a"] == document["figures"][key]["b"] > 0
 
 
 def test_a_side_that_lacks_the_step_has_null(saved, compared):

@@ -12,6 +12,7 @@ from workbench.analysis.diff.alignment import align, gaps
 from workbench.analysis.diff.reading import essence
 from workbench.analysis.statistics import Statistics
 from workbench.model import wording
+from workbench.model.building import BUILD
 from workbench.model.run import Run, Span
 
 Likeness = Literal["same", "different", "unknown"]
@@ -153,7 +154,9 @@ def _after(span: Span) -> int | None:
 
 
 def _result(course: Course) -> Statistics | None:
-    listing = course.listings.get(course.final)
+    """A build takes the kernels and leaves the rest behind, so what it was given counts."""
+    built = next((step.before for step in course.steps if step.step == BUILD.uid), course.final)
+    listing = course.listings.get(built)
     return None if listing is None else statistics.survey([listing], course.functions)[0]
 
 
