@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QImage
 
 from tests import graphs, models
-from workbench.gui import theme
+from workbench.gui import menus, theme
 from workbench.gui.graphs.camera import centre
 from workbench.gui.graphs.canvas import Wanted
 from workbench.gui.graphs.pane import GraphPane
@@ -115,6 +115,31 @@ def test_an_op_is_followed_through_fusion_to_its_kernel_and_back(fusion, user, w
     assert (workspace.selection.function, user.node.callee) == ("main", fused)
     user.follow_link("input")
     assert user.node.op == "matmul"
+
+
+def test_the_graphs_actions_are_in_the_menus_while_it_is_in_view(fusion, user, window):
+    def listed():
+        return {i.text: i.action for i in menus.items(window) if i.trail[:2] == ("View", "Graph")}
+
+    scale = user.canvas.camera.scale
+    listed()["Out"].trigger()
+    assert user.canvas.camera.scale < scale and "GraphML" in " ".join(listed())
+    user.press(Key.Key_Plus)
+    assert user.canvas.camera.scale == pytest.approx(scale)
+    window.reveal("Text")
+    assert not listed()
+    window.workspace.actions["view.graph"].trigger()
+    assert user.canvas.isVisible() and listed()
+
+
+def test_a_wide_kernel_opens_on_its_root(bare):
+    wide = [f"    for i in range({n}):\n        A[i] = {n}" for n in range(2, 14)]
+    deep = ["    " * n + f"for j{n} in range(2):" for n in range(1, 30)]
+    lines = ["@T.prim_func", "def f(A: T.Buffer((16,))):", *wide, *deep, "    " * 30 + "A[0] = 1"]
+    bare.canvas.show_graph(Wanted(None, graphs.written(f="\n".join(lines)), "f"))
+    bare.wait()
+    x, y = bare.canvas.camera.to_view(centre(bare.canvas.scene.frame(0)))
+    assert bare.canvas.rect().contains(round(x), round(y))
 
 
 def test_a_guess_is_said_to_be_one(fusion, user):

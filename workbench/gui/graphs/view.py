@@ -98,6 +98,8 @@ class GraphView(QWidget):
             frames = self.scene.frames[first]
             middle = float(frames[:, 0].min() + frames[:, 2].max()) / 2
             room = (self.width() - 30) / float(frames[:, 2].max() - frames[:, 0].min())
+            if room < _SMALLEST_FIT / 2:  # The middle of so wide a row may be far from any box.
+                middle = centre(self.scene.frame(int(first[frames[:, 1].argmin()])))[0]
             camera = Camera(min(max(room, _SMALLEST_FIT), _READING))
             self.look(camera.pinned((middle, top), (self.width() / 2, 20)))
 

@@ -1,5 +1,7 @@
 """The selected function as a graph, with what the pass changed and where a node went."""
 
+from PySide6.QtGui import QHideEvent, QShowEvent
+
 from workbench.gui.panel import Panel
 from workbench.gui.widgets.layouts import column
 from workbench.gui.workspace import Workspace
@@ -22,6 +24,13 @@ class GraphPanel(Panel):
 
     def refresh(self) -> None:
         self.explorer.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.workspace.actions["view.graph"].setMenu(self.explorer.menu)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.workspace.actions["view.graph"].setMenu(None)  # type: ignore[arg-type]
 
 
 PANEL = GraphPanel

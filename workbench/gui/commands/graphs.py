@@ -1,0 +1,10 @@
+"""The way to the graph from the menu bar, and so from the palette."""
+
+from workbench.gui.actions import Command
+from workbench.gui.workspace import Workspace
+
+
+@Command("view.graph", "Gr&aph", ("View", 13))
+def show_graph(workspace: Workspace) -> None:
+    """While the graph is in view, its own menu opens from this item."""
+    workspace.reveal.emit("Graph")
