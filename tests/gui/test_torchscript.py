@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from msgspec.structs import replace
 from PySide6.QtWidgets import QApplication
 
@@ -63,3 +64,17 @@ def test_opening_asks_for_shapes_of_any_rank(qtbot, window, workspace, settle, t
     dialog.accept()
     settle()
     assert workspace.project.input == replace(source, shapes={"x": (4, 2, 3)})
+
+
+def test_shares_of_time_show_on_the_ops(workspace, settle, panel):
+    open_file(workspace, EXAMPLE / "residual-network.pwb")
+    settle()
+    worth = panel("Worth")
+    worth.rounds.setValue(1)
+    worth.measure.click()
+    settle()
+    worth.graph.click()
+    settle()
+    scene = panel("Graph").explorer.canvas.scene
+    shares = [scene.share(box.callee, box.lines[0]) for box in scene.drawing.boxes]
+    assert sum(share.part / share.calls for share in shares if share) == pytest.approx(1)

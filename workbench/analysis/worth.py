@@ -122,7 +122,7 @@ def _verdict(variant: Variant, baseline: Variant) -> str:
 def _spelled(spread: Spread) -> str:
     """A median of seconds, and its range."""
     median, low, high = map(_duration, spread)
-    return f"{median} ({low} to {high})"
+    return median if low == high else f"{median} ({low} to {high})"
 
 
 def _duration(seconds: float) -> str:

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.workspace import Workspace
+from workbench.model.diagnosis import Share
 from workbench.model.run import Run
 
 
@@ -16,12 +17,12 @@ class KernelShares(QObject):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._shares: WeakKeyDictionary[Run, Mapping[str, float]] = WeakKeyDictionary()
+        self._shares: WeakKeyDictionary[Run, Mapping[str, Share]] = WeakKeyDictionary()
 
-    def publish(self, run: Run, shares: Mapping[str, float]) -> None:
-        """Each share is from 0 to 1, by the kernel's name, and covers all calls of that kernel."""
+    def publish(self, run: Run, shares: Mapping[str, Share]) -> None:
+        """`shares` goes by the kernels' names."""
         self._shares[run] = shares
         self.changed.emit()
 
-    def of(self, run: Run) -> Mapping[str, float]:
+    def of(self, run: Run) -> Mapping[str, Share]:
         return self._shares.get(run, {})

@@ -71,7 +71,8 @@ def apply(appearance: Appearance) -> None:
         if name == "text":
             palette.setColor(QPalette.ColorGroup.Disabled, role, colour("muted"))
     QApplication.setPalette(palette)
-    QApplication.setPalette(with_visible_boxes(palette), "QCheckBox")  # type: ignore[arg-type]
+    for kind in ("QCheckBox", "QListWidget"):
+        QApplication.setPalette(with_visible_boxes(palette), kind)  # type: ignore[arg-type]
 
 
 def with_visible_boxes(palette: QPalette) -> QPalette:

@@ -103,11 +103,21 @@ class Trial(Struct, frozen=True):
 
 
 class Kernel(Struct, frozen=True):
-    """A kernel's calls in one run of the model, and their time together."""
+    """A kernel's calls in one run of the model, and their time together.
+
+    `name` is a function's, or `space::op` for an op that a library runs as it is.
+    """
 
     name: str
     calls: int
     seconds: float
+
+
+class Share(NamedTuple):
+    """The part of the time in kernels, from 0 to 1, that all of one kernel's `calls` take."""
+
+    part: float
+    calls: int
 
 
 class Timing(Struct, frozen=True):

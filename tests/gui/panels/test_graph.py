@@ -13,6 +13,7 @@ from workbench.gui.graphs.camera import centre
 from workbench.gui.graphs.canvas import Wanted
 from workbench.gui.graphs.pane import GraphPane
 from workbench.gui.kernel_shares import KernelShares
+from workbench.model.diagnosis import Share
 from workbench.storage import run_file
 
 FUSION = "LegalizeOps, AnnotateTIROpPattern, FoldConstant, FuseOps, FuseTIR"
@@ -262,16 +263,16 @@ def test_a_layout_can_be_stopped_and_started_again(bare, workspace):
 
 
 def test_the_four_exports_and_shares_of_time(fusion, user, workspace, tmp_path):
-    workspace.service(KernelShares).publish(fusion, {"matmul": 0.42})
+    workspace.service(KernelShares).publish(fusion, {"matmul": Share(0.42, 3)})
     user.click("matmul")
-    assert "42.0% of the run time" in user.details
+    assert "42.0% of the run time, in 3 calls" in user.details
     for suffix in ("png", "svg", "graphml", "dot"):
         user.explorer.export(suffix, tmp_path / f"é.{suffix}")
         user.wait()
     left, _, right, _ = user.canvas.scene.extent
     assert QImage(str(tmp_path / "é.png")).width() >= 2 * (right - left)
     texts = {text.strip() for text in ElementTree.parse(tmp_path / "é.svg").getroot().itertext()}
-    assert {"matmul", "42%", "float32[2, 4]"} <= texts
+    assert {"matmul", "42%/3", "float32[2, 4]"} <= texts
     assert len(nx.read_graphml(tmp_path / "é.graphml")) == len(user.canvas.subject.after.nodes)
     assert 'callee="matmul"' in (tmp_path / "é.dot").read_text()
     user.explorer.export("png", tmp_path / "absent" / "g.png")

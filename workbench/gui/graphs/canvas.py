@@ -15,6 +15,7 @@ from workbench.gui.graphs.view import GraphView
 from workbench.gui.inquiry import Inquiry
 from workbench.gui.waiting import Activity
 from workbench.gui.workspace import Workspace
+from workbench.model.diagnosis import Share
 from workbench.model.errors import UserError
 from workbench.runner.task import Interrupted
 
@@ -91,7 +92,7 @@ class Canvas(GraphView):
         self._places, self._folds, self._drawn = {}, {}, None
         self.options = replace(self.options, closed={}, all_closed=None)
 
-    def set_shares(self, shares: Mapping[str, float]) -> None:
+    def set_shares(self, shares: Mapping[str, Share]) -> None:
         self.scene.shares = shares
         self.update()
 

@@ -182,11 +182,14 @@ class _Detail:
             painter.drawText(QPointF(left + 9, baseline + number * LINE), line)
         if box.mark:
             self._badge(QRectF(left - 7, top - 7, 15, 15), looks.SIGNS[box.mark], rim)
-        if (share := self._scene.shares.get(box.callee)) is not None:
+        if share := self._scene.share(box.callee, box.lines[0]):
             tone = theme.colour("number")
-            painter.fillRect(QRectF(left + 3, bottom - 4, (rect.width() - 6) * share, 3), tone)
-            text = f"{share:.0%}" if share >= 0.01 else "<1%"
-            self._badge(QRectF(right - 26, top - 9, 36, 15), text, tone)
+            length = (rect.width() - 6) * share.part / share.calls
+            painter.fillRect(QRectF(left + 3, bottom - 4, length, 3), tone)
+            text = f"{share.part:.0%}" if share.part >= 0.01 else "<1%"
+            text += f"/{share.calls}" * (share.calls > 1)
+            width = 15 + 7 * len(text)
+            self._badge(QRectF(right + 10 - width, top - 9, width, 15), text, tone)
 
     def _badge(self, rect: QRectF, text: str, colour: QColor) -> None:
         self._painter.setPen(_Style.NoPen)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from workbench.analysis.graphs.drawing import Drawing
 from workbench.gui.graphs.camera import Frame, Point
 from workbench.gui.graphs.looks import look_of
+from workbench.model.diagnosis import Share
 
 Indexes = NDArray[np.intp]
 
@@ -22,7 +23,7 @@ class Scene:
         self.drawing = drawing
         self.current: int | None = None
         self.found: set[int] = set()
-        self.shares: Mapping[str, float] = {}
+        self.shares: Mapping[str, Share] = {}
         self.frames = np.frombuffer(drawing.frames, np.float32).reshape(-1, 4)
         self.curves = np.frombuffer(drawing.curves, np.float32).reshape(-1, 4, 2)
         self.looks = np.array([look_of(box) for box in drawing.boxes], np.uint8)
@@ -35,6 +36,10 @@ class Scene:
         left, top = every[:, :2].min(axis=0).tolist()
         right, bottom = every[:, 2:].max(axis=0).tolist()
         self.extent: Frame = (left, top, right, bottom)
+
+    def share(self, callee: str, op: str) -> Share | None:
+        """A bare op has none, even if a kernel is named after it."""
+        return self.shares.get(op if "::" in op and not callee else callee)
 
     def frame(self, box: int) -> Frame:
         left, top, right, bottom = self.frames[box].tolist()

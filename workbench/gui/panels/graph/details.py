@@ -101,8 +101,9 @@ class Details(QTextBrowser):
         parts = [f"<b>{_text(node.title)}</b>"]
         parts += [_text(": ".join(filter(None, [node.name, node.type])))]
         parts += [_muted(node.attributes[:400])]
-        if (share := canvas.scene.shares.get(node.callee)) is not None:
-            parts.append(f"{share:.1%} of the run time, over all its calls")
+        if share := canvas.scene.share(node.callee, node.op):
+            calls = wording.plural(share.calls, "call")
+            parts.append(f"{share.part:.1%} of the run time, in {calls}")
         if node.callee:
             link = self._link("Open", partial(canvas.opened.emit, node.callee))
             parts.append(f"{_muted(node.op)} {link}")

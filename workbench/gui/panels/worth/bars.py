@@ -16,6 +16,8 @@ _FIGURES: tuple[tuple[str, str | None, Callable[[Variant], Spread]], ...] = (
     ("Compile time", "s", lambda variant: variant.compile_time),
 )
 _LABEL_CHARACTERS = 40
+_LABEL_MARGIN = 16
+"""An axis leaves out a label that does not fit with its offset and padding."""
 
 
 class Bars(pg.GraphicsLayoutWidget):
@@ -49,9 +51,8 @@ class Bars(pg.GraphicsLayoutWidget):
         plots.apply_theme(self, *axes)
         labels = [(row, variant.label[:_LABEL_CHARACTERS]) for row, variant in enumerate(variants)]
         axes[0].setTicks([labels])
-        axes[0].setWidth(
-            max((self.fontMetrics().horizontalAdvance(t) for _, t in labels), default=0)
-        )
+        widest = max((self.fontMetrics().horizontalAdvance(t) for _, t in labels), default=0)
+        axes[0].setWidth(widest + _LABEL_MARGIN)
         timed = [(row, variant) for row, variant in enumerate(variants) if variant.timings]
         for chart, (title, unit, figure) in zip(self.charts, _FIGURES, strict=True):
             chart.clear()

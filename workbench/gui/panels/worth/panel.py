@@ -18,7 +18,7 @@ from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
 from workbench.gui.workspace import Workspace
 from workbench.model import wording
-from workbench.model.diagnosis import EVALUATION
+from workbench.model.diagnosis import EVALUATION, Share
 from workbench.model.gating import forecast
 from workbench.model.pipeline import Step, find, walk
 from workbench.model.run import Run
@@ -173,7 +173,7 @@ class WorthPanel(Panel):
         assert own is not None
         history = self.workspace.runs.history
         same = [r for r in history if (r.project, r.fingerprint) == (own.project, own.fingerprint)]
-        shares = {kernel.name: share for kernel, share in variant.kernels()}
+        shares = {kernel.name: Share(part, kernel.calls) for kernel, part in variant.kernels()}
         for run in (own, *same):
             self.workspace.service(KernelShares).publish(run, shares)
         return same[-1] if same else own
