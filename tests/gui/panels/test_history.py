@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from tests import runs
 from workbench.gui.commands import run_files
 from workbench.gui.window import Window
+from workbench.model.building import with_build
 from workbench.model.project import Input
 from workbench.runner.worker import Worker
 from workbench.storage import run_file
@@ -93,6 +94,16 @@ def test_opening_a_run_starts_no_compiler_and_runs_none_of_its_code(qtbot, qapp,
         workspace.document.history.setClean()
         window.close()
     assert not (tmp_path / "ran").exists()
+
+
+def test_an_opened_build_shows_its_own_steps(workspace, settle, panel, tmp_path):
+    run = run_file.load(STORED)
+    steps, run.project = run.project.pipeline, with_build(run.project)
+    run_file.save(run, tmp_path / "built.pwbrun")
+    run_files.open_run(workspace, tmp_path / "built.pwbrun")
+    settle()
+    assert workspace.project.pipeline == steps
+    assert panel("Sequential").footer.text() == "From built.pwbrun."
 
 
 def test_opening_a_run_leaves_the_project_and_a_bad_file_leaves_all(

@@ -44,7 +44,9 @@ def watch(workspace: Workspace) -> None:
         run, document = workspace.selection.run, workspace.document
         own = document.path or document.modified or document.project.input
         if run and run.file and not (own or document.project.plugins):
-            steps = Project(pipeline=run.project.pipeline, context=run.project.context)
+            steps = without_build(
+                Project(pipeline=run.project.pipeline, context=run.project.context)
+            )
             if steps != document.project:
                 document.take(steps)
 

@@ -103,7 +103,9 @@ class PipelinePanel(Panel):
         self.source.setToolTip(tooltip(f"The input: {path or name}"))
         self._invitation.setVisible(not project.pipeline)
         notes = [f"{wording.plural(hidden, 'unchanged step')} hidden."] * bool(hidden)
-        if run and without_build(run.project) != project:
+        if run and run.file and not project.input:
+            notes.append(f"From {run.file.name}.")
+        elif run and without_build(run.project) != project:
             notes.append("The run shown had other settings.")
         self.footer.setText(" ".join(notes))
         self.footer.setVisible(bool(notes))
