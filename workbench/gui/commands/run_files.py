@@ -129,7 +129,7 @@ def restore(workspace: Workspace) -> None:
         workspace.notices.say(f"Restored the settings of {differences.title(run)}.")
 
 
-@Command("runs.remove", "Remo&ve Run from History", ("Run", 31), icon="close", enabled=_ended_run)
+@Command("runs.remove", "Remove Run from &History", ("Run", 31), icon="close", enabled=_ended_run)
 def remove(workspace: Workspace) -> None:
     if run := _ended_run(workspace):
         workspace.runs.remove(run)
