@@ -30,7 +30,10 @@ class Checker:
     ) -> None:
         self.samples = Samples(evaluation, module, project.checks)
         self._evaluation, self._project, self._module = evaluation, project, module
-        self._tolerance = (project.checks.rtol, project.checks.atol)
+        rtol, hidden = project.checks.rtol, evaluation.hidden_dtype(module)
+        if rtol is None and hidden:
+            rtol = agreement.PRECISIONS[hidden][0]
+        self.tolerance = (rtol, project.checks.atol)
         self._pulse = pulse
         self._gaps: list[str] = []
         self.entries = list(self._callable())
@@ -84,7 +87,7 @@ class Checker:
             wanted = list(map(decoded, expected.outputs))
             if reference.outside:
                 wanted = agreement.recast(wanted, actual)
-            if found := agreement.difference(wanted, actual, arguments, self._tolerance):
+            if found := agreement.difference(wanted, actual, arguments, self.tolerance):
                 message = f"In {entry}, {found} (compared with {reference.origin})."
                 return Mismatch(message, expected)
         return None
@@ -108,7 +111,7 @@ class Checker:
 
     def _observed(self, program: Program, entry: str, sample: int) -> Expected:
         arguments = self.samples.arguments(entry, sample)
-        outputs = agreement.steady(partial(self._run, program, entry), arguments, self._tolerance)
+        outputs = agreement.steady(partial(self._run, program, entry), arguments, self.tolerance)
         if not _is_steady(outputs):
             raise UserError(
                 f"The results of {entry} are random, or change with the last bit of its inputs "
@@ -137,7 +140,7 @@ class Checker:
         for sample in range(samples.count(entry)):
             try:
                 outputs = agreement.steady(
-                    function, samples.arguments(entry, sample), self._tolerance
+                    function, samples.arguments(entry, sample), self.tolerance
                 )
             except Exception:
                 continue

@@ -79,6 +79,10 @@ class Evaluation(Ability, ABC):
         """The name of another runtime that can run this input, and its main function there."""
         return None
 
+    def hidden_dtype(self, module: Module) -> str | None:
+        """A coarse dtype of the module's that its arrays stand in for, since NumPy lacks it."""
+        return None
+
     def calls(self, module: Module) -> dict[str, tuple[str, ...]]:
         """Each function that could be dropped, with those that it refers to."""
         return {}

@@ -65,9 +65,11 @@ if __name__ == "__main__":
 """
 
 
-def write(request: WriteReproducer, definitions: str, arguments: Arguments) -> Script:
+def write(
+    request: WriteReproducer, definitions: str, arguments: Arguments, tolerance: agreement.Tolerance
+) -> Script:
     """`definitions` is the compiler's part, and `arguments` are those that showed a mismatch."""
-    kind, project, limits = request.kind, request.project, request.project.limits
+    kind, limits = request.kind, request.project.limits
     parts, before, after = [_IMPORTS, definitions], [], []
     run = ["verify(run(mod))" if kind == "ill-formed" else "result = run(mod)"]
     if kind in ("timeout", "out-of-memory") and limits.megabytes:
@@ -78,9 +80,9 @@ def write(request: WriteReproducer, definitions: str, arguments: Arguments) -> S
     if kind == "timeout":
         before.append(f"faulthandler.dump_traceback_later({limits.seconds!r}, exit=True)")
     if request.mismatch:
-        expected, checks = request.mismatch.expected, project.checks
+        expected = request.mismatch.expected
         parts += [source_of(agreement), f"ARGUMENTS = {_spelled(list(arguments))}"]
-        parts.append(f"TOLERANCE = {(checks.rtol, checks.atol)!r}\n")
+        parts.append(f"TOLERANCE = {tolerance!r}\n")
         after = [f"actual = build(result).run({expected.entry!r}, ARGUMENTS)"]
         if request.outside:
             parts.append(f"EXPECTED = {_spelled(list(map(decoded, expected.outputs)))}\n")

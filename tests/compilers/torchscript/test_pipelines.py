@@ -21,6 +21,15 @@ from workbench.storage import places
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
+LISTED = """
+import torch
+
+def f(parts: list[torch.Tensor], y):
+    return torch.complex(y, torch.relu(torch.cat(parts) + y))
+
+example_inputs = ([torch.randn(2), torch.randn(3)], torch.randn(5))
+"""
+
 PLUGIN = """
 import ctypes
 from workbench import fusion, jit
@@ -213,10 +222,11 @@ def test_an_exported_script_gives_the_same(worker, engine, run_of, project_of, t
     ("text", "pipeline", "kind", "minimal"),
     [
         (NETWORK, "cse, freeze, wrong, dce", "wrong-result", ["mine.wrong"]),
+        (LISTED, "cse, wrong", "wrong-result", ["mine.wrong"]),
         (GRAPH, "dce, disorder", "ill-formed", ["mine.disorder"]),
         (GRAPH, "cse, crash", "crash", ["mine.crash"]),
     ],
-    ids=["wrong", "ill-formed", "crash"],
+    ids=["wrong", "list in, complex out", "ill-formed", "crash"],
 )
 def test_diagnosis_finds_reduces_and_reproduces(worker, project_of, text, pipeline, kind, minimal):
     procedure = Procedure(Lab(worker), project_of(text, pipeline, True, opt_level=3))
@@ -245,6 +255,14 @@ def test_integers_are_negative_too_if_their_example_is(worker, project_of):
     text = "import torch\ndef f(k): return k % 3\nexample_inputs = (torch.arange(-4, 4),)"
     found = Procedure(Lab(worker), project_of(text, "truncate", True)).locate()
     assert (found.kind, found.culprit.id) == ("wrong-result", "mine.truncate")
+
+
+def test_bfloat16_gets_its_own_tolerance(worker, project_of):
+    text = NETWORK + "model.bfloat16()\nexample_inputs = (example_inputs[0].bfloat16(),)\n"
+    folded = project_of(text, "freeze, fold_frozen_conv_bn")
+    assert Procedure(Lab(worker), folded).locate().kind == "none"
+    wrong = project_of(text, "freeze, wrong", True, opt_level=3)
+    assert Procedure(Lab(worker), wrong).locate().culprit.id == "mine.wrong"
 
 
 def test_a_stage_is_timed_op_by_op(worker, run_of, project_of):

@@ -30,7 +30,7 @@ def arguments_of(
     if len(examples) > len(formals):
         takes = wording.plural(len(formals), "argument")
         raise UserError(f"example_inputs has {len(examples)} values, and {mod.name} takes {takes}.")
-    rows, floating = _index_bounds(mod)[skip:], _floating_dtype(mod.owner)
+    rows, floating = _index_bounds(mod)[skip:], floating_dtype(mod.owner)
     arguments = []
     for index, (formal, value) in enumerate(zip(formals, inputs, strict=True)):
         name = formal.name
@@ -92,7 +92,7 @@ def _index_bounds(mod: Scripted) -> list[int | None]:
     return list(map(bound, graph.inputs()))
 
 
-def _floating_dtype(owner: Any) -> str:
+def floating_dtype(owner: Any) -> str:
     weights = () if owner is None else torch.jit._recursive.wrap_cpp_module(owner).parameters()
     return next((_name(w.dtype) for w in weights if w.is_floating_point()), "float32")
 

@@ -5,6 +5,7 @@ import copy
 from workbench.compilers.evaluation import Evaluation, Formal, Function, Program, Sizes
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.torchscript import script, scripted
+from workbench.compilers.torchscript.arguments import floating_dtype
 from workbench.compilers.torchscript.scripted import Argument
 from workbench.model.errors import UserError
 from workbench.model.project import Context, Input, Project
@@ -30,6 +31,10 @@ class TorchEvaluation(Evaluation):
         return "eager PyTorch", lambda given: scripted.call(
             copy.deepcopy(module.eager), module.arguments, given
         )
+
+    def hidden_dtype(self, module: Module) -> str | None:
+        dtypes = {floating_dtype(module.owner), *(argument.dtype for argument in module.arguments)}
+        return "bfloat16" if "bfloat16" in dtypes else None
 
     def definitions(self, project: Project, module: Module, builds: bool) -> str:
         own = script.definitions(project, self._compiler.describe(), module, alone=True)

@@ -4,8 +4,12 @@ The user's text reaches the program as `repr` or as checked expressions, never a
 """
 
 import ast
+import json
 import textwrap
 from pathlib import Path
+from typing import Any
+
+import torch
 
 from workbench import jit
 from workbench.compilers import reproducer, script_plugins, slots, snippets
@@ -34,6 +38,7 @@ With no argument it prints the resulting graph. Given OUT.txt or OUT.pt, it writ
 _HEADER = """import contextlib
 import inspect
 import io
+import json
 import re
 import sys
 from pathlib import Path
@@ -122,10 +127,27 @@ def _python(source: Input, module: Scripted) -> list[str]:
 
 def _spelled(argument: Argument) -> str:
     try:
-        ast.literal_eval(repr(argument.fixed))
-    except (ValueError, SyntaxError):
+        return repr(argument._replace(fixed=_written(argument.fixed)))
+    except (ValueError, SyntaxError, TypeError):
         raise UserError(f"The example for {argument.name} cannot be written as Python.") from None
-    return repr(argument)
+
+
+class _Source(str):
+    """Python that stays as it is in the `repr` of what holds it."""
+
+    __repr__ = str.__str__
+
+
+def _written(value: Any) -> Any:
+    """The value, with source in place of its tensors. Raises unless all the rest is literal."""
+    if isinstance(value, torch.Tensor):
+        numbers = f"json.loads({json.dumps(value.tolist())!r})"
+        return _Source(f"torch.tensor({numbers}, dtype={value.dtype}).reshape({list(value.shape)})")
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_written, value))
+    if isinstance(value, dict):
+        return {_written(key): _written(item) for key, item in value.items()}
+    return ast.literal_eval(repr(value))
 
 
 def _run(project: Project, catalogue: Catalogue) -> str:

@@ -197,6 +197,8 @@ def _flat(result: Any) -> list[Any]:
     tensor = torch.as_tensor(result).detach().to_dense()
     if tensor.is_quantized or tensor.dtype == torch.bfloat16:
         tensor = tensor.dequantize() if tensor.is_quantized else tensor.float()
+    if tensor.is_complex():
+        tensor = torch.view_as_real(tensor.resolve_conj())
     return [tensor.numpy(force=True).copy()]
 
 

@@ -113,10 +113,11 @@ def _write_reproducer(request: diagnosis.WriteReproducer, session: Session) -> d
     project, expected = request.project, request.mismatch and request.mismatch.expected
     evaluation = session.compiler(project).ability(Evaluation)
     definitions = evaluation.definitions(project, session.load(project)[0], bool(expected))
-    arguments = []
-    if expected:
-        arguments = _checker(session, project).samples.arguments(expected.entry, expected.sample)
-    return reproducer.write(request, definitions, arguments)
+    if not expected:
+        return reproducer.write(request, definitions, [], (None, None))
+    checker = _checker(session, project)
+    arguments = checker.samples.arguments(expected.entry, expected.sample)
+    return reproducer.write(request, definitions, arguments, checker.tolerance)
 
 
 @handle.register
