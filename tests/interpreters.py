@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.runner.bootstrap import NEEDED
 
-TVM = ("tvm", "tvm_ffi", "apache_tvm", "apache_tvm_ffi", "numpy", "ml_dtypes", "typing_extensions")
+TVM = ("tvm", "tvm_ffi", "apache_tvm", "apache_tvm_ffi", "ml_dtypes", "typing_extensions")
 """TVM, and what it depends on."""
 
 

@@ -50,7 +50,7 @@ def test_the_documented_packages_are_all_that_it_needs(project_of, tmp_path, mon
 @pytest.mark.parametrize(
     ("packages", "start_up", "cure"),
     [
-        ((), "", "-m pip install msgspec platformdirs psutil"),
+        ((), "", "-m pip install msgspec numpy platformdirs psutil"),
         (NEEDED, "", "-m pip install apache-tvm"),
         ((), "import sys; sys.version_info = (3, 10, 0)", "Choose 3.11 or later"),
         (

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 OLDEST_PYTHON = (3, 11)
-NEEDED = ("msgspec", "platformdirs", "psutil")
+NEEDED = ("msgspec", "numpy", "platformdirs", "psutil")
 
 
 def main() -> None:

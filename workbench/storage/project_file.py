@@ -48,7 +48,8 @@ def check_replaceable(path: Path) -> None:
 
 
 def encode(project: Project) -> str:
-    document = msgspec.to_builtins(project)
+    # msgspec leaves a default out only if it is that very object.
+    document = {key: value for key, value in msgspec.to_builtins(project).items() if value != {}}
     _drop_uids((*document.get("pipeline", ()), *document.get("instruments", ())))
     document = {"format": FORMAT, "version": VERSION, **document}
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
