@@ -3,6 +3,6 @@
 This is public API. It imports TVM, and no Qt.
 """
 
-from workbench.compilers.tvm.notebook import Recorder
+from workbench.compilers.tvm.recording.notebook import Recorder
 
 __all__ = ["Recorder"]

@@ -22,7 +22,7 @@ from PySide6.QtWidgets import QApplication
 from tests import models
 from tests.benchmarks.figures import Figure, medians
 from workbench.gui import theme
-from workbench.gui.window import Window
+from workbench.gui.frame.window import Window
 from workbench.model.project import Project
 from workbench.protocol.runs import Describe, ExpandPreset
 from workbench.runner.worker import Worker

@@ -30,8 +30,10 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from tests import models
-from workbench.gui import menus, step_edits, theme
-from workbench.gui.window import Window
+from workbench.gui import theme
+from workbench.gui.frame import menus
+from workbench.gui.frame.window import Window
+from workbench.gui.state import step_edits
 from workbench.model import edits
 from workbench.model.pipeline import walk
 from workbench.model.pipeline_text import new_call, parse_pipeline

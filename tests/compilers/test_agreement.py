@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis.extra import numpy as arrays
 
-from workbench.compilers.agreement import difference, recast, steady
-from workbench.compilers.checking import decoded, encoded
+from workbench.compilers.checks.agreement import difference, recast, steady
+from workbench.compilers.checks.checking import decoded, encoded
 
 DEFAULT = (None, None)
 ANY_ARRAY = arrays.arrays(

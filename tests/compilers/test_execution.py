@@ -5,8 +5,8 @@ from unittest.mock import Mock
 import pytest
 
 from tests import models, plain
-from workbench.compilers.execution import execute
-from workbench.compilers.recorder import Recording
+from workbench.compilers.running.execution import execute
+from workbench.compilers.running.recorder import Recording
 from workbench.compilers.tvm.compiler import Tvm
 
 

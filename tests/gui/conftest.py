@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent
 
 from tests import models
 from workbench.gui import theme
-from workbench.gui.window import Window
+from workbench.gui.frame.window import Window
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
 from workbench.model.project import Context, Limits, Project
 from workbench.storage import catalogue_cache

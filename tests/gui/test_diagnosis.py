@@ -6,12 +6,12 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialogButtonBox
 
 from tests import faults
-from workbench.gui.advice import Trials
-from workbench.gui.diagnoses import Diagnoses
 from workbench.gui.dialogs.checks import ChecksDialog
-from workbench.gui.kernel_shares import KernelShares
-from workbench.gui.marks import Marks
-from workbench.gui.step_notes import StepNotes
+from workbench.gui.state.advice import Trials
+from workbench.gui.state.diagnoses import Diagnoses
+from workbench.gui.state.kernel_shares import KernelShares
+from workbench.gui.state.marks import Marks
+from workbench.gui.state.step_notes import StepNotes
 from workbench.model.project import Checks
 from workbench.storage import project_file
 
@@ -54,7 +54,7 @@ def test_a_diagnosis_shows_everywhere_and_hands_over_its_files(
     steps = panel("Sequential").model
     assert steps.note(steps.root.children[2]) == ("leaves ill-formed IR", "error")
 
-    monkeypatch.setattr("workbench.gui.diagnoses.ask_to_save", lambda *_: tmp_path / "r.py")
+    monkeypatch.setattr("workbench.gui.state.diagnoses.ask_to_save", lambda *_: tmp_path / "r.py")
     press(problems, "Save Reproducer…")
     press(problems, "Copy Bug Report")
     assert (tmp_path / "r.py").read_text().strip() in QGuiApplication.clipboard().text()

@@ -27,11 +27,12 @@ from PySide6.QtWidgets import (
 )
 
 from tests import models
-from workbench.gui import menus, tab_order, theme
+from workbench.gui import theme
 from workbench.gui.dialogs.manual import ManualDialog
 from workbench.gui.dialogs.palette import Palette
 from workbench.gui.dialogs.shortcuts import ShortcutsDialog
-from workbench.gui.faults import Faults
+from workbench.gui.frame import menus, tab_order
+from workbench.gui.frame.faults import Faults
 from workbench.model.catalogue import NO_PLUGINS
 from workbench.storage import places
 

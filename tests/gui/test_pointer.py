@@ -13,7 +13,7 @@ from workbench.storage import catalogue_cache
 WINDOW = """
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
-from workbench.gui.window import Window
+from workbench.gui.frame.window import Window
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings

@@ -128,7 +128,7 @@ def test_after_a_kill_the_next_start_offers_the_work(open_window, home):
 import os, signal
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
-from workbench.gui.document import Document
+from workbench.gui.state.document import Document
 app = QApplication([])
 document = Document(app)
 document.edit_context("Set target", target="cuda")

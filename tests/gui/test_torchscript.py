@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QApplication
 
 from tests import models
 from tests.torch_models import EXAMPLE, GRAPH, written
-from workbench.gui import menus
 from workbench.gui.commands.projects import open_file
-from workbench.gui.diagnoses import Diagnoses
 from workbench.gui.dialogs.shapes import ShapesDialog
+from workbench.gui.frame import menus
+from workbench.gui.state.diagnoses import Diagnoses
 from workbench.model.project import Input, Project
 from workbench.storage import catalogue_cache, project_file
 

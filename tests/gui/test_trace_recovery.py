@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 
 from tests.schedules import DATA
-from workbench.gui.traces import editing
-from workbench.gui.traces.document import TraceDocument
-from workbench.gui.traces.playback import Playback
-from workbench.gui.traces.subject import Subject
+from workbench.gui.state.traces import editing
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.traces.subject import Subject
 from workbench.storage import recovery, trace_file
 
 

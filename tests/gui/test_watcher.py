@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import QObject
 
-from workbench.gui.watcher import FileWatcher
+from workbench.gui.state.watcher import FileWatcher
 from workbench.storage import files
 
 

@@ -11,8 +11,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
 from workbench.gui import theme
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.text import menu_text
-from workbench.gui.workspace import Workspace
 from workbench.members import modules_in
 from workbench.model import traces
 

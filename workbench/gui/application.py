@@ -25,8 +25,8 @@ def launch(file: Path | None) -> int:
         from PySide6.QtWidgets import QApplication
 
         from workbench.gui import theme
-        from workbench.gui.faults import Faults
-        from workbench.gui.window import Window
+        from workbench.gui.frame.faults import Faults
+        from workbench.gui.frame.window import Window
 
         # Ctrl+C in the terminal is a kill like any other: the recovery copy has the work.
         signal.signal(signal.SIGINT, signal.SIG_DFL)

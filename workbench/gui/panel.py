@@ -6,7 +6,7 @@ from PySide6.QtCore import SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.workspace import Workspace
 
 Area = Literal["library", "pipeline", "view", "details", "settings", "bottom", "page"]
 """Two columns on the left; the tabs in the centre; the upper and lower right; the bottom; or a

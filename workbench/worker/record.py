@@ -19,12 +19,12 @@ from types import ModuleType, TracebackType
 from typing import TYPE_CHECKING, Any
 
 import workbench
-from workbench.compilers.live_file import LiveFile, ending
+from workbench.compilers.running.live_file import LiveFile, ending
 from workbench.model.errors import UserError
 from workbench.model.run import Failure
 
 if TYPE_CHECKING:
-    from workbench.compilers.tvm.tap import Tap
+    from workbench.compilers.tvm.recording.tap import Tap
 
 _OUR_FOLDER = f"{Path(workbench.__file__).parent}{os.sep}"
 
@@ -67,7 +67,7 @@ class _Recording:
         if os.getpid() != self._pid:
             return
         try:
-            from workbench.compilers.tvm.tap import Tap
+            from workbench.compilers.tvm.recording.tap import Tap
 
             tap = Tap(self._file)
             tap.listen_everywhere()

@@ -6,9 +6,9 @@ from functools import singledispatch
 from typing import Any
 
 from workbench.compilers.additions import Imported
-from workbench.compilers.execution import execute
 from workbench.compilers.interface import Compiler, Module
-from workbench.compilers.recorder import Recording
+from workbench.compilers.running.execution import execute
+from workbench.compilers.running.recorder import Recording
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded
 from workbench.model.project import Input, Project, map_paths

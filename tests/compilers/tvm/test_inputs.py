@@ -10,7 +10,8 @@ import tvm
 import tvm_ffi
 
 from tests import models
-from workbench.compilers.tvm import inputs, script_input
+from workbench.compilers.tvm.export import loading as script_input
+from workbench.compilers.tvm.inputs import reading as inputs
 from workbench.model.errors import UserError
 from workbench.model.project import Input
 from workbench.storage import parse_cache, places

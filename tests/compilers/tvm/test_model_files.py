@@ -9,7 +9,9 @@ import tvm
 from onnx import TensorProto, helper, numpy_helper
 
 from tests import plain
-from workbench.compilers.tvm import inputs, script_input, torch_exports
+from workbench.compilers.tvm.export import loading as script_input
+from workbench.compilers.tvm.inputs import reading as inputs
+from workbench.compilers.tvm.inputs import torch_exports
 from workbench.model.errors import UserError
 from workbench.model.project import Input, Project
 from workbench.protocol.runs import ListModelInputs, WriteScript

@@ -13,10 +13,10 @@ from tvm.ir.transform import Pass, PassContext, Sequential
 from tvm.relax import transform as passes
 
 from tests import plain
-from workbench.compilers import script_recorder
-from workbench.compilers.live_file import LiveFile, ending
+from workbench.compilers.running import script_recorder
+from workbench.compilers.running.live_file import LiveFile, ending
 from workbench.compilers.tvm.printing import Printer
-from workbench.compilers.tvm.tap import Tap
+from workbench.compilers.tvm.recording.tap import Tap
 from workbench.model import recording
 from workbench.model.errors import UserError
 from workbench.model.project import Context

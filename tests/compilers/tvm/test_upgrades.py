@@ -10,7 +10,7 @@ import tvm_ffi
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.compilers.tvm import inputs
+from workbench.compilers.tvm.inputs import reading as inputs
 from workbench.compilers.tvm.sources import spellings
 from workbench.compilers.tvm.sources.upgrades import upgraded
 from workbench.model.project import Input

@@ -5,7 +5,7 @@ import pytest
 from tests import models
 from workbench.gui.commands import recording
 from workbench.gui.dialogs.record import RecordDialog
-from workbench.gui.following import Launch
+from workbench.gui.state.following import Launch
 from workbench.runner import script as scripts
 from workbench.runner.script import Script
 from workbench.storage import interpreter

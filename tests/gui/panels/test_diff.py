@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from tests import models
-from workbench.gui.stage_bar import StageBar
+from workbench.gui.frame.stage_bar import StageBar
 from workbench.model.ir import Function, Packed
 
 PIPELINE = "Normalize, LegalizeOps, Normalize, AnnotateTIROpPattern, FoldConstant, FuseOps"

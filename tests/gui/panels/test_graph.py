@@ -8,11 +8,12 @@ from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QImage
 
 from tests import graphs, models
-from workbench.gui import menus, theme
+from workbench.gui import theme
+from workbench.gui.frame import menus
 from workbench.gui.graphs.camera import centre
 from workbench.gui.graphs.canvas import Wanted
 from workbench.gui.graphs.pane import GraphPane
-from workbench.gui.kernel_shares import KernelShares
+from workbench.gui.state.kernel_shares import KernelShares
 from workbench.model.diagnosis import Share
 from workbench.storage import run_file
 

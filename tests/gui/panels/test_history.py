@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 
 from tests import runs
 from workbench.gui.commands import run_files
-from workbench.gui.window import Window
+from workbench.gui.frame.window import Window
 from workbench.model.building import with_build
 from workbench.model.project import Input
 from workbench.runner.worker import Worker

@@ -9,11 +9,11 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 
 from tests import models, plain
-from workbench.gui import input_edits
 from workbench.gui.commands import sources
 from workbench.gui.commands.projects import open_file
 from workbench.gui.dialogs.shapes import ShapesDialog
 from workbench.gui.panels.input import source as source_tab
+from workbench.gui.state import input_edits
 from workbench.model.project import Input, Project
 from workbench.storage import project_file
 

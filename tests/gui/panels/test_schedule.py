@@ -14,10 +14,10 @@ from tests.plain import same
 from tests.schedules import CHAIN, DATA, MATMUL, replayed, scheduled
 from workbench.gui.commands.projects import open_file
 from workbench.gui.dialogs.primitive import PrimitiveDialog
-from workbench.gui.traces.document import TraceDocument
-from workbench.gui.traces.playback import Playback
-from workbench.gui.traces.stopwatch import Stopwatch
-from workbench.gui.traces.subject import Subject
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.traces.stopwatch import Stopwatch
+from workbench.gui.state.traces.subject import Subject
 from workbench.model.traces.trace import as_json
 from workbench.storage import examples
 from workbench.storage.tuning_database import RECORDS, WORKLOADS

@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from workbench.gui.marks import Marks
+from workbench.gui.state.marks import Marks
 
 
 @pytest.fixture

@@ -12,9 +12,10 @@ import torch
 from msgspec.structs import replace
 
 from workbench import jit
-from workbench.compilers import additions, instruments, signatures, slots
+from workbench.compilers import additions, signatures, slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import HOOKS, Built, Compiler, Hooks, Module, Report, explain
+from workbench.compilers.running import instruments
 from workbench.compilers.torchscript import discovery, inputs, plugins, presets, script, scripted
 from workbench.compilers.torchscript.evaluation import TorchEvaluation
 from workbench.compilers.torchscript.printing import Printer, nodes_of

@@ -2,7 +2,7 @@
 
 import copy
 
-from workbench.compilers.evaluation import Evaluation, Formal, Function, Program, Sizes
+from workbench.compilers.abilities.evaluation import Evaluation, Formal, Function, Program, Sizes
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.torchscript import script, scripted
 from workbench.compilers.torchscript.arguments import floating_dtype

@@ -12,9 +12,11 @@ from typing import Any
 import torch
 
 from workbench import jit
-from workbench.compilers import reproducer, script_plugins, slots, snippets
-from workbench.compilers.script_plugins import quoted
-from workbench.compilers.script_steps import named_call, pipeline, plain, providers
+from workbench.compilers import slots, snippets
+from workbench.compilers.checks import reproducer
+from workbench.compilers.export import plugins as script_plugins
+from workbench.compilers.export.plugins import quoted
+from workbench.compilers.export.steps import named_call, pipeline, plain, providers
 from workbench.compilers.torchscript import (
     discovery,
     inputs,

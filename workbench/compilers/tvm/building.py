@@ -10,7 +10,7 @@ from tvm import relax, tirx
 from tvm.relax.vm_build import _filter_tir, _vmcodegen
 from tvm.tirx.build import split_host_device_mods, tir_to_runtime
 
-from workbench.compilers.building import Building
+from workbench.compilers.abilities.building import Building
 from workbench.compilers.interface import Built, Compiler, Module, explain
 from workbench.compilers.slots import SLOTS
 from workbench.compilers.tvm import contexts, presets, stages

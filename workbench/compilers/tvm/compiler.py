@@ -13,20 +13,21 @@ import tvm_ffi
 from msgspec.structs import replace
 from tvm import relax, s_tir, tirx
 
-from workbench.compilers import additions, instruments, signatures, slots
+from workbench.compilers import additions, signatures, slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import Built, Compiler, Hooks, Module, Report, explain
+from workbench.compilers.running import instruments
 from workbench.compilers.tvm import (
     abilities,
     contexts,
     discovery,
     error_names,
     health,
-    inputs,
     plugins,
     presets,
-    script,
 )
+from workbench.compilers.tvm.export import script
+from workbench.compilers.tvm.inputs import reading as inputs
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
 from workbench.compilers.tvm.verifier import verify

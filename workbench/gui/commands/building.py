@@ -1,7 +1,7 @@
 """Building the pipeline's result."""
 
 from workbench.gui.actions import Command
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.workspace import Workspace
 from workbench.model.building import BUILDING
 
 

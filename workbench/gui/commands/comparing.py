@@ -3,8 +3,8 @@
 from functools import partial
 
 from workbench.gui.actions import Choices, Command
-from workbench.gui.selection import Point
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.selection import Point
+from workbench.gui.state.workspace import Workspace
 
 
 @Command(

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from workbench.gui.actions import Command
-from workbench.gui.console import Console
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.console import Console
+from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
 from workbench.model.project import Project
 from workbench.model.run import Run

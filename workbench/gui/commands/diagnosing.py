@@ -3,17 +3,17 @@
 from typing import TYPE_CHECKING
 
 from workbench.gui.actions import Command
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.workspace import Workspace
 from workbench.model.diagnosis import FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.run import Run
 
 if TYPE_CHECKING:
-    from workbench.gui.diagnoses import Diagnoses
+    from workbench.gui.state.diagnoses import Diagnoses
 
 
 def _diagnoses(workspace: Workspace) -> "Diagnoses":
-    from workbench.gui.diagnoses import Diagnoses
+    from workbench.gui.state.diagnoses import Diagnoses
 
     return workspace.service(Diagnoses)
 
@@ -81,7 +81,7 @@ def watch(workspace: Workspace) -> None:
     def look_for_cure(run: Run) -> None:
         culprit = run.culprit()
         if run.failure and culprit and run.failure.instrument in (None, "WellFormed"):
-            from workbench.gui.advice import Cures
+            from workbench.gui.state.advice import Cures
 
             workspace.service(Cures).look(run, culprit, run.status)
 

@@ -5,11 +5,11 @@ from functools import partial
 
 from PySide6.QtGui import QGuiApplication
 
-from workbench.gui import input_edits, step_edits
 from workbench.gui.actions import Choices, Command
-from workbench.gui.step_edits import named, selected
-from workbench.gui.waiting import Activity
-from workbench.gui.workspace import Workspace
+from workbench.gui.state import input_edits, step_edits
+from workbench.gui.state.step_edits import named, selected
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
 from workbench.model.pipeline import Sequential, Steps, renewed
 from workbench.model.pipeline_text import format_pipeline

@@ -1,7 +1,7 @@
 """The way to the graph from the menu bar, and so from the palette."""
 
 from workbench.gui.actions import Command
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.workspace import Workspace
 
 
 @Command("view.graph", "Gr&aph", ("View", 13))

@@ -10,8 +10,8 @@ from workbench.gui.dialogs.details import show_details
 from workbench.gui.dialogs.manual import ManualDialog
 from workbench.gui.dialogs.palette import Palette
 from workbench.gui.dialogs.shortcuts import ShortcutsDialog
-from workbench.gui.versions import versions
-from workbench.gui.workspace import Workspace
+from workbench.gui.frame.versions import versions
+from workbench.gui.state.workspace import Workspace
 from workbench.storage import files, log_file
 
 _MAX_LOG_BYTES = 16_000_000

@@ -10,9 +10,9 @@ from workbench.gui.actions import Choices, Command, FileKind
 from workbench.gui.commands.projects import may_discard
 from workbench.gui.dialogs.files import ask_to_open
 from workbench.gui.dialogs.shapes import ShapesDialog
-from workbench.gui.notices import Notice
-from workbench.gui.waiting import Activity
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.ir import ModelInput
 from workbench.model.project import Input, Project

@@ -1,8 +1,8 @@
 """Choosing the Python that runs the compiler, and starting it afresh."""
 
 from workbench.gui.actions import Command
-from workbench.gui.notices import Notice
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.storage import interpreter
 

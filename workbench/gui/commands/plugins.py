@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from workbench.gui import step_edits
 from workbench.gui.actions import Command
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
-from workbench.gui.notices import Notice
-from workbench.gui.problems import Problem, Problems
-from workbench.gui.watcher import FileWatcher
-from workbench.gui.workspace import Workspace
+from workbench.gui.state import step_edits
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.problems import Problem, Problems
+from workbench.gui.state.watcher import FileWatcher
+from workbench.gui.state.workspace import Workspace
 from workbench.model.catalogue import Catalogue
 from workbench.model.edits import Place
 from workbench.model.pipeline_text import new_call

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QMessageBox
 
 from workbench.gui.actions import FILE_KINDS, Choices, Command, FileKind
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
-from workbench.gui.notices import Notice
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.workspace import Workspace
 from workbench.model.project import Project
 from workbench.storage import examples, project_file, recovery
 

@@ -7,10 +7,10 @@ from workbench.gui.actions import Choices, Command
 from workbench.gui.commands.projects import may_discard
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.dialogs.record import RecordDialog
-from workbench.gui.following import Launch
-from workbench.gui.notices import Notice
-from workbench.gui.waiting import Activity, in_thread
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.following import Launch
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.waiting import Activity, in_thread
+from workbench.gui.state.workspace import Workspace
 from workbench.model import recording
 from workbench.model.run import Run
 from workbench.storage import project_file, recorded_project

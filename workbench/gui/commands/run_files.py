@@ -10,10 +10,10 @@ from workbench.analysis import exports
 from workbench.analysis.analyst import Analyst
 from workbench.gui.actions import Choices, Command, FileKind
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
-from workbench.gui.following import Follower
-from workbench.gui.notices import Notice
-from workbench.gui.waiting import Activity, in_thread
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.following import Follower
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.waiting import Activity, in_thread
+from workbench.gui.state.workspace import Workspace
 from workbench.model import differences
 from workbench.model.building import without_build
 from workbench.model.errors import UserError

@@ -2,8 +2,8 @@
 
 from workbench.gui.actions import Command
 from workbench.gui.dialogs.files import ask_to_save
-from workbench.gui.waiting import Activity
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.model.building import without_build
 from workbench.protocol.runs import WriteScript
 from workbench.storage import files

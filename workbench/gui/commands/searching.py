@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.actions import Command
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.workspace import Workspace
 
 
 class Sought(QObject):

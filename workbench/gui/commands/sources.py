@@ -6,16 +6,16 @@ from functools import partial
 from msgspec.structs import replace
 from PySide6.QtGui import QGuiApplication
 
-from workbench.gui import input_edits
 from workbench.gui.actions import Command
 from workbench.gui.commands.projects import may_discard
 from workbench.gui.dialogs.files import ask_to_save
-from workbench.gui.input_edits import PAGE
-from workbench.gui.notices import Notice
-from workbench.gui.problems import Problem, Problems
-from workbench.gui.selection import Point
-from workbench.gui.waiting import Activity
-from workbench.gui.workspace import Workspace
+from workbench.gui.state import input_edits
+from workbench.gui.state.input_edits import PAGE
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.problems import Problem, Problems
+from workbench.gui.state.selection import Point
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded

@@ -3,10 +3,10 @@
 from PySide6.QtGui import QGuiApplication
 
 from workbench.gui.actions import Command
-from workbench.gui.traces import editing
-from workbench.gui.traces.document import TraceDocument
-from workbench.gui.traces.playback import Playback
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.traces import editing
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.workspace import Workspace
 from workbench.model.traces import kinds, spelling
 
 

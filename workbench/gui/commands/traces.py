@@ -6,20 +6,20 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
-from workbench.gui import step_edits
 from workbench.gui.actions import Command, FileKind
 from workbench.gui.commands.inputs import PATTERNS
 from workbench.gui.commands.projects import may_lose
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
-from workbench.gui.notices import Notice
-from workbench.gui.traces import PAGE
-from workbench.gui.traces.document import TraceDocument
-from workbench.gui.traces.playback import Playback
-from workbench.gui.traces.recovery import TraceRecovery
-from workbench.gui.traces.subject import Subject
-from workbench.gui.traces.tuning import Tuning
-from workbench.gui.waiting import Activity
-from workbench.gui.workspace import Workspace
+from workbench.gui.state import step_edits
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.traces import PAGE
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.traces.recovery import TraceRecovery
+from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.tuning import Tuning
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.model import expressions, wording
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call

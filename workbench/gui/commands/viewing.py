@@ -5,7 +5,7 @@ from typing import get_args
 
 from workbench.gui import theme
 from workbench.gui.actions import Choices, Command
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.workspace import Workspace
 from workbench.model.run import Span
 from workbench.storage.settings import Appearance
 

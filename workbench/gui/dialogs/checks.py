@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QSpinBox
 
 from workbench.gui.dialogs.files import ask_to_open
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column, icon_button, row
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model.diagnosis import MAX_ARRAY_BYTES, parse_size
 from workbench.model.errors import UserError
 from workbench.model.project import Checks

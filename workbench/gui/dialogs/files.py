@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog
 
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.workspace import Workspace
 from workbench.storage import places
 
 

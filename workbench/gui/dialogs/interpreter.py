@@ -4,9 +4,9 @@ import sys
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QPushButton
 
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column, row
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model import wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError

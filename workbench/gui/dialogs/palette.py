@@ -15,9 +15,11 @@ from PySide6.QtWidgets import (
     QTreeWidgetItem,
 )
 
-from workbench.gui import menus, step_edits, theme
+from workbench.gui import theme
+from workbench.gui.frame import menus
+from workbench.gui.state import step_edits
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
-from workbench.gui.workspace import Workspace
 from workbench.model.search import search
 
 _MAX_SHOWN = 60

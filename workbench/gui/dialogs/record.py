@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit
 
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column, icon_button, row
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.runner.script import Script
 from workbench.storage import run_file

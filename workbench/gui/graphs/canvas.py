@@ -12,9 +12,9 @@ from workbench.analysis.graphs.modules import Module
 from workbench.gui.graphs.camera import Camera, Point, centre
 from workbench.gui.graphs.scene import Scene
 from workbench.gui.graphs.view import GraphView
-from workbench.gui.inquiry import Inquiry
-from workbench.gui.waiting import Activity
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.inquiry import Inquiry
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.model.diagnosis import Share
 from workbench.model.errors import UserError
 from workbench.runner.task import Interrupted

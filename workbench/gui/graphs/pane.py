@@ -21,9 +21,9 @@ from workbench.gui.graphs.canvas import Canvas
 from workbench.gui.graphs.overview import Overview
 from workbench.gui.graphs.search import Search
 from workbench.gui.graphs.view import ZOOM_STEP
-from workbench.gui.waiting import Activity, in_thread
+from workbench.gui.state.waiting import Activity, in_thread
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import Item, action_button, boxed, column, row
-from workbench.gui.workspace import Workspace
 
 _FORMATS = {"png": "PNG", "svg": "SVG", "graphml": "GraphML", "dot": "DOT"}
 

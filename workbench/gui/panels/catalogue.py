@@ -13,13 +13,14 @@ from PySide6.QtWidgets import (
     QTreeWidgetItem,
 )
 
-from workbench.gui import step_edits, theme
-from workbench.gui.advice import Trials
+from workbench.gui import theme
 from workbench.gui.panel import Panel
+from workbench.gui.state import step_edits
+from workbench.gui.state.advice import Trials
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.text import label, tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model.catalogue import Entry
 from workbench.model.diagnosis import Trial
 from workbench.model.search import search

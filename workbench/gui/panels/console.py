@@ -10,11 +10,11 @@ from PySide6.QtGui import QKeyEvent, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from workbench.gui import theme
-from workbench.gui.console import Console, Voice
 from workbench.gui.panel import Panel
+from workbench.gui.state.console import Console, Voice
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, action_button, boxed, column, row
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 
 _MAX_LINES = 20_000
 _MAX_CHARACTERS = 200_000

@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QMenu
 from workbench.analysis.diff.functions import Versions, differing
 from workbench.gui.commands.searching import Sought, search_for
 from workbench.gui.panel import Panel
-from workbench.gui.selection import Point
-from workbench.gui.widgets.diff_view import DiffView
+from workbench.gui.state.selection import Point
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.diff.view import DiffView
 from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.text import menu_text
-from workbench.gui.workspace import Workspace
 from workbench.model import wording
 
 _ONWARD = "F8 goes to the next pass that changed anything."

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QToolButton
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.form import ParameterForm
 from workbench.gui.widgets.layouts import OrHint, boxed, column, icon_button, row, scrolling
 from workbench.gui.widgets.text import label, menu_text, tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model.catalogue import Entry
 from workbench.model.pipeline import Call, with_argument
 from workbench.model.pipeline_text import format_arguments, missing_arguments, new_call

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QCheckBox
 
 from workbench.gui.panel import Panel
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.find import FindBar
 from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model.run import Remark, Run
 
 _MAX_TINTED = 500

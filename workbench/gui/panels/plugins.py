@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem
 from workbench.gui import theme
 from workbench.gui.commands import plugins
 from workbench.gui.panel import Panel
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, action_button, column, icon_button, row
 from workbench.gui.widgets.text import tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model.catalogue import Plugin, label_of
 
 _FILE = Qt.ItemDataRole.UserRole

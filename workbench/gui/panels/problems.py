@@ -4,13 +4,13 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPushButton, QSplitter
 
 from workbench.gui import theme
-from workbench.gui.banner import ICONS
+from workbench.gui.frame.banner import ICONS
 from workbench.gui.panel import Panel
-from workbench.gui.problems import Problem, Problems
+from workbench.gui.state.problems import Problem, Problems
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.text import menu_text
-from workbench.gui.workspace import Workspace
 
 _NO_PROBLEMS = "No problems. Failures and warnings show here. Diagnose (F6) checks results too."
 

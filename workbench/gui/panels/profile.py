@@ -11,10 +11,10 @@ from PySide6.QtCore import (
 from PySide6.QtWidgets import QCheckBox, QFrame, QHeaderView, QLineEdit, QTreeView
 
 from workbench.gui.panel import Panel
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.text import label, tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model import wording
 from workbench.model.profile import Cost, profile
 from workbench.model.run import Run

@@ -7,14 +7,14 @@ from workbench.analysis.course import Course
 from workbench.analysis.text_search import Findings, Hit, Query, search
 from workbench.gui import theme
 from workbench.gui.commands.searching import Sought
-from workbench.gui.inquiry import Inquiry
-from workbench.gui.marks import Mark, Marks
 from workbench.gui.panel import Panel
-from workbench.gui.waiting import Activity
+from workbench.gui.state.inquiry import Inquiry
+from workbench.gui.state.marks import Mark, Marks
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, column, row, switch_button
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable
-from workbench.gui.workspace import Workspace
 from workbench.model.run import Run
 
 _PAUSE_MS = 250

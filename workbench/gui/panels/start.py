@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QCommandLinkButton, QLabel, QWidget
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import boxed, column, row, scrolling
 from workbench.gui.widgets.text import label, menu_text, tooltip
-from workbench.gui.workspace import Workspace
 from workbench.storage import examples
 
 _COLUMN_WIDTH = 440

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
 from workbench.gui.panel import Panel
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.form import ParameterForm
 from workbench.gui.widgets.layouts import OrHint, boxed, column, scrolling
 from workbench.gui.widgets.names import NameList
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model import edits, expressions, wording
 from workbench.model.catalogue import Entry, Parameter
 from workbench.model.errors import UserError

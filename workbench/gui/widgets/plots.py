@@ -9,7 +9,7 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
 from workbench.gui import theme
-from workbench.gui.waiting import Waiter, in_thread
+from workbench.gui.state.waiting import Waiter, in_thread
 
 
 def when_ready(waiter: Waiter, build: Callable[[], object]) -> None:

@@ -1,6 +1,6 @@
 """The handler that generates code."""
 
-from workbench.compilers.building import Building
+from workbench.compilers.abilities.building import Building
 from workbench.model.building import Code
 from workbench.protocol.building import Generate
 from workbench.protocol.messages import Armed, Progress

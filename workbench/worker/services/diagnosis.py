@@ -9,11 +9,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from workbench.compilers import reproducer
-from workbench.compilers.checking import Checker
-from workbench.compilers.evaluation import Evaluation, Program
+from workbench.compilers.abilities.evaluation import Evaluation, Program
+from workbench.compilers.checks import reproducer
+from workbench.compilers.checks.checking import Checker
 from workbench.compilers.interface import Compiler, Module, explain
-from workbench.compilers.plan import plan
+from workbench.compilers.running.plan import plan
 from workbench.model.diagnosis import Kernel, Timing, Trial
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, Sequential

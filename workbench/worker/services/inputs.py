@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from workbench.compilers.composing import Composing
+from workbench.compilers.abilities.composing import Composing
 from workbench.model import wording
 from workbench.model.blueprint import Preview
 from workbench.model.errors import UserError

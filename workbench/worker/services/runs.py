@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.compilers.execution import before_plugins, execute, reusable
-from workbench.compilers.recorder import Recording
+from workbench.compilers.running.execution import before_plugins, execute, reusable
+from workbench.compilers.running.recorder import Recording
 from workbench.model.catalogue import Catalogue
 from workbench.model.ir import Loaded, ModelInput
 from workbench.model.pipeline import Steps

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from workbench.compilers.scheduling import Scheduling
+from workbench.compilers.abilities.scheduling import Scheduling
 from workbench.model.project import Project
 from workbench.model.traces.measurement import Timing
 from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step

@@ -7,7 +7,7 @@ import pytest
 import tvm
 
 from tests.faults import relax_module
-from workbench.compilers.samples import Samples
+from workbench.compilers.checks.samples import Samples
 from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
 from workbench.model.errors import UserError
 from workbench.model.project import Checks
@@ -127,6 +127,6 @@ def test_a_file_that_is_no_archive_or_unpacks_past_the_limit_is_refused(tmp_path
         drawn(PAIR, arrays=str(tmp_path / "one.npy"))
     with zipfile.ZipFile(tmp_path / "big.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("x.npy", bytes(100_000))
-    monkeypatch.setattr("workbench.compilers.samples.MAX_ARRAY_BYTES", 10_000)
+    monkeypatch.setattr("workbench.compilers.checks.samples.MAX_ARRAY_BYTES", 10_000)
     with pytest.raises(UserError, match="unpacks to over"):
         drawn(PAIR, arrays=str(tmp_path / "big.npz"))

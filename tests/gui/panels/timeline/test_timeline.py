@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QApplication, QToolTip
 from tests import models
 from tests.benchmarks.bench_timeline import generated_run
 from workbench.gui import theme
-from workbench.gui.marks import Mark, Marks
 from workbench.gui.panels.timeline import looks
 from workbench.gui.panels.timeline.looks import Look
+from workbench.gui.state.marks import Mark, Marks
 from workbench.model.project import Project
 from workbench.model.run import Remark, Run, Span
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import tvm
 
-from workbench.compilers.composing import Composing
+from workbench.compilers.abilities.composing import Composing
 from workbench.compilers.interface import explain
 from workbench.compilers.tvm.blueprints import terms
 from workbench.compilers.tvm.blueprints.writer import Fault, Writer

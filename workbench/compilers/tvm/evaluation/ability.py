@@ -10,13 +10,21 @@ import tvm
 import tvm_ffi
 from tvm import tirx
 
-from workbench.compilers import reproducer
-from workbench.compilers.evaluation import Arguments, Evaluation, Formal, Function, Program, Sizes
+from workbench.compilers.abilities.evaluation import (
+    Arguments,
+    Evaluation,
+    Formal,
+    Function,
+    Program,
+    Sizes,
+)
+from workbench.compilers.checks import reproducer
 from workbench.compilers.interface import Compiler, Module
-from workbench.compilers.tvm import contexts, script, verifier
+from workbench.compilers.tvm import contexts, verifier
 from workbench.compilers.tvm.evaluation import integers, lowering, parameters, threads
+from workbench.compilers.tvm.export import script
+from workbench.compilers.tvm.export.loading import embedding
 from workbench.compilers.tvm.presets import has_relax
-from workbench.compilers.tvm.script_input import embedding
 from workbench.model.project import Context, Input, Project
 
 _MAX_READABLE_BYTES = 2_000_000

@@ -12,7 +12,7 @@ import tvm
 import tvm_ffi
 from tvm import prim, relax, s_tir, tirx
 
-from workbench.compilers.evaluation import Formal, Sizes
+from workbench.compilers.abilities.evaluation import Formal, Sizes
 from workbench.compilers.tvm import renames
 from workbench.compilers.tvm.evaluation.parameters import Signature, dimensions, entries
 

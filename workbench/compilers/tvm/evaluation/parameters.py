@@ -6,7 +6,7 @@ import tvm
 import tvm_ffi
 from tvm import relax, tirx
 
-from workbench.compilers.evaluation import Formal, Sizes
+from workbench.compilers.abilities.evaluation import Formal, Sizes
 from workbench.compilers.tvm.evaluation.lowering import is_packed
 from workbench.compilers.tvm.presets import has_relax
 from workbench.model.errors import UserError

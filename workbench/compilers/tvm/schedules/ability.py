@@ -5,8 +5,8 @@ from typing import Any
 
 import tvm
 
+from workbench.compilers.abilities.scheduling import Scheduling
 from workbench.compilers.interface import Compiler, Module
-from workbench.compilers.scheduling import Scheduling
 from workbench.compilers.tvm.printing import DIALECT
 from workbench.compilers.tvm.schedules import (
     loops,

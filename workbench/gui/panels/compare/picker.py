@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from workbench.gui.commands.run_files import FILTER
 from workbench.gui.dialogs.files import ask_to_open
-from workbench.gui.waiting import Activity, in_thread
+from workbench.gui.state.waiting import Activity, in_thread
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import icon_button, row
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model import differences
 from workbench.model.run import Run
 from workbench.storage import run_file

@@ -3,8 +3,8 @@
 from PySide6.QtGui import QHideEvent, QShowEvent
 
 from workbench.gui.panel import Panel
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
-from workbench.gui.workspace import Workspace
 
 
 class GraphPanel(Panel):

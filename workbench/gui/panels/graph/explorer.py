@@ -11,12 +11,12 @@ from workbench.analysis.graphs.lineage import Holder
 from workbench.gui import theme
 from workbench.gui.graphs.canvas import Wanted
 from workbench.gui.graphs.pane import GraphPane
-from workbench.gui.kernel_shares import KernelShares
 from workbench.gui.panels.graph.details import Details
 from workbench.gui.panels.graph.follower import Follower, Origin, Stop, module_of
-from workbench.gui.stage import Side
+from workbench.gui.state.kernel_shares import KernelShares
+from workbench.gui.state.stage import Side
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import action_button, toggle_button
-from workbench.gui.workspace import Workspace
 
 Mode = Literal["Diff", "Before", "After"]
 _MODES: tuple[Mode, ...] = get_args(Mode)

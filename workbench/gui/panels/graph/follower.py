@@ -8,11 +8,11 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench.analysis.graphs.lineage import Holder, trace
 from workbench.analysis.graphs.modules import Module
-from workbench.gui.inquiry import Inquiry
-from workbench.gui.selection import Point
-from workbench.gui.stage import Side
-from workbench.gui.waiting import Activity
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.inquiry import Inquiry
+from workbench.gui.state.selection import Point
+from workbench.gui.state.stage import Side
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.run import Run
 

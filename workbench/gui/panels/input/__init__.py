@@ -3,10 +3,10 @@
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QTabWidget
 
-from workbench.gui.input_edits import PAGE
 from workbench.gui.panel import Panel
+from workbench.gui.state.input_edits import PAGE
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
-from workbench.gui.workspace import Workspace
 from workbench.model.blueprint import COMPOSING
 
 

@@ -12,9 +12,9 @@ from workbench.gui.panel import Panel
 from workbench.gui.panels.input.fields import NodeForm
 from workbench.gui.panels.input.preview import PreviewPane
 from workbench.gui.panels.input.tree import ICONS, ScopeTree
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import action_button, boxed, column, row, scrolling
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model import blueprint, composing
 from workbench.model.blueprint import Kind, Node, Place
 from workbench.model.project import Input

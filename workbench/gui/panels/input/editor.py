@@ -3,7 +3,7 @@
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QKeyEvent, QTextCursor
 
-from workbench.gui.input_edits import local_file
+from workbench.gui.state.input_edits import local_file
 from workbench.gui.widgets.code import CodeView
 
 _INDENT = "    "

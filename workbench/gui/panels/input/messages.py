@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
 from workbench.gui import theme
-from workbench.gui.banner import ICONS
-from workbench.gui.workspace import Workspace
+from workbench.gui.frame.banner import ICONS
+from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
 
 LOAD_KEY = "Ctrl+Return"

@@ -7,18 +7,18 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QSplitter
 
-from workbench.gui import input_edits
 from workbench.gui.dialogs.files import ask_to_save
-from workbench.gui.input_edits import MAX_TEXT
 from workbench.gui.panel import Panel
 from workbench.gui.panels.input.editor import Editor
 from workbench.gui.panels.input.messages import LOAD_KEY, Messages
 from workbench.gui.panels.input.typing_pause import TypingPause
-from workbench.gui.waiting import Activity
+from workbench.gui.state import input_edits
+from workbench.gui.state.input_edits import MAX_TEXT
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.find import FindBar
 from workbench.gui.widgets.layouts import OrHint, column, row, text_button
 from workbench.gui.widgets.text import label, tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded
 from workbench.model.project import Input

@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from workbench.gui.waiting import in_thread
-from workbench.gui.workspace import Workspace
+from workbench.gui.state.waiting import in_thread
+from workbench.gui.state.workspace import Workspace
 from workbench.model.run import Run, Span
 
 _POLL_MS = 250

@@ -12,10 +12,10 @@ from workbench.gui.panel import Panel
 from workbench.gui.panels.pipeline.model import PipelineModel
 from workbench.gui.panels.pipeline.rows import Row
 from workbench.gui.panels.pipeline.view import PipelineView
-from workbench.gui.step_notes import StepNotes
+from workbench.gui.state.step_notes import StepNotes
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import action_button, boxed, column, row
 from workbench.gui.widgets.text import label, menu_text, tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model import wording
 from workbench.model.building import without_build
 from workbench.model.pipeline import Sequential

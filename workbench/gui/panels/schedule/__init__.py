@@ -4,10 +4,10 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 
 from workbench.gui.commands.traces import able
 from workbench.gui.panel import Panel
-from workbench.gui.traces import PAGE
-from workbench.gui.traces.document import TraceDocument
+from workbench.gui.state.traces import PAGE
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
-from workbench.gui.workspace import Workspace
 
 
 class SchedulePanel(Panel):

@@ -3,12 +3,12 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSizePolicy, QSpinBox, QWidget
 
-from workbench.gui.traces.document import TraceDocument
-from workbench.gui.traces.playback import Playback
-from workbench.gui.traces.subject import Subject
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import action_button, row
 from workbench.gui.widgets.text import label, tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model.traces import replay
 from workbench.model.traces.trace import postproc_start
 

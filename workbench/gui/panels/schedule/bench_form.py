@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QWidget
 
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.traces.measurement import Bench, Remote
 

@@ -7,11 +7,11 @@ from workbench.gui.commands.traces import open_record
 from workbench.gui.dialogs.details import show_details
 from workbench.gui.panels.schedule.records import RecordModel
 from workbench.gui.panels.schedule.times_plot import TimesPlot
-from workbench.gui.traces.tuning import Tuning
-from workbench.gui.widgets.diff_view import DiffView
+from workbench.gui.state.traces.tuning import Tuning
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.diff.view import DiffView
 from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.ir import Function

@@ -6,12 +6,12 @@ from typing import Any
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from workbench.gui import theme
-from workbench.gui.traces import editing
-from workbench.gui.traces.document import TraceDocument
-from workbench.gui.traces.playback import START, Playback
+from workbench.gui.state.traces import editing
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.playback import START, Playback
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import action_button, boxed, column, row
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model.traces import checks, kinds, replay, spelling, tiles
 from workbench.model.traces.trace import Instruction
 

@@ -15,10 +15,10 @@ from PySide6.QtCore import (
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeView
 
 from workbench.gui import theme
-from workbench.gui.traces.document import TraceDocument
-from workbench.gui.traces.playback import START, Playback
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.playback import START, Playback
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.text import tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model.traces import checks, kinds, spelling
 from workbench.model.traces.trace import Instruction, postproc_start
 

@@ -7,10 +7,10 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui import theme
-from workbench.gui.traces import editing
-from workbench.gui.traces.playback import Playback
+from workbench.gui.state.traces import editing
+from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.text import menu_text, tooltip
-from workbench.gui.workspace import Workspace
 from workbench.model.traces.replay import Node
 
 _ICONS = {"loop": ("repeat", "muted"), "block": ("cube-outline", "accent")}

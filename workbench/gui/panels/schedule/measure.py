@@ -5,12 +5,12 @@ from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
 from workbench.gui.panels.schedule.bench_form import BenchForm, number_box
 from workbench.gui.panels.schedule.times_plot import TimesPlot
-from workbench.gui.traces.playback import Playback
-from workbench.gui.traces.stopwatch import Stopwatch
+from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.traces.stopwatch import Stopwatch
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
-from workbench.gui.workspace import Workspace
 from workbench.model.traces import spelling
 from workbench.model.traces.measurement import Timing, Variant, short
 from workbench.model.traces.trace import with_decisions

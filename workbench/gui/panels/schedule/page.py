@@ -9,10 +9,10 @@ from workbench.gui.panels.schedule.details import Details
 from workbench.gui.panels.schedule.instructions import InstructionView
 from workbench.gui.panels.schedule.measure import MeasureTab
 from workbench.gui.panels.schedule.step import StepTab
-from workbench.gui.traces.document import TraceDocument
-from workbench.gui.traces.tuning import Tuning
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.tuning import Tuning
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import action_button, boxed, column, row
-from workbench.gui.workspace import Workspace
 
 _TOOLS = ("append", "insert", "edit", "remove", "pop", "prune", "resample-all")
 

@@ -10,9 +10,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from workbench.gui import theme
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.layouts import column
-from workbench.gui.workspace import Workspace
 from workbench.model.traces.measurement import short
 
 _MOST_TICKS = 5

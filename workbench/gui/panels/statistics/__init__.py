@@ -6,14 +6,14 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
 from workbench.analysis import statistics
 from workbench.analysis.statistics import Statistics
-from workbench.gui.inquiry import Inquiry
 from workbench.gui.panel import Panel
 from workbench.gui.panels.statistics.tables import ChangeTable, StepTable
-from workbench.gui.selection import Point
-from workbench.gui.waiting import Activity
+from workbench.gui.state.inquiry import Inquiry
+from workbench.gui.state.selection import Point
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, column, row, toggle_button
 from workbench.gui.widgets.text import label
-from workbench.gui.workspace import Workspace
 from workbench.model import wording
 from workbench.model.run import Run
 

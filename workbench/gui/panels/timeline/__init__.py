@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 
-from workbench.gui.marks import Marks
 from workbench.gui.panel import Panel
 from workbench.gui.panels.timeline import looks
+from workbench.gui.state.marks import Marks
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.layouts import OrHint, boxed, column, icon_button, row
-from workbench.gui.workspace import Workspace
 from workbench.model import wording
 
 if TYPE_CHECKING:

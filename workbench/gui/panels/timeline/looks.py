@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QIcon, QPainter, QPen, QPixmap, QPolygonF
 
 from workbench.gui import theme
-from workbench.gui.marks import Tone
+from workbench.gui.state.marks import Tone
 from workbench.model.run import Span
 
 

@@ -6,11 +6,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint
 from PySide6.QtGui import QFontMetrics, QResizeEvent
 
-from workbench.gui.marks import Mark
 from workbench.gui.panels.timeline.extent import Extent
 from workbench.gui.panels.timeline.lanes import Lanes
 from workbench.gui.panels.timeline.spans_item import SpansItem
 from workbench.gui.panels.timeline.tracks import Track
+from workbench.gui.state.marks import Mark
 from workbench.gui.widgets import plots
 from workbench.model import wording
 from workbench.model.run import Run, Span

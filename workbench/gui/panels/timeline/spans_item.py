@@ -10,11 +10,11 @@ from PySide6.QtGui import QFontMetrics, QImage, QPainter, QPen
 from PySide6.QtWidgets import QSizePolicy
 
 from workbench.gui import theme
-from workbench.gui.marks import Mark
 from workbench.gui.panels.timeline import looks
 from workbench.gui.panels.timeline.extent import Extent, lane_heights
 from workbench.gui.panels.timeline.lanes import Lane, Lanes
 from workbench.gui.panels.timeline.looks import Look
+from workbench.gui.state.marks import Mark
 from workbench.gui.widgets.plots import small_font
 from workbench.model import wording
 from workbench.model.run import Span

@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPushButton,
 from workbench.analysis import worth
 from workbench.analysis.lab import Lab
 from workbench.analysis.worth import Variant
-from workbench.gui.experiments import Experiments
-from workbench.gui.kernel_shares import KernelShares
 from workbench.gui.panel import Panel
+from workbench.gui.state.experiments import Experiments
+from workbench.gui.state.kernel_shares import KernelShares
+from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.layouts import OrHint, action_button, boxed, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
-from workbench.gui.workspace import Workspace
 from workbench.model import wording
 from workbench.model.diagnosis import EVALUATION, Share
 from workbench.model.gating import forecast

@@ -1,0 +1,1 @@
+"""The interfaces of what only some compilers can do."""

@@ -1,0 +1,1 @@
+"""Checking what a built module computes, and writing down a fault."""

@@ -1,0 +1,1 @@
+"""The parts of an exported script that every compiler's has."""

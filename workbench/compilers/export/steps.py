@@ -1,0 +1,67 @@
+"""A pipeline's steps as the Python of an exported script, for any compiler."""
+
+import textwrap
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from workbench.compilers.export.plugins import reference
+from workbench.model import expressions
+from workbench.model.catalogue import Catalogue, Entry
+from workbench.model.gating import forecast, info_of
+from workbench.model.pipeline import Call, Sequential, Steps, walk
+from workbench.model.pipeline_text import format_arguments, sequential_keywords
+from workbench.model.project import Project
+
+Speller = Callable[[Call, Entry, Catalogue], str]
+
+
+def pipeline(project: Project, catalogue: Catalogue, group: str, spell: Speller) -> str:
+    """An expression. `group` is the compiler's Sequential, and `spell` writes one pass."""
+    verdicts = forecast(project, catalogue)
+
+    def sequential(step: Sequential) -> str:
+        lines: list[str] = []
+        for child in step.steps:
+            vetoed = isinstance(child, Call) and verdicts[child.uid].reason == "instrument"
+            if not child.enabled or vetoed:
+                lines.append(f"# {child.label!r} is {'skipped' if vetoed else 'switched off'}")
+                if vetoed and (required := info_of(child, catalogue).required):
+                    lines.append(f"{group}(required={list(required)!r}),")
+            elif isinstance(child, Sequential):
+                lines.append(f"{sequential(child)},")
+            else:
+                lines.append(f"{spell(child, catalogue.find_pass(child.id), catalogue)},")
+        named = replace(step, required=tuple(catalogue.pass_named(n).name for n in step.required))
+        closing = ", ".join(["]", *sequential_keywords(named)])
+        indented = (textwrap.indent(line, "    ") for line in lines)
+        return "\n".join([f"{group}([", *indented, f"{closing})"])
+
+    return sequential(Sequential(steps=project.pipeline))
+
+
+def providers(steps: Steps, catalogue: Catalogue) -> dict[str, Entry]:
+    """The passes that the steps require, by the names that they are required under."""
+    entries: dict[str, Entry] = {}
+    for _, step in walk(steps):
+        if isinstance(step, Sequential) and step.enabled:
+            entries |= {e.name: e for e in map(catalogue.pass_named, step.required)}
+        elif step.enabled:
+            declared = catalogue.find_pass(step.id).needs
+            entries |= {n: e for n in declared if (e := catalogue.provider_of(n))}
+    return entries
+
+
+def named_call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
+    """For a pass or an instrument whose id is its name in Python, as a plugin's is."""
+    if entry.is_object:
+        return reference(entry.id, catalogue)
+    spelled = replace(call, arguments={k: plain(v, catalogue) for k, v in call.arguments.items()})
+    return f"{reference(entry.id, catalogue)}({', '.join(format_arguments(spelled, entry))})"
+
+
+def plain(expression: str, catalogue: Catalogue) -> str:
+    """An argument as Python. A project file can hold any name, and the program would call it."""
+    if (path := expressions.path_in(expression)) is not None:
+        return repr(path)
+    return expressions.renamed(expression, lambda n: reference(catalogue.find_value(n), catalogue))

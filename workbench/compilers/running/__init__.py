@@ -1,0 +1,1 @@
+"""Running a pipeline, and recording its passes as spans and snapshots."""

@@ -1,0 +1,115 @@
+"""Runs a project's pipeline with a recorder, from the start or from a step already reached."""
+
+from collections.abc import Callable
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from workbench.compilers import signatures
+from workbench.compilers.interface import HOOKS, Compiler, Hooks, explain
+from workbench.compilers.running.instruments import BUILT_IN
+from workbench.compilers.running.plan import plan
+from workbench.compilers.running.recorder import Listener, Recorder, Recording
+from workbench.compilers.user_frames import places
+from workbench.model import expressions
+from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call, Sequential, Step, anonymous
+from workbench.model.project import Project
+from workbench.protocol.runs import Ending
+
+
+def execute(
+    compiler: Compiler,
+    project: Project,
+    recording: Recording,
+    listener: Listener,
+    ready: Callable[[], None] = lambda: None,
+) -> Ending:
+    """Run the top-level steps that `recording` does not hold yet, and add them to it.
+
+    Whatever is wrong with the project raises UserError before `ready` is called. From then on,
+    failures are the pipeline's, and are returned.
+    """
+    done = sum(span.role == "step" and not span.depth for span in recording.spans)
+    root, expected = plan(compiler, Sequential(steps=project.pipeline[done:]), project)
+    recorder = Recorder(compiler, recording, expected, listener)
+    instruments = [
+        (call.label, _instrument(call, project, recorder))
+        for call in project.instruments
+        if call.enabled
+    ]
+    run = compiler.runner(project.context, recorder.hooks(instruments), recorder.guard)
+    ready()
+    recorder.start_clock()
+    try:
+        run(root, compiler.clone(recording.modules[-1]))
+    except (Exception, SystemExit) as error:
+        if recorder.halted:
+            return Ending("cancelled", recorder.fail("Stopped on request."))
+        exhausted = isinstance(error, MemoryError) or "std::bad_alloc" in str(error)
+        failure = recorder.fail(explain(error) + places(error))
+        return Ending("out-of-memory" if exhausted else "error", failure)
+    return Ending("ok")
+
+
+def reusable(earlier: Project, recording: Recording, project: Project) -> Recording | None:
+    """The start of an earlier run of the same files that running `project` would only repeat."""
+    if (
+        (earlier.input, earlier.context) != (project.input, project.context)
+        or earlier.compiler != project.compiler
+        or anonymous(earlier.instruments) != anonymous(project.instruments)
+        or not all(
+            getattr(BUILT_IN.get(call.id), "resumable", False)
+            for call in project.instruments
+            if call.enabled
+        )
+    ):
+        return None
+    pairs = zip(earlier.pipeline, project.pipeline, strict=False)
+    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    top = (span for span in recording.spans if span.role == "step" and not span.depth)
+    steps = [span for span in top if span.outcome not in ("running", "failed")]
+    if not (steps := steps[:shared]):
+        return None
+    last = steps[-1]
+    assert last.after is not None and last.end is not None
+    later = (s.index for s in recording.spans[last.index + 1 :] if not s.depth)
+    count = next(later, len(recording.spans))
+    return Recording(
+        recording.modules[: last.after + 1],
+        [replace(span, reused=True) for span in recording.spans[:count]],
+        [sample for sample in recording.samples if sample.time <= last.end],
+        [w for w in recording.warnings if w.span is not None and w.span < count],
+    )
+
+
+def before_plugins(project: Project, catalogue: Catalogue) -> Project:
+    """The project with only its first steps, in which no plugin has a part."""
+
+    def is_stock(step: Step) -> bool:
+        if isinstance(step, Sequential):
+            return not step.required and all(map(is_stock, step.steps))
+        entry = catalogue.entry(step.id)
+        names = (name for text in step.arguments.values() for name in expressions.names(text))
+        return (
+            entry is not None
+            and not (entry.is_slot or catalogue.plugin_of(step.id))
+            and all(name in catalogue.values and not catalogue.plugin_of(name) for name in names)
+        )
+
+    return replace(project, pipeline=tuple(takewhile(is_stock, project.pipeline)))
+
+
+def _instrument(call: Call, project: Project, recorder: Recorder) -> Hooks:
+    compiler = recorder.compiler
+    entry_id = compiler.describe().find_instrument(call.id).id
+    try:
+        values = {k: compiler.evaluate(v, project.context) for k, v in call.arguments.items()}
+        if entry_id in BUILT_IN:
+            made = signatures.call(BUILT_IN[entry_id], values, recorder)
+            return {hook: getattr(made, hook) for hook in HOOKS if hasattr(made, hook)}
+        return compiler.hooks_of(signatures.call(compiler.additions.instruments[entry_id], values))
+    except Exception as error:
+        cause = explain(error) + places(error)
+        raise UserError(f"The instrument {call.label} cannot be made. {cause}") from None

@@ -1,0 +1,64 @@
+"""A pipeline built into real passes, with the order in which its hooks will fire."""
+
+from typing import NamedTuple
+
+from workbench.compilers.abilities.building import Building
+from workbench.compilers.interface import Built, Compiler
+from workbench.model.building import BUILD
+from workbench.model.errors import UserError
+from workbench.model.gating import Reason, gate, info_of
+from workbench.model.pipeline import Call, Sequential, Step
+from workbench.model.project import Project
+from workbench.model.run import Role
+
+
+class Expected(NamedTuple):
+    """A pass that a Sequential of ours will reach. One with a `reason` fires no hook."""
+
+    name: str
+    id: str | None
+    role: Role
+    step: str
+    reason: Reason | None = None
+    children: "tuple[Expected, ...] | None" = None
+
+
+class Plan(NamedTuple):
+    root: Built
+    children: tuple[Expected, ...]
+
+
+def plan(compiler: Compiler, sequential: Sequential, project: Project) -> Plan:
+    """Steps that are switched off are not built, so they need not be valid."""
+    catalogue, context = compiler.describe(), project.context
+    passes: list[Built] = []
+    expected: list[Expected] = []
+
+    def required_id(name: str) -> str | None:
+        return catalogue.pass_named(name).id if name in catalogue.pass_names() else None
+
+    def build(step: Step) -> tuple[Built, tuple[Expected, ...] | None]:
+        if step == BUILD:
+            return compiler.ability(Building).lowering(project), None
+        if isinstance(step, Call):
+            return compiler.build(step, context), None
+        return plan(compiler, step, project)
+
+    for step in sequential.steps:
+        if not step.enabled:
+            name = info_of(step, catalogue).name
+            expected.append(Expected(name, step.id, "step", step.uid, "switched-off"))
+            continue
+        try:
+            built, children = build(step)
+        except UserError as error:
+            raise UserError(f"{step.label}: {error}") from None
+        passes.append(built)
+        reason = gate(built.info, context)
+        if reason is None:
+            expected += (
+                Expected(name, required_id(name), "required", step.uid)
+                for name in built.info.required
+            )
+        expected.append(Expected(built.info.name, step.id, "step", step.uid, reason, children))
+    return Plan(compiler.sequential(sequential, passes, context), tuple(expected))

@@ -1,0 +1,1 @@
+"""A project as a Python program that needs only TVM."""

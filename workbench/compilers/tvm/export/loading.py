@@ -1,0 +1,68 @@
+"""The `load()` of an exported script, which gives the input's module with TVM alone."""
+
+import textwrap
+from contextlib import suppress
+from typing import Any
+
+import tvm
+import tvm_ffi
+
+from workbench.compilers.tvm.inputs import reading as inputs
+from workbench.model.project import Input
+
+MAX_PRINTED_LINES = 2000
+"""Longer TVMScript takes many seconds to parse, and nobody reads it."""
+
+
+def loader(source: Input, module: Any) -> str:
+    """Model files are read where they are. Text is embedded, as the module that it gave."""
+    path = source.path
+    match inputs.kind_of(source):
+        case "json":
+            return _load(
+                f'mod = tvm.ir.load_json(Path({path!r}).read_text(encoding="utf-8-sig"))',
+                "return mod if isinstance(mod, tvm.IRModule) else tvm.IRModule.from_expr(mod)",
+            )
+        case "onnx":
+            shapes = {name: list(dims) for name, dims in source.shapes.items()}
+            return _load(
+                "import onnx",
+                "from tvm.relax.frontend.onnx import from_onnx\n",
+                f'model = onnx.load({path!r}, format="protobuf")',
+                f"return from_onnx(model, shape_dict={shapes!r})",
+            )
+        case "torch":
+            return _load(
+                "import torch",
+                "from tvm.relax.frontend.torch import from_exported_program\n",
+                f'with Path({path!r}).open("rb") as archive:',
+                "    return from_exported_program(torch.export.load(archive))",
+            )
+    return embedding(module)
+
+
+def embedding(module: Any) -> str:
+    """A `load()` that holds the module: as TVMScript where that is faithful, or else as JSON."""
+    if (text := faithful_text(module)) is not None:
+        return _embedded(text) + _load("return tvm.script.from_source(SOURCE)")
+    return _embedded(tvm.ir.save_json(module)) + _load("return tvm.ir.load_json(SOURCE)")
+
+
+def faithful_text(module: Any) -> str | None:
+    """The module as TVMScript, if that is short and parses back to the same module."""
+    with suppress(Exception):
+        if module.script().count("\n") <= MAX_PRINTED_LINES:
+            text = str(module.script(show_meta=True))
+            if tvm_ffi.structural_equal(tvm.script.from_source(text), module, map_free_vars=True):
+                return text
+    return None
+
+
+def _embedded(text: str) -> str:
+    quotable = "'''" not in text and text.replace("\n", "").isprintable()
+    quoted = f"r'''\n{text}\n'''" if quotable else repr(text)
+    return f"SOURCE = {quoted}\n\n"
+
+
+def _load(*body: str) -> str:
+    return "\ndef load():\n" + textwrap.indent("\n".join(body), "    ") + "\n"

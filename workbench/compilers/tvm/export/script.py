@@ -1,0 +1,151 @@
+"""Writes a project as a Python program that needs only TVM.
+
+The user's text reaches the program as `repr` or as checked expressions, never as it was typed.
+"""
+
+import textwrap
+
+from workbench.compilers import slots
+from workbench.compilers.export.plugins import prelude
+from workbench.compilers.export.steps import named_call, pipeline, plain, providers
+from workbench.compilers.interface import Module
+from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm.export.loading import loader
+from workbench.compilers.tvm.schedules.steps import prelude as schedule_prelude
+from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call, Steps
+from workbench.model.project import Project
+
+_DOCSTRING = '''"""Runs a pipeline with plain TVM.
+
+With no argument it prints the result. Given OUT.json or OUT.py, it writes the result there.
+"""
+'''
+
+_HEADER = """import sys
+from pathlib import Path
+
+import tvm
+from tvm import relax, s_tir, tirx, transform
+from tvm.s_tir.dlight import adreno, cpu, gpu
+"""
+
+_OURS = "ours = lambda slot: [p for p in slot.passes() if isinstance(p, transform.Pass)]\n"
+
+_SKIP = '''
+@tvm.instrument.pass_instrument
+class SkipMatching:
+    """Skips passes by name, but not the root, nor those that TVM runs on other modules."""
+
+    def __init__(self, mod, pattern):
+        self.pattern = re.compile(pattern)
+        self.ours = set(mod.get_global_vars())
+        self.started = {}
+
+    def is_ours(self, mod):
+        return not self.ours.isdisjoint(mod.get_global_vars())
+
+    def should_run(self, mod, info):
+        return not (self.started and self.pattern.search(info.name) and self.is_ours(mod))
+
+    def run_before_pass(self, mod, info):
+        self.started[info] = self.is_ours(mod)
+
+    def run_after_pass(self, mod, info):
+        if self.started[info]:
+            self.ours.update(mod.get_global_vars())
+'''
+
+_MAIN = """
+if __name__ == "__main__":
+    result = run(load())
+    if len(sys.argv) < 2:
+        print(result.script())
+    else:
+        out = Path(sys.argv[1])
+        as_json = out.suffix.lower() == ".json"
+        text = tvm.ir.save_json(result) if as_json else result.script(show_meta=True)
+        out.write_text(text, encoding="utf-8")
+"""
+
+
+def write(project: Project, catalogue: Catalogue, module: Module) -> str:
+    if project.input is None:
+        raise UserError("The project has no input yet. Open a module first.")
+    load = loader(project.input, module)
+    return "\n".join([_DOCSTRING, definitions(project, catalogue, load), _MAIN])
+
+
+def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
+    """The program without its entry point: imports, the given `load()`, and `run(mod)`."""
+    patterns = [
+        plain(call.arguments["pattern"], catalogue)
+        for call in project.instruments
+        if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
+    ]
+    header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
+    slotted = any(entry.holds for entry in catalogue.passes)
+    header += prelude(catalogue) + _OURS * slotted + schedule_prelude(project.pipeline)
+    parts = [header, load, *[_SKIP] * bool(patterns)]
+    return "\n".join([*parts, _run(project, catalogue, patterns)])
+
+
+def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
+    context = project.context
+    device = contexts.target(context.target)
+    host = "device" if contexts.host_of(device) is device else 'device.host or "llvm"'
+    settings = [f"opt_level={context.opt_level}"]
+    if context.disabled:
+        settings.append(f"disabled_pass={list(context.disabled)!r}")
+    if context.required:
+        settings.append(f"required_pass={list(context.required)!r}")
+    if context.config:
+        settings.append(f"config={context.config!r}")
+    attached = [f"SkipMatching(mod, {pattern})" for pattern in patterns] + [
+        _call(call, catalogue.find_instrument(call.id), catalogue)
+        for call in project.instruments
+        if call.enabled and not call.id.startswith("instrument.")
+    ]
+    if attached:
+        settings.append(f"instruments=[{', '.join(attached)}]")
+    steps = pipeline(project, catalogue, "transform.Sequential", _call)
+    return _function(
+        "run(mod)",
+        [
+            f"device = tvm.target.Target({contexts.target_spec(context.target)!r})",
+            f"target = device.with_host(tvm.target.Target({host}))",
+            *_registrations(project.pipeline, catalogue),
+            "with device:",
+            *_indented(f"pipeline = {steps}".split("\n")),
+            f"    with transform.PassContext({', '.join(settings)}):",
+            "        return pipeline(mod)",
+        ],
+    )
+
+
+def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
+    """Sequential fetches a required pass from a global function, which stock passes lack."""
+    return [
+        f"tvm.register_global_func({'transform.' + name!r}, "
+        f"lambda: {_call(Call(entry.id), entry, catalogue)}, override=True)"
+        for name, entry in providers(steps, catalogue).items()
+    ]
+
+
+def _call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
+    if entry.is_slot:
+        held = f"ours(fusion.{slots.VARIABLES[entry.id]})"
+        lines = [f"    {held}[{n}],  # {name!r}\n" for n, name in enumerate(entry.holds)]
+        return (
+            f"transform.Sequential([{chr(10) * bool(lines)}{''.join(lines)}], name={entry.name!r})"
+        )
+    return named_call(call, entry, catalogue)
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [textwrap.indent(line, "    ") for line in lines]
+
+
+def _function(signature: str, body: list[str]) -> str:
+    return "\n".join(["", f"def {signature}:", *_indented(body), ""])

@@ -1,0 +1,90 @@
+"""Reads an input into an IRModule, whatever its kind."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+import tvm
+from msgspec.structs import replace
+
+from workbench.compilers import snippets
+from workbench.compilers.interface import Report, explain
+from workbench.compilers.tvm import blueprints
+from workbench.compilers.tvm.inputs import onnx_models, torch_exports
+from workbench.compilers.tvm.sources import scripts
+from workbench.model.errors import UserError
+from workbench.model.ir import Loaded, ModelInput
+from workbench.model.project import Input
+from workbench.storage import files
+
+MAX_SCRIPT_BYTES = 1_000_000_000
+MAX_JSON_BYTES = 8_000_000_000
+
+Kind = Literal["blueprint", "onnx", "torch", "json", "text"]
+_SUFFIXES: dict[str, Kind] = {".onnx": "onnx", ".pt2": "torch", ".json": "json"}
+_JSON = re.compile(r'\s*\{\s*"(?:root_index|root|nodes|metadata)"')
+
+
+def kind_of(source: Input) -> Kind:
+    if source.blueprint:
+        return "blueprint"
+    return _SUFFIXES.get(Path(source.file or "").suffix.lower(), "text")
+
+
+def model_inputs(source: Input) -> tuple[ModelInput, ...]:
+    return onnx_models.inputs(Path(source.path)) if kind_of(source) == "onnx" else ()
+
+
+def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, Loaded]:
+    kind, path, loaded = kind_of(source), Path(source.path), Loaded(0)
+    if source.shapes and kind != "onnx":
+        raise UserError(f"Shapes can be set for an ONNX model, and {source.name} is not one.")
+    if source.module and kind != "text":
+        raise UserError(f"A module can be picked from a script, and {source.name} is not one.")
+    match kind:
+        case "blueprint":
+            assert source.blueprint
+            module = blueprints.load(source.blueprint)
+        case "onnx":
+            module, loaded = onnx_models.load(path, source.shapes, report)
+        case "torch":
+            module = torch_exports.load(path)
+        case "json":
+            module = _from_json(files.read_text(path, MAX_JSON_BYTES), source)
+        case "text":
+            module, loaded = _from_text(source, report)
+    if module is None:
+        return None, loaded
+    if isinstance(module, tvm.ir.BaseFunc):
+        module = tvm.IRModule.from_expr(module)
+    return module, replace(loaded, functions=len(module.functions))
+
+
+def _from_text(source: Input, report: Report) -> tuple[Any, Loaded]:
+    text = source.text
+    if text is None:
+        text = files.read_text(Path(source.path), MAX_SCRIPT_BYTES)
+    if _JSON.match(text):
+        return _from_json(text, source), Loaded(0)
+    try:
+        return scripts.load(text, source, report)
+    except UserError as error:
+        raise snippets.placed(error, text, source.file or source.name) from None
+
+
+def _from_json(text: str, source: Input) -> Any:
+    name = source.file or source.name
+    try:
+        loaded = tvm.ir.load_json(text)
+    except Exception as error:
+        written = re.search(r'"tvm_version":\s*"([\w.+]+)"', text[-1000:])
+        if written and written[1] != tvm.__version__:
+            raise UserError(
+                f"{name} was saved by TVM {written[1]}, and TVM's JSON does not load across "
+                "releases. Print the module there with mod.script(show_meta=True), and open that."
+            ) from None
+        cause = explain(error)[:500]
+        raise UserError(f"{name} is not a module saved by tvm.ir.save_json. {cause}") from None
+    if not isinstance(loaded, tvm.IRModule | tvm.ir.BaseFunc):
+        raise UserError(f"{name} holds no IRModule or function.")
+    return loaded

@@ -1,0 +1,1 @@
+"""Recording the passes that the user's own code runs."""

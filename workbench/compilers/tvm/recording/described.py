@@ -1,0 +1,98 @@
+"""A pass that a script is about to call, and the context that it is in, in a project's terms."""
+
+import json
+from typing import Any
+
+import tvm
+from tvm.ir.transform import PassContext
+
+from workbench.compilers.running.plan import Expected
+from workbench.compilers.running.script_recorder import Described
+from workbench.compilers.tvm.provenance import Provenance
+from workbench.model import recording
+from workbench.model.errors import UserError
+from workbench.model.gating import PassInfo, gate
+from workbench.model.pipeline import Sequential, Step
+from workbench.model.project import Context
+
+_NOT_IN_CATALOGUE = "it is not a pass of the catalogue, or was made before the recording began"
+
+
+def describe(made: Any, provenance: Provenance, levels: int) -> Described:
+    """`levels` is how deep its steps may nest."""
+    settings = _settings(PassContext.current())
+    opaque: dict[str, PassInfo] = {}
+    targets = [tvm.target.Target.current()]
+
+    def visit(made: Any, levels: int) -> tuple[Step, Expected]:
+        info = _info(made)
+        given = provenance.arguments(made)
+        step: Step
+        if given is not None:
+            targets.extend(v for v in given.values() if isinstance(v, tvm.target.Target))
+            try:
+                step = provenance.step(made)
+            except UserError as error:
+                step = recording.unknown(info.name, str(error).rstrip(".").replace("An", "an", 1))
+        elif not isinstance(made, tvm.transform.Sequential):
+            step = recording.unknown(info.name, _NOT_IN_CATALOGUE)
+            opaque[step.uid] = info
+        elif levels == 1:
+            step = recording.unknown(info.name, "it is nested deeper than a project allows")
+        else:
+            children = [(_info(child), *visit(child, levels - 1)) for child in made.passes]
+            step = Sequential(*info, steps=tuple(child for _, child, _ in children))
+            order = (item for child in children for item in _in_sequence(*child, settings))
+            return step, Expected(info.name, step.id, "step", step.uid, None, tuple(order))
+        known = None if recording.is_unknown(step) else step.id
+        return step, Expected(info.name, known, "step", step.uid)
+
+    step, expected = visit(made, levels)
+    target = next((_target_text(target) for target in targets if target is not None), "")
+    context = Context(
+        target, settings.opt_level, settings.disabled, settings.required, settings.config
+    )
+    return Described(step, expected, context, _info(made), opaque)
+
+
+def _in_sequence(info: PassInfo, step: Step, own: Expected, context: Context) -> list[Expected]:
+    """What a Sequential does when it comes to a pass."""
+    if reason := gate(info, context):
+        return [own._replace(reason=reason)]
+    names = (name.removeprefix("transform.") for name in info.required)
+    return [*(Expected(name, None, "required", step.uid) for name in names), own]
+
+
+def _info(made: Any) -> PassInfo:
+    info = made.info
+    return PassInfo(str(info.name), max(int(info.opt_level), 0), tuple(map(str, info.required)))
+
+
+def _settings(context: Any) -> Context:
+    return Context(
+        opt_level=max(int(context.opt_level), 0),
+        disabled=tuple(map(str, context.disabled_pass)),
+        required=tuple(map(str, context.required_pass)),
+        config={str(key): _plain(value) for key, value in context.config.items()},
+    )
+
+
+def _plain(value: Any) -> Any:
+    """A config value as JSON has it."""
+    if value is None or isinstance(value, bool | int | float):
+        return value
+    if isinstance(value, tvm.tirx.IntImm):
+        return value.value
+    if type(value).__name__.endswith("Config"):
+        fields = type(value).__tvm_ffi_type_info__.fields
+        return {field.name: _plain(getattr(value, field.name)) for field in fields}
+    return str(value)
+
+
+def _target_text(target: Any) -> str:
+    """Without the host that a project adds by itself, and as `llvm` if it is just that."""
+    spec, plain = json.loads(str(target)), json.loads(str(tvm.target.Target("llvm")))
+    host = spec.pop("host", None)
+    if host not in (None, spec, plain):
+        spec["host"] = host
+    return "llvm" if spec == plain else json.dumps(spec)

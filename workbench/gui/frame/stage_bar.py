@@ -1,0 +1,92 @@
+"""The strip above the IR views: which pass is shown, and which function."""
+
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolButton, QWidget
+
+from workbench.gui import theme
+from workbench.gui.state.selection import Selection
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.layouts import action_button, row
+from workbench.gui.widgets.text import label, tooltip
+from workbench.model import wording
+
+MARKS = {
+    "added": ("plus-box-outline", "good"),
+    "removed": ("minus-box-outline", "error"),
+    "changed": ("pencil-box-outline", "warning"),
+    "renumbered": ("numeric", "muted"),
+    "same": ("function", "muted"),
+}
+
+_STEPS = ("previous-change", "previous-pass", "next-pass", "next-change")
+
+
+class StageBar(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.heading = label(bold=True)
+        self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.functions = QComboBox()
+        self.functions.setAccessibleName("Function")
+        self.functions.setPlaceholderText("Function")
+        self.functions.setMaxVisibleItems(24)
+        self.functions.setStyleSheet("combobox-popup: 0")
+        self.functions.setMinimumContentsLength(18)
+        self.functions.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.functions.activated.connect(
+            lambda: workspace.selection.set_function(self.functions.currentData())
+        )
+        steps = (action_button(workspace.actions[f"view.{name}"]) for name in _STEPS)
+        self.pin = action_button(workspace.actions["view.pin"])
+        self.pin.setMenu(workspace.actions["view.from"].menu())  # type: ignore[arg-type]
+        self.pin.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+        hide = action_button(workspace.actions["view.hide-unchanged"])
+        layout = row(*steps, self.heading, hide, self.pin, self.functions, margin=3, spacing=1)
+        layout.setStretchFactor(self.heading, 1)
+        self.setLayout(layout)
+        self._listed: object = None
+        workspace.stage.changed.connect(self._refresh)
+        workspace.stage.renumbered_changed.connect(self._refresh)
+        self._refresh()
+
+    def changeEvent(self, event: QEvent) -> None:
+        """A widget with a style sheet keeps its palette until the sheet is set again."""
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            self.functions.setStyleSheet(self.functions.styleSheet())
+
+    def _refresh(self) -> None:
+        selection, stage = self._workspace.selection, self._workspace.stage
+        functions = {**stage.functions(), **dict.fromkeys(stage.renumbered, "renumbered")}
+        self.heading.setText(_heading(selection))
+        self.heading.setToolTip(tooltip(self.heading.text()))
+        if functions != self._listed:
+            self._listed = functions
+            self.functions.clear()
+            for name, change in functions.items():
+                text = name if change == "same" else f"{name} ({change})"
+                self.functions.addItem(theme.icon(*MARKS[change]), text, name)
+            longest = max(map(len, functions), default=0) + 16
+            width = self.fontMetrics().averageCharWidth() * min(longest, 90)
+            self.functions.view().setMinimumWidth(width)
+        self.functions.setEnabled(bool(functions))
+        self.functions.setCurrentIndex(self.functions.findData(selection.function))
+
+
+def _heading(selection: Selection) -> str:
+    run, span, anchor = selection.run, selection.span, selection.anchor
+    if run is None or (span is None and selection.steps):
+        return ""
+    if anchor:
+        origin = anchor.label + " (another run)" * (anchor.run is not run)
+        return f"{origin} → {f'after {span.label}' if span else 'result'}"
+    if span is None:
+        return "Whole run"
+    text = f"{span.label}: {wording.outcome(span)}"
+    if span.role == "foreign":
+        host = next((s for s in run.lineage(span.index) if s.role != "foreign"), None)
+        return f"{text}, on another module" + (f", inside {host.label}" if host else "")
+    return text

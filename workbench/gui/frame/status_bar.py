@@ -1,0 +1,57 @@
+"""The status bar: the last word on the left, and on the right what is being waited for."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
+
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.layouts import boxed, icon_button, row
+from workbench.gui.widgets.text import label
+
+_TICK_MS = 100
+
+
+class StatusBar(QStatusBar):
+    """An activity shows from the first tick after it starts, so quick ones do not flicker."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._waiter = workspace.waiter
+        self.message = label()
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._text = label(muted=True)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setFixedSize(110, 10)
+        self._stop = icon_button("close", "Stop this", self._stop_shown)
+        self._stop.setFixedHeight(18)
+        self._busy = boxed(row(self._text, self._bar, self._stop))
+        self.addWidget(self.message, 1)
+        self.addPermanentWidget(self._busy)
+        self.setMinimumHeight(self.sizeHint().height())
+        self._busy.hide()
+        self._ticks = QTimer(self, interval=_TICK_MS)
+        self._ticks.timeout.connect(self._tick)
+        self._ticks.start()
+        workspace.waiter.changed.connect(self._wake)
+        workspace.notices.said.connect(self.message.setText)
+        workspace.document.replaced.connect(self.message.clear)
+
+    def _wake(self) -> None:
+        if not self._ticks.isActive():
+            self._ticks.start()
+
+    def _tick(self) -> None:
+        activities = self._waiter.activities
+        self._busy.setVisible(bool(activities))
+        if not activities:
+            self._ticks.stop()
+            return
+        shown = activities[0]
+        self._text.setText(shown.text[:90])
+        self._bar.setRange(0, shown.total)
+        self._bar.setValue(shown.done)
+        self._stop.setVisible(shown.stop is not None)
+
+    def _stop_shown(self) -> None:
+        for activity in self._waiter.activities[:1]:
+            if activity.stop:
+                activity.stop()

@@ -1,0 +1,85 @@
+"""The tool bar: Run and Stop, the settings changed most often, and the choice of page."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QSizePolicy,
+    QSpinBox,
+    QTabBar,
+    QToolBar,
+    QWidget,
+)
+
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.text import label
+
+
+class ToolBar(QToolBar):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Tools")
+        self._workspace = workspace
+        self.setMovable(False)
+        self.setIconSize(QSize(18, 18))
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toggleViewAction().setVisible(False)
+        actions = workspace.actions
+        self.addActions(
+            [actions[n] for n in ("file.open", "run.start", "run.stop", "run.diagnose")]
+        )
+        rerun = QCheckBox("Re-run on edit")
+        rerun.setChecked(actions["run.on-edit"].isChecked())
+        rerun.clicked.connect(actions["run.on-edit"].trigger)
+        actions["run.on-edit"].toggled.connect(rerun.setChecked)
+        self.addWidget(rerun)
+        self.addSeparator()
+
+        self.target = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.target.setAccessibleName("Target")
+        self.target.setToolTip('A name, a tag, or JSON such as {"kind": "cuda", "arch": "sm_80"}')
+        self.target.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.target.setMinimumContentsLength(20)
+        self.target.activated.connect(self._set_target)
+        if line := self.target.lineEdit():
+            line.editingFinished.connect(self._set_target)
+        self.opt_level = QSpinBox(maximum=2**31 - 1)
+        self.opt_level.setKeyboardTracking(False)
+        self.opt_level.setAccessibleName("opt_level")
+        self.opt_level.setFixedWidth(52)
+        self.opt_level.valueChanged.connect(
+            lambda level: workspace.document.edit_context("Set opt_level", opt_level=level)
+        )
+        self._target_actions = [self.addWidget(label(" target ")), self.addWidget(self.target)]
+        self.addWidget(label("  opt_level "))
+        self.addWidget(self.opt_level)
+
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.addWidget(gap)
+        self.pages = QTabBar(drawBase=False, expanding=False)
+        self.pages.setAccessibleName("Page")
+        self.addWidget(self.pages)
+        workspace.backend.catalogue_changed.connect(self._list_targets)
+        workspace.document.changed.connect(self._refresh)
+        self._list_targets()
+
+    def _set_target(self) -> None:
+        if text := self.target.currentText().strip():
+            self._workspace.document.edit_context("Set target", target=text)
+        self._refresh()
+
+    def _list_targets(self) -> None:
+        catalogue = self._workspace.catalogue
+        self.target.clear()
+        self.target.addItems(catalogue.targets)
+        for action in self._target_actions:
+            action.setVisible(bool(catalogue.targets or not catalogue.passes))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        context = self._workspace.project.context
+        self.target.setCurrentIndex(self.target.findText(context.target))
+        self.target.setEditText(context.target)
+        self.opt_level.setValue(context.opt_level)

@@ -1,0 +1,140 @@
+"""The main window, which only puts the parts together."""
+
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtGui import (
+    QAction,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+)
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
+
+from workbench import NAME
+from workbench.gui import actions
+from workbench.gui.commands.projects import may_close
+from workbench.gui.frame import tab_order
+from workbench.gui.frame.banner import Banner
+from workbench.gui.frame.desk import Desk, holders
+from workbench.gui.frame.status_bar import StatusBar
+from workbench.gui.frame.tool_bar import ToolBar
+from workbench.gui.panel import Panel
+from workbench.gui.state import input_edits
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.layouts import boxed, column
+from workbench.runner.worker import Worker
+from workbench.storage.settings import Settings
+
+DESK = "Pipeline"
+
+
+class Window(QMainWindow):
+    def __init__(self, worker: Worker, settings: Settings) -> None:
+        super().__init__()
+        workspace = self.workspace = Workspace(self, worker, settings)
+        menus = actions.install(workspace, self.menuBar())
+        self._holders = holders(workspace)
+        self.desk = Desk(workspace, self._holders)
+        pages = sorted(
+            [(0, DESK, self.desk)]
+            + [(h.kind.rank, t, h) for t, h in self._holders.items() if h.kind.area == "page"],
+            key=lambda page: page[0],
+        )
+        self._pages: dict[str, QWidget] = {title: page for _, title, page in pages}
+        self.tools = ToolBar(workspace)
+        self._stack = QStackedWidget()
+        for title, page in self._pages.items():
+            self._stack.addWidget(page)
+            self.tools.pages.addTab(title)
+        self.tools.pages.currentChanged.connect(self._stack.setCurrentIndex)
+        self.addToolBar(self.tools)
+        body = column(Banner(workspace), self._stack, spacing=0)
+        body.setStretchFactor(self._stack, 1)
+        self.setCentralWidget(boxed(body))
+        self.setStatusBar(StatusBar(workspace))
+        self.setAcceptDrops(True)
+
+        menus["View"].addSeparator()
+        self._destinations = self._list_destinations(menus["View"].addMenu("&Go To"))
+        panels = menus["View"].addMenu("Show or Hide &Panels")
+        panels.addActions([dock.toggleViewAction() for dock in self.desk.docks.values()])
+        menus["View"].addAction("&Reset Layout", self.desk.reset)
+        workspace.reveal.connect(self.reveal)
+        workspace.document.replaced.connect(lambda: self.reveal(DESK))
+        workspace.document.state_changed.connect(self._retitle)
+        workspace.backend.catalogue_changed.connect(self._offer_pages)
+        self._retitle()
+        self._offer_pages()
+        if workspace.safe_mode or not self.restoreGeometry(QByteArray(settings.geometry)):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+
+    def panel(self, title: str) -> Panel:
+        return self._holders[title].panel
+
+    def reveal(self, title: str) -> None:
+        page = title if title in self._pages else DESK
+        self.tools.pages.setCurrentIndex(list(self._pages).index(page))
+        if title != page:
+            self.desk.reveal(title)
+            self.panel(title).setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return tab_order.move_focus(self, forward) or super().focusNextPrevChild(forward)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.workspace.finish_typing()
+        if not may_close(self.workspace):
+            event.ignore()
+            return
+        settings = self.workspace.settings
+        if not self.workspace.safe_mode:
+            settings.geometry = bytes(self.saveGeometry().data())
+            settings.layout = self.desk.layout_state() or settings.layout
+        settings.save()
+        self.workspace.close()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if input_edits.is_openable(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.workspace.attempt(lambda: input_edits.take(self.workspace, event.mimeData()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """A paste that no control has taken may be an input."""
+        pasted = event.matches(QKeySequence.StandardKey.Paste)
+        if pasted and input_edits.is_openable(QGuiApplication.clipboard().mimeData()):
+            self.workspace.actions["input.paste"].trigger()
+        else:
+            super().keyPressEvent(event)
+
+    def _retitle(self) -> None:
+        document = self.workspace.document
+        name = NAME + " (safe mode)" * self.workspace.safe_mode
+        self.setWindowTitle(f"{document.title.replace('[*]', '[*][*]')}[*] – {name}")
+        self.setWindowModified(document.modified)
+
+    def _list_destinations(self, menu: QMenu) -> dict[str, QAction]:
+        """Ctrl and a digit go to a page, Alt and a digit to a view of the IR."""
+        views = [title for title, holder in self._holders.items() if holder.kind.area == "view"]
+        groups = (("Ctrl", list(self._pages)), ("Alt", views), (None, list(self.desk.docks)))
+        found = {}
+        for modifier, titles in groups:
+            for number, title in enumerate(titles, 1):
+                found[title] = menu.addAction(title, partial(self.reveal, title))
+                found[title].setShortcut(f"{modifier}+{number}" if modifier else "")
+            menu.addSeparator()
+        return found
+
+    def _offer_pages(self) -> None:
+        for title, action in self._destinations.items():
+            action.setVisible(title == DESK or self._holders[title].kind.applies(self.workspace))
+        for index, title in enumerate(self._pages):
+            # A call that changes nothing makes Qt forget the new layout, which leaves a gap.
+            shown = self._destinations[title].isVisible()
+            if self.tools.pages.isTabVisible(index) != shown:
+                self.tools.pages.setTabVisible(index, shown)

@@ -1,0 +1,1 @@
+"""What the panels and commands share: the document, the selection, and work under way."""

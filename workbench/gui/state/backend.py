@@ -1,0 +1,218 @@
+"""Keeps the worker in step with the document: its catalogue known, and its input loaded."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.document import Document
+from workbench.gui.state.notices import Notice, Notices
+from workbench.gui.state.waiting import Activity, Waiter
+from workbench.gui.state.watcher import FileWatcher
+from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
+from workbench.model.ir import Loaded
+from workbench.model.project import CompilerName, Input, Project
+from workbench.protocol.runs import Describe, Load
+from workbench.runner.engine import Engine
+from workbench.runner.task import Interrupted, Task
+from workbench.runner.worker import Worker
+from workbench.storage import catalogue_cache
+from workbench.storage.compiler_choice import compiler_of
+
+
+class Backend(QObject):
+    """`loaded` and `load_error` are both None while the input is absent, held or on its way.
+
+    `reloaded` comes when the input's files have changed on disk. While `quiet`, a view shows what
+    is wrong with the input, and no notice does. `described` follows every reading of the
+    catalogue, since a plugin can change while its entries do not.
+    """
+
+    catalogue_changed = Signal()
+    described = Signal(Catalogue)
+    input_changed = Signal()
+    input_missing = Signal()
+    reloaded = Signal()
+    start_failed = Signal(UserError)
+
+    def __init__(
+        self, document: Document, notices: Notices, waiter: Waiter, worker: Worker
+    ) -> None:
+        super().__init__(document)
+        self.worker = worker
+        self.engine = Engine(worker, write_out=True)
+        self.catalogue = catalogue_cache.load()
+        self.loaded: Loaded | None = None
+        self.load_error: UserError | None = None
+        self._document, self._notices, self._waiter = document, notices, waiter
+        self._seen: tuple[Input | None, CompilerName | None, bool] | None = None
+        self._compiler: CompilerName = "tvm"
+        self._described: tuple[str, ...] = ()
+        self._loading: Task[Loaded] | None = None
+        self._held: set[int] = set()
+        self.quiet = False
+        self._watcher = FileWatcher(self)
+        self._watcher.changed.connect(self._reload)
+        self._reads: tuple[str, ...] = ()
+        self._restarts = 0
+        self._start_error = ""
+        document.replaced.connect(self._forget_input)
+        document.replaced.connect(lambda: self._held.clear())
+        document.state_changed.connect(self._follow)
+        if worker.warm:
+            self._start_compiler()
+
+    @property
+    def held(self) -> bool:
+        """Whether the input is a text that is not loaded until the user asks."""
+        source = self._document.project.input
+        return source is not None and hash(source.text) in self._held
+
+    def hold(self, text: str) -> None:
+        """Whenever this text becomes the input, by undo and redo too, it waits for `release`."""
+        self._held.add(hash(text))
+
+    def release(self) -> None:
+        if self.held and (source := self._document.project.input):
+            self._held.remove(hash(source.text))
+            self._seen = None
+            self._follow()
+
+    def runnable(self) -> Project:
+        """The project, for a request that will load it. This is the gate of the trust rule."""
+        project = self._document.project
+        if project.input is None:
+            raise UserError("There is no input yet. Open a module or a model first.")
+        if not self._document.trusted:
+            self._ask_for_trust()
+            raise UserError("Nothing was run, because this project is not trusted yet.")
+        self.release()
+        return project
+
+    def describable(self) -> Project:
+        """The project without what may not run, for a request that needs no input."""
+        project = self._document.project
+        if self._document.trusted:
+            return project
+        return replace(project, input=None, plugins=(), compiler=self._compiler)
+
+    def describe(self, then: Callable[[Catalogue], object] | None = None) -> None:
+        """Get the catalogue again, with the plugins as they are on disk now."""
+        project, activity = self.describable(), Activity("Starting the compiler")
+        self._described = project.plugins
+        task = self.worker.submit(Describe(project), activity.hear)
+        activity.stop = task.stop if project.plugins else None
+        restarts = self._restarts
+
+        def take(catalogue: Catalogue) -> None:
+            if restarts != self._restarts or catalogue.compiler != self._compiler:
+                return
+            self._notices.withdraw("compiler")
+            if catalogue != self.catalogue:
+                self.catalogue = catalogue
+                if not project.plugins:
+                    catalogue_cache.save(catalogue)
+                self.catalogue_changed.emit()
+            self.described.emit(catalogue)
+            if then:
+                then(catalogue)
+
+        def fail(error: UserError) -> None:
+            if isinstance(error, Interrupted):
+                self._notices.error(error)
+            elif restarts == self._restarts:
+                self._start_error = str(error)
+                self.start_failed.emit(error)
+
+        self._waiter.when(task, take, fail, activity)
+
+    def restart(self) -> None:
+        """Start the compiler afresh, in the interpreter that is chosen now."""
+        self._restarts += 1
+        self._notices.withdraw("compiler")
+        self.worker.restart()
+        self._change_compiler()
+        self._forget_input()
+        self._follow()
+
+    def _change_compiler(self) -> None:
+        """Show what is remembered of the compiler until it has described itself."""
+        self.catalogue = catalogue_cache.load(self._compiler)
+        self.catalogue_changed.emit()
+        self._start_compiler()
+
+    def _start_compiler(self) -> None:
+        """A window that was opened on a run file gets here only once it has an input."""
+        self.worker.warm = True
+        self.describe()
+
+    def _forget_input(self) -> None:
+        self._seen, self._reads = None, ()
+
+    def _reload(self) -> None:
+        self._seen = None
+        self._follow()
+        if self._loading:
+            self.reloaded.emit()
+
+    def _watch(self) -> None:
+        """After a failed load, what the last good one read is still watched, for its repair."""
+        source = self._document.project.input
+        self._watcher.watch(filter(None, [source.file, *self._reads]) if source else ())
+
+    def _follow(self) -> None:
+        project, trusted = self._document.project, self._document.trusted
+        seen, self._seen = self._seen, (project.input, project.compiler, trusted)
+        if seen != self._seen and (compiler := compiler_of(project)) != self._compiler:
+            self._compiler = compiler
+            self._notices.withdraw("compiler")
+            self._change_compiler()
+        if self.describable().plugins != self._described:
+            self._start_compiler()
+        if seen == self._seen:
+            return
+        self._watch()
+        if project.input and not self.worker.warm:
+            self._start_compiler()
+        if self._loading:
+            self._loading.stop()
+        self._loading = self.loaded = self.load_error = None
+        self._notices.withdraw("input", "trust", "error")
+        if not trusted:
+            self._ask_for_trust()
+        if project.input and project.input.file and not Path(project.input.file).exists():
+            self.input_missing.emit()
+        elif project.input and trusted and not self.held:
+            self._load(project)
+        self.input_changed.emit()
+
+    def _load(self, project: Project) -> None:
+        activity = Activity("Loading the input")
+        task = self._loading = self.worker.submit(Load(project), activity.hear)
+        activity.stop = task.stop
+
+        def settle(outcome: Loaded | UserError) -> None:
+            if task is not self._loading:
+                return
+            self._loading = None
+            if isinstance(outcome, UserError):
+                self.load_error = outcome
+                if str(outcome) != self._start_error and not self.quiet:
+                    self._notices.error(outcome, "input")
+            else:
+                self.loaded, self._reads = outcome, outcome.reads
+                self._watch()
+            self.input_changed.emit()
+
+        self._waiter.when(task, settle, settle, activity)
+
+    def _ask_for_trust(self) -> None:
+        programs = ", ".join(self._document.project.programs())
+        text = (
+            f"This project runs Python code: {programs}. You can read and edit it, but nothing "
+            "runs until you trust it."
+        )
+        offers = (("Trust this project", self._document.trust),)
+        self._notices.post("trust", Notice(text, "warning", offers))

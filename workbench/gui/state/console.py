@@ -1,0 +1,75 @@
+"""The conversation with the worker's Python prompt."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.selection import Point
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
+from workbench.model.errors import UserError
+from workbench.model.pipeline import new_uid
+from workbench.protocol.console import Complete, Interpret, Prompt
+from workbench.protocol.messages import Event, Logged
+from workbench.protocol.runs import RunRef
+
+Voice = Literal["user", "python", "workbench"]
+
+
+class Console(QObject):
+    """`wrote` gives a Voice and its text. `point` is what `mod` started as."""
+
+    wrote = Signal(str, str)
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.point: Point | None = None
+        self._workspace = workspace
+        self._prompt: Prompt | None = None
+        self._used = False
+        workspace.document.replaced.connect(self._close)
+
+    def open(self, point: Point) -> None:
+        """Start a new namespace."""
+        self._prompt = Prompt(new_uid(), RunRef.of(point.run), point.number)
+        self.point, self._used = point, False
+        self.changed.emit()
+        self.wrote.emit("workbench", f"mod is the IR {point.label}.")
+
+    def send(self, source: str) -> None:
+        workspace, prompt = self._workspace, self._checked_prompt()
+        output: list[str] = []
+
+        def hear(event: Event) -> None:
+            if isinstance(event, Logged):
+                output.append(event.text)
+
+        def settle(outcome: bool | UserError) -> None:
+            if outcome is True and self._used:
+                self.wrote.emit("workbench", "The worker was restarted, so only mod is left.")
+            self._used |= prompt is self._prompt
+            if output:
+                self.wrote.emit("python", "".join(output).rstrip("\n"))
+            if isinstance(outcome, UserError):
+                self.wrote.emit("workbench", str(outcome))
+
+        self.wrote.emit("user", source)
+        task = workspace.backend.worker.submit(
+            Interpret(prompt, source), hear, prompt.run.project.limits
+        )
+        workspace.waiter.when(task, settle, settle, Activity("Running the console", task.stop))
+
+    def complete(self, word: str, offer: Callable[[tuple[str, ...]], object]) -> None:
+        task = self._workspace.backend.worker.submit(Complete(self._checked_prompt(), word))
+        self._workspace.waiter.when(task, offer)
+
+    def _checked_prompt(self) -> Prompt:
+        if self._prompt is None:
+            raise UserError("The console has no IR yet. Choose Run > Console at This Step.")
+        return self._prompt
+
+    def _close(self) -> None:
+        self.point = self._prompt = None
+        self.changed.emit()

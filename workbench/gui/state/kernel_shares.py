@@ -1,0 +1,28 @@
+"""How a built module's run time divides among its kernels, which the graph shows on its calls."""
+
+from collections.abc import Mapping
+from weakref import WeakKeyDictionary
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.workspace import Workspace
+from workbench.model.diagnosis import Share
+from workbench.model.run import Run
+
+
+class KernelShares(QObject):
+    """Get it with `workspace.service(KernelShares)`."""
+
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._shares: WeakKeyDictionary[Run, Mapping[str, Share]] = WeakKeyDictionary()
+
+    def publish(self, run: Run, shares: Mapping[str, Share]) -> None:
+        """`shares` goes by the kernels' names."""
+        self._shares[run] = shares
+        self.changed.emit()
+
+    def of(self, run: Run) -> Mapping[str, Share]:
+        return self._shares.get(run, {})

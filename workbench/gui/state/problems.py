@@ -1,0 +1,74 @@
+"""Everything that is wrong with the project or the selected run, in one list."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.workspace import Workspace
+from workbench.model import wording
+from workbench.model.gating import forecast, list_warnings
+from workbench.model.pipeline import walk
+
+
+class Problem(NamedTuple):
+    """`span` is in the selected run. `step` is a uid, for a problem that needs no run.
+
+    `offers` are buttons, by their text. `go` is called in place of selecting the span or the step.
+    """
+
+    level: Literal["info", "warning", "error"]
+    text: str
+    detail: str = ""
+    span: int | None = None
+    step: str | None = None
+    offers: tuple[tuple[str, Callable[[], object]], ...] = ()
+    go: Callable[[], object] | None = None
+
+
+class Problems(QObject):
+    """A feature adds to `sources`, and emits `changed` when its own problems do."""
+
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.sources: list[Callable[[Workspace], Iterator[Problem]]] = [_of_run, _of_project]
+        self._workspace = workspace
+        for signal in (
+            workspace.document.changed,
+            workspace.backend.catalogue_changed,
+            workspace.backend.input_changed,
+            workspace.selection.run_changed,
+            workspace.runs.finished,
+        ):
+            signal.connect(self.changed)
+
+    def current(self) -> list[Problem]:
+        return [problem for source in self.sources for problem in source(self._workspace)]
+
+
+def _of_run(workspace: Workspace) -> Iterator[Problem]:
+    run = workspace.selection.run
+    if run is None:
+        return
+    if run.failure and run.status != "cancelled":
+        culprit = run.culprit()
+        log = "".join(r.text for r in run.log if culprit is None or (r.span or 0) >= culprit.index)
+        detail = f"{run.failure.message}\n\n{log[-20_000:]}".strip()
+        yield Problem("error", wording.headline(run), detail, culprit.index if culprit else None)
+    for warning in run.warnings:
+        yield Problem("warning", warning.text.partition("\n")[0], warning.text, warning.span)
+
+
+def _of_project(workspace: Workspace) -> Iterator[Problem]:
+    project, catalogue, error = workspace.project, workspace.catalogue, workspace.backend.load_error
+    if error:
+        yield Problem("error", str(error).partition("\n")[0], f"{error}\n\n{error.detail}".strip())
+    verdicts = forecast(project, catalogue)
+    for _, step in walk(project.pipeline):
+        if verdicts[step.uid].problem:
+            yield Problem("error", f"{step.label}: {verdicts[step.uid].text}.", step=step.uid)
+    if catalogue.passes:
+        for text in list_warnings(project, catalogue, workspace.runs.pass_names()):
+            yield Problem("warning", text)

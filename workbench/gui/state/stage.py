@@ -1,0 +1,131 @@
+"""The IR at the selection: fetched once, for all the views that show it."""
+
+from typing import Literal, NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.backend import Backend
+from workbench.gui.state.runs import Runs
+from workbench.gui.state.selection import Point, Selection
+from workbench.gui.state.waiting import Activity, Waiter
+from workbench.model.errors import UserError
+from workbench.model.ir import Function, Listing
+
+Change = Literal["added", "removed", "changed", "same"]
+
+
+class Side(NamedTuple):
+    """A point whose IR has been printed."""
+
+    point: Point
+
+    @property
+    def listing(self) -> Listing:
+        return self.point.run.archive.listings[self.point.number]
+
+    def function(self, name: str | None) -> Function | None:
+        digest = self.listing.get(name or "")
+        return self.point.run.archive.function(digest) if digest else None
+
+
+class Stage(QObject):
+    """Either `hint` says why there is nothing to show, or `before` is set.
+
+    `after` is None for a pass that failed. `changed` also follows the selected function.
+    """
+
+    changed = Signal()
+    renumbered_changed = Signal()
+
+    def __init__(self, selection: Selection, backend: Backend, runs: Runs, waiter: Waiter) -> None:
+        super().__init__(selection)
+        self.before: Side | None = None
+        self.after: Side | None = None
+        self.hint: str | None = None
+        self.renumbered: set[str] = set()
+        self._selection, self._backend, self._waiter = selection, backend, waiter
+        self._fetching = False
+        selection.span_changed.connect(self._refresh)
+        selection.function_changed.connect(self.changed)
+        runs.finished.connect(self._refresh)
+        runs.progressed.connect(self._follow_recording)
+        self._refresh()
+
+    def functions(self) -> dict[str, Change]:
+        """Every function of either side, and how its printed form differs between them."""
+        old = self.before.listing if self.before else {}
+        new = self.after.listing if self.after else old
+        changes: dict[str, Change] = {
+            name: "added" if name not in old else "same" if old[name] == digest else "changed"
+            for name, digest in new.items()
+        }
+        return changes | {name: "removed" for name in old if name not in new}
+
+    def set_renumbered(self, names: set[str]) -> None:
+        """Functions in which a diff has found only renumbering. It holds until the points move."""
+        self.renumbered = names
+        self.renumbered_changed.emit()
+
+    def _follow_recording(self) -> None:
+        """A recording has its IR as it goes."""
+        run, points = self._selection.run, self._selection.points()
+        shown = (self.before and self.before.point, self.after and self.after.point)
+        if run and run.file and points and points != shown:
+            self._refresh()
+
+    def _refresh(self) -> None:
+        selection = self._selection
+        points = selection.points()
+        if selection.run and selection.run.file and points is None:
+            running = selection.run.status == "running"
+            self._set_hint("Waiting for the first pass…" if running else "No pass was recorded.")
+            return
+        if selection.run is None or points is None:
+            self._set_hint("Press Run (F5) to see the IR before and after each pass.")
+            return
+        missing = [p for p in points if p and p.number not in p.run.archive.listings]
+        if selection.steps and selection.span is None and selection.run.status != "running":
+            self._set_hint("The selected step was not reached in this run. Press Run (F5).")
+        elif not missing:
+            self._show(*points)
+        elif missing[0].run.status == "running":
+            self._set_hint("Running. The IR can be read when the run ends, or after Stop.")
+        else:
+            self._set_hint("Printing the IR…")
+            self._fetch(missing)
+
+    def _fetch(self, points: list[Point]) -> None:
+        """One request at a time, so that a held arrow key queues nothing."""
+        if self._fetching:
+            return
+        engine, run, wanted = self._backend.engine, points[0].run, self._selection.points()
+        activity = Activity("Printing the IR", lambda: engine.stop_printing(at_once=True))
+
+        def settle(outcome: object) -> None:
+            self._fetching = False
+            if isinstance(outcome, UserError) and wanted == self._selection.points():
+                self._set_hint(str(outcome))
+            else:
+                self._refresh()
+
+        self._fetching = True
+        numbers = [point.number for point in points if point.run is run]
+        self._waiter.when(engine.printed(run, numbers, activity.hear), settle, settle, activity)
+
+    def _set_hint(self, hint: str) -> None:
+        self.before, self.after, self.hint, self.renumbered = None, None, hint, set()
+        self.changed.emit()
+
+    def _show(self, before: Point, after: Point | None) -> None:
+        sides = Side(before), Side(after) if after else None
+        if sides != (self.before, self.after):
+            self.renumbered = set()
+        (self.before, self.after), self.hint = sides, None
+        functions = self.functions()
+        if self._selection.function in functions:
+            self.changed.emit()
+            return
+        touched = (name for name, change in functions.items() if change != "same")
+        self._selection.function = next(touched, next(iter(functions), None))
+        self._selection.line = None
+        self._selection.function_changed.emit()

@@ -1,0 +1,36 @@
+"""A few words under a step of the pipeline, from whoever has found something out about it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.workspace import Workspace
+
+
+class StepNote(NamedTuple):
+    text: str
+    tone: str
+
+
+class StepNotes(QObject):
+    """Get it with `workspace.service(StepNotes)`."""
+
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._placed: dict[str, Mapping[str, StepNote]] = {}
+
+    def place(self, owner: str, notes: Mapping[str, StepNote]) -> None:
+        """Replace the notes of `owner`. They are by the step's uid."""
+        if self._placed.get(owner, {}) != notes:
+            self._placed[owner] = notes
+            self.changed.emit()
+
+    def on(self, uid: str) -> StepNote | None:
+        notes = [own[uid] for own in self._placed.values() if uid in own]
+        if not notes:
+            return None
+        tone = "error" if any(note.tone == "error" for note in notes) else notes[0].tone
+        return StepNote("; ".join(note.text for note in notes), tone)

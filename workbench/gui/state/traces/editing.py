@@ -1,0 +1,126 @@
+"""Edits of the trace that both the page and the commands make, with their undo names."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from workbench.gui.dialogs.primitive import PrimitiveDialog
+from workbench.gui.state.traces import PAGE
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
+from workbench.model import wording
+from workbench.model.errors import UserError
+from workbench.model.traces import edits, kinds, spelling
+from workbench.model.traces.checks import shape_fault
+from workbench.model.traces.replay import Primitive, seeds_after
+from workbench.model.traces.trace import Trace, with_decisions
+from workbench.protocol.traces import Compose, ListPrimitives
+from workbench.runner import traces
+
+
+def call(
+    workspace: Workspace,
+    position: int,
+    name: str,
+    arguments: dict[str, str],
+    replacing: bool = False,
+    settled: Callable[[UserError | None], object] | None = None,
+) -> None:
+    """Have TVM try a primitive at a position. What it adds goes into the trace, and is selected."""
+    document, playback = workspace.service(TraceDocument), workspace.service(Playback)
+    setup, trace = playback.setup, document.trace
+    if setup is None or position > playback.applied:
+        raise UserError(playback.hint or "An instruction can only follow those that were applied.")
+
+    def take(new: Trace) -> None:
+        if document.trace is not trace:
+            raise UserError(f"The trace changed meanwhile, so {name} was not added.")
+        # The worker may have seen only the start of the trace, and so reused a later name.
+        edited = edits.insert(trace, position, edits.freshened(new, trace), replacing)
+        workspace.notices.withdraw("error")
+        document.edit(f"{'Edit' if replacing else 'Add'} {name}", edited)
+        playback.select(position + len(new) - 1)
+        if settled:
+            settled(None)
+
+    request = Compose(setup, position, name, arguments)
+    task = workspace.backend.worker.submit(request, None, traces.LIMITS)
+    workspace.waiter.when(task, take, settled, Activity(f"Trying {name}", task.stop))
+
+
+def ask_for_call(
+    workspace: Workspace,
+    position: int,
+    name: str | None = None,
+    arguments: Mapping[str, str] | None = None,
+    replacing: bool = False,
+) -> None:
+    """Open the form of a primitive. It stays open, with TVM's reason, until TVM accepts it."""
+    playback = workspace.service(Playback)
+    selected = playback.index
+
+    def show(primitives: tuple[Primitive, ...]) -> None:
+        dialog = PrimitiveDialog(workspace.window, primitives, playback.step)
+        dialog.start_from(name or "split", arguments or {})
+
+        def submit(chosen: str, values: dict[str, str]) -> None:
+            try:
+                call(workspace, position, chosen, values, replacing, dialog.settle)
+            except UserError as error:
+                dialog.settle(error)
+
+        dialog.submitted.connect(submit)
+        dialog.rejected.connect(lambda: playback.select(selected))
+        dialog.open()
+
+    workspace.reveal.emit(PAGE)
+    # The form offers the loops and blocks of this step, which comes before the primitives do.
+    playback.select(position - 1)
+    task = workspace.backend.worker.submit(ListPrimitives())
+    workspace.waiter.when(task, show, activity=Activity("Listing the primitives", task.stop))
+
+
+def ask_to_change(workspace: Workspace, index: int) -> None:
+    instruction = workspace.service(TraceDocument).trace[index]
+    if cause := shape_fault(instruction):
+        raise UserError(f"This instruction has no form, and can only be removed. {cause}")
+    method = kinds.KINDS[instruction.kind].method
+    ask_for_call(workspace, index, method, spelling.arguments(instruction), replacing=True)
+
+
+def remove(workspace: Workspace, name: str, steps: Collection[int]) -> None:
+    document, playback = workspace.service(TraceDocument), workspace.service(Playback)
+    trace = document.trace
+    kept = edits.remove(trace, steps)
+    document.edit(name, kept)
+    playback.select(min(*steps, len(kept) - 1))
+    if more := len(trace) - len(kept) - len(steps):
+        users = wording.plural(more, "instruction")
+        workspace.notices.say(f"Also removed {users} that needed the results. Ctrl+Z undoes it.")
+
+
+def remove_dead(workspace: Workspace) -> None:
+    """Samples share one random stream, so if one goes the others are first fixed as they fell."""
+    document = workspace.service(TraceDocument)
+    trace = document.trace
+    dead = edits.dead(trace)
+    if any(kinds.samples(trace[step].kind) and not trace[step].decided for step in dead):
+        trace = document.settled
+    document.edit("Remove dead instructions", edits.remove(trace, dead))
+    workspace.notices.say(f"Removed {wording.plural(len(dead), 'dead instruction')}.")
+
+
+def decide(workspace: Workspace, index: int, decision: Any) -> None:
+    document = workspace.service(TraceDocument)
+    document.edit("Change decision", with_decisions(document.trace, {index: decision}))
+
+
+def resample(workspace: Workspace, steps: Collection[int] | None = None) -> None:
+    """Clear decisions, by default all. If they are clear already, take another seed."""
+    document = workspace.service(TraceDocument)
+    cleared = edits.cleared(document.trace, steps)
+    if cleared != document.trace:
+        document.edit("Clear decision" if steps else "Clear decisions", cleared)
+    else:
+        document.edit("Sample again", cleared, next(seeds_after(document.seed)))

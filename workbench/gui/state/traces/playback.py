@@ -1,0 +1,178 @@
+"""Keeps a replay in step with the trace and its function, and fetches the selected step."""
+
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
+from workbench.model.catalogue import Catalogue
+from workbench.model.errors import UserError
+from workbench.model.traces import replay
+from workbench.model.traces.replay import Replay, Setup, Step
+from workbench.model.traces.trace import functions_named, postproc_start
+from workbench.protocol.traces import ShowStep
+from workbench.runner import traces
+from workbench.runner.task import Task
+
+START = -1
+"""The place before the first instruction."""
+
+_UNPAIRED = (
+    "Pair the trace with a function: from a file, or from the IR at a pass of the pipeline. "
+    "Or open a trace or a tuning database (Ctrl+O)."
+)
+
+
+class Playback(QObject):
+    """`setup` is what a worker can be asked about: it ends before an instruction that kills one.
+
+    `replay` is None while `hint` says why. `step` shows `shown`, which is the selected
+    instruction, or the last that was applied if the selected one was not.
+    """
+
+    replayed = Signal()
+    selected = Signal()
+    stepped = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
+        self._document = workspace.service(TraceDocument)
+        self._subject = workspace.service(Subject)
+        self.postproc = True
+        self.provider: str | None = None
+        self.setup: Setup | None = None
+        self.replay: Replay | None = None
+        self.hint: str | None = _UNPAIRED
+        self.step: Step | None = None
+        self.rows: tuple[int, ...] = ()
+        self.index = START
+        self._task: Task[Any] | None = None
+        self._fetching = self._untried = False
+        self._document.replaced.connect(self._start_over)
+        self._document.changed.connect(self.refresh)
+        self._subject.changed.connect(self.refresh)
+        self._subject.changed.connect(self._start_over)
+        workspace.backend.described.connect(self._follow_plugins)
+        for signal in (self.replayed, self.selected):
+            signal.connect(workspace.commands_stale)
+
+    @property
+    def applied(self) -> int:
+        """How many instructions the replay got through."""
+        if self.replay is None or self.setup is None:
+            return 0
+        return self.replay.fault.step if self.replay.fault else len(self.setup.trace)
+
+    @property
+    def shown(self) -> int:
+        return min(self.index, self.applied - 1)
+
+    def sound(self) -> Setup:
+        """For work that needs the whole schedule."""
+        if self.replay is None or self.setup is None:
+            raise UserError(self.hint or "Wait for the replay to end.")
+        if self.replay.fault:
+            raise UserError(replay.headline(self._document.trace, self.replay.fault))
+        return self.setup
+
+    def select(self, index: int, rows: tuple[int, ...] | None = None) -> None:
+        self.index, self.rows = index, (index,) * (index >= 0) if rows is None else rows
+        self.selected.emit()
+        self._fetch()
+
+    def set_postproc(self, applied: bool) -> None:
+        self.postproc = applied
+        self.refresh()
+
+    def set_provider(self, name: str | None) -> None:
+        self.provider = name
+        self.refresh()
+
+    def refresh(self) -> None:
+        document, subject = self._document, self._subject
+        if self._task:
+            self._task.abandon()
+        self._task = self.setup = self.replay = self.hint = None
+        if max(self.index, *self.rows, START) >= len(document.trace):
+            self.select(min(self.index, len(document.trace) - 1))
+        try:
+            if not subject.functions:
+                raise UserError(_UNPAIRED)
+            available = list(subject.functions)
+            named = [name for name in functions_named(document.trace) if name in available]
+            wanted = subject.wanted or [*named, *available][0]
+            trace, names = replay.choose(document.trace, available, wanted)
+        except UserError as error:
+            self._give_up(error)
+            return
+        functions = {name: subject.functions[name] for name in names}
+        trace = trace if self.postproc else trace[: postproc_start(trace)]
+        plugins = self._workspace.backend.describable().plugins
+        self._replay(Setup(functions, trace, document.seed, plugins, self.provider), None)
+
+    def _start_over(self) -> None:
+        """Another trace or function: show the result, or else the instruction that fails."""
+        self._untried = True
+        self.select(len(self._document.trace) - 1)
+
+    def _follow_plugins(self, catalogue: Catalogue) -> None:
+        if self.provider:
+            known = self.provider in replay.providers(catalogue)
+            self.set_provider(self.provider if known else None)
+
+    def _replay(self, setup: Setup, death: Replay | None) -> None:
+        """After a `death`, the instructions before it are replayed, so that they can be viewed."""
+        activity = Activity("Replaying the trace")
+        task, result = traces.replay(self._workspace.backend.worker, setup, activity.hear)
+        self._task, activity.stop = task, task.stop
+
+        def take(found: Replay) -> None:
+            if found.fault and found.status != "error":
+                self._replay(replace(setup, trace=setup.trace[: found.fault.step]), found)
+                return
+            if death and not found.fault:
+                found = replace(found, status=death.status, fault=death.fault)
+            self.setup, self.replay, self._document.taken = setup, found, found.decisions
+            self.replayed.emit()
+            if self._untried and found.fault:
+                self.select(found.fault.step)
+            self._untried = False
+            self._fetch()
+
+        self._workspace.waiter.when(
+            result,
+            lambda found: take(found) if task is self._task else None,
+            lambda error: self._give_up(error) if task is self._task else None,
+            activity,
+        )
+
+    def _give_up(self, error: UserError) -> None:
+        self._document.taken = {}
+        self.setup, self.replay, self.step, self.hint = None, None, None, str(error)
+        self.replayed.emit()
+        self.stepped.emit()
+
+    def _fetch(self) -> None:
+        """One request at a time, so that a held arrow key queues nothing."""
+        setup, index = self.setup, self.shown
+        if self._fetching or setup is None:
+            return
+
+        def settle(outcome: Step | UserError) -> None:
+            self._fetching = False
+            if setup is not self.setup or index != self.shown:
+                self._fetch()
+            elif isinstance(outcome, UserError):
+                self._give_up(outcome)
+            else:
+                self.step = outcome
+                self.stepped.emit()
+
+        self._fetching = True
+        task = self._workspace.backend.worker.submit(ShowStep(setup, index), None, traces.LIMITS)
+        self._workspace.waiter.when(task, settle, settle, Activity("Printing the step", task.stop))

@@ -1,0 +1,63 @@
+"""The open tuning database, and opening its records as traces."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.waiting import Activity, in_thread
+from workbench.gui.state.workspace import Workspace
+from workbench.model.errors import UserError
+from workbench.storage import tuning_database
+from workbench.storage.tuning_database import Database, Record
+
+
+class Tuning(QObject):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
+        self._subject = workspace.service(Subject)
+        self.database: Database | None = None
+        self._workload: int | None = None
+        workspace.service(TraceDocument).replaced.connect(self._forget_workload)
+
+    def open(self, path: Path, then: Callable[[], object]) -> None:
+        def take(database: Database) -> None:
+            self.database, self._workload = database, None
+            self._workspace.settings.remember(database.folder)
+            self.changed.emit()
+            then()
+
+        reading = in_thread(lambda: tuning_database.load(path))
+        self._workspace.waiter.when(reading, take, activity=Activity(f"Reading {path.name}"))
+
+    def open_record(self, record: Record) -> None:
+        """With its workload. A module that the user gave in its place serves for the next too."""
+        database, opened = self.database, record.open()
+        assert database is not None
+        name = database.folder.name
+        known = record.workload == self._workload and bool(self._subject.functions)
+        if not known:
+            self._subject.clear()
+        self._workspace.service(TraceDocument).reset(opened, f"record {record.line} of {name}")
+        self._workload = record.workload
+        if known:
+            return
+        if stored := database.workloads[record.workload].stored:
+            origin = f"workload {record.workload} of {name}"
+            self._subject.from_workload(stored, origin, self._ask_for_module)
+        else:
+            self._ask_for_module(UserError("The database lacks the record's workload."))
+
+    def _forget_workload(self) -> None:
+        self._workload = None
+
+    def _ask_for_module(self, error: UserError) -> None:
+        offers = (("Choose the module…", self._workspace.actions["trace.from-file"].trigger),)
+        text = f"{error} Give the module that the record was tuned for."
+        self._workspace.notices.post("pairing", Notice(text, "warning", offers))

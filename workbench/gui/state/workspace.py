@@ -1,0 +1,128 @@
+"""The state of one window. Panels and commands get this, and never each other."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QAction, QUndoGroup, QUndoStack
+from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QWidget
+
+from workbench.gui.state.backend import Backend
+from workbench.gui.state.document import Document
+from workbench.gui.state.notices import Notice, Notices
+from workbench.gui.state.runs import Runs
+from workbench.gui.state.selection import Selection
+from workbench.gui.state.stage import Stage
+from workbench.gui.state.waiting import Waiter
+from workbench.model.catalogue import NO_PLUGINS, Catalogue
+from workbench.model.errors import UserError
+from workbench.model.project import Project
+from workbench.runner.worker import Worker
+from workbench.storage.settings import Settings
+
+Service = TypeVar("Service")
+
+
+class SideDocument(Protocol):
+    """What a page edits beside the project, with a file and an undo history of its own."""
+
+    history: QUndoStack
+
+    @property
+    def title(self) -> str: ...
+
+    def save(self, ask: bool = False) -> None:
+        """With `ask`, or with no file yet, the user picks one."""
+
+
+class Workspace(QObject):
+    """`reveal` brings the panel of that title to the front. `closing` is the time to let go of
+    processes and threads. `commands_stale` has the commands ask again whether they apply.
+    """
+
+    reveal = Signal(str)
+    open_requested = Signal(Path)
+    commands_stale = Signal()
+    closing = Signal()
+
+    def __init__(self, window: QWidget, worker: Worker, settings: Settings) -> None:
+        super().__init__(window)
+        self.window = window
+        self.settings = settings
+        self.safe_mode = bool(os.environ.get(NO_PLUGINS))
+        self.actions: dict[str, QAction] = {}
+        self.notices = Notices(self)
+        self.waiter = Waiter(self, self.notices.error)
+        self.document = Document(self)
+        self.side_documents: list[SideDocument] = []
+        self.histories = QUndoGroup(self)
+        self.histories.addStack(self.document.history)
+        self.document.history.setActive()
+        self.selection = Selection(self)
+        self.backend = Backend(self.document, self.notices, self.waiter, worker)
+        self.runs = Runs(self.document, self.selection, self.backend, self.notices, self.waiter)
+        self.runs.rerun_on_edit = settings.rerun_on_edit
+        self.stage = Stage(self.selection, self.backend, self.runs, self.waiter)
+        self._services: dict[Any, Any] = {}
+        self.document.recovery_failed.connect(
+            lambda error: self.notices.post(
+                "recovery", Notice(f"Unsaved work would not survive a crash. {error}", "warning")
+            )
+        )
+        for signal in (
+            self.document.state_changed,
+            self.selection.span_changed,
+            self.backend.catalogue_changed,
+            self.runs.state_changed,
+            self.runs.history_changed,
+            self.stage.changed,
+            self.waiter.changed,
+        ):
+            signal.connect(self.commands_stale)
+
+    @property
+    def project(self) -> Project:
+        return self.document.project
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.backend.catalogue
+
+    @property
+    def in_front(self) -> SideDocument | None:
+        """What Undo and Save act on, unless that is the project. Its page makes it active."""
+        return next((side for side in self.side_documents if side.history.isActive()), None)
+
+    def service(self, kind: Callable[["Workspace"], Service]) -> Service:
+        """This window's one object of a kind, made on first use: state that a feature's panels
+        and commands share.
+        """
+        if kind not in self._services:
+            self._services[kind] = kind(self)
+        made: Service = self._services[kind]
+        return made
+
+    def attempt(self, work: Callable[[], object]) -> bool:
+        """Do what the user asked for. If it raises UserError, post that and give False."""
+        try:
+            work()
+        except UserError as error:
+            self.notices.error(error)
+            return False
+        return True
+
+    def finish_typing(self) -> None:
+        """Take the value that is being typed: a key or a tool button leaves the focus with it."""
+        field = self.window.focusWidget()
+        line = field.lineEdit() if isinstance(field, QComboBox) else field
+        if isinstance(field, QAbstractSpinBox):
+            field.interpretText()
+        elif isinstance(line, QLineEdit):
+            line.editingFinished.emit()
+
+    def close(self) -> None:
+        self.waiter.close()
+        self.closing.emit()
+        self.document.close()

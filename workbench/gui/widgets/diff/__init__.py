@@ -1,0 +1,1 @@
+"""A diff on screen. `view.DiffView` is the widget to embed, and the rest are its parts."""

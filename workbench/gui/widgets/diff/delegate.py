@@ -1,0 +1,198 @@
+"""Draws the rows of a diff. Lines wrap, because printed IR is far wider than any panel."""
+
+import re
+from typing import NamedTuple
+
+from PySide6.QtCore import QPoint, QPointF, QRect, Qt
+from PySide6.QtGui import QFontMetrics, QPainter, QTextCharFormat, QTextLayout, QTextOption
+from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from workbench.analysis.diff.rows import Cell, fold_text
+from workbench.analysis.diff.words import word_at
+from workbench.gui import theme
+from workbench.gui.widgets import syntax
+from workbench.gui.widgets.diff.model import DiffModel, Index, Section
+
+_TONES = {"-": "removed", "+": "added"}
+_VERDICT_COLOURS = {"added": "good", "removed": "error", "changed": "warning"}
+_PADDING = 4
+_INDENT_SHARE = 0.25
+"""Indentation is narrowed until the deepest takes no more of the width than this."""
+_MAX_KEPT = 1000
+_MIDDLE = Qt.AlignmentFlag.AlignVCenter
+
+
+class Box(NamedTuple):
+    """A line as it is laid out. `place` is within its row."""
+
+    cell: Cell
+    layout: QTextLayout
+    place: QRect
+
+
+class DiffDelegate(QStyledItemDelegate):
+    """Call `forget` once the rows, the width, the theme, `side_by_side` or `needle` has changed."""
+
+    def __init__(self, model: DiffModel, view: QAbstractItemView) -> None:
+        super().__init__(view)
+        self.side_by_side = False
+        self.needle = ""
+        self._model, self._view = model, view
+        self._font = theme.code_font()
+        self.metrics = QFontMetrics(self._font)
+        self._space = self.metrics.horizontalAdvance(" ")
+        self._boxes: dict[int, list[Box]] = {}
+
+    def forget(self) -> None:
+        self._boxes.clear()
+
+    def height(self, number: int) -> int:
+        if boxes := self._boxes_of(number):
+            return max(box.place.bottom() + 1 for box in boxes)
+        return self.metrics.height() + _PADDING * (1 if self._model.at(number)[1] else 2)
+
+    def word(self, number: int, point: QPoint) -> str:
+        """The word at a point within a row, or ""."""
+        for cell, layout, place in self._boxes_of(number):
+            inside = point - place.topLeft() - QPoint(self._gutter(self._model.at(number)[0]), 0)
+            for line in map(layout.lineAt, range(layout.lineCount())):
+                if line.naturalTextRect().contains(inside):
+                    offset = line.xToCursor(inside.x(), line.CursorPosition.CursorOnCharacter)
+                    return word_at(cell.text, offset)
+        return ""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        section, row = self._model.at(index.row())
+        rect: QRect = option.rect
+        painter.save()
+        painter.setFont(self._font)
+        if row is None:
+            self._paint_heading(painter, rect, section)
+        elif row[0] == "fold":
+            painter.fillRect(rect, theme.colour("info-fill"))
+            painter.setPen(theme.colour("muted"))
+            text = f"⋯ {fold_text(row)}"
+            painter.drawText(rect.adjusted(self._gutter(section), 0, 0, 0), _MIDDLE, text)
+        else:
+            painter.fillRect(rect, theme.colour("stripe"))
+            for box in self._boxes_of(index.row()):
+                self._paint_box(painter, rect, box, section)
+        if option.state & QStyle.StateFlag.State_Selected:
+            tint = theme.colour("accent")
+            painter.fillRect(QRect(rect.x(), rect.y(), 3, rect.height()), tint)
+            tint.setAlpha(30)
+            painter.fillRect(rect, tint)
+        painter.restore()
+
+    def _paint_heading(self, painter: QPainter, rect: QRect, section: Section) -> None:
+        painter.fillRect(rect, theme.colour("window"))
+        painter.setPen(theme.colour("border"))
+        painter.drawLine(rect.bottomLeft(), rect.bottomRight())
+        arrow = theme.icon("chevron-down" if section.expanded else "chevron-right")
+        arrow.paint(painter, QRect(rect.x() + _PADDING, rect.y(), 16, rect.height()))
+        room, verdict = rect.adjusted(24, 0, -2 * _PADDING, 0), section.sheet.verdict
+        painter.setPen(theme.colour(_VERDICT_COLOURS.get(section.sheet.diff.change, "muted")))
+        painter.drawText(room, _MIDDLE | Qt.AlignmentFlag.AlignRight, verdict)
+        font = painter.font()
+        font.setBold(True)
+        painter.setFont(font)
+        painter.setPen(theme.colour("text"))
+        width = room.width() - self.metrics.horizontalAdvance(f"  {verdict}")
+        name = painter.fontMetrics().elidedText(section.name, Qt.TextElideMode.ElideMiddle, width)
+        painter.drawText(room, _MIDDLE, name)
+
+    def _paint_box(self, painter: QPainter, rect: QRect, box: Box, section: Section) -> None:
+        place, tone = box.place.translated(rect.topLeft()), _TONES.get(box.cell.sign)
+        if self._is_split(section):
+            place.setHeight(rect.height())
+        painter.fillRect(place, theme.colour(f"{tone}-fill" if tone else "base"))
+        gutter = QRect(place.x(), place.y(), self._gutter(section), self.metrics.height())
+        corner = QPointF(gutter.right() + 1, gutter.top())
+        gutter.adjust(0, 0, -_PADDING, 0)
+        painter.setPen(theme.colour("muted"))
+        painter.drawText(gutter, Qt.AlignmentFlag.AlignRight, f"{box.cell.number}  ")
+        painter.setPen(theme.colour("text"))
+        painter.drawText(gutter, Qt.AlignmentFlag.AlignRight, box.cell.sign.replace("-", "−"))
+        box.layout.draw(painter, corner)
+
+    def _is_split(self, section: Section) -> bool:
+        return self.side_by_side and section.sheet.diff.change in ("changed", "renamed")
+
+    def _gutter(self, section: Section) -> int:
+        lines = max(len(section.sheet.old_lines), len(section.sheet.new_lines), 99)
+        return self.metrics.horizontalAdvance(f"{lines}  ") + 2 * _PADDING
+
+    def _boxes_of(self, number: int) -> list[Box]:
+        if number not in self._boxes:
+            if len(self._boxes) > _MAX_KEPT:
+                self.forget()
+            self._boxes[number] = self._arrange(number)
+        return self._boxes[number]
+
+    def _arrange(self, number: int) -> list[Box]:
+        section, row = self._model.at(number)
+        if row is None or row[0] == "fold":
+            return []
+        sheet, split = section.sheet, self._is_split(section)
+        function = sheet.diff.new or sheet.diff.old
+        assert function is not None
+        width = self._view.viewport().width() // (2 if split else 1)
+        room = max(width - self._gutter(section) - _PADDING, 1)
+        squeeze = min(room * _INDENT_SHARE / (self._space * sheet.deepest or 1), 1)
+        boxes, top = [], 0
+        for side, whole in enumerate(sheet.cells(row) if split else sheet.unified(row)):
+            if whole:
+                cell = whole.shortened()
+                layout, height = self._lay_out(cell, function.dialect, room, squeeze)
+                place = QRect(side * width * split, top, width - 2 * split, height)
+                boxes.append(Box(cell, layout, place))
+                top += 0 if split else height
+        return boxes
+
+    def _lay_out(
+        self, cell: Cell, dialect: str, width: int, squeeze: float
+    ) -> tuple[QTextLayout, int]:
+        note = f"  ← {cell.note}" * bool(cell.note)
+        layout = QTextLayout(cell.text + note, self._font)
+        formats = syntax.formats(cell.text, dialect)
+        formats += [_marked(*mark, f"{_TONES[cell.sign]}-word") for mark in cell.marks]
+        found = re.finditer(re.escape(self.needle), cell.text, re.I) if self.needle else ()
+        formats += [_marked(*match.span(), "match") for match in found]
+        if note:
+            formats.append(_marked(len(cell.text) + 2, len(cell.text + note), "warning-fill"))
+        indent = len(cell.text) - len(cell.text.lstrip())
+        layout.setFormats([*formats, _narrowed(indent, squeeze)])
+        wrapping = QTextOption()
+        wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        layout.setTextOption(wrapping)
+        hanging = self._space * (indent * squeeze + 2)
+        top = 0
+        layout.beginLayout()
+        while (line := layout.createLine()).isValid():
+            left = hanging if top else 0
+            line.setLineWidth(max(width - left, 40))
+            line.setPosition(QPointF(left, top))
+            top += self.metrics.height()
+        layout.endLayout()
+        return layout, top
+
+
+def _marked(start: int, end: int, colour: str) -> QTextLayout.FormatRange:
+    """Bold as well as tinted. In a fixed-width font that moves nothing."""
+    style = QTextCharFormat()
+    style.setBackground(theme.colour(colour))
+    style.setForeground(theme.colour("text"))
+    style.setFontWeight(700)
+    return _range(start, end, style)
+
+
+def _narrowed(spaces: int, squeeze: float) -> QTextLayout.FormatRange:
+    style = QTextCharFormat()
+    style.setFontLetterSpacing(100 * squeeze)
+    return _range(0, spaces, style)
+
+
+def _range(start: int, end: int, style: QTextCharFormat) -> QTextLayout.FormatRange:
+    mark = QTextLayout.FormatRange()
+    mark.start, mark.length, mark.format = start, end - start, style
+    return mark

@@ -1,0 +1,189 @@
+"""A diff with its controls. Give it two functions, or two versions of several."""
+
+from bisect import bisect_right
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QWidget
+
+from workbench.analysis.diff.functions import FunctionDiff, Versions, diff_functions, summary
+from workbench.gui.state.inquiry import Inquiry
+from workbench.gui.state.waiting import Activity
+from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.diff.table import DiffTable
+from workbench.gui.widgets.layouts import OrHint, column, icon_button, row, switch_button
+from workbench.gui.widgets.text import label, menu_text, tooltip
+from workbench.model import wording
+from workbench.model.ir import Function
+
+AT_ONCE = 250_000
+"""More characters than this are compared in another process, since rapidfuzz holds the GIL."""
+
+
+class DiffView(QWidget):
+    """`shown` comes when a diff has arrived. `moved` gives the function under the cursor, its line
+    from 1 (0 on a heading or a fold), and whether that is a line of the new side. `menu_wanted`
+    lets an owner add to the context menu, and gives the word that was clicked.
+    """
+
+    shown = Signal()
+    moved = Signal(str, int, bool)
+    menu_wanted = Signal(QMenu, str)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.diffs: list[FunctionDiff] = []
+        self._versions: Versions = {}
+        self._inquiry = Inquiry(workspace, lambda error: self.show_hint(str(error)))
+        table = self.table = DiffTable()
+        self.body = OrHint(table)
+        self.status = label(muted=True)
+        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.finder = QLineEdit(placeholderText="Find", clearButtonEnabled=True)
+        self.finder.setMaximumWidth(130)
+        self.finder.setAccessibleName("Find in the diff")
+        self.split = switch_button("view-split-vertical", "Side by side (S)", self._choose_sides)
+        self.whole = switch_button(
+            "unfold-more-horizontal", "Show unchanged lines (U)", self._refold
+        )
+        self.exact = switch_button("numeric", "Show renumbering as changes (R)", self._compare)
+        self.bar = row(
+            icon_button("arrow-up", "Previous change (P)", lambda: table.step(False)),
+            icon_button("arrow-down", "Next change (N)", lambda: table.step(True)),
+            self.status,
+            *(self.finder, self.split, self.whole, self.exact),
+            margin=2,
+            spacing=2,
+        )
+        self.bar.setStretchFactor(self.status, 1)
+        self.setLayout(column(self.bar, self.body, spacing=0))
+        self.setFocusProxy(table)
+        self._bind_keys()
+        table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        table.customContextMenuRequested.connect(self._pop_up)
+        table.selectionModel().currentChanged.connect(self._announce)
+        table.arranged.connect(lambda: self.split.setChecked(table.delegate.side_by_side))
+        self.finder.textChanged.connect(lambda: self._seek(0))
+        self.finder.returnPressed.connect(lambda: self._seek(1))
+
+    def show_functions(self, old: Function | None, new: Function | None, name: str = "") -> None:
+        self.show_versions({name: (old, new)} if old or new else {})
+
+    def show_versions(self, versions: Versions) -> None:
+        self._versions = versions
+        if versions:
+            self._compare()
+        else:
+            self.show_hint("There is no difference.")
+
+    def show_hint(self, hint: str) -> None:
+        """Show a sentence in place of a diff."""
+        self._versions = {}
+        self._clear(hint)
+
+    def reveal(self, name: str | None, line: int | None = None, new: bool = True) -> None:
+        """Go to a line of a function, from 1, or else to its heading."""
+        rows = self.table.rows
+        if section := rows.section(name):
+            self.table.go_to(rows.uncover(section, (line or 0) - 1, new))
+
+    def context_menu(self, word: str) -> QMenu:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("&Copy", self.table.copy)
+        menu.addAction("C&ollapse All Functions", lambda: self._expand_all(False))
+        menu.addAction("&Expand All Functions", lambda: self._expand_all(True))
+        if word.isidentifier():
+            menu.addAction(f"&Find “{menu_text(word)}”", lambda: self.finder.setText(word))
+        self.menu_wanted.emit(menu, word)
+        return menu
+
+    def _bind_keys(self) -> None:
+        table = self.table
+        for key, scope, slot in (
+            ("N", table, lambda: table.step(True)),
+            ("P", table, lambda: table.step(False)),
+            ("S", table, self.split.click),
+            ("U", table, self.whole.click),
+            ("R", table, self.exact.click),
+            ("Ctrl+F", self, lambda: self.finder.setFocus(Qt.FocusReason.ShortcutFocusReason)),
+            ("F3", self, lambda: self._seek(1)),
+            ("Shift+F3", self, lambda: self._seek(-1)),
+        ):
+            shortcut = QShortcut(QKeySequence(key), scope)
+            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            shortcut.activated.connect(slot)
+
+    def _clear(self, hint: str) -> None:
+        self._inquiry.drop()
+        self.diffs = []
+        self.table.rows.show_diffs([])
+        self.body.set_hint(hint)
+        self._describe()
+
+    def _compare(self) -> None:
+        versions, exact, analyst = self._versions, self.exact.isChecked(), self._inquiry.analyst
+        sides = (side for pair in versions.values() for side in pair if side)
+        if sum(len(side.text) for side in sides) > AT_ONCE:
+            self._clear("Comparing…")
+            future = analyst.compute(diff_functions, versions, exact)
+            self._inquiry.wait(future, self._show, Activity("Comparing the IR", analyst.stop))
+        elif versions:
+            self._inquiry.drop()
+            self._show(diff_functions(versions, exact))
+
+    def _show(self, diffs: list[FunctionDiff]) -> None:
+        self.diffs = diffs
+        self.body.set_hint(None)
+        self.table.scrollToTop()
+        self.table.rows.show_diffs(diffs)
+        self._describe()
+        self.shown.emit()
+
+    def _describe(self) -> None:
+        changes = self.table.rows.changes
+        passed = bisect_right(changes, self.table.current)
+        count = f"change {passed:,} of {len(changes):,}" if passed else ""
+        parts = [count or wording.plural(len(changes), "change")] if self.diffs else []
+        if functions := summary(self.diffs) * (len(self.diffs) > 1):
+            parts.append(f"functions: {functions}")
+        self.status.setText(" · ".join(parts))
+        self.status.setToolTip(tooltip(self.status.text()))
+
+    def _announce(self) -> None:
+        self._describe()
+        if self.table.current >= 0:
+            section, here = self.table.rows.at(self.table.current)
+            kind, i, j, _ = here or ("fold", 0, 0, 0)
+            line = 0 if kind == "fold" else (i if kind == "removed" else j) + 1
+            self.moved.emit(section.name, line, kind != "removed")
+
+    def _seek(self, step: int) -> None:
+        needle = self.finder.text()
+        if not self.table.seek(needle, step) and needle:
+            self.status.setText("Not found in this diff")
+
+    def _choose_sides(self) -> None:
+        self.table.side_by_side = self.split.isChecked()
+        self.table.arrange()
+
+    def _refold(self) -> None:
+        rows = self.table.rows
+        section, here = rows.at(max(self.table.current, 0)) if self.diffs else (None, None)
+        rows.folded = not self.whole.isChecked()
+        for each in rows.sections:
+            each.opened.clear()
+        rows.rebuild()
+        if section:
+            self.table.go_to(rows.nearest(section, here))
+
+    def _expand_all(self, expanded: bool) -> None:
+        rows = self.table.rows
+        here = rows.at(max(self.table.current, 0))[0]
+        for section in rows.sections:
+            section.expanded = expanded
+        rows.rebuild()
+        self.table.go_to(rows.heading(here))
+
+    def _pop_up(self, point: QPoint) -> None:
+        self.context_menu(self.table.word_at(point)).popup(self.table.viewport().mapToGlobal(point))
