@@ -5,14 +5,18 @@ against one that shows an empty pyqtgraph plot. The workbench opens a project, s
 panel is up, with the catalogue from its cache; its worker is starting on the other core.
 
 Stall: the longest gap between the ticks of a 2 ms timer on the UI thread, from opening a project
-until its first run is on screen, with the worker's start, the load and the run all inside.
+until its first run is on screen, with the worker's start, the load and the run all inside. Each
+round has a fresh process, set up as the application sets itself up.
 """
 
+import gc
 import itertools
+import multiprocessing
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -65,7 +69,9 @@ main()
 
 
 def measure():
-    with tempfile.TemporaryDirectory() as folder:
+    spawn = multiprocessing.get_context("spawn")
+    fresh = ProcessPoolExecutor(1, spawn, max_tasks_per_child=1)
+    with tempfile.TemporaryDirectory() as folder, fresh:
         sources = {"MiniLM": models.minilm(), "32 layers": models.transformer(Path(folder), 32)}
         files = {name: _saved(source, Path(folder), name) for name, source in sources.items()}
         times = medians(
@@ -75,7 +81,7 @@ def measure():
         name = "start to a usable window, over an empty PySide6 and pyqtgraph window"
         yield Figure(name, times["ours"] / times["empty"], 1.5, detail)
         for name, file in files.items():
-            stalls = sorted(_longest_stall(file) * 1000 for _ in range(3))
+            stalls = sorted(stall * 1000 for stall in fresh.map(_longest_stall, [file] * 3))
             detail = f"median of 3; worst {stalls[-1]:.0f} ms"
             yield Figure(f"{name}: longest stall of the UI thread", stalls[1], None, detail, " ms")
 
@@ -94,13 +100,14 @@ def _start(program, *arguments):
 
 
 def _longest_stall(file):
-    application = QApplication.instance() or QApplication([])
+    application = QApplication([])
     application.setStyle("Fusion")
     theme.apply("light")
     with Worker(warm=True) as worker:
         window = Window(worker, Settings())
         window.resize(1366, 768)
         window.show()
+        gc.freeze()
         workspace, loop, ticks = window.workspace, QEventLoop(), []
         window.reveal("Sequential")
         QTimer.singleShot(300, loop.quit)

@@ -1,5 +1,6 @@
 """Starts the window."""
 
+import gc
 import logging
 import os
 import signal
@@ -45,4 +46,6 @@ def launch(file: Path | None) -> int:
         window.show()
         if file:
             window.workspace.open_requested.emit(file)
+        # What lives as long as the window need not be walked by every collection, which stalls it.
+        gc.freeze()
         return application.exec()

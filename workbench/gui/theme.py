@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from workbench.gui import glyphs
 from workbench.storage import places
 from workbench.storage.settings import Appearance
 
@@ -93,12 +94,9 @@ def colour(name: str) -> QColor:
 @cache
 def icon(name: str, tone: str = "muted") -> QIcon:
     """A Material Design icon by its name, such as `play`."""
-    import qtawesome
-
     faded = QColor(_ICON_COLOURS["muted"])
     faded.setAlphaF(0.35)
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=_ICON_COLOURS[tone], color_disabled=faded)
-    return made
+    return glyphs.icon(name, QColor(_ICON_COLOURS[tone]), faded)
 
 
 def logo() -> QIcon:

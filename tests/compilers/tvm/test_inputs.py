@@ -10,8 +10,8 @@ import tvm
 import tvm_ffi
 
 from tests import models
-from workbench.compilers.tvm.export import loading as script_input
-from workbench.compilers.tvm.inputs import reading as inputs
+from workbench.compilers.tvm.export import loading
+from workbench.compilers.tvm.inputs import reading
 from workbench.model.errors import UserError
 from workbench.model.project import Input
 from workbench.storage import parse_cache, places
@@ -24,7 +24,7 @@ NEG = (DATA / "bare-prim-func.py").read_text()
 
 
 def load(text, **fields):
-    return inputs.load(Input(text=textwrap.dedent(text), **fields))
+    return reading.load(Input(text=textwrap.dedent(text), **fields))
 
 
 def refusal(text, **fields):
@@ -44,18 +44,18 @@ def labels(steps):
 @pytest.mark.parametrize("name", LOADING)
 def test_it_loads_alike_however_it_was_saved_and_exports(name, tmp_path):
     original = (DATA / name).read_bytes()
-    module, loaded = inputs.load(Input(str(DATA / name)))
+    module, loaded = reading.load(Input(str(DATA / name)))
     assert loaded.functions == len(module.functions) > 0
     assert (DATA / name).read_bytes() == original
 
     variant = tmp_path / "données" / name.upper()
     variant.parent.mkdir()
     variant.write_bytes(b"\xef\xbb\xbf\r\n" + original.replace(b"\n", b"\r\n") + b"\r\n\r\n")
-    assert same(inputs.load(Input(str(variant)))[0], module)
+    assert same(reading.load(Input(str(variant)))[0], module)
     assert same(load(original.decode())[0], module)
 
     program = tmp_path / "exported.py"
-    loader = script_input.loader(Input(str(variant)), module)
+    loader = loading.loader(Input(str(variant)), module)
     program.write_text(f"import tvm\nfrom pathlib import Path\n{loader}", encoding="utf-8")
     assert same(runpy.run_path(program)["load"](), module)
 
@@ -64,7 +64,7 @@ def test_it_loads_alike_however_it_was_saved_and_exports(name, tmp_path):
     "name", [n for n in LOADING if n.startswith(("whole", "script", "imports", "indent", "mark"))]
 )
 def test_the_input_is_the_module_before_any_pass(name):
-    assert same(inputs.load(Input(str(DATA / name)))[0], tvm.script.from_source(EXP))
+    assert same(reading.load(Input(str(DATA / name)))[0], tvm.script.from_source(EXP))
 
 
 @pytest.mark.parametrize("name", WITHOUT_CONSTANTS)
@@ -123,7 +123,7 @@ def test_passes_are_not_run_and_their_results_are_not_written(tmp_path):
         mod = relax.transform.FuseOps()(mod)
         open("out.py", "w").write(mod.script())
     """)
-    loaded = inputs.load(models.written(tmp_path, text))[1]
+    loaded = reading.load(models.written(tmp_path, text))[1]
     assert labels(loaded.pipeline) == ["Normalize", "FuseOps"]
     assert [(note.level, "fatal" in note.text) for note in loaded.notes] == [("warning", True)]
     assert (tmp_path / "out.py").read_text() == "yesterday's result"
@@ -183,7 +183,7 @@ def test_a_script_gives_what_python_would(kind, tmp_path):
     )
     source = models.written(tmp_path, imports + textwrap.dedent(BUILT[kind]))
     expected = runpy.run_path(source.path)["mod"]
-    assert same(inputs.load(source)[0], expected)
+    assert same(reading.load(source)[0], expected)
     assert same(load(BUILT[kind])[0], expected)
 
 
@@ -210,7 +210,7 @@ def test_neighbours_and_registrations_survive_a_reload(tmp_path):
     source = models.written(tmp_path, text + NEG.replace("(4,)", "(N,)"))
     for size in (5, 6):
         (tmp_path / "sizes.py").write_text(f"N = {size}")
-        module, loaded = inputs.load(source)
+        module, loaded = reading.load(source)
         assert f"Buffer(({size},)" in module.script()
     assert loaded.reads == (str(tmp_path / "sizes.py"),)
 
@@ -294,5 +294,5 @@ def test_the_cache_keeps_to_its_size(parses, monkeypatch):
 def test_a_slow_parse_reports_its_line(monkeypatch):
     monkeypatch.setattr("workbench.compilers.tvm.sources.parsing._REPORT_SECONDS", -1)
     reports = []
-    inputs.load(Input(text=NEG), lambda *report: reports.append(report))
+    reading.load(Input(text=NEG), lambda *report: reports.append(report))
     assert ("Parsing neg", 6, 6) in reports

@@ -9,9 +9,8 @@ import tvm
 from onnx import TensorProto, helper, numpy_helper
 
 from tests import plain
-from workbench.compilers.tvm.export import loading as script_input
-from workbench.compilers.tvm.inputs import reading as inputs
-from workbench.compilers.tvm.inputs import torch_exports
+from workbench.compilers.tvm.export import loading
+from workbench.compilers.tvm.inputs import reading, torch_exports
 from workbench.model.errors import UserError
 from workbench.model.project import Input, Project
 from workbench.protocol.runs import ListModelInputs, WriteScript
@@ -51,12 +50,12 @@ def exported(worker, tmp_path):
 def test_external_weights_and_symbolic_sizes(tmp_path, worker, exported):
     source, x = Input(onnx_file(tmp_path)), np.ones((5, 4), "float32")
     assert [i.shape for i in worker.submit(ListModelInputs(source)).result()] == [("batch", 4)]
-    module, loaded = inputs.load(source)
+    module, loaded = reading.load(source)
     assert "x[batch, 4]" in loaded.notes[0].text and loaded.reads == (str(tmp_path / "w.bin"),)
     np.testing.assert_allclose(result_of(module, x).numpy(), x @ WEIGHT)
 
     fixed = Input(source.path, {"x": (5, 4)})
-    module, loaded = inputs.load(fixed)
+    module, loaded = reading.load(fixed)
     assert "Tensor((5, 3)" in module.script() and not loaded.notes
     assert plain.same(exported(fixed), module)
 
@@ -74,7 +73,7 @@ def test_missing_weights_are_named(tmp_path):
     path = onnx_file(tmp_path)
     (tmp_path / "w.bin").unlink()
     with pytest.raises(UserError, match=r"w\.bin, which is not there"):
-        inputs.load(Input(path))
+        reading.load(Input(path))
 
 
 def test_unsupported_ops_are_named_even_inside_a_branch(tmp_path):
@@ -85,12 +84,12 @@ def test_unsupported_ops_are_named_even_inside_a_branch(tmp_path):
         helper.make_node("If", ["c"], ["y"], then_branch=branch, else_branch=branch),
     )
     with pytest.raises(UserError, match=r"does not support: Det, com\.example\.Magic"):
-        inputs.load(Input(path))
+        reading.load(Input(path))
 
 
 def test_the_node_that_fails_is_named(tmp_path):
     with pytest.raises(UserError, match="at the MatMul node dense"):
-        inputs.load(Input(onnx_file(tmp_path, weight=WEIGHT.T.copy())))
+        reading.load(Input(onnx_file(tmp_path, weight=WEIGHT.T.copy())))
 
 
 def test_a_pytorch_export(tmp_path):
@@ -99,12 +98,12 @@ def test_a_pytorch_export(tmp_path):
     torch.export.save(torch.export.export(net, (x,)), tmp_path / "net.pt2")
     source = Input(str((tmp_path / "net.pt2").rename(tmp_path / "NET.PT2")))
     assert source.is_code, "its weights may be pickled"
-    module = inputs.load(source)[0]
+    module = reading.load(source)[0]
     expected = net(x).detach().numpy()
     np.testing.assert_allclose(result_of(module, x.numpy())[0].numpy(), expected, atol=1e-6)
 
     program = {"Path": type(tmp_path)}
-    exec(script_input.loader(source, module), program)
+    exec(loading.loader(source, module), program)
     assert plain.same(program["load"](), module)
 
 
@@ -112,4 +111,4 @@ def test_without_pytorch_it_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setattr(torch_exports, "find_spec", lambda name: None)
     (tmp_path / "net.pt2").touch()
     with pytest.raises(UserError, match=r"pass-workbench\[torch\]"):
-        inputs.load(Input(str(tmp_path / "net.pt2")))
+        reading.load(Input(str(tmp_path / "net.pt2")))

@@ -10,7 +10,7 @@ import tvm_ffi
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.compilers.tvm.inputs import reading as inputs
+from workbench.compilers.tvm.inputs import reading
 from workbench.compilers.tvm.sources import spellings
 from workbench.compilers.tvm.sources.upgrades import upgraded
 from workbench.model.project import Input
@@ -76,7 +76,7 @@ def as_module(parsed):
 @pytest.mark.parametrize("marked", [BLOCKS, LOWERED, RELAX], ids=["blocks", "lowered", "relax"])
 def test_old_text_gives_the_module_of_the_new(marked):
     old, new = sides(marked)
-    module, loaded = inputs.load(Input(text=HEADER + old))
+    module, loaded = reading.load(Input(text=HEADER + old))
     tvm.ir.assert_structural_equal(module, as_module(tvm.script.from_source(new)), True)
     noted = {line for note in loaded.notes for line in note.lines}
     lines = (HEADER + marked).split("\n")
@@ -117,7 +117,7 @@ def test_an_old_script_runs_and_offers_todays_passes():
             mod = tvm.tir.transform.DefaultGPUSchedule()(mod)
             mod = dl.ApplyDefaultSchedule(dl.gpu.Fallback())(mod)
     """
-    loaded = inputs.load(Input(text=textwrap.dedent(text)))[1]
+    loaded = reading.load(Input(text=textwrap.dedent(text)))[1]
     assert [step.id for step in loaded.pipeline] == [
         "tirx.transform.StmtSimplify",
         "s_tir.transform.DefaultGPUSchedule",
@@ -168,5 +168,5 @@ def test_constants_saved_by_an_older_tvm_are_read(layout):
     }[layout]
     text = f'metadata = tvm.ir.load_json("""{json.dumps(saved, indent=2)}""")\n'
     text += f"@R.function\ndef main():\n    return metadata[{key!r}][0]\n"
-    result = inputs.load(Input(text=text))[0]["main"].body.body
+    result = reading.load(Input(text=text))[0]["main"].body.body
     assert tvm_ffi.structural_equal(result, tvm.relax.const(values))

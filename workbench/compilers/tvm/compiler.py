@@ -27,7 +27,7 @@ from workbench.compilers.tvm import (
     presets,
 )
 from workbench.compilers.tvm.export import script
-from workbench.compilers.tvm.inputs import reading as inputs
+from workbench.compilers.tvm.inputs import reading
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
 from workbench.compilers.tvm.verifier import verify
@@ -74,10 +74,10 @@ class Tvm(Compiler):
         return plugins.hooks_of(instrument)
 
     def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
-        return inputs.model_inputs(source)
+        return reading.model_inputs(source)
 
     def load(self, source: Input, report: Report) -> tuple[Module, Loaded]:
-        return inputs.load(source, report)
+        return reading.load(source, report)
 
     def preset(self, name: str, module: Module | None, context: Context) -> Steps:
         return presets.expand(name, module, context)

@@ -7,7 +7,7 @@ from typing import Any
 import tvm
 import tvm_ffi
 
-from workbench.compilers.tvm.inputs import reading as inputs
+from workbench.compilers.tvm.inputs import reading
 from workbench.model.project import Input
 
 MAX_PRINTED_LINES = 2000
@@ -17,7 +17,7 @@ MAX_PRINTED_LINES = 2000
 def loader(source: Input, module: Any) -> str:
     """Model files are read where they are. Text is embedded, as the module that it gave."""
     path = source.path
-    match inputs.kind_of(source):
+    match reading.kind_of(source):
         case "json":
             return _load(
                 f'mod = tvm.ir.load_json(Path({path!r}).read_text(encoding="utf-8-sig"))',

@@ -16,7 +16,7 @@ from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model import wording
 from workbench.model.ir import Function
 
-AT_ONCE = 250_000
+AT_ONCE = 70_000
 """More characters than this are compared in another process, since rapidfuzz holds the GIL."""
 
 
