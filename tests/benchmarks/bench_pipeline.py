@@ -35,7 +35,7 @@ from workbench.protocol.runs import ExpandPreset
 from workbench.runner.engine import Engine
 from workbench.runner.worker import Worker
 
-ROUNDS = 11
+ROUNDS = 21
 DUMP_ROUNDS = 3
 
 

@@ -9,6 +9,7 @@ The script imports TVM when and from where it likes. The tap goes in when that i
 
 import atexit
 import builtins
+import gc
 import importlib.util
 import os
 import sys
@@ -66,6 +67,8 @@ class _Recording:
     def tap(self) -> None:
         if os.getpid() != self._pid:
             return
+        # Our allocations bring on full collections. Spare those the compiler's many objects.
+        gc.freeze()
         try:
             from workbench.compilers.tvm.recording.tap import Tap
 
@@ -82,6 +85,7 @@ class _Recording:
         self._ending = self._tap.blame(ending(error)) if self._tap else ending(error)
 
     def close(self) -> None:
+        gc.unfreeze()
         if self._tap:
             self._tap.close(self._ending)
         elif os.getpid() == self._pid:
