@@ -80,8 +80,11 @@ def minilm():
     return Input(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), MINILM_SHAPES)
 
 
-def transformer_module(layers, tokens=16, width=64, heads=4):
-    """An encoder with seeded constant weights, and 29 bindings a layer."""
+def transformer_module(layers, tokens=16, width=64, heads=4, masked=False):
+    """An encoder with seeded constant weights, and 29 bindings a layer.
+
+    With `masked`, as in BERT, a second input is added to the attention scores of every layer.
+    """
     import numpy as np
     from tvm import relax
     from tvm.relax import op
@@ -104,12 +107,14 @@ def transformer_module(layers, tokens=16, width=64, heads=4):
         return emit(op.nn.layer_norm(emit(op.add(x, y)), weight(width), weight(width), -1))
 
     x = relax.Var("x", relax.TensorType((1, tokens, width), "float32"))
-    with builder.function("main", [x]):
+    mask = relax.Var("mask", relax.TensorType((1, 1, 1, tokens), "float32"))
+    with builder.function("main", [x, mask] if masked else [x]):
         with builder.dataflow():
             for _ in range(layers):
                 q, k, v = split(x, (0, 2, 1, 3)), split(x, (0, 2, 3, 1)), split(x, (0, 2, 1, 3))
                 scores = emit(op.matmul(q, k))
                 scores = emit(op.multiply(scores, relax.const((width // heads) ** -0.5)))
+                scores = emit(op.add(scores, mask)) if masked else scores
                 mixed = emit(op.matmul(emit(op.nn.softmax(scores)), v))
                 mixed = emit(op.permute_dims(mixed, (0, 2, 1, 3)))
                 mixed = emit(op.reshape(mixed, (1, tokens, width)))

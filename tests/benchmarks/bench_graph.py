@@ -1,9 +1,11 @@
 """Layout and painting of large graphs.
 
 The graphs are `main` of the seeded transformer, as TVM prints it, with every constant drawn and
-nothing folded. A layout is timed from boxes and edges to places and routes. The baseline is one
-call of dot on the same boxes and edges, with the same settings, in a process that is stopped at
-60 s. Crossings are counted between the routes of edges that have no box in common.
+nothing folded. As in MiniLM, an attention mask feeds every layer, which is what makes dot slow;
+the ratio without a mask is given too. A layout is timed from boxes and edges to places and routes.
+The baseline is one call of dot on the same boxes and edges, with the same settings, in a process
+that is stopped at 60 s. Crossings are counted between the routes of edges that have no box in
+common.
 
 A transformer's pieces repeat, and each distinct one is laid out once. So each ratio is also given
 for boxes of random widths, where none repeats, and for all the work of a drawing. The graph
@@ -16,7 +18,6 @@ full view is a sliver, so the frame is also timed on the spiral layout, which fi
 
 import multiprocessing
 import random
-import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -38,7 +39,7 @@ from workbench.runner.task import Interrupted
 
 ROUNDS = 5
 DOT_LIMIT = 60.0
-LAYERS = {500: 11, 2_000: 44, 20_000: 435}
+LAYERS = {500: 11, 2_000: 43, 20_000: 426}
 EVERYTHING = Options(plumbing=True, all_closed=False)
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -59,14 +60,17 @@ def measure():
 
 
 def _transformers():
-    return {n: graphs.printed(models.transformer_module(k, 4, 8, 2)) for n, k in LAYERS.items()}
+    def printed(layers, masked=True):
+        return graphs.printed(models.transformer_module(layers, 4, 8, 2, masked))
+
+    return {n: printed(k) for n, k in LAYERS.items()} | {"maskless": printed(LAYERS[2_000], False)}
 
 
 def _layout_figures(modules):
     drawings = {n: draw(None, module, "main", EVERYTHING) for n, module in modules.items()}
     shapes = {size: _boxes_and_edges(drawing) for size, drawing in drawings.items()}
-    small, middle, large = (f"{len(drawing.boxes):,} nodes" for drawing in drawings.values())
-    contestants = {}
+    small, middle, large = (f"{len(shapes[size][0]):,} nodes" for size in LAYERS)
+    contestants = {"maskless": partial(_in_pieces, *shapes["maskless"])}
     for size in (2_000, 20_000):
         sizes, edges = shapes[size]
         widths = random.Random(size)
@@ -78,11 +82,12 @@ def _layout_figures(modules):
 
     with SPAWN.Pool(1) as pool:
         theirs = graphs.crossings(pool.apply(_whole_dot, shapes[500])[1], shapes[500][1])
+        times["maskless dot"] = pool.apply(_whole_dot, shapes["maskless"])[0]
         times["dot"] = DOT_LIMIT
         with suppress(multiprocessing.TimeoutError):
-            asked = (pool.apply_async(_whole_dot, shapes[2_000]) for _ in range(3))
-            times["dot"] = statistics.median(answer.get(DOT_LIMIT)[0] for answer in asked)
-    own = graphs.crossings(graphs.routes_of(drawings[500]), shapes[500][1])
+            times["dot"] = pool.apply_async(_whole_dot, shapes[2_000]).get(DOT_LIMIT)[0]
+    drawn = [(link.source, link.target) for link in drawings[500].links]
+    own = graphs.crossings(graphs.routes_of(drawings[500]), drawn)
 
     def ratio(name, ours, baseline, at_most=None):
         detail = _both(times[ours], times[baseline])
@@ -92,6 +97,7 @@ def _layout_figures(modules):
         ratio(f"layout of {middle} over whole-graph dot", ("layout", 2_000), "dot", 0.05),
         ratio("  with no two pieces alike", ("unlike", 2_000), "dot"),
         ratio("  with networkx, folds and labels", ("drawing", 2_000), "dot"),
+        ratio("  with no attention mask, where dot is quick", "maskless", "maskless dot"),
         Figure(f"crossings at {small} over dot's", own / theirs, 1.2, f"{own} / {theirs}"),
         ratio(f"layout of {large} over {middle}", ("layout", 20_000), ("layout", 2_000), 12),
         ratio("  with no two pieces alike", ("unlike", 20_000), ("unlike", 2_000)),
@@ -107,7 +113,11 @@ def _in_pieces(sizes, edges):
 
 
 def _boxes_and_edges(drawing):
-    return [box.size for box in drawing.boxes], [(k.source, k.target) for k in drawing.links]
+    """The graph before layout, in which each stub is the box that it stands for."""
+    boxes = [box for box in drawing.boxes if box.kind != "stub"]
+    numbers = {box.ref: number for number, box in enumerate(boxes)}
+    ends = [numbers[box.ref] for box in drawing.boxes]
+    return [box.size for box in boxes], [(ends[k.source], ends[k.target]) for k in drawing.links]
 
 
 def _whole_dot(sizes, edges):
