@@ -3,6 +3,8 @@
 Bare TVM runs `relax.get_default_pipeline` in a process of its own that holds the parsed module,
 as the worker does. The workbench is timed in the application, from asking for the run to having
 all its spans. The contestants take turns after one warm-up round, and medians are compared.
+On a shared machine that ratio is noisy, so each run is also compared with the time inside its own
+passes. That is steady, but misses whatever slows the passes themselves.
 
 Between rounds each run is written out, as the window does in idle time, and the worker then lets
 go of it. Runs that follow each other with no pause are slower, because they share the heap; that
@@ -17,7 +19,9 @@ until the IR before and after that step is in the application. The full run is t
 """
 
 import multiprocessing
+import os
 import re
+import statistics
 import sys
 import tempfile
 import time
@@ -35,7 +39,7 @@ from workbench.protocol.runs import ExpandPreset
 from workbench.runner.engine import Engine
 from workbench.runner.worker import Worker
 
-ROUNDS = 21
+ROUNDS = 31
 DUMP_ROUNDS = 3
 
 
@@ -47,10 +51,10 @@ def measure():
 
 def _compare(name, source):
     spawn = multiprocessing.get_context("spawn")
-    with Worker() as worker, ProcessPoolExecutor(1, spawn) as plain:
+    with Worker() as worker, ProcessPoolExecutor(1, spawn, _silence) as plain:
         engine = Engine(worker)
         pipeline = worker.submit(ExpandPreset(Project(source), "default")).result()
-        project = Project(source, pipeline)
+        project, overheads = Project(source, pipeline), []
 
         def bare(dump=False):
             return plain.submit(_bare, source, dump).result()
@@ -59,6 +63,7 @@ def _compare(name, source):
             began = time.perf_counter()
             run = _finished(engine, project)
             seconds = time.perf_counter() - began
+            overheads.append(seconds / sum(span.seconds for span in run.spans if not span.depth))
             engine.printed(run).result()
             return seconds
 
@@ -66,6 +71,7 @@ def _compare(name, source):
         medians(contestants, 1)
         times = medians(contestants, ROUNDS)
         yield _ratio(f"{name}: timeline and snapshots over bare TVM", times, "full", "bare", 1.10)
+        yield Figure(f"{name}: a run over the time in its passes", statistics.median(overheads))
 
         times = medians({"bare": bare, "full": lambda: _finished(engine, project)}, 9)
         yield _ratio(f"{name}: the same with no pause between runs", times, "full", "bare")
@@ -115,6 +121,11 @@ def _edit(worker, project):
 
 def _peak(pid):
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def _silence():
+    """TVM warns of MiniLM's `take` in every round."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _bare(source, dump):

@@ -171,9 +171,11 @@ class Tvm(Compiler):
         return module.clone()
 
     def equal(self, a: Module, b: Module) -> bool:
+        # TVM walks a function even to compare it with itself, and a pass leaves most alone.
+        if a.functions.same_as(b.functions):
+            return _equal([a.attrs, a.global_infos], [b.attrs, b.global_infos])
         if len(a.functions) <= 1:
             return _equal(a, b)
-        # TVM walks a function even to compare it with itself, and a pass leaves most alone.
         ours, theirs = dict(a.functions.items()), dict(b.functions.items())
         if ours.keys() != theirs.keys():
             return len(ours) == len(theirs) and _equal(a, b)
