@@ -1,10 +1,12 @@
 """`make bench`, or `make bench ONLY="pipeline window"`. Exits with 1 if a figure misses."""
 
+import compileall
 import importlib
 import os
 import sys
 import tempfile
 
+import workbench
 from workbench.members import names_in
 
 
@@ -12,6 +14,8 @@ def main():
     topics = [n.removeprefix("bench_") for n in names_in(__package__) if n.startswith("bench_")]
     if unknown := set(sys.argv[1:]) - set(topics):
         sys.exit(f"No benchmark is called {', '.join(unknown)}. There are {', '.join(topics)}.")
+    # As an installation does. The baselines' packages have their bytecode too.
+    compileall.compile_dir(workbench.__path__[0], quiet=1)
     missed = 0
     for topic in sys.argv[1:] or topics:
         print(f"\n{topic}", flush=True)
@@ -19,9 +23,8 @@ def main():
             limit = "" if figure.at_most is None else f"<= {figure.at_most:g}"
             verdict = "" if figure.at_most is None else "ok" if figure.holds else "MISSED"
             value = f"{figure.value:.3g}{figure.unit}"
-            print(
-                f"  {value:>9} {limit:8} {verdict:6} {figure.name}  [{figure.detail}]", flush=True
-            )
+            detail = figure.detail and f"  [{figure.detail}]"
+            print(f"  {value:>9} {limit:8} {verdict:6} {figure.name}{detail}", flush=True)
             missed += not figure.holds
     return bool(missed)
 

@@ -4,11 +4,9 @@ The script loads MiniLM or the 32-layer transformer, and runs `relax.get_default
 PassContext. Each contestant is a whole fresh process, timed from its start to its exit, so the
 recorder pays for the `workbench` command and for its own imports. Both pay for importing TVM and
 loading the model, which pulls that ratio towards 1; so the script also times its pipeline alone.
-The contestants take turns after one warm-up round, which also compiles Python's bytecode, as an
-installation does. Medians are compared.
+The contestants take turns after one warm-up round, and medians are compared.
 """
 
-import os
 import statistics
 import subprocess
 import sys
@@ -52,10 +50,9 @@ def _compare(name, source, folder):
     script, output = folder / "build.py", folder / "build.pwbrun"
     script.write_text(SCRIPT.format(shapes={k: list(v) for k, v in source.shapes.items()}))
     inside = defaultdict(list)
-    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "pyc")}
 
     def python(contestant, *words):
-        printed = subprocess.check_output([sys.executable, *words], env=env, stderr=subprocess.PIPE)
+        printed = subprocess.check_output([sys.executable, *words], stderr=subprocess.PIPE)
         inside[contestant].append(float(printed))
 
     def dumped():
