@@ -18,8 +18,8 @@ from msgspec.structs import replace
 from workbench.compilers import slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import explain
-from workbench.compilers.neighbours import imported_beside, named_beside, syntax_of
-from workbench.compilers.user_frames import places, user_frames
+from workbench.compilers.user_code.neighbours import imported_beside, named_beside, syntax_of
+from workbench.compilers.user_code.user_frames import places, user_frames
 from workbench.model.catalogue import NO_PLUGINS, Plugin
 from workbench.protocol.link import Link, Restart
 from workbench.protocol.messages import Importing, Progress

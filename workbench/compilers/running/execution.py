@@ -10,7 +10,7 @@ from workbench.compilers.interface import HOOKS, Compiler, Hooks, explain
 from workbench.compilers.running.instruments import BUILT_IN
 from workbench.compilers.running.plan import plan
 from workbench.compilers.running.recorder import Listener, Recorder, Recording
-from workbench.compilers.user_frames import places
+from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError

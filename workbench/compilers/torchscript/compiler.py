@@ -19,7 +19,7 @@ from workbench.compilers.running import instruments
 from workbench.compilers.torchscript import discovery, inputs, plugins, presets, script, scripted
 from workbench.compilers.torchscript.evaluation import TorchEvaluation
 from workbench.compilers.torchscript.printing import Printer, nodes_of
-from workbench.compilers.user_frames import places
+from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError

@@ -9,13 +9,13 @@ from typing import Any
 
 import torch
 
-from workbench.compilers import snippets
 from workbench.compilers.interface import explain
-from workbench.compilers.main_script import MainScript
 from workbench.compilers.torchscript import printed_graphs, python_files
 from workbench.compilers.torchscript.arguments import arguments_of
 from workbench.compilers.torchscript.python_files import Found
 from workbench.compilers.torchscript.scripted import Scripted, scripted
+from workbench.compilers.user_code import snippets
+from workbench.compilers.user_code.main_script import MainScript
 from workbench.model.errors import UserError
 from workbench.model.ir import ANY_RANK, Loaded, ModelInput, Note
 from workbench.model.project import Input

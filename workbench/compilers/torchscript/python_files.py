@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import torch
 
 from workbench.compilers.interface import explain
-from workbench.compilers.main_script import MainScript
-from workbench.compilers.user_frames import user_frames
+from workbench.compilers.user_code.main_script import MainScript
+from workbench.compilers.user_code.user_frames import user_frames
 from workbench.model.errors import UserError, missing_package, suggest
 
 EXAMPLES = "example_inputs"

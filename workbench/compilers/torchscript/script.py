@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from workbench import jit
-from workbench.compilers import slots, snippets
+from workbench.compilers import slots
 from workbench.compilers.checks import reproducer
 from workbench.compilers.export import plugins as script_plugins
 from workbench.compilers.export.plugins import quoted
@@ -25,6 +25,7 @@ from workbench.compilers.torchscript import (
     scripted,
 )
 from workbench.compilers.torchscript.scripted import Argument, Scripted
+from workbench.compilers.user_code import snippets
 from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call

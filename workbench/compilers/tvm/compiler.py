@@ -31,7 +31,7 @@ from workbench.compilers.tvm.inputs import reading
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
 from workbench.compilers.tvm.verifier import verify
-from workbench.compilers.user_frames import places
+from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError

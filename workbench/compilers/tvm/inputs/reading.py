@@ -7,11 +7,11 @@ from typing import Any, Literal
 import tvm
 from msgspec.structs import replace
 
-from workbench.compilers import snippets
 from workbench.compilers.interface import Report, explain
 from workbench.compilers.tvm import blueprints
 from workbench.compilers.tvm.inputs import onnx_models, torch_exports
 from workbench.compilers.tvm.sources import scripts
+from workbench.compilers.user_code import snippets
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded, ModelInput
 from workbench.model.project import Input

@@ -16,7 +16,7 @@ from tvm.s_tir import schedule
 from workbench.compilers.interface import explain
 from workbench.compilers.tvm.schedules import native
 from workbench.compilers.tvm.schedules.plain_steps import part_of
-from workbench.compilers.user_frames import places
+from workbench.compilers.user_code.user_frames import places
 from workbench.model.errors import UserError
 from workbench.model.traces import checks, kinds
 from workbench.model.traces.checks import Fault

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from workbench.compilers import snippets
 from workbench.compilers.tvm.sources import constants, upgrades
 from workbench.compilers.tvm.sources.draft import Draft, Edit, end_of, keyword, replacing, tail
+from workbench.compilers.user_code import snippets
 from workbench.model.expressions import dotted
 from workbench.model.ir import Note
 

@@ -17,11 +17,11 @@ from tvm.script.parser.core.utils import inspect_function_capture
 
 from workbench import __version__
 from workbench.compilers.interface import Report, explain
-from workbench.compilers.main_script import MainScript
 from workbench.compilers.tvm.sources import frames, parsing
 from workbench.compilers.tvm.sources.draft import MAX_NESTING, PREDEFINED
 from workbench.compilers.tvm.sources.program import DEFINE, Program, prepare
 from workbench.compilers.tvm.sources.rehearsal import Enough, Rehearsal
+from workbench.compilers.user_code.main_script import MainScript
 from workbench.model.errors import UserError, suggest
 from workbench.model.ir import Loaded, Note
 from workbench.model.project import Input

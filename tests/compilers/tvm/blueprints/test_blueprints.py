@@ -97,7 +97,7 @@ def test_a_shape_may_stand_in_brackets(shape):
 
 
 def test_a_stored_blueprint_of_version_1_builds():
-    stored = project_file.load(Path(__file__).parents[2] / "data" / "project-blueprint-v1.pwb")
+    stored = project_file.load(Path(__file__).parents[3] / "data" / "project-blueprint-v1.pwb")
     assert plain.same(blueprints.load(stored.input.blueprint), blueprints.load(MATMUL))
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.compilers.snippets import code_in
+from workbench.compilers.user_code.snippets import code_in
 
 CODE = "@decorated\nclass A:\n    def f(x):\n        return x"
 

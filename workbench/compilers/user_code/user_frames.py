@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 
 _LIBRARIES = {"tvm", "tvm_ffi", "torch", "numpy", "onnx"}
-_OURS = Path(__file__).parents[1]
+_OURS = Path(__file__).parents[2]
 _SHOWN = 4
 
 

@@ -16,7 +16,7 @@ from workbench.model.errors import UserError
 from workbench.model.project import Input
 from workbench.storage import parse_cache, places
 
-DATA = Path(__file__).parents[2] / "data" / "inputs"
+DATA = Path(__file__).parents[3] / "data" / "inputs"
 WITHOUT_CONSTANTS = ["metadata-omitted.py", "old-metadata-key.py"]
 LOADING = sorted({f.name for f in DATA.iterdir()} - {*WITHOUT_CONSTANTS, "two-modules.py"})
 EXP = (DATA / "printed.py").read_text()

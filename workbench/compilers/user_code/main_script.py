@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from unittest.mock import patch
 
-from workbench.compilers.neighbours import imported_beside
+from workbench.compilers.user_code.neighbours import imported_beside
 
 
 class MainScript:
