@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from workbench.compilers import slots
 from workbench.compilers.signatures import doc_of, parameters_of
 from workbench.model.catalogue import Catalogue, Entry, Plugin
 
@@ -39,7 +40,7 @@ class Additions:
     docs: dict[str, str] = field(default_factory=dict)
 
 
-class Ready:
+class _Ready:
     """The factory of a pass that is already built, as a decorated function is."""
 
     def __init__(self, made: Any) -> None:
@@ -62,7 +63,7 @@ def sort_out(
         if inspect.isclass(member):
             return member if issubclass(member, a_pass) else None
         if isinstance(member, a_pass):
-            return Ready(member)
+            return _Ready(member)
         is_factory = inspect.isfunction(member) and _gives_a_pass(member, a_pass, makers, ())
         return member if is_factory else None
 
@@ -83,9 +84,14 @@ def sort_out(
 
 
 def extended(
-    stock: Catalogue, additions: Additions, entry_for: Callable[[str, Callable[..., Any]], Entry]
+    stock: Catalogue,
+    additions: Additions,
+    entry_for: Callable[[str, Callable[..., Any]], Entry],
+    slot: Callable[[str], Any],
 ) -> Catalogue:
-    """The catalogue with the plugins' part. Once they name values, every pass can be used."""
+    """The catalogue with the plugins' part and the slots. Once plugins name values, every pass
+    can be used.
+    """
 
     def plugged(entry: Entry) -> Entry:
         return replace(entry, group="Plugins", doc=entry.doc or additions.docs.get(entry.id, ""))
@@ -93,14 +99,17 @@ def extended(
     def usable(entry: Entry) -> Entry:
         return replace(entry, unavailable=None) if additions.values else entry
 
-    passes = (plugged(entry_for(*item)) for item in additions.passes.items())
+    passes = (
+        replace(plugged(entry_for(key, factory)), is_object=isinstance(factory, _Ready))
+        for key, factory in additions.passes.items()
+    )
     instruments = (
         plugged(Entry(key, kind.__name__, 0, parameters_of(kind), doc=doc_of(kind)))
         for key, kind in additions.instruments.items()
     )
     return replace(
         stock,
-        passes=tuple(map(usable, (*passes, *stock.passes))),
+        passes=tuple(map(usable, (*passes, *stock.passes, *slots.entries(slot)))),
         instruments=(*stock.instruments, *instruments),
         values=(*stock.values, *additions.values),
         plugins=additions.plugins,

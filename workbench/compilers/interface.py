@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+from workbench.compilers import pass_infos
 from workbench.compilers.additions import Additions, Imported
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
@@ -31,6 +32,10 @@ class Built(NamedTuple):
 
     native: Any
     info: PassInfo
+
+    @classmethod
+    def of(cls, native: Any) -> "Built":
+        return cls(native, pass_infos.own(native))
 
 
 class Ability:

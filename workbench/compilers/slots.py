@@ -1,6 +1,10 @@
 """The two fusion slots as steps of a pipeline."""
 
+from collections.abc import Callable, Iterator
+from typing import Any
+
 from workbench import fusion
+from workbench.compilers import pass_infos
 from workbench.model.catalogue import Entry, label_of
 from workbench.model.pipeline import Call, Steps
 
@@ -16,10 +20,14 @@ They run as a Sequential, so opt_level and the disabled list apply to each."""
 Contents = dict[str, dict[int, object]]
 
 
-def entry(slot_id: str, names: tuple[str, ...]) -> Entry:
-    """`names` are those of the registered passes that are this compiler's."""
-    doc, label = _DOC.format(VARIABLES[slot_id]), label_of(slot_id)
-    return Entry(slot_id, label, group="Slots", doc=doc, inner=names, is_slot=True, holds=names)
+def entries(sequential_for: Callable[[str], Any]) -> Iterator[Entry]:
+    """`sequential_for` gives, for a slot's id, the registered passes that are one compiler's."""
+    for slot_id, variable in VARIABLES.items():
+        made = sequential_for(slot_id)
+        names = tuple(str(held.info.name) for held in made.passes)
+        doc, label = _DOC.format(variable), label_of(slot_id)
+        entry = Entry(slot_id, label, group="Slots", doc=doc, is_slot=True, holds=names)
+        yield pass_infos.completed(entry, made, type(made))
 
 
 def around(steps: Steps, first: str, last: str) -> Steps:

@@ -12,7 +12,7 @@ import torch
 from msgspec.structs import replace
 
 from workbench import jit
-from workbench.compilers import additions, signatures, slots
+from workbench.compilers import additions, pass_infos, signatures, slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import HOOKS, Built, Compiler, Hooks, Module, Report, explain
 from workbench.compilers.running import instruments
@@ -23,7 +23,6 @@ from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.gating import PassInfo
 from workbench.model.ir import Loaded, ModelInput, Packed
 from workbench.model.pipeline import Call, Sequential, Steps
 from workbench.model.pipeline_text import missing_arguments
@@ -61,8 +60,9 @@ class TorchScript(Compiler):
 
     def extend(self, imported: Sequence[Imported]) -> None:
         self.additions = plugins.sort_out(imported)
-        stock = replace(self._stock, passes=(*self._stock.passes, *plugins.slot_entries()))
-        self._catalogue = additions.extended(stock, self.additions, plugins.entry_for)
+        self._catalogue = additions.extended(
+            self._stock, self.additions, plugins.entry_for, plugins.slot
+        )
 
     def hooks_of(self, instrument: object) -> Hooks:
         return additions.own_hooks(instrument, jit.PassInstrument, HOOKS)
@@ -80,10 +80,9 @@ class TorchScript(Compiler):
 
     def build(self, step: Call, context: Context) -> Built:
         native = self._make(step, context)
-        for info in plugins.infos_of(native):
-            for name in info.required:
-                self._providers[name] = self._required(name, context)
-        return _built(native)
+        for name in pass_infos.needs(native, jit.Sequential):
+            self._providers[name] = self._required(name, context)
+        return Built.of(native)
 
     def _make(self, step: Call, context: Context) -> jit.Pass:
         entry = self._catalogue.find_pass(step.id)
@@ -114,7 +113,7 @@ class TorchScript(Compiler):
         required = [self._required(word, context) for word in step.required]
         self._providers |= {native.info.name: native for native in required}
         natives, names = [built.native for built in passes], [r.info.name for r in required]
-        return _built(jit.Sequential(natives, step.opt_level, step.name, names))
+        return Built.of(jit.Sequential(natives, step.opt_level, step.name, names))
 
     def evaluate(self, expression: str, context: Context) -> Any:
         values, catalogue = self.additions.values, self._catalogue
@@ -202,8 +201,3 @@ def _stock(binding: discovery.Binding, values: dict[str, Any]) -> jit.Pass:
     supplied = {name: getattr(scripted, constant) for name, constant in binding.supplied.items()}
     arguments = binding.arranged(values | supplied, ast.literal_eval)
     return scripted.Stock(binding.entry.name, *arguments)
-
-
-def _built(native: jit.Pass) -> Built:
-    info = native.info
-    return Built(native, PassInfo(info.name, info.opt_level, tuple(info.required)))

@@ -10,12 +10,11 @@ from typing import Any
 import numpy
 import tvm
 import tvm_ffi
-from msgspec.structs import replace
 from tvm import relax, s_tir, tirx
 
-from workbench.compilers import additions, signatures, slots
+from workbench.compilers import additions, pass_infos, signatures, slots
 from workbench.compilers.additions import Imported
-from workbench.compilers.interface import Built, Compiler, Hooks, Module, Report, explain
+from workbench.compilers.interface import HOOKS, Built, Compiler, Hooks, Module, Report, explain
 from workbench.compilers.running import instruments
 from workbench.compilers.tvm import (
     abilities,
@@ -35,7 +34,6 @@ from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.gating import PassInfo
 from workbench.model.ir import Loaded, ModelInput, Packed
 from workbench.model.pipeline import Call, Sequential, Steps
 from workbench.model.pipeline_text import missing_arguments
@@ -67,11 +65,12 @@ class Tvm(Compiler):
         if imported:
             error_names.learn()
         self.additions = plugins.sort_out(imported)
-        stock = replace(self._stock, passes=(*self._stock.passes, *plugins.slot_entries()))
-        self._catalogue = additions.extended(stock, self.additions, plugins.entry_for)
+        self._catalogue = additions.extended(
+            self._stock, self.additions, plugins.entry_for, plugins.slot
+        )
 
     def hooks_of(self, instrument: object) -> Hooks:
-        return plugins.hooks_of(instrument)
+        return additions.own_hooks(instrument, tvm.instrument.PassInstrument, HOOKS)
 
     def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
         return reading.model_inputs(source)
@@ -96,9 +95,9 @@ class Tvm(Compiler):
             raise UserError(f"TVM refuses its arguments. {cause}") from None
         if not isinstance(native, tvm.transform.Pass):
             raise UserError(f"it gives {type(native).__name__}, and not a pass.")
-        for name in discovery.needs(native):
+        for name in pass_infos.needs(native, tvm.transform.Sequential):
             self._provide(name, context)
-        return _built(native)
+        return Built.of(native)
 
     def _factory(self, entry_id: str) -> Callable[..., Any]:
         if entry_id in slots.SLOTS:
@@ -111,7 +110,7 @@ class Tvm(Compiler):
     def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built:
         required = [self._register(name, context) for name in step.required]
         natives = [built.native for built in passes]
-        return _built(tvm.transform.Sequential(natives, step.opt_level, step.name, required))
+        return Built.of(tvm.transform.Sequential(natives, step.opt_level, step.name, required))
 
     def _register(self, word: str, context: Context, name: str | None = None) -> str:
         """Put a required pass where Sequential will look for it, and give its name there."""
@@ -229,9 +228,3 @@ class Tvm(Compiler):
 
 def _equal(a: Any, b: Any) -> bool:
     return bool(tvm_ffi.structural_equal(a, b, map_free_vars=True))
-
-
-def _built(native: Any) -> Built:
-    info = native.info
-    required = tuple(map(str, info.required))
-    return Built(native, PassInfo(str(info.name), int(info.opt_level), required))

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,7 @@ import tvm
 from msgspec.structs import replace
 from tvm.ir.transform import Pass, PassContext, Sequential
 
-from workbench.compilers import signatures
+from workbench.compilers import pass_infos, signatures
 from workbench.model import expressions
 from workbench.model.catalogue import Entry, Kind, Option, Parameter, label_of
 
@@ -83,24 +83,7 @@ def entry_for(entry_id: str, factory: Callable[..., Any]) -> Entry:
         made = signatures.call(factory, {p.name: _probe(p) for p in parameters if p.required})
     except Exception:
         return entry
-    return with_info(entry, made)
-
-
-def with_info(entry: Entry, made: Any) -> Entry:
-    """The entry, with what only a built pass can tell."""
-    return replace(
-        entry,
-        name=str(made.info.name),
-        opt_level=int(made.info.opt_level),
-        requires=tuple(map(str, made.info.required)),
-        inner=tuple(str(child.info.name) for child in _within(made)),
-        needs=tuple(needs(made)),
-    )
-
-
-def needs(made: Any) -> list[str]:
-    """The names that a pass, or any that it holds, declares as required."""
-    return [str(name) for each in (made, *_within(made)) for name in each.info.required]
+    return pass_infos.completed(entry, made, Sequential)
 
 
 def options() -> tuple[Option, ...]:
@@ -149,12 +132,6 @@ def _probe(parameter: Parameter) -> Any:
     if parameter.annotation == "VDevice":
         return tvm.relax.VDevice("llvm")
     return _PROBES.get(parameter.annotation.partition("[")[0], lambda *_: None)
-
-
-def _within(made: Any) -> Iterator[Any]:
-    for child in made.passes if isinstance(made, Sequential) else ():
-        yield child
-        yield from _within(child)
 
 
 def _fields(key: str) -> tuple[Parameter, ...]:

@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 import tvm
 
+from workbench.compilers import pass_infos
 from workbench.compilers.tvm import discovery
 from workbench.model import expressions
 from workbench.model.errors import UserError
@@ -46,12 +47,10 @@ class Provenance:
         if made in self._calls:
             entry_id, arguments = self._calls[made]
             return Call(entry_id, {name: _spell(value) for name, value in arguments.items()})
-        info = made.info
+        info = pass_infos.own(made)
         if not isinstance(made, tvm.transform.Sequential):
             raise UserError(f"{info.name} is not a pass of the catalogue.")
-        steps = tuple(map(self.step, made.passes))
-        required = tuple(map(str, info.required))
-        return Sequential(str(info.name), int(info.opt_level), required, steps=steps)
+        return Sequential(*info, steps=tuple(map(self.step, made.passes)))
 
     def _noting(
         self, entry_id: str, factory: Any, make: Callable[..., Any], is_method: bool

@@ -6,6 +6,7 @@ from typing import Any
 import tvm
 from tvm.ir.transform import PassContext
 
+from workbench.compilers import pass_infos
 from workbench.compilers.running.plan import Expected
 from workbench.compilers.running.script_recorder import Described
 from workbench.compilers.tvm.provenance import Provenance
@@ -64,8 +65,8 @@ def _in_sequence(info: PassInfo, step: Step, own: Expected, context: Context) ->
 
 
 def _info(made: Any) -> PassInfo:
-    info = made.info
-    return PassInfo(str(info.name), max(int(info.opt_level), 0), tuple(map(str, info.required)))
+    info = pass_infos.own(made)
+    return info._replace(opt_level=max(info.opt_level, 0))
 
 
 def _settings(context: Any) -> Context:

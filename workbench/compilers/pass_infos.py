@@ -1,0 +1,41 @@
+"""What a built pass tells of itself. Every compiler's has TVM's shape: it has an `info`, and one
+of the compiler's class `sequential` has `passes` too.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.model.catalogue import Entry
+from workbench.model.gating import PassInfo
+
+
+def own(native: Any) -> PassInfo:
+    info = native.info
+    return PassInfo(str(info.name), int(info.opt_level), tuple(map(str, info.required)))
+
+
+def needs(native: Any, sequential: type) -> tuple[str, ...]:
+    """The names that a pass, or any that it holds, declares as required."""
+    infos = _nested(native, sequential)
+    return tuple(dict.fromkeys(name for info in infos for name in info.required))
+
+
+def completed(entry: Entry, native: Any, sequential: type) -> Entry:
+    """The entry, with what only a built pass can tell."""
+    info, *inner = _nested(native, sequential)
+    return replace(
+        entry,
+        name=info.name,
+        opt_level=info.opt_level,
+        requires=info.required,
+        inner=tuple(held.name for held in inner),
+        needs=needs(native, sequential),
+    )
+
+
+def _nested(native: Any, sequential: Any) -> Iterator[PassInfo]:
+    yield own(native)
+    for held in native.passes if isinstance(native, sequential) else ():
+        yield from _nested(held, sequential)
