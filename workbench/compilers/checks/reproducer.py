@@ -3,12 +3,9 @@
 The script checks results with a copy of the very code that the diagnosis used.
 """
 
-import ast
 import base64
-import inspect
 import textwrap
 import zlib
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,6 +13,7 @@ import numpy as np
 from workbench.compilers.abilities.evaluation import Arguments
 from workbench.compilers.checks import agreement
 from workbench.compilers.checks.checking import decoded
+from workbench.compilers.export.embedding import source_of
 from workbench.protocol.diagnosis import Script, WriteReproducer
 
 _MAX_LITERAL = 64
@@ -105,17 +103,6 @@ def write(
     comment = ["#!/usr/bin/env python3", "#", *(f"# {line}".rstrip() for line in printable), ""]
     sign = {"crash": _STARTED, "timeout": "Timeout ("}.get(kind, _REPRODUCED)
     return Script("\n".join([*comment, *parts, main]), sign)
-
-
-def source_of(module: ModuleType) -> str:
-    """One of our stand-alone modules, less its imports of others, which go ahead of it."""
-    text = inspect.getsource(module)
-    lines, (docstring, *body) = text.splitlines(True), ast.parse(text).body
-    for node in reversed(body):
-        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("workbench"):
-            del lines[node.lineno - 1 : node.end_lineno]
-    title = lines[0].strip('"\n').partition(". ")[0]
-    return f"\n# {title}\n" + "".join(lines[docstring.end_lineno :])
 
 
 def packed(data: bytes) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import ModuleType
 
 from workbench import fusion
+from workbench.compilers.export.embedding import quoted
 from workbench.model.catalogue import Catalogue, Plugin, label_of
 from workbench.storage import files
 
@@ -57,12 +58,6 @@ def reference(name: str, catalogue: Catalogue) -> str:
     """Python for an id or a value's name. A plugin's own name could hide one of the script's."""
     plugin = catalogue.plugin_of(name)
     return f"plugins[{plugin.name!r}].{label_of(name)}" if plugin else name
-
-
-def quoted(text: str) -> str:
-    """A string literal that keeps the text's lines and their numbers, readable where it can be."""
-    quotable = "'''" not in text and text.replace("\n", "").isprintable()
-    return f"r'''{text}\n'''" if quotable else repr(text)
 
 
 def _import(plugin: Plugin, source: str | None) -> list[str]:

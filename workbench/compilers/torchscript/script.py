@@ -15,7 +15,7 @@ from workbench import jit
 from workbench.compilers import slots
 from workbench.compilers.checks import reproducer
 from workbench.compilers.export import plugins as script_plugins
-from workbench.compilers.export.plugins import quoted
+from workbench.compilers.export.embedding import quoted, source_of
 from workbench.compilers.export.steps import named_call, pipeline, plain, providers
 from workbench.compilers.torchscript import (
     discovery,
@@ -86,7 +86,7 @@ def definitions(
     carried = script_plugins.prelude(catalogue, [jit])
     load = _load(project.input, module, alone)
     run = _run(project, catalogue)
-    return "\n".join([_HEADER + carried, reproducer.source_of(scripted), load, run])
+    return "\n".join([_HEADER + carried, source_of(scripted), load, run])
 
 
 def _load(source: Input, module: Scripted, alone: bool) -> str:

@@ -19,6 +19,7 @@ from workbench.compilers.abilities.evaluation import (
     Sizes,
 )
 from workbench.compilers.checks import reproducer
+from workbench.compilers.export.embedding import source_of
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.tvm import contexts, verifier
 from workbench.compilers.tvm.evaluation import integers, lowering, parameters, threads
@@ -100,7 +101,7 @@ class TvmEvaluation(Evaluation):
     def definitions(self, project: Project, module: Module, builds: bool) -> str:
         copied = [verifier, *[threads, lowering] * builds]
         own = script.definitions(project, self._compiler.describe(), _loader(module))
-        return "\n".join([own, *map(reproducer.source_of, copied)])
+        return "\n".join([own, *map(source_of, copied)])
 
 
 def _loader(module: Any) -> str:

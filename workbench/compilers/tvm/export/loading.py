@@ -7,6 +7,7 @@ from typing import Any
 import tvm
 import tvm_ffi
 
+from workbench.compilers.export.embedding import quoted
 from workbench.compilers.tvm.inputs import reading
 from workbench.model.project import Input
 
@@ -59,9 +60,7 @@ def faithful_text(module: Any) -> str | None:
 
 
 def _embedded(text: str) -> str:
-    quotable = "'''" not in text and text.replace("\n", "").isprintable()
-    quoted = f"r'''\n{text}\n'''" if quotable else repr(text)
-    return f"SOURCE = {quoted}\n\n"
+    return "SOURCE = " + quoted(f"\n{text}") + "\n\n"
 
 
 def _load(*body: str) -> str:

@@ -10,8 +10,8 @@ from workbench.compilers.export.plugins import prelude
 from workbench.compilers.export.steps import named_call, pipeline, plain, providers
 from workbench.compilers.interface import Module
 from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm.export import schedules
 from workbench.compilers.tvm.export.loading import loader
-from workbench.compilers.tvm.schedules.steps import prelude as schedule_prelude
 from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, Steps
@@ -86,7 +86,7 @@ def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
     ]
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
     slotted = any(entry.holds for entry in catalogue.passes)
-    header += prelude(catalogue) + _OURS * slotted + schedule_prelude(project.pipeline)
+    header += prelude(catalogue) + _OURS * slotted + schedules.prelude(project.pipeline)
     parts = [header, load, *[_SKIP] * bool(patterns)]
     return "\n".join([*parts, _run(project, catalogue, patterns)])
 

@@ -1,7 +1,5 @@
-"""The two passes that apply traces in a pipeline, and their part of an exported script."""
+"""The two passes that apply traces in a pipeline."""
 
-import inspect
-import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,12 +10,10 @@ from msgspec.structs import replace
 
 from workbench.compilers.tvm import discovery
 from workbench.compilers.tvm.schedules import native, plain_steps, replaying, workloads
-from workbench.model import expressions
 from workbench.model.catalogue import Entry
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Steps, walk
-from workbench.model.traces import APPLY_DATABASE, APPLY_TRACE, checks, replay
-from workbench.model.traces.trace import Trace, as_json
+from workbench.model.traces import APPLY_DATABASE, APPLY_TRACE, replay
+from workbench.model.traces.trace import as_json
 from workbench.storage import trace_file, tuning_database
 
 
@@ -61,7 +57,7 @@ def apply_database(database: Path) -> Any:
     """
 
     def transform(module: Any, _: Any) -> Any:
-        return plain_steps.with_records(module, _best_records(Path(database)))
+        return plain_steps.with_records(module, best_records(Path(database)))
 
     return tvm.transform.module_pass(transform, opt_level=0, name="ApplyDatabase")
 
@@ -77,32 +73,7 @@ def entries() -> list[Entry]:
     return [replace(entry, group="Schedule traces") for entry in found]
 
 
-def prelude(steps: Steps) -> str:
-    """Defines `schedule` for a script, with what the files hold now, checked and upgraded."""
-    calls = [s for _, s in walk(steps) if isinstance(s, Call) and s.enabled and s.id in FACTORIES]
-    if not calls:
-        return ""
-    source = inspect.getsource(plain_steps).split('"""\n', 1)[1]
-    named = "schedule = SimpleNamespace(ApplyTrace=apply_trace, ApplyDatabase=apply_database)"
-    lines = ["from types import SimpleNamespace", source, "", named]
-    for call in calls:
-        is_trace = call.id == APPLY_TRACE
-        name = expressions.literal(call.arguments.get("trace" if is_trace else "database", "None"))
-        if not isinstance(name, str):
-            raise UserError(f"{call.label} names no file.")
-        held = as_json(_sound(Path(name))) if is_trace else _best_records(Path(name))
-        lines.append(f"FILES[{name!r}] = {json.dumps(held)!r}")
-    return "\n".join([*lines, ""])
-
-
-def _sound(path: Path) -> Trace:
-    trace = trace_file.load(path).trace
-    if fault := checks.first_fault(trace):
-        raise UserError(f"{path}: {replay.headline(trace, fault)}")
-    return trace
-
-
-def _best_records(folder: Path) -> list[tuple[str, Any]]:
+def best_records(folder: Path) -> list[tuple[str, Any]]:
     """For each workload, its JSON and that of the fastest trace that replays."""
     database = tuning_database.load(folder)
     for problem in database.problems:
