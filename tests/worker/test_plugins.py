@@ -118,6 +118,14 @@ def test_a_run_and_its_script_give_what_tvm_gives(using, run_of, module_of, work
     assert tvm_ffi.structural_equal(without_the_workbench(script, tmp_path), expected)
 
 
+def test_a_plugin_called_instrument_has_its_instruments_exported(plugin, using, worker, tmp_path):
+    project = using(
+        plugin(BACKEND.read_text(), "instrument.py"), "LegalizeOps", ["Veto('LegalizeOps')"]
+    )
+    script = worker.submit(WriteScript(project)).result()
+    assert "relu" not in without_the_workbench(script, tmp_path)
+
+
 def test_what_a_hook_returns_is_a_track_of_the_users_module(using, run_of, module_of):
     run = run_of(using(BACKEND, "LegalizeOps, FoldConstant", ["CountFunctions"]))
     assert {(sample.series, sample.unit) for sample in run.samples} == {("size", "functions")}

@@ -1,4 +1,4 @@
-"""A pipeline's steps as the Python of an exported script, for any compiler."""
+"""A pipeline's steps and context as the Python of an exported script, for any compiler."""
 
 import textwrap
 from collections.abc import Callable
@@ -6,8 +6,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from workbench.compilers.export.plugins import reference
+from workbench.compilers.running.instruments import BUILT_IN
 from workbench.model import expressions
-from workbench.model.catalogue import Catalogue, Entry
+from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
 from workbench.model.gating import forecast, info_of
 from workbench.model.pipeline import Call, Sequential, Steps, walk
 from workbench.model.pipeline_text import format_arguments, sequential_keywords
@@ -38,6 +39,31 @@ def pipeline(project: Project, catalogue: Catalogue, group: str, spell: Speller)
         return "\n".join([f"{group}([", *indented, f"{closing})"])
 
     return sequential(Sequential(steps=project.pipeline))
+
+
+def skip_patterns(project: Project, catalogue: Catalogue) -> list[str]:
+    """An expression for each SkipMatching. It is the only built-in instrument that a script has."""
+    return [
+        plain(call.arguments["pattern"], catalogue)
+        for call in project.instruments
+        if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
+    ]
+
+
+def context_keywords(project: Project, catalogue: Catalogue, skippers: list[str]) -> list[str]:
+    """Those that every PassContext takes. `skippers` are the script's own instruments."""
+    context = project.context
+    attached = skippers + [
+        named_call(call, catalogue.find_instrument(call.id), catalogue)
+        for call in project.instruments
+        if call.enabled and call.id not in BUILT_IN
+    ]
+    return [
+        f"opt_level={context.opt_level}",
+        *[f"disabled_pass={list(context.disabled)!r}"] * bool(context.disabled),
+        *[f"required_pass={list(context.required)!r}"] * bool(context.required),
+        *[f"instruments=[{', '.join(attached)}]"] * bool(attached),
+    ]
 
 
 def providers(steps: Steps, catalogue: Catalogue) -> dict[str, Entry]:

@@ -16,7 +16,14 @@ from workbench.compilers import slots
 from workbench.compilers.checks import reproducer
 from workbench.compilers.export import plugins as script_plugins
 from workbench.compilers.export.embedding import quoted, source_of
-from workbench.compilers.export.steps import named_call, pipeline, plain, providers
+from workbench.compilers.export.steps import (
+    context_keywords,
+    named_call,
+    pipeline,
+    plain,
+    providers,
+    skip_patterns,
+)
 from workbench.compilers.torchscript import (
     discovery,
     inputs,
@@ -26,7 +33,7 @@ from workbench.compilers.torchscript import (
 )
 from workbench.compilers.torchscript.scripted import Argument, Scripted
 from workbench.compilers.user_code import snippets
-from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
+from workbench.model.catalogue import Catalogue, Entry
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
 from workbench.model.project import Input, Project
@@ -154,30 +161,18 @@ def _written(value: Any) -> Any:
 
 
 def _run(project: Project, catalogue: Catalogue) -> str:
-    context = project.context
-    attached = [
-        f"SkipMatching({plain(call.arguments['pattern'], catalogue)})"
-        if call.id == SKIP_MATCHING
-        else named_call(call, catalogue.find_instrument(call.id), catalogue)
-        for call in project.instruments
-        if call.enabled and (call.id == SKIP_MATCHING or not call.id.startswith("instrument."))
-    ]
-    skips = any(call.enabled and call.id == SKIP_MATCHING for call in project.instruments)
+    skippers = [f"SkipMatching({pattern})" for pattern in skip_patterns(project, catalogue)]
+    settings = context_keywords(project, catalogue, skippers)
     provided = [
         f"{name!r}: {_call(Call(entry.id), entry, catalogue)}"
         for name, entry in providers(project.pipeline, catalogue).items()
     ]
-    settings = [
-        f"opt_level={context.opt_level}",
-        *[f"disabled_pass={list(context.disabled)!r}"] * bool(context.disabled),
-        *[f"required_pass={list(context.required)!r}"] * bool(context.required),
-        *[f"instruments=[{', '.join(attached)}]"] * bool(attached),
-        *[f"providers={{{', '.join(provided)}}}"] * bool(provided),
-    ]
+    if provided:
+        settings.append(f"providers={{{', '.join(provided)}}}")
     steps = pipeline(project, catalogue, "jit.Sequential", _call)
     entering = f"with jit.PassContext({', '.join(settings)}):"
     body = f"pipeline = {steps}\n{entering}\n    return pipeline(mod.copy())"
-    return f"{_SKIP * skips}\ndef run(mod):\n{textwrap.indent(body, '    ')}\n"
+    return f"{_SKIP * bool(skippers)}\ndef run(mod):\n{textwrap.indent(body, '    ')}\n"
 
 
 def _call(call: Call, entry: Entry, catalogue: Catalogue) -> str:

@@ -7,13 +7,18 @@ import textwrap
 
 from workbench.compilers import slots
 from workbench.compilers.export.plugins import prelude
-from workbench.compilers.export.steps import named_call, pipeline, plain, providers
+from workbench.compilers.export.steps import (
+    context_keywords,
+    named_call,
+    pipeline,
+    providers,
+    skip_patterns,
+)
 from workbench.compilers.interface import Module
 from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.export import schedules
 from workbench.compilers.tvm.export.loading import loader
-from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
-from workbench.model.errors import UserError
+from workbench.model.catalogue import Catalogue, Entry
 from workbench.model.pipeline import Call, Steps
 from workbench.model.project import Project
 
@@ -71,19 +76,14 @@ if __name__ == "__main__":
 
 
 def write(project: Project, catalogue: Catalogue, module: Module) -> str:
-    if project.input is None:
-        raise UserError("The project has no input yet. Open a module first.")
+    assert project.input
     load = loader(project.input, module)
     return "\n".join([_DOCSTRING, definitions(project, catalogue, load), _MAIN])
 
 
 def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
     """The program without its entry point: imports, the given `load()`, and `run(mod)`."""
-    patterns = [
-        plain(call.arguments["pattern"], catalogue)
-        for call in project.instruments
-        if call.enabled and call.id == SKIP_MATCHING and "pattern" in call.arguments
-    ]
+    patterns = skip_patterns(project, catalogue)
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
     slotted = any(entry.holds for entry in catalogue.passes)
     header += prelude(catalogue) + _OURS * slotted + schedules.prelude(project.pipeline)
@@ -95,33 +95,21 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
     context = project.context
     device = contexts.target(context.target)
     host = "device" if contexts.host_of(device) is device else 'device.host or "llvm"'
-    settings = [f"opt_level={context.opt_level}"]
-    if context.disabled:
-        settings.append(f"disabled_pass={list(context.disabled)!r}")
-    if context.required:
-        settings.append(f"required_pass={list(context.required)!r}")
+    skippers = [f"SkipMatching(mod, {pattern})" for pattern in patterns]
+    settings = context_keywords(project, catalogue, skippers)
     if context.config:
         settings.append(f"config={context.config!r}")
-    attached = [f"SkipMatching(mod, {pattern})" for pattern in patterns] + [
-        _call(call, catalogue.find_instrument(call.id), catalogue)
-        for call in project.instruments
-        if call.enabled and not call.id.startswith("instrument.")
-    ]
-    if attached:
-        settings.append(f"instruments=[{', '.join(attached)}]")
     steps = pipeline(project, catalogue, "transform.Sequential", _call)
-    return _function(
-        "run(mod)",
-        [
-            f"device = tvm.target.Target({contexts.target_spec(context.target)!r})",
-            f"target = device.with_host(tvm.target.Target({host}))",
-            *_registrations(project.pipeline, catalogue),
-            "with device:",
-            *_indented(f"pipeline = {steps}".split("\n")),
-            f"    with transform.PassContext({', '.join(settings)}):",
-            "        return pipeline(mod)",
-        ],
-    )
+    body = [
+        f"device = tvm.target.Target({contexts.target_spec(context.target)!r})",
+        f"target = device.with_host(tvm.target.Target({host}))",
+        *_registrations(project.pipeline, catalogue),
+        "with device:",
+        textwrap.indent(f"pipeline = {steps}", "    "),
+        f"    with transform.PassContext({', '.join(settings)}):",
+        "        return pipeline(mod)\n",
+    ]
+    return "\ndef run(mod):\n" + textwrap.indent("\n".join(body), "    ")
 
 
 def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
@@ -141,11 +129,3 @@ def _call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
             f"transform.Sequential([{chr(10) * bool(lines)}{''.join(lines)}], name={entry.name!r})"
         )
     return named_call(call, entry, catalogue)
-
-
-def _indented(lines: list[str]) -> list[str]:
-    return [textwrap.indent(line, "    ") for line in lines]
-
-
-def _function(signature: str, body: list[str]) -> str:
-    return "\n".join(["", f"def {signature}:", *_indented(body), ""])
