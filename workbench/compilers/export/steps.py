@@ -1,7 +1,7 @@
 """A pipeline's steps and context as the Python of an exported script, for any compiler."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from workbench.compilers.running.instruments import BUILT_IN
 from workbench.model import expressions
 from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
 from workbench.model.gating import forecast, info_of
-from workbench.model.pipeline import Call, Sequential, Steps, walk
+from workbench.model.pipeline import Call, Sequential, Step, Steps
 from workbench.model.pipeline_text import format_arguments, sequential_keywords
 from workbench.model.project import Project
 
@@ -66,13 +66,21 @@ def context_keywords(project: Project, catalogue: Catalogue, skippers: list[str]
     ]
 
 
+def switched_on(steps: Steps) -> Iterator[Step]:
+    """The steps that a script holds, parents first. The others need not be valid."""
+    for step in steps:
+        if step.enabled:
+            yield step
+            yield from switched_on(step.steps if isinstance(step, Sequential) else ())
+
+
 def providers(steps: Steps, catalogue: Catalogue) -> dict[str, Entry]:
     """The passes that the steps require, by the names that they are required under."""
     entries: dict[str, Entry] = {}
-    for _, step in walk(steps):
-        if isinstance(step, Sequential) and step.enabled:
+    for step in switched_on(steps):
+        if isinstance(step, Sequential):
             entries |= {e.name: e for e in map(catalogue.pass_named, step.required)}
-        elif step.enabled:
+        else:
             declared = catalogue.find_pass(step.id).needs
             entries |= {n: e for n in declared if (e := catalogue.provider_of(n))}
     return entries

@@ -58,6 +58,8 @@ def test_it_runs_on_its_own(project_of, worker, exported, run_of, module_of, tmp
         (FUSE, {"instruments": ["SkipAfter(2)", "Memory"], "required": ("FoldConstant",)}),
         (FUSE, {"instruments": ["SkipMatching('Elim')", "SkipAfter(1)"]}),
         ("off(LegalizeOps), EliminateCommonSubexpr(call_only=True)", {}),
+        ("LegalizeOps, off(Sequential(ApplyTrace('absent.json')))", {}),
+        ("LegalizeOps, off(Sequential(Sequential(required=['Absent'])))", {}),
         ("Sequential(LegalizeOps, opt_level=3), Sequential(required=['FoldConstant'])", {}),
         (f"Sequential(LegalizeOps, name={ODD_NAME!r}), off(Sequential(name={ODD_NAME!r}))", {}),
         (

@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 
 from workbench.compilers.export.embedding import source_of
+from workbench.compilers.export.steps import switched_on
 from workbench.compilers.tvm.schedules import plain_steps
 from workbench.compilers.tvm.schedules.steps import FACTORIES, best_records
 from workbench.model import expressions
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Steps, walk
+from workbench.model.pipeline import Call, Steps
 from workbench.model.traces import APPLY_TRACE, checks, replay
 from workbench.model.traces.trace import Trace, as_json
 from workbench.storage import trace_file
@@ -16,7 +17,7 @@ from workbench.storage import trace_file
 
 def prelude(steps: Steps) -> str:
     """Defines `schedule` for a script, with what the files hold now, checked and upgraded."""
-    calls = [s for _, s in walk(steps) if isinstance(s, Call) and s.enabled and s.id in FACTORIES]
+    calls = [s for s in switched_on(steps) if isinstance(s, Call) and s.id in FACTORIES]
     if not calls:
         return ""
     named = "schedule = SimpleNamespace(ApplyTrace=apply_trace, ApplyDatabase=apply_database)"
