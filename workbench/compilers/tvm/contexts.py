@@ -72,6 +72,29 @@ def pass_context(context: Context, instruments: Sequence[Hooks] = ()) -> Any:
     )
 
 
+def current_settings() -> Context:
+    """The PassContext that the calling code is in, as a project has it. The target is not read."""
+    context = PassContext.current()
+    return Context(
+        opt_level=max(int(context.opt_level), 0),
+        disabled=tuple(map(str, context.disabled_pass)),
+        required=tuple(map(str, context.required_pass)),
+        config={str(key): _plain(value) for key, value in context.config.items()},
+    )
+
+
+def _plain(value: Any) -> Any:
+    """A config value as JSON has it."""
+    if value is None or isinstance(value, bool | int | float):
+        return value
+    if isinstance(value, tvm.tirx.IntImm):
+        return value.value
+    if type(value).__name__.endswith("Config"):
+        fields = type(value).__tvm_ffi_type_info__.fields
+        return {field.name: _plain(getattr(value, field.name)) for field in fields}
+    return str(value)
+
+
 def instrument(hooks: Hooks) -> Any:
     """A real PassInstrument. TVM calls into Python only for the hooks that it has."""
     return _instrument_class(frozenset(hooks))(hooks)

@@ -10,6 +10,7 @@ import tvm
 import tvm_ffi
 
 from tests import models
+from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.export import loading
 from workbench.compilers.tvm.inputs import reading
 from workbench.model.errors import UserError
@@ -111,6 +112,12 @@ def test_the_context_comes_with_the_passes():
     assert (context.opt_level, context.disabled) == (1, ("FuseTIR",))
     assert context.config == {"relax.FuseOps.max_depth": 3}
     assert tvm.target.Target(json.loads(context.target)).kind.name == "cuda"
+
+
+def test_a_config_option_with_fields_comes_too():
+    text = "with tvm.transform.PassContext(config={'tirx.UnrollLoop': {'auto_max_step': 3}}):\n"
+    context = load(f"{EXP}{text}    tvm.compile(Module)\n")[1].context
+    assert contexts.pass_context(context).config["tirx.UnrollLoop"].auto_max_step == 3
 
 
 def test_passes_are_not_run_and_their_results_are_not_written(tmp_path):

@@ -4,11 +4,12 @@ import json
 from typing import Any
 
 import tvm
-from tvm.ir.transform import PassContext
+from msgspec.structs import replace
 
 from workbench.compilers import pass_infos
 from workbench.compilers.running.plan import Expected
 from workbench.compilers.running.script_recorder import Described
+from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.provenance import Provenance
 from workbench.model import recording
 from workbench.model.errors import UserError
@@ -21,7 +22,7 @@ _NOT_IN_CATALOGUE = "it is not a pass of the catalogue, or was made before the r
 
 def describe(made: Any, provenance: Provenance, levels: int) -> Described:
     """`levels` is how deep its steps may nest."""
-    settings = _settings(PassContext.current())
+    settings = contexts.current_settings()
     opaque: dict[str, PassInfo] = {}
     targets = [tvm.target.Target.current()]
 
@@ -50,10 +51,7 @@ def describe(made: Any, provenance: Provenance, levels: int) -> Described:
 
     step, expected = visit(made, levels)
     target = next((_target_text(target) for target in targets if target is not None), "")
-    context = Context(
-        target, settings.opt_level, settings.disabled, settings.required, settings.config
-    )
-    return Described(step, expected, context, _info(made), opaque)
+    return Described(step, expected, replace(settings, target=target), _info(made), opaque)
 
 
 def _in_sequence(info: PassInfo, step: Step, own: Expected, context: Context) -> list[Expected]:
@@ -67,27 +65,6 @@ def _in_sequence(info: PassInfo, step: Step, own: Expected, context: Context) ->
 def _info(made: Any) -> PassInfo:
     info = pass_infos.own(made)
     return info._replace(opt_level=max(info.opt_level, 0))
-
-
-def _settings(context: Any) -> Context:
-    return Context(
-        opt_level=max(int(context.opt_level), 0),
-        disabled=tuple(map(str, context.disabled_pass)),
-        required=tuple(map(str, context.required_pass)),
-        config={str(key): _plain(value) for key, value in context.config.items()},
-    )
-
-
-def _plain(value: Any) -> Any:
-    """A config value as JSON has it."""
-    if value is None or isinstance(value, bool | int | float):
-        return value
-    if isinstance(value, tvm.tirx.IntImm):
-        return value.value
-    if type(value).__name__.endswith("Config"):
-        fields = type(value).__tvm_ffi_type_info__.fields
-        return {field.name: _plain(getattr(value, field.name)) for field in fields}
-    return str(value)
 
 
 def _target_text(target: Any) -> str:

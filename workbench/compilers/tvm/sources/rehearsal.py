@@ -13,8 +13,10 @@ from typing import Any
 from unittest.mock import patch
 
 import tvm
-from tvm.ir.transform import Pass, PassContext
+from msgspec.structs import replace
+from tvm.ir.transform import Pass
 
+from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.provenance import Provenance
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Sequential, Step, Steps
@@ -150,12 +152,7 @@ def _is_ours(frame: FrameType | None) -> bool:
 
 
 def _context() -> Context:
-    current, target = PassContext.current(), tvm.target.Target.current(allow_none=True)
-    config = {str(key): getattr(value, "value", value) for key, value in current.config.items()}
-    return Context(
-        Context().target if target is None else json.dumps(json.loads(str(target))),
-        int(current.opt_level),
-        tuple(map(str, current.disabled_pass)),
-        tuple(map(str, current.required_pass)),
-        {key: value for key, value in config.items() if isinstance(value, int | float | str)},
-    )
+    settings, target = contexts.current_settings(), tvm.target.Target.current(allow_none=True)
+    if target is None:
+        return settings
+    return replace(settings, target=json.dumps(json.loads(str(target))))
