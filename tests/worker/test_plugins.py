@@ -223,6 +223,18 @@ def test_a_registration_with_tvm_goes_when_its_plugin_does(plugin, using, run_of
     assert "relu" in module_of(run_of(replace(project, plugins=())))
 
 
+def test_a_required_pass_goes_when_its_plugin_drops_it(plugin, using, run_of):
+    needy = "needy = tvm.transform.Sequential([], name='needy', required=['mark'])\n"
+    project = using(plugin(MARK.format(1) + needy), "needy")
+    assert [span.name for span in run_of(project).spans] == ["mark", "needy"]
+    plugin(HEAD + needy)
+    with pytest.raises(UserError, match="no pass called mark"):
+        run_of(project)
+    own = "tvm.register_global_func('transform.mark', relax.transform.Normalize, override=True)\n"
+    plugin(HEAD + needy + own)
+    assert run_of(project).status == "ok"
+
+
 def test_a_failing_pass_shows_the_users_line(plugin, using, run_of):
     file = plugin(MARK.format("1 // 0"))
     run = run_of(using(file, "Normalize, mark"))

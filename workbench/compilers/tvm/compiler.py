@@ -44,6 +44,7 @@ from workbench.storage import files
 class Tvm(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
+        self._registered: dict[str, Any] = {}
         self.abilities, self.obstacles = abilities.gather(self)
         self._stock = Catalogue(
             versions=health.versions(),
@@ -120,13 +121,16 @@ class Tvm(Compiler):
         with contexts.target(context.target):
             native = self._factory(entry.id)()
         name = name or entry.name
-        tvm.register_global_func(f"transform.{name}", lambda: native, override=True)
+        self._registered[name] = tvm.register_global_func(
+            f"transform.{name}", lambda: native, override=True
+        )
         return name
 
     def _provide(self, name: str, context: Context) -> None:
         """For a name that a pass declares. Its plugin may have registered it with TVM itself."""
-        known = self._catalogue.provider_of(name)
-        if known or tvm.get_global_func(f"transform.{name}", allow_missing=True) is None:
+        found = tvm.get_global_func(f"transform.{name}", allow_missing=True)
+        # What we registered for an earlier run may be a pass that no plugin has any more.
+        if self._catalogue.provider_of(name) or found in (None, self._registered.get(name)):
             self._register(name, context, name)
 
     def evaluate(self, expression: str, context: Context) -> Any:
