@@ -319,6 +319,11 @@ def test_a_reload_does_not_register_twice(plugin, describe):
     assert describe().find_pass("PostFusion").holds == ()
 
 
+def test_what_an_input_registers_reaches_no_other_project(project_of, run_of):
+    run_of(project_of("Normalize", models.MLP + SLOTTED))
+    assert [span.name for span in run_of(project_of("PostFusion")).spans] == ["PostFusion"]
+
+
 @pytest.mark.parametrize("safe", [False, True])
 def test_an_installed_package_is_found_by_its_entry_point(tmp_path, monkeypatch, safe):
     (tmp_path / "acme").mkdir()

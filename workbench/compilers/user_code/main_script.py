@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from unittest.mock import patch
 
+from workbench.compilers import slots
 from workbench.compilers.user_code.neighbours import imported_beside
 
 
@@ -40,6 +41,7 @@ class MainScript:
             stack.enter_context(
                 patch.multiple(sys, argv=[self.filename], path=search, dont_write_bytecode=True)
             )
+            stack.callback(slots.restore, slots.contents())
             if self._folder:
                 stack.enter_context(chdir(self._folder))
             # Decorators that read their function's source must see the code that runs.
