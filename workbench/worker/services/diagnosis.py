@@ -20,6 +20,7 @@ from workbench.model.pipeline import Call, Sequential
 from workbench.model.project import Input, Project
 from workbench.protocol import diagnosis
 from workbench.protocol.messages import Armed
+from workbench.storage.stamps import stamp
 from workbench.worker.session import Session, handle
 
 _LATENCIES = 5
@@ -45,7 +46,8 @@ def _checker(session: Session, project: Project, afresh: bool = False) -> Checke
         session.link.send(Armed())
 
     evaluation = session.compiler(project).ability(Evaluation)
-    key = (replace(project, pipeline=()), session.fingerprint(project))
+    arrays = stamp(filter(None, [project.checks.arrays]))
+    key = (replace(project, pipeline=()), session.fingerprint(project), arrays)
     if afresh or _prepared.checker is None or _prepared.key != key:
         _prepared.checker = Checker(evaluation, project, session.load(project)[0], pulse)
         _prepared.key = key
