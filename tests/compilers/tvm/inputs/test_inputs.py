@@ -115,7 +115,8 @@ def test_the_context_comes_with_the_passes():
 
 
 def test_a_config_option_with_fields_comes_too():
-    text = "with tvm.transform.PassContext(config={'tirx.UnrollLoop': {'auto_max_step': 3}}):\n"
+    config = {"tirx.UnrollLoop": {"auto_max_step": 3}, "tirx.add_lower_pass": []}
+    text = f"with tvm.transform.PassContext(config={config}):\n"
     context = load(f"{EXP}{text}    tvm.compile(Module)\n")[1].context
     assert contexts.pass_context(context).config["tirx.UnrollLoop"].auto_max_step == 3
 

@@ -153,6 +153,8 @@ def _is_ours(frame: FrameType | None) -> bool:
 
 def _context() -> Context:
     settings, target = contexts.current_settings(), tvm.target.Target.current(allow_none=True)
+    # It holds passes, which no project can.
+    settings.config.pop("tirx.add_lower_pass", None)
     if target is None:
         return settings
     return replace(settings, target=json.dumps(json.loads(str(target))))
