@@ -118,6 +118,14 @@ def test_a_run_and_its_script_give_what_tvm_gives(using, run_of, module_of, work
     assert tvm_ffi.structural_equal(without_the_workbench(script, tmp_path), expected)
 
 
+def test_a_plugin_called_instrument_has_its_instruments_exported(plugin, using, worker, tmp_path):
+    project = using(
+        plugin(BACKEND.read_text(), "instrument.py"), "LegalizeOps", ["Veto('LegalizeOps')"]
+    )
+    script = worker.submit(WriteScript(project)).result()
+    assert "relu" not in without_the_workbench(script, tmp_path)
+
+
 def test_what_a_hook_returns_is_a_track_of_the_users_module(using, run_of, module_of):
     run = run_of(using(BACKEND, "LegalizeOps, FoldConstant", ["CountFunctions"]))
     assert {(sample.series, sample.unit) for sample in run.samples} == {("size", "functions")}
@@ -215,6 +223,18 @@ def test_a_registration_with_tvm_goes_when_its_plugin_does(plugin, using, run_of
     assert "relu" in module_of(run_of(replace(project, plugins=())))
 
 
+def test_a_required_pass_goes_when_its_plugin_drops_it(plugin, using, run_of):
+    needy = "needy = tvm.transform.Sequential([], name='needy', required=['mark'])\n"
+    project = using(plugin(MARK.format(1) + needy), "needy")
+    assert [span.name for span in run_of(project).spans] == ["mark", "needy"]
+    plugin(HEAD + needy)
+    with pytest.raises(UserError, match="no pass called mark"):
+        run_of(project)
+    own = "tvm.register_global_func('transform.mark', relax.transform.Normalize, override=True)\n"
+    plugin(HEAD + needy + own)
+    assert run_of(project).status == "ok"
+
+
 def test_a_failing_pass_shows_the_users_line(plugin, using, run_of):
     file = plugin(MARK.format("1 // 0"))
     run = run_of(using(file, "Normalize, mark"))
@@ -297,6 +317,11 @@ def test_a_reload_does_not_register_twice(plugin, describe):
     describe(plugin(SLOTTED))
     assert describe(plugin(SLOTTED + "\n")).find_pass("PostFusion").holds == ("mark",)
     assert describe().find_pass("PostFusion").holds == ()
+
+
+def test_what_an_input_registers_reaches_no_other_project(project_of, run_of):
+    run_of(project_of("Normalize", models.MLP + SLOTTED))
+    assert [span.name for span in run_of(project_of("PostFusion")).spans] == ["PostFusion"]
 
 
 @pytest.mark.parametrize("safe", [False, True])

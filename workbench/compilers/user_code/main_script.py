@@ -13,7 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from unittest.mock import patch
 
-from workbench.compilers.neighbours import imported_beside
+from workbench.compilers import slots
+from workbench.compilers.user_code.neighbours import imported_beside
 
 
 class MainScript:
@@ -40,6 +41,7 @@ class MainScript:
             stack.enter_context(
                 patch.multiple(sys, argv=[self.filename], path=search, dont_write_bytecode=True)
             )
+            stack.callback(slots.restore, slots.contents())
             if self._folder:
                 stack.enter_context(chdir(self._folder))
             # Decorators that read their function's source must see the code that runs.

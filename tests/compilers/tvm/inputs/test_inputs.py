@@ -10,13 +10,14 @@ import tvm
 import tvm_ffi
 
 from tests import models
+from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.export import loading
 from workbench.compilers.tvm.inputs import reading
 from workbench.model.errors import UserError
 from workbench.model.project import Input
 from workbench.storage import parse_cache, places
 
-DATA = Path(__file__).parents[2] / "data" / "inputs"
+DATA = Path(__file__).parents[3] / "data" / "inputs"
 WITHOUT_CONSTANTS = ["metadata-omitted.py", "old-metadata-key.py"]
 LOADING = sorted({f.name for f in DATA.iterdir()} - {*WITHOUT_CONSTANTS, "two-modules.py"})
 EXP = (DATA / "printed.py").read_text()
@@ -111,6 +112,13 @@ def test_the_context_comes_with_the_passes():
     assert (context.opt_level, context.disabled) == (1, ("FuseTIR",))
     assert context.config == {"relax.FuseOps.max_depth": 3}
     assert tvm.target.Target(json.loads(context.target)).kind.name == "cuda"
+
+
+def test_a_config_option_with_fields_comes_too():
+    config = {"tirx.UnrollLoop": {"auto_max_step": 3}, "tirx.add_lower_pass": []}
+    text = f"with tvm.transform.PassContext(config={config}):\n"
+    context = load(f"{EXP}{text}    tvm.compile(Module)\n")[1].context
+    assert contexts.pass_context(context).config["tirx.UnrollLoop"].auto_max_step == 3
 
 
 def test_passes_are_not_run_and_their_results_are_not_written(tmp_path):
