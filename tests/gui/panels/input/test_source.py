@@ -17,7 +17,7 @@ from workbench.gui.state import input_edits
 from workbench.model.project import Input, Project
 from workbench.storage import project_file
 
-DATA = Path(__file__).parents[2] / "data" / "inputs"
+DATA = Path(__file__).parents[3] / "data" / "inputs"
 NEG = (DATA / "bare-prim-func.py").read_text()
 
 
