@@ -4,10 +4,10 @@ from PySide6.QtWidgets import QMenu
 
 from workbench.analysis.diff.functions import Versions, differing
 from workbench.gui.commands.searching import Sought, search_for
+from workbench.gui.diffs.view import DiffView
 from workbench.gui.panel import Panel
 from workbench.gui.state.selection import Point
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.diff.view import DiffView
 from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.text import menu_text
 from workbench.model import wording

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QSplitter
 from workbench.analysis.course import Course
 from workbench.analysis.diff.functions import differing
 from workbench.gui import theme
+from workbench.gui.diffs.view import DiffView
 from workbench.gui.panel import Panel
 from workbench.gui.panels.compare.picker import RunPicker
 from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.diff.view import DiffView
 from workbench.gui.widgets.layouts import OrHint, boxed, column, icon_button, row
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable

@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QComboBox, QFrame, QPushButton, QSplitter, QTreeVi
 
 from workbench.gui.commands.traces import open_record
 from workbench.gui.dialogs.details import show_details
+from workbench.gui.diffs.view import DiffView
 from workbench.gui.panels.schedule.records import RecordModel
 from workbench.gui.panels.schedule.times_plot import TimesPlot
 from workbench.gui.state.traces.tuning import Tuning
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.diff.view import DiffView
 from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.model import wording

@@ -3,11 +3,11 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
+from workbench.gui.diffs.view import DiffView
 from workbench.gui.panels.schedule.loop_tree import LoopTree
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.playback import START, Playback
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.diff.view import DiffView
 from workbench.gui.widgets.layouts import OrHint, boxed, column
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable

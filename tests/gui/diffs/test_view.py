@@ -2,8 +2,8 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 
-from workbench.gui.widgets.diff import view as diff_view
-from workbench.gui.widgets.diff.view import DiffView
+from workbench.gui.diffs import view as diff_view
+from workbench.gui.diffs.view import DiffView
 from workbench.model.ir import Function
 
 

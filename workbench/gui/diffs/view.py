@@ -7,10 +7,10 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QWidget
 
 from workbench.analysis.diff.functions import FunctionDiff, Versions, diff_functions, summary
+from workbench.gui.diffs.table import DiffTable
 from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.diff.table import DiffTable
 from workbench.gui.widgets.layouts import OrHint, column, icon_button, row, switch_button
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model import wording

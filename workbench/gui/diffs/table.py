@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QTableView
 
-from workbench.gui.widgets.diff.delegate import DiffDelegate
-from workbench.gui.widgets.diff.model import DiffModel, Section
+from workbench.gui.diffs.delegate import DiffDelegate
+from workbench.gui.diffs.model import DiffModel, Section
 
 _ROWS_ABOVE = 12
 """Measured ahead, so that scrolling up meets no row that then grows."""
