@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit,
 
 from workbench.gui.dialogs.files import ask_to_open
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import column, icon_button, row
+from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.layouts import column, row
 from workbench.gui.widgets.text import label
 from workbench.model.diagnosis import MAX_ARRAY_BYTES, parse_size
 from workbench.model.errors import UserError

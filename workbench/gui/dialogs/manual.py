@@ -3,7 +3,8 @@
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
-from workbench.gui.widgets.layouts import column, icon_button, row
+from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.layouts import column, row
 from workbench.storage import places
 
 

@@ -11,7 +11,8 @@ from workbench.gui.diffs.table import DiffTable
 from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, column, icon_button, row, switch_button
+from workbench.gui.widgets.buttons import icon_button, switch_button
+from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model import wording
 from workbench.model.ir import Function

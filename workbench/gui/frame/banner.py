@@ -7,7 +7,8 @@ from workbench.gui import theme
 from workbench.gui.dialogs.details import show_details
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import column, icon_button, row
+from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.layouts import column, row
 from workbench.gui.widgets.text import label, menu_text
 
 ICONS = {

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolButton, QWidget
 from workbench.gui import theme
 from workbench.gui.state.selection import Selection
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model import wording
 

@@ -4,7 +4,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import boxed, icon_button, row
+from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.layouts import boxed, row
 from workbench.gui.widgets.text import label
 
 _TICK_MS = 100

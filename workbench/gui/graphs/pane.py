@@ -23,7 +23,8 @@ from workbench.gui.graphs.search import Search
 from workbench.gui.graphs.view import ZOOM_STEP
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import Item, action_button, boxed, column, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import Item, boxed, column, row
 
 _FORMATS = {"png": "PNG", "svg": "SVG", "graphml": "GraphML", "dot": "DOT"}
 

@@ -9,9 +9,10 @@ from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.panel import Panel
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.buttons import action_button, icon_button
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.find import FindBar
-from workbench.gui.widgets.layouts import OrHint, action_button, column, icon_button, row
+from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label
 from workbench.model import wording
 from workbench.model.building import BUILD, BUILDING, Code, is_build, without_build

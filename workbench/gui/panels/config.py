@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.buttons import toggle_button
 from workbench.gui.widgets.form import ParameterForm
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row, scrolling, toggle_button
+from workbench.gui.widgets.layouts import OrHint, boxed, column, row, scrolling
 from workbench.model import expressions
 from workbench.model.catalogue import Option, Parameter
 from workbench.model.errors import UserError

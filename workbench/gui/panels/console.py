@@ -13,7 +13,8 @@ from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state.console import Console, Voice
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, action_button, boxed, column, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.text import label
 
 _MAX_LINES = 20_000

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTreeView
 from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, action_button, column, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import tooltip
 from workbench.model import differences, wording
 from workbench.model.run import Run

@@ -5,13 +5,14 @@ from functools import partial
 from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QToolButton
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.buttons import icon_button, menu_button
 from workbench.gui.widgets.form import ParameterForm
-from workbench.gui.widgets.layouts import OrHint, boxed, column, icon_button, row, scrolling
+from workbench.gui.widgets.layouts import OrHint, boxed, column, row, scrolling
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model.catalogue import Entry
 from workbench.model.pipeline import Call, with_argument
@@ -27,12 +28,7 @@ class InstrumentsPanel(Panel):
         super().__init__(workspace)
         self.menu = QMenu(self, toolTipsVisible=True)
         self.menu.aboutToShow.connect(self._offer)
-        self.attach = QToolButton(
-            autoRaise=True, popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
-        )
-        self.attach.setText("Attach")
-        self.attach.setIcon(theme.icon("plus"))
-        self.attach.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.attach = menu_button(theme.icon("plus"), "Attach")
         self.attach.setMenu(self.menu)
         self.list = QListWidget()
         self.list.setAccessibleName("Instruments")

@@ -10,7 +10,8 @@ from workbench.gui import theme
 from workbench.gui.commands import plugins
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, action_button, column, icon_button, row
+from workbench.gui.widgets.buttons import action_button, icon_button
+from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import tooltip
 from workbench.model.catalogue import Plugin, label_of
 

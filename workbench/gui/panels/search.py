@@ -12,7 +12,8 @@ from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.marks import Mark, Marks
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, column, row, switch_button
+from workbench.gui.widgets.buttons import switch_button
+from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model.run import Run

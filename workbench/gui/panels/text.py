@@ -4,9 +4,10 @@ from PySide6.QtWidgets import QButtonGroup
 
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.buttons import toggle_button
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.find import FindBar
-from workbench.gui.widgets.layouts import OrHint, column, row, toggle_button
+from workbench.gui.widgets.layouts import OrHint, column, row
 
 
 class TextPanel(Panel):

@@ -4,8 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from workbench.gui.widgets.buttons import icon_button
 from workbench.gui.widgets.code import CodeView
-from workbench.gui.widgets.layouts import icon_button, row
+from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label
 
 _MAX_MARKED = 500

@@ -1,24 +1,18 @@
-"""Shorthand for the layouts and buttons that every panel is made of."""
-
-from collections.abc import Callable
+"""Shorthand for the layouts that every panel is made of."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
     QHBoxLayout,
     QLayout,
-    QPushButton,
     QScrollArea,
     QStackedWidget,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
-from workbench.gui import theme
-from workbench.gui.widgets.text import label, tooltip
+from workbench.gui.widgets.text import label
 
 Item = QWidget | QLayout | None
 """None is a gap that takes the spare room."""
@@ -45,43 +39,6 @@ def scrolling(widget: QWidget) -> QScrollArea:
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(widget)
     return area
-
-
-def icon_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
-    button = QToolButton()
-    button.setIcon(theme.icon(icon))
-    button.setAutoRaise(True)
-    button.setToolTip(tooltip(name))
-    button.setAccessibleName(name)
-    button.clicked.connect(lambda: clicked())
-    return button
-
-
-def switch_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
-    button = icon_button(icon, name, clicked)
-    button.setCheckable(True)
-    return button
-
-
-def text_button(text: str, clicked: Callable[[], object]) -> QPushButton:
-    button = QPushButton(text)
-    button.clicked.connect(lambda: clicked())
-    return button
-
-
-def toggle_button(text: str, checked: bool = False) -> QToolButton:
-    button = QToolButton(autoRaise=True)
-    button.setText(text)
-    button.setCheckable(True)
-    button.setChecked(checked)
-    return button
-
-
-def action_button(action: QAction) -> QToolButton:
-    button = QToolButton()
-    button.setDefaultAction(action)
-    button.setAutoRaise(True)
-    return button
 
 
 class OrHint(QStackedWidget):

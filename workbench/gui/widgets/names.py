@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from PySide6.QtCore import QStringListModel, Qt, QTimer, Signal
 from PySide6.QtWidgets import QCompleter, QLineEdit, QSizePolicy, QWidget
 
-from workbench.gui.widgets.layouts import boxed, column, icon_button, row
+from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
 
 

@@ -15,7 +15,8 @@ from workbench.gui.panels.compare.picker import RunPicker
 from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, boxed, column, icon_button, row
+from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model import differences, wording

@@ -10,7 +10,8 @@ from workbench.gui.commands.run_files import FILTER
 from workbench.gui.dialogs.files import ask_to_open
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import icon_button, row
+from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label
 from workbench.model import differences
 from workbench.model.run import Run

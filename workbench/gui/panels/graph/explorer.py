@@ -16,7 +16,7 @@ from workbench.gui.panels.graph.follower import Follower, Origin, Stop, module_o
 from workbench.gui.state.kernel_shares import KernelShares
 from workbench.gui.state.stage import Side
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, toggle_button
+from workbench.gui.widgets.buttons import action_button, toggle_button
 
 Mode = Literal["Diff", "Before", "After"]
 _MODES: tuple[Mode, ...] = get_args(Mode)

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QStackedWidget, QWidget
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
@@ -13,7 +13,8 @@ from workbench.gui.panels.input.fields import NodeForm
 from workbench.gui.panels.input.preview import PreviewPane
 from workbench.gui.panels.input.tree import ICONS, ScopeTree
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, boxed, column, row, scrolling
+from workbench.gui.widgets.buttons import action_button, menu_button
+from workbench.gui.widgets.layouts import boxed, column, row, scrolling
 from workbench.gui.widgets.text import label
 from workbench.model import blueprint, composing
 from workbench.model.blueprint import Kind, Node, Place
@@ -29,10 +30,7 @@ class BuilderTab(Panel):
         self.tree, self.form, self.preview = ScopeTree(), NodeForm(), PreviewPane(workspace)
         self.additions = QMenu("Add", self)
         self.additions.aboutToShow.connect(self._offer)
-        add = QToolButton(autoRaise=True, popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-        add.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        add.setText("Add")
-        add.setIcon(theme.icon("plus", "accent"))
+        add = menu_button(theme.icon("plus", "accent"), "Add")
         add.setToolTip("Add a scope or a statement (Insert)")
         add.setMenu(self.additions)
         self._action("Add…", "plus", ("Insert", "+"), add.showMenu)

@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QButtonGroup, QWidget
 from workbench.gui import theme
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.buttons import text_button, toggle_button
 from workbench.gui.widgets.code import CodeView
-from workbench.gui.widgets.layouts import boxed, column, row, text_button, toggle_button
+from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.model.blueprint import Node, Preview
 from workbench.model.errors import UserError

@@ -16,8 +16,9 @@ from workbench.gui.state import input_edits
 from workbench.gui.state.input_edits import MAX_TEXT
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.buttons import text_button
 from workbench.gui.widgets.find import FindBar
-from workbench.gui.widgets.layouts import OrHint, column, row, text_button
+from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded

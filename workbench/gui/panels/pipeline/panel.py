@@ -14,7 +14,8 @@ from workbench.gui.panels.pipeline.rows import Row
 from workbench.gui.panels.pipeline.view import PipelineView
 from workbench.gui.state.step_notes import StepNotes
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, boxed, column, row
+from workbench.gui.widgets.buttons import action_button, menu_button
+from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model import wording
 from workbench.model.building import without_build
@@ -37,11 +38,7 @@ class PipelinePanel(Panel):
         self._toggled: dict[str, bool] = {}
         self._syncing = False
 
-        self.source = QToolButton(
-            autoRaise=True, popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
-        )
-        self.source.setIcon(theme.icon("file-code-outline"))
-        self.source.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.source = menu_button(theme.icon("file-code-outline"))
         self.source.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.source.setMinimumWidth(60)
         self.source.addActions([a for name, a in actions.items() if name.startswith("input.")])

@@ -7,7 +7,8 @@ from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.playback import Playback
 from workbench.gui.state.traces.subject import Subject
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.traces import replay
 from workbench.model.traces.trace import postproc_start

@@ -10,7 +10,8 @@ from workbench.gui.state.traces import editing
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.playback import START, Playback
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, boxed, column, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.model.traces import checks, kinds, replay, spelling, tiles
 from workbench.model.traces.trace import Instruction

@@ -12,7 +12,8 @@ from workbench.gui.panels.schedule.step import StepTab
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.tuning import Tuning
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, boxed, column, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import boxed, column, row
 
 _TOOLS = ("append", "insert", "edit", "remove", "pop", "prune", "resample-all")
 

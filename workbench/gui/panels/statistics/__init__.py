@@ -12,7 +12,8 @@ from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.selection import Point
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, column, row, toggle_button
+from workbench.gui.widgets.buttons import toggle_button
+from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label
 from workbench.model import wording
 from workbench.model.run import Run

@@ -13,7 +13,8 @@ from workbench.gui.panels.timeline import looks
 from workbench.gui.state.marks import Marks
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
-from workbench.gui.widgets.layouts import OrHint, boxed, column, icon_button, row
+from workbench.gui.widgets.buttons import icon_button, switch_button
+from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.model import wording
 
 if TYPE_CHECKING:
@@ -30,8 +31,7 @@ class TimelinePanel(Panel):
         self._marks = workspace.service(Marks)
         self._content = row(spacing=0)
         self.body = OrHint(boxed(self._content))
-        self.foreign = icon_button("layers-outline", "Show passes on other modules", self.refresh)
-        self.foreign.setCheckable(True)
+        self.foreign = switch_button("layers-outline", "Show passes on other modules", self.refresh)
         self.foreign.setChecked(True)
         self._key = icon_button("help-circle-outline", "What the shapes mean", self._show_legend)
         self.setLayout(column(self.body))

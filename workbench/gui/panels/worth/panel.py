@@ -14,7 +14,8 @@ from workbench.gui.state.experiments import Experiments
 from workbench.gui.state.kernel_shares import KernelShares
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
-from workbench.gui.widgets.layouts import OrHint, action_button, boxed, column, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model import wording
