@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 from tests import faults
 from workbench.gui.dialogs.checks import ChecksDialog
-from workbench.gui.state.advice import Trials
 from workbench.gui.state.diagnoses import Diagnoses
 from workbench.gui.state.kernel_shares import KernelShares
 from workbench.gui.state.marks import Marks
 from workbench.gui.state.step_notes import StepNotes
+from workbench.gui.state.trials import Trials
 from workbench.model.project import Checks
 from workbench.storage import project_file
 

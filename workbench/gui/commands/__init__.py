@@ -1,1 +1,4 @@
-"""Everything on the menus. Each module declares its commands with `actions.command`."""
+"""Everything on the menus, and what the window does by itself.
+
+A module declares its commands with `actions.Command`, and connects to the Workspace in `watch`.
+"""

@@ -81,7 +81,7 @@ def watch(workspace: Workspace) -> None:
     def look_for_cure(run: Run) -> None:
         culprit = run.culprit()
         if run.failure and culprit and run.failure.instrument in (None, "WellFormed"):
-            from workbench.gui.state.advice import Cures
+            from workbench.gui.state.cures import Cures
 
             workspace.service(Cures).look(run, culprit, run.status)
 

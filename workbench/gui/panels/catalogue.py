@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state import step_edits
-from workbench.gui.state.advice import Trials
+from workbench.gui.state.trials import Trials
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.pace import paced

@@ -12,7 +12,7 @@ from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
 from workbench.analysis.lab import Lab
 from workbench.gui.dialogs.files import ask_to_save
-from workbench.gui.state.advice import Cures
+from workbench.gui.state.cures import Cures
 from workbench.gui.state.experiments import Experiments
 from workbench.gui.state.marks import Mark, Marks
 from workbench.gui.state.problems import Problem, Problems

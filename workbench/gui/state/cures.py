@@ -1,0 +1,92 @@
+"""Looks for the pass that a failing step lacks. It stops when the user's run starts."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from workbench.analysis import advice
+from workbench.gui.state.experiments import Experiments
+from workbench.gui.state.problems import Problem, Problems
+from workbench.gui.state.step_notes import StepNote, StepNotes
+from workbench.gui.state.workspace import Workspace
+from workbench.model import edits
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call
+from workbench.model.run import Run, Span
+
+_MAX_OFFERS = 3
+
+
+class Cures(QObject):
+    """Get it with `workspace.service(Cures)`. What it finds holds until the project is edited."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.found: list[Call] = []
+        self._workspace = workspace
+        self._failure: tuple[Run, Span] | None = None
+        self._experiments = Experiments(workspace)
+        workspace.service(Problems).sources.append(self._listed)
+        workspace.document.changed.connect(self._clear)
+        workspace.runs.state_changed.connect(self._give_way)
+
+    def look(self, run: Run, failed: Span, kind: str) -> None:
+        """For a run of the project as it is now, unless it has been done for that very failure."""
+        workspace = self._workspace
+        wanted = workspace.settings.look_for_cures and kind in advice.CURABLE
+        current = not run.file and run.project == workspace.project and workspace.document.trusted
+        known = self._failure and (self._failure[0].fingerprint, self._failure[1].step)
+        if not wanted or not current or known == (run.fingerprint, failed.step):
+            return
+        self._failure = (run, failed)
+        self._experiments.start(
+            f"Looking for a pass that {failed.label} needs",
+            lambda lab: advice.cures(lab, run, failed),
+            self._take,
+            self._give_up,
+        )
+
+    def _give_way(self) -> None:
+        if self._workspace.runs.running and self._experiments.busy:
+            self._clear()
+
+    def _give_up(self, error: UserError) -> None:
+        self._workspace.notices.say(f"No cure was looked for. {error}")
+        self._clear()
+
+    def _clear(self) -> None:
+        self._experiments.drop()
+        self._failure = None
+        self._take([])
+
+    def _take(self, found: list[Call]) -> None:
+        earlier, self.found, notes = self.found, found, {}
+        if found and self._failure:
+            notes[self._failure[1].step or ""] = StepNote(f"needs {found[0].label} first", "error")
+        self._workspace.service(StepNotes).place("cures", notes)
+        if earlier != found:
+            self._workspace.service(Problems).changed.emit()
+
+    def _listed(self, workspace: Workspace) -> Iterator[Problem]:
+        if not self.found or not self._failure:
+            return
+        failed = self._failure[1]
+        offers = tuple(
+            (f"Put {cure.label} First", partial(self._apply, cure, failed.step or ""))
+            for cure in self.found[:_MAX_OFFERS]
+        )
+        detail = f"In a trial, {failed.label} succeeded with any one of these just before it:\n"
+        yield Problem(
+            "warning",
+            f"{failed.label} needs {self.found[0].label} first.",
+            "\n".join([detail, *(cure.id for cure in self.found)]),
+            step=failed.step,
+            offers=offers,
+        )
+
+    def _apply(self, cure: Call, before: str) -> None:
+        pipeline = edits.remove(self._workspace.project.pipeline, [cure.uid])
+        pipeline = edits.insert(pipeline, edits.place_of(pipeline, before), (cure,))
+        self._workspace.document.edit(f"Put {cure.label} first", pipeline=pipeline)
+        self._workspace.selection.set_steps([cure.uid])
