@@ -1,21 +1,17 @@
 """New, open, save, and getting unsaved work back."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QUndoStack
-from PySide6.QtWidgets import QMessageBox
 
 from workbench.gui.actions import FILE_KINDS, Choices, Command, FileKind
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
+from workbench.gui.dialogs.unsaved import may_lose
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.workspace import Workspace
 from workbench.model.project import Project
 from workbench.storage import examples, project_file, recovery
-
-_Button = QMessageBox.StandardButton
 
 
 def watch(workspace: Workspace) -> None:
@@ -36,23 +32,6 @@ def may_close(workspace: Workspace) -> bool:
     sides = workspace.side_documents
     settled = all(may_lose(workspace, side.title, side.history, side.save) for side in sides)
     return settled and may_discard(workspace)
-
-
-def may_lose(
-    workspace: Workspace, title: str, history: QUndoStack, save: Callable[[], object]
-) -> bool:
-    if history.isClean():
-        return True
-    box = QMessageBox(QMessageBox.Icon.Question, "Unsaved changes", "", parent=workspace.window)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(f"Save the changes to {title}?")
-    box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
-    box.setDefaultButton(_Button.Save)
-    answer = box.exec()
-    box.deleteLater()
-    if answer == _Button.Save:
-        workspace.attempt(save)
-    return answer == _Button.Discard or history.isClean()
 
 
 def open_file(workspace: Workspace, path: Path) -> None:

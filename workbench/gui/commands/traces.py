@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QFileDialog
 
 from workbench.gui.actions import Command, FileKind
 from workbench.gui.commands.inputs import PATTERNS
-from workbench.gui.commands.projects import may_lose
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
+from workbench.gui.dialogs.unsaved import may_lose
 from workbench.gui.state import step_edits
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces import PAGE

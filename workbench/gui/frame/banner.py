@@ -8,14 +8,10 @@ from workbench.gui.dialogs.details import show_details
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.icons import LEVEL_ICONS
 from workbench.gui.widgets.layouts import column, row
 from workbench.gui.widgets.text import label, menu_text
 
-ICONS = {
-    "info": ("information-outline", "accent"),
-    "warning": ("alert-outline", "warning"),
-    "error": ("close-octagon-outline", "error"),
-}
 _MAX_SHOWN = 400
 
 
@@ -45,7 +41,7 @@ class Banner(QWidget):
     def _strip(self, topic: str, notice: Notice) -> QWidget:
         workspace = self._workspace
         symbol = QLabel()
-        symbol.setPixmap(theme.icon(*ICONS[notice.level]).pixmap(18, 18))
+        symbol.setPixmap(theme.icon(*LEVEL_ICONS[notice.level]).pixmap(18, 18))
         brief = notice.text.partition("\n")[0][:_MAX_SHOWN]
         text = label(brief, wrap=True)
         layout = row(symbol, text, margin=4, spacing=8)

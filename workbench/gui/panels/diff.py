@@ -3,10 +3,11 @@
 from PySide6.QtWidgets import QMenu
 
 from workbench.analysis.diff.functions import Versions, differing
-from workbench.gui.commands.searching import Sought, search_for
+from workbench.gui.commands.searching import search_for
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panel import Panel
 from workbench.gui.state.selection import Point
+from workbench.gui.state.sought import Sought
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.text import menu_text

@@ -4,11 +4,11 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPushButton, QSplitter
 
 from workbench.gui import theme
-from workbench.gui.frame.banner import ICONS
 from workbench.gui.panel import Panel
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.code import CodeView
+from workbench.gui.widgets.icons import LEVEL_ICONS
 from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.text import menu_text
 
@@ -54,7 +54,9 @@ class ProblemsPanel(Panel):
         with QSignalBlocker(self.list):
             self.list.clear()
             for problem in problems:
-                QListWidgetItem(theme.icon(*ICONS[problem.level]), problem.text[:300], self.list)
+                QListWidgetItem(
+                    theme.icon(*LEVEL_ICONS[problem.level]), problem.text[:300], self.list
+                )
             self.list.setCurrentRow(0)
         self._show_detail()
 

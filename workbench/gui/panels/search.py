@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QLineEdit
 from workbench.analysis.course import Course
 from workbench.analysis.text_search import Findings, Hit, Query, search
 from workbench.gui import theme
-from workbench.gui.commands.searching import Sought
 from workbench.gui.panel import Panel
 from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.marks import Mark, Marks
+from workbench.gui.state.sought import Sought
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import switch_button

@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
 from workbench.gui import theme
-from workbench.gui.frame.banner import ICONS
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.icons import LEVEL_ICONS
 from workbench.model import wording
 
 LOAD_KEY = "Ctrl+Return"
@@ -39,25 +39,27 @@ class Messages(QListWidget):
             # The editor is headed by the input's name, so the message need not start with it.
             place = f"{source.file or source.name}, line" if source else "Line"
             text = str(error).replace(place, "Line", 1)
-            self._add(ICONS["error"], text[:3000], [error.line] if error.line else [])
+            self._add(LEVEL_ICONS["error"], text[:3000], [error.line] if error.line else [])
         elif loaded and loaded.needs_choice:
-            self._add(ICONS["warning"], "It defines several modules. Pick one above.", [])
+            self._add(LEVEL_ICONS["warning"], "It defines several modules. Pick one above.", [])
         elif loaded:
             text = f"Loaded, with {wording.plural(loaded.functions, 'function')}."
             self._add(("check-circle-outline", "good"), text, [])
         elif not workspace.document.trusted:
-            self._add(ICONS["warning"], "It is not loaded until you trust the project.", [])
+            self._add(LEVEL_ICONS["warning"], "It is not loaded until you trust the project.", [])
         elif workspace.backend.held:
             text = f"A script does not run while you type. Load it ({LOAD_KEY}), or start a run."
-            self._add(ICONS["info"], text, [])
+            self._add(LEVEL_ICONS["info"], text, [])
         elif source:
             self._add(("timer-sand", "muted"), "Loading…", [])
         else:
             self._add(
-                ICONS["info"], "Type or paste TVMScript, or a script that builds a module.", []
+                LEVEL_ICONS["info"],
+                "Type or paste TVMScript, or a script that builds a module.",
+                [],
             )
         for note in loaded.notes if loaded else ():
-            self._add(ICONS[note.level], str(note), list(note.lines))
+            self._add(LEVEL_ICONS[note.level], str(note), list(note.lines))
 
     def _add(self, icon: tuple[str, str], text: str, lines: list[int]) -> None:
         QListWidgetItem(theme.icon(*icon), text, self).setData(_LINES, lines)

@@ -15,12 +15,12 @@ from PySide6.QtCore import (
 
 from workbench.analysis.statistics import LINES
 from workbench.gui import theme
-from workbench.gui.outcomes import outcome_icon
 from workbench.gui.panels.pipeline.growth import Growth
 from workbench.gui.panels.pipeline.rows import Row, build_rows
 from workbench.gui.state import step_edits
 from workbench.gui.state.step_notes import StepNotes
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.icons import outcome_icon
 from workbench.gui.widgets.text import tooltip
 from workbench.model import edits, wording
 from workbench.model.edits import Place

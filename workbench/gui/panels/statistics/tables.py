@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from workbench.analysis import statistics
 from workbench.analysis.statistics import Metric, Statistics
-from workbench.gui.outcomes import outcome_icon
+from workbench.gui.widgets.icons import outcome_icon
 from workbench.gui.widgets.text import tooltip
 from workbench.model.run import Span
 

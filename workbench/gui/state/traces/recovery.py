@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
 
-from workbench.gui.commands.projects import may_lose
+from workbench.gui.dialogs.unsaved import may_lose
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces import PAGE
 from workbench.gui.state.traces.document import TraceDocument
