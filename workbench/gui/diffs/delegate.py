@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QS
 from workbench.analysis.diff.rows import Cell, fold_text
 from workbench.analysis.diff.words import word_at
 from workbench.gui import theme
-from workbench.gui.diffs.model import DiffModel, Index, Section
+from workbench.gui.diffs.model import DiffModel, Section
 from workbench.gui.widgets import syntax
+from workbench.gui.widgets.table_model import Index
 
 _TONES = {"-": "removed", "+": "added"}
 _VERDICT_COLOURS = {"added": "good", "removed": "error", "changed": "warning"}

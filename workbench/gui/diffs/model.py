@@ -7,13 +7,11 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractListModel, QObject, Qt
 
 from workbench.analysis.diff.functions import FunctionDiff
 from workbench.analysis.diff.rows import Row, Sheet
-
-Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
+from workbench.gui.widgets.table_model import ROOT, Index
 
 
 @dataclass(eq=False)
@@ -121,7 +119,7 @@ class DiffModel(QAbstractListModel):
             return f"{section.name}: {section.sheet.verdict}"
         return "\n".join(section.sheet.patch([row]))
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else self._starts[-1]
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTreeView
 
@@ -12,13 +12,12 @@ from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import tooltip
 from workbench.model import differences, wording
 from workbench.model.run import Run
 
-Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
-_ROOT = QModelIndex()
 _HEADINGS = ("Run", "Started", "Result", "Changed since the run before")
 _RESULT = _HEADINGS.index("Result")
 _MARKS = {
@@ -31,8 +30,10 @@ _SUBMENUS = ("runs.export", "recording.project")
 _MAX_COLUMN_WIDTH = 280
 
 
-class HistoryModel(QAbstractTableModel):
+class HistoryModel(TableModel):
     """Newest first."""
+
+    headings = _HEADINGS
 
     def __init__(self, parent: Panel) -> None:
         super().__init__(parent)
@@ -49,17 +50,8 @@ class HistoryModel(QAbstractTableModel):
             self._cells = cells
             self.dataChanged.emit(self.index(0, 0), self.index(len(cells) - 1, len(_HEADINGS) - 1))
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.runs)
-
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(_HEADINGS)
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole
-    ) -> Any:
-        across = orientation == Qt.Orientation.Horizontal
-        return _HEADINGS[section] if across and role == _Role.DisplayRole else None
+    def count(self) -> int:
+        return len(self.runs)
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         if not index.isValid():

@@ -1,10 +1,7 @@
 """Where the run's time went, by pass."""
 
 from PySide6.QtCore import (
-    QAbstractTableModel,
-    QModelIndex,
     QObject,
-    QPersistentModelIndex,
     QSortFilterProxyModel,
     Qt,
 )
@@ -14,14 +11,13 @@ from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.pace import paced
+from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model import wording
 from workbench.model.profile import Cost, profile
 from workbench.model.run import Run
 
 _Role = Qt.ItemDataRole
-_Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
 _COLUMNS = {
     "Pass": "Click a row to select its slowest call.",
     "Calls": "How often it ran. Skipped passes do not count.",
@@ -32,8 +28,10 @@ _COLUMNS = {
 }
 
 
-class ProfileModel(QAbstractTableModel):
+class ProfileModel(TableModel):
     """`UserRole` gives the value to sort by."""
+
+    headings = tuple(_COLUMNS)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -47,11 +45,8 @@ class ProfileModel(QAbstractTableModel):
         self.seconds = sum(cost.own for cost in self.costs)
         self.endResetModel()
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.costs)
-
-    def columnCount(self, parent: _Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(_COLUMNS)
+    def count(self) -> int:
+        return len(self.costs)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
         if orientation != Qt.Orientation.Horizontal:
@@ -64,7 +59,7 @@ class ProfileModel(QAbstractTableModel):
             _Role.TextAlignmentRole.value: _alignment(section),
         }.get(role)
 
-    def data(self, index: _Index, role: int = 0) -> object:
+    def data(self, index: Index, role: int = 0) -> object:
         if role == _Role.TextAlignmentRole:
             return _alignment(index.column())
         if role not in (_Role.DisplayRole, _Role.UserRole) or self._run is None:

@@ -9,7 +9,6 @@ from PySide6.QtCore import (
     QMimeData,
     QModelIndex,
     QObject,
-    QPersistentModelIndex,
     Qt,
 )
 
@@ -21,6 +20,7 @@ from workbench.gui.state import step_edits
 from workbench.gui.state.step_notes import StepNotes
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.icons import outcome_icon
+from workbench.gui.widgets.table_model import ROOT, Index
 from workbench.gui.widgets.text import tooltip
 from workbench.model import edits, wording
 from workbench.model.edits import Place
@@ -30,9 +30,7 @@ from workbench.model.run import Span
 
 STEPS_MIME = "application/x-workbench-steps"
 
-Index = QModelIndex | QPersistentModelIndex
 _Role, _Flag = Qt.ItemDataRole, Qt.ItemFlag
-_ROOT = QModelIndex()
 
 
 class PipelineModel(QAbstractItemModel):
@@ -93,7 +91,7 @@ class PipelineModel(QAbstractItemModel):
         """The lines of IR that the row's pass added or removed; empty for none."""
         return LINES.change(0, self.growth.of(self.span_of(row)))
 
-    def index(self, row: int, column: int, parent: Index = _ROOT) -> QModelIndex:
+    def index(self, row: int, column: int, parent: Index = ROOT) -> QModelIndex:
         exists = self.hasIndex(row, column, parent)
         return self.index_of(self.row(parent).children[row]) if exists else QModelIndex()
 
@@ -106,10 +104,10 @@ class PipelineModel(QAbstractItemModel):
             return QObject.parent(self)
         return self.index_of(self.row(child).parent or self.root)
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.row(parent).children)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return 1
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:

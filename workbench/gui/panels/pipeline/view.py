@@ -5,7 +5,8 @@ from PySide6.QtGui import QDragEnterEvent, QPainter, QPalette
 from PySide6.QtWidgets import QFrame, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeView
 
 from workbench.gui import theme
-from workbench.gui.panels.pipeline.model import Index, PipelineModel
+from workbench.gui.panels.pipeline.model import PipelineModel
+from workbench.gui.widgets.table_model import Index
 
 _PADDING = 2
 

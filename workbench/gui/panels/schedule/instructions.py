@@ -5,11 +5,8 @@ from typing import Any
 from msgspec import UNSET
 from msgspec.structs import replace
 from PySide6.QtCore import (
-    QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
-    QModelIndex,
-    QPersistentModelIndex,
     Qt,
 )
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeView
@@ -18,19 +15,19 @@ from workbench.gui import theme
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.playback import START, Playback
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import tooltip
 from workbench.model.traces import checks, kinds, spelling
 from workbench.model.traces.trace import Instruction, postproc_start
 
-Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
-_ROOT = QModelIndex()
-_HEADINGS = ("#", "Instruction", "Decision")
 _MAX_SHOWN = 400
 
 
-class InstructionModel(QAbstractTableModel):
+class InstructionModel(TableModel):
     """The first row is the function as it came, so an instruction's row is its index plus one."""
+
+    headings = ("#", "Instruction", "Decision")
 
     def __init__(self, workspace: Workspace, parent: QTreeView) -> None:
         super().__init__(parent)
@@ -46,15 +43,8 @@ class InstructionModel(QAbstractTableModel):
         self._fault = self._replay.fault if self._replay else checks.first_fault(self._trace)
         self.endResetModel()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self._trace) + 1
-
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(_HEADINGS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        shown = role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return _HEADINGS[section] if shown else None
+    def count(self) -> int:
+        return len(self._trace) + 1
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         step, column = index.row() - 1, index.column()
