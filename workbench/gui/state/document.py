@@ -1,18 +1,16 @@
 """The open project: its value, its undo history, its file, and whether it may run code."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from workbench.gui.widgets.text import menu_text
+from workbench.gui.state.undo import Edit, undo_stack
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.storage import project_file, recovery, trust
-
-_UNDO_LIMIT = 500
 
 
 class Document(QObject):
@@ -29,8 +27,7 @@ class Document(QObject):
         super().__init__(parent)
         self.project = Project()
         self.path: Path | None = None
-        self.history = QUndoStack(self)
-        self.history.setUndoLimit(_UNDO_LIMIT)
+        self.history = undo_stack(self)
         self.history.cleanChanged.connect(self.state_changed)
         self._allowed: set[str] = set()
         self._copy = recovery.RecoveryCopy()
@@ -57,9 +54,8 @@ class Document(QObject):
         A program that an edit brings in was picked by the user, and so may run.
         """
         edited = replace(self.project, **fields)
-        if edited != self.project:
-            self._allowed |= set(edited.programs()) - set(self.project.programs())
-            self.history.push(_Edit(self, name, edited))
+        self._allowed |= set(edited.programs()) - set(self.project.programs())
+        self.restore(name, edited)
 
     def restore(self, name: str, project: Project) -> None:
         """Put in another project's settings, as one undo step.
@@ -67,7 +63,9 @@ class Document(QObject):
         Its programs were not picked by the user, so they run only if they could before.
         """
         if project != self.project:
-            self.history.push(_Edit(self, name, project))
+            self.history.push(
+                Edit(name, partial(self.take, self.project), partial(self.take, project))
+            )
 
     def edit_context(self, name: str, **fields: Any) -> None:
         self.edit(name, context=replace(self.project.context, **fields))
@@ -127,15 +125,3 @@ class Document(QObject):
         """The user has saved the work, or chosen to lose it."""
         self._copy_timer.stop()
         self._copy.discard()
-
-
-class _Edit(QUndoCommand):
-    def __init__(self, document: Document, name: str, after: Project) -> None:
-        super().__init__(menu_text(name))
-        self._take, self._before, self._after = document.take, document.project, after
-
-    def redo(self) -> None:
-        self._take(self._after)
-
-    def undo(self) -> None:
-        self._take(self._before)

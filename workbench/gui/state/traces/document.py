@@ -1,18 +1,16 @@
 """The open trace: its instructions and seed, their undo history, and its file."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from workbench.gui.dialogs.files import ask_to_save
+from workbench.gui.state.undo import Edit, undo_stack
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.text import menu_text
 from workbench.model.traces.trace import Trace, aimed_at, functions_named, with_decisions
 from workbench.storage import trace_file
-
-_UNDO_LIMIT = 500
 
 
 class TraceDocument(QObject):
@@ -35,8 +33,7 @@ class TraceDocument(QObject):
         self.title = "a new trace"
         self.path: Path | None = None
         self.remarks: list[str] = []
-        self.history = QUndoStack(self)
-        self.history.setUndoLimit(_UNDO_LIMIT)
+        self.history = undo_stack(self)
         self.history.cleanChanged.connect(self.state_changed)
         workspace.histories.addStack(self.history)
         workspace.side_documents.append(self)
@@ -57,9 +54,9 @@ class TraceDocument(QObject):
         """One undo step. New instructions call the function what the trace already does."""
         if len(named := functions_named(self.trace)) == 1:
             trace = aimed_at(trace, named[0])
-        after = (trace, seed or self.seed)
-        if after != (self.trace, self.seed):
-            self.history.push(_Edit(self, name, after))
+        before, after = (self.trace, self.seed), (trace, seed or self.seed)
+        if after != before:
+            self.history.push(Edit(name, partial(self.take, *before), partial(self.take, *after)))
 
     def take(self, trace: Trace, seed: int) -> None:
         """Make this the trace, outside the undo history."""
@@ -78,16 +75,3 @@ class TraceDocument(QObject):
         self.state_changed.emit()
         workspace.settings.remember(path)
         workspace.notices.say(f"Saved {path}")
-
-
-class _Edit(QUndoCommand):
-    def __init__(self, document: TraceDocument, name: str, after: tuple[Trace, int]) -> None:
-        super().__init__(menu_text(name))
-        self._take, self._after = document.take, after
-        self._before = (document.trace, document.seed)
-
-    def redo(self) -> None:
-        self._take(*self._after)
-
-    def undo(self) -> None:
-        self._take(*self._before)

@@ -1,0 +1,28 @@
+"""The undo history of a frozen value."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from workbench.gui.widgets.text import menu_text
+
+_LIMIT = 500
+
+
+def undo_stack(parent: QObject) -> QUndoStack:
+    return QUndoStack(parent, undoLimit=_LIMIT)
+
+
+class Edit(QUndoCommand):
+    """One step, which is made as it is pushed. Each callable puts a whole value in place."""
+
+    def __init__(self, name: str, back: Callable[[], None], forth: Callable[[], None]) -> None:
+        super().__init__(menu_text(name))
+        self._back, self._forth = back, forth
+
+    def undo(self) -> None:
+        self._back()
+
+    def redo(self) -> None:
+        self._forth()
