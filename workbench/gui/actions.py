@@ -127,17 +127,12 @@ def _offer(menu: QMenu, choices: object, workspace: Workspace) -> None:
 
 
 def _refresh(workspace: Workspace, menus: dict[str, QMenu]) -> None:
-    catalogue = workspace.catalogue
-
-    def offered(ability: str) -> bool:
-        return ability in catalogue.abilities or not catalogue.passes
-
     for title, ability in _MENU_NEEDS.items():
-        menus[title].menuAction().setVisible(offered(ability))
+        menus[title].menuAction().setVisible(workspace.offers(ability))
     for name, action in workspace.actions.items():
         command = COMMANDS[name][0]
         if needs := command.needs or _MENU_NEEDS.get(command.place[0]):
-            action.setVisible(offered(needs))
+            action.setVisible(workspace.offers(needs))
         if command.enabled:
             action.setEnabled(bool(command.enabled(workspace)))
         if command.checked:

@@ -19,8 +19,7 @@ from workbench.gui.state.workspace import Workspace
 def pin(workspace: Workspace) -> None:
     """The IR after the selected pass stands in for the IR before any other, until unpinned."""
     selection = workspace.selection
-    points = None if selection.anchor else selection.points()
-    selection.set_anchor(points and (points[1] or points[0]))
+    selection.set_anchor(None if selection.anchor else selection.point())
     if selection.anchor:
         workspace.notices.say("Pinned. Select another pass, or another run, to compare with it.")
 

@@ -31,9 +31,7 @@ def console_at_step(workspace: Workspace) -> None:
         return replace(whole, pipeline=edits.up_to(whole.pipeline, workspace.selection.step))
 
     def open_there(run: Run) -> None:
-        if points := workspace.selection.points():
-            before, after = points
-            point = after or before
+        if point := workspace.selection.point():
             whole = workspace.selection.span is None
             workspace.reveal.emit("Console")
             workspace.service(Console).open(point._replace(label="at the end") if whole else point)

@@ -137,7 +137,6 @@ def remove(workspace: Workspace) -> None:
 
 def _when_printed(workspace: Workspace, run: Run, carry_on: Callable[[], None]) -> None:
     """Complete the run's archive. If that cannot be done, carry on with a warning."""
-    engine = workspace.backend.engine
 
     def failed(error: UserError) -> None:
         if isinstance(error, Interrupted) and error.status == "cancelled":
@@ -147,8 +146,8 @@ def _when_printed(workspace: Workspace, run: Run, carry_on: Callable[[], None]) 
         workspace.notices.post("run-file", Notice(text, "warning", detail=error.detail))
         carry_on()
 
-    activity = Activity("Printing the IR", lambda: engine.stop_printing(at_once=True))
-    printing = engine.printed(run, on_event=activity.hear)
+    activity = workspace.backend.printing()
+    printing = workspace.backend.engine.printed(run, on_event=activity.hear)
     workspace.waiter.when(printing, lambda _: carry_on(), failed, activity)
 
 

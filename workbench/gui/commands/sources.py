@@ -8,7 +8,6 @@ from workbench.gui.commands.projects import may_discard
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.state import input_edits
 from workbench.gui.state.input_edits import PAGE
-from workbench.gui.state.selection import Point
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
@@ -25,16 +24,15 @@ def edit(workspace: Workspace) -> None:
     workspace.reveal.emit(PAGE)
 
 
-def _point(workspace: Workspace) -> Point | None:
-    """The IR after the selected pass; or before it, if it failed."""
-    points = workspace.selection.points()
-    return points and (points[1] or points[0])
-
-
-@Command("input.branch", "New Project from This I&R…", ("File", 14), enabled=_point)
+@Command(
+    "input.branch",
+    "New Project from This I&R…",
+    ("File", 14),
+    enabled=lambda w: w.selection.point(),
+)
 def branch(workspace: Workspace) -> None:
     """The module goes to a file, since its constants may be far too large for a project."""
-    point = _point(workspace)
+    point = workspace.selection.point()
     assert point is not None
     if point.run.status == "running":
         raise UserError("Wait for the run to end, or stop it.")

@@ -34,17 +34,12 @@ def watch(workspace: Workspace) -> None:
     workspace.service(TraceRecovery).offer()
 
 
-def able(workspace: Workspace) -> bool:
-    """Until the compiler has described itself, it is taken to be."""
-    return ABILITY in workspace.catalogue.abilities or not workspace.catalogue.passes
-
-
 def _has_trace(workspace: Workspace) -> bool:
     return bool(workspace.service(TraceDocument).trace)
 
 
 def _may_replace(workspace: Workspace) -> bool:
-    if not able(workspace):
+    if not workspace.offers(ABILITY):
         raise UserError(f"This project's compiler cannot {ABILITY}. Start a new project first.")
     document = workspace.service(TraceDocument)
     return may_lose(workspace, document.title, document.history, document.save)
@@ -82,26 +77,26 @@ def open_record(workspace: Workspace, record: Record) -> None:
         workspace.service(Tuning).open_record(record)
 
 
-@Command("trace.new", "&New Trace", ("Schedule", 0), enabled=able)
+@Command("trace.new", "&New Trace", ("Schedule", 0))
 def new(workspace: Workspace) -> None:
     if _may_replace(workspace):
         workspace.service(TraceDocument).reset(trace_file.Opened((), []), "a new trace")
         workspace.reveal.emit(PAGE)
 
 
-@Command("trace.open", "&Open Trace…", ("Schedule", 1), icon="file-outline", enabled=able)
+@Command("trace.open", "&Open Trace…", ("Schedule", 1), icon="file-outline")
 def choose_trace(workspace: Workspace) -> None:
     if path := ask_to_open(workspace, "Open trace", "Traces (*.json);;All files (*)"):
         open_trace(workspace, path)
 
 
-@Command("trace.database", "Open Tuning &Database…", ("Schedule", 2), (), "database", enabled=able)
+@Command("trace.database", "Open Tuning &Database…", ("Schedule", 2), (), "database")
 def choose_database(workspace: Workspace) -> None:
     if name := QFileDialog.getExistingDirectory(workspace.window, "Open a MetaSchedule folder"):
         open_database(workspace, Path(name))
 
 
-@Command("trace.from-file", "Pair with a &File…", ("Schedule", 10), enabled=able)
+@Command("trace.from-file", "Pair with a &File…", ("Schedule", 10))
 def pair_with_file(workspace: Workspace) -> None:
     if path := ask_to_open(workspace, "Choose the module", f"Modules ({PATTERNS});;All files (*)"):
         workspace.service(Subject).from_file(path)
@@ -113,7 +108,7 @@ def pair_with_file(workspace: Workspace) -> None:
     "Pair with the &Selected IR",
     ("Schedule", 11),
     "Ctrl+Shift+T",
-    enabled=lambda w: able(w) and (w.project.input or w.selection.run),
+    enabled=lambda w: w.project.input or w.selection.run,
 )
 def pair_with_stage(workspace: Workspace) -> None:
     workspace.service(Subject).from_stage()

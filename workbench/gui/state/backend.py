@@ -128,6 +128,10 @@ class Backend(QObject):
 
         self._waiter.when(task, take, fail, activity)
 
+    def printing(self) -> Activity:
+        """The activity of waiting for `engine.printed`."""
+        return Activity("Printing the IR", lambda: self.engine.stop_printing(at_once=True))
+
     def restart(self) -> None:
         """Start the compiler afresh, in the interpreter that is chosen now."""
         self._restarts += 1

@@ -21,11 +21,7 @@ class Inquiry:
 
     def __init__(self, workspace: Workspace, failed: Callable[[UserError], object]) -> None:
         self.analyst = Analyst()
-        self._waiter, self._engine, self._failed = (
-            workspace.waiter,
-            workspace.backend.engine,
-            failed,
-        )
+        self._waiter, self._backend, self._failed = workspace.waiter, workspace.backend, failed
         self._open: Future[Any] | None = None
         workspace.closing.connect(self.analyst.close)
 
@@ -43,15 +39,15 @@ class Inquiry:
     def read(self, runs: Sequence[Run], done: Callable[[list[Course]], object]) -> None:
         """Have finished runs printed. What cannot be is left out of their courses."""
         self.drop()
-        engine, waiting = self._engine, list(runs)
+        backend, waiting = self._backend, list(runs)
 
         def carry_on() -> None:
             if not waiting:
                 done([Course.of(run) for run in runs])
                 return
             run = waiting.pop()
-            activity = Activity("Printing the IR", lambda: engine.stop_printing(at_once=True))
-            printing = engine.printed(run, snapshots_of(run), activity.hear)
+            activity = backend.printing()
+            printing = backend.engine.printed(run, snapshots_of(run), activity.hear)
             self.wait(then(printing, _unless_stopped), lambda _: carry_on(), activity)
 
         carry_on()

@@ -68,6 +68,11 @@ class Selection(QObject):
         after = None if span.after is None else Point(run, span.after, f"after {span.label}")
         return self.anchor or Point(run, span.before, f"before {span.label}"), after
 
+    def point(self) -> Point | None:
+        """The IR after the selected pass; or before it, if it failed."""
+        points = self.points()
+        return points and (points[1] or points[0])
+
     def set_run(self, run: Run | None) -> None:
         """The selected step stays selected, with its span in the new run."""
         self.run, self._span = run, None

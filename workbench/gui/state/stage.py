@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from workbench.gui.state.backend import Backend
 from workbench.gui.state.runs import Runs
 from workbench.gui.state.selection import Point, Selection
-from workbench.gui.state.waiting import Activity, Waiter
+from workbench.gui.state.waiting import Waiter
 from workbench.model.errors import UserError
 from workbench.model.ir import Function, Listing
 
@@ -99,7 +99,7 @@ class Stage(QObject):
         if self._fetching:
             return
         engine, run, wanted = self._backend.engine, points[0].run, self._selection.points()
-        activity = Activity("Printing the IR", lambda: engine.stop_printing(at_once=True))
+        activity = self._backend.printing()
 
         def settle(outcome: object) -> None:
             self._fetching = False

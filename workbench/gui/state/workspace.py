@@ -95,6 +95,10 @@ class Workspace(QObject):
         """What Undo and Save act on, unless that is the project. Its page makes it active."""
         return next((side for side in self.side_documents if side.history.isActive()), None)
 
+    def offers(self, ability: str) -> bool:
+        """Whether the compiler has an ability. Until it has described itself, it is taken to."""
+        return ability in self.catalogue.abilities or not self.catalogue.passes
+
     def service(self, kind: Callable[["Workspace"], Service]) -> Service:
         """This window's one object of a kind, made on first use: state that a feature's panels
         and commands share.

@@ -95,8 +95,7 @@ class Follower(QObject):
         printing, ended = engine.printed(run, numbers), Future[None]()
         # A snapshot that cannot be had only makes one step of the trail longer.
         printing.add_done_callback(lambda _: ended.set_result(None))
-        activity = Activity("Printing the IR", lambda: engine.stop_printing(at_once=True))
-        self._inquiry.wait(ended, lambda _: self._trace(), activity)
+        self._inquiry.wait(ended, lambda _: self._trace(), self._workspace.backend.printing())
 
     def _destination(self) -> Point:
         assert self.origin is not None

@@ -2,12 +2,12 @@
 
 from PySide6.QtGui import QHideEvent, QShowEvent
 
-from workbench.gui.commands.traces import able
 from workbench.gui.panel import Panel
 from workbench.gui.state.traces import PAGE
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
+from workbench.model.traces import ABILITY
 
 
 class SchedulePanel(Panel):
@@ -24,7 +24,7 @@ class SchedulePanel(Panel):
 
     @classmethod
     def applies(cls, workspace: Workspace) -> bool:
-        return able(workspace)
+        return workspace.offers(ABILITY)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.workspace.service(TraceDocument).history.setActive()

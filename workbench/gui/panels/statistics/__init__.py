@@ -73,8 +73,7 @@ class StatisticsPanel(Panel):
             self.steps.show_selected(selection.span)
             self._tables.setCurrentWidget(self.steps)
 
-        engine = self.workspace.backend.engine
-        activity = Activity("Printing the IR", lambda: engine.stop_printing(at_once=True))
+        engine, activity = self.workspace.backend.engine, self.workspace.backend.printing()
         self.body.set_hint("Counting…")
         self._inquiry.wait(
             engine.printed(run, numbers, activity.hear),

@@ -51,10 +51,10 @@ class Subject(QObject):
         if project and project.input:
             self._read(InputFunctions(project), project.input.name)
             return
-        points = workspace.selection.points()
-        if points is None:
+        point = workspace.selection.point()
+        if point is None:
             raise UserError("The run has no IR yet.")
-        run, number, label = points[1] or points[0]
+        run, number, label = point
         request = SnapshotFunctions(RunRef.of(run), number)
         self._read(request, f"the run, {label}", workspace.selection.function)
 
