@@ -54,7 +54,7 @@ def test_a_diagnosis_shows_everywhere_and_hands_over_its_files(
     steps = panel("Sequential").model
     assert steps.note(steps.root.children[2]) == ("leaves ill-formed IR", "error")
 
-    monkeypatch.setattr("workbench.gui.state.diagnoses.ask_to_save", lambda *_: tmp_path / "r.py")
+    monkeypatch.setattr("workbench.gui.dialogs.files.ask_to_save", lambda *_: tmp_path / "r.py")
     press(problems, "Save Reproducer…")
     press(problems, "Copy Bug Report")
     assert (tmp_path / "r.py").read_text().strip() in QGuiApplication.clipboard().text()

@@ -1,7 +1,6 @@
 import pytest
 
 from tests import models
-from workbench.gui.panels import code as code_panel
 from workbench.gui.widgets.code import CodeView
 from workbench.model.project import Project
 from workbench.storage import run_file
@@ -46,7 +45,9 @@ def test_builds_without_running_the_pipeline_again(panel, run_text, build, works
 
 def test_saves_the_code(run_text, build, tmp_path, monkeypatch):
     run_text("LegalizeOps")
-    monkeypatch.setattr(code_panel, "ask_to_save", lambda *asked: tmp_path / f"out{asked[-1]}")
+    monkeypatch.setattr(
+        "workbench.gui.dialogs.files.ask_to_save", lambda *asked: tmp_path / f"out{asked[-1]}"
+    )
     code = build()
     code.save.click()
     assert (tmp_path / "out.ll").read_text() == code.view.text != ""

@@ -1,11 +1,11 @@
-"""Asking for a file name."""
+"""Asking for a file to open or to save."""
 
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog
 
 from workbench.gui.state.workspace import Workspace
-from workbench.storage import places
+from workbench.storage import files, places
 
 
 def ask_to_open(workspace: Workspace, title: str, filters: str) -> Path | None:
@@ -22,6 +22,13 @@ def ask_to_save(workspace: Workspace, title: str, filters: str, suffix: str) -> 
     chosen = dialog.selectedFiles() if dialog.exec() else None
     dialog.deleteLater()
     return Path(chosen[0]) if chosen else None
+
+
+def save_text(workspace: Workspace, title: str, filters: str, suffix: str, text: str) -> None:
+    """Ask as `ask_to_save` does, write the file and say so."""
+    if path := ask_to_save(workspace, title, filters, suffix):
+        files.write_text(path, text)
+        workspace.notices.say(f"Wrote {path}")
 
 
 def _folder(workspace: Workspace) -> Path:

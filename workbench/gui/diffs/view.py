@@ -3,7 +3,6 @@
 from bisect import bisect_right
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QWidget
 
 from workbench.analysis.diff.functions import FunctionDiff, Versions, diff_functions, summary
@@ -12,6 +11,7 @@ from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button, switch_button
+from workbench.gui.widgets.keys import bind, bind_find
 from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model import wording
@@ -59,13 +59,17 @@ class DiffView(QWidget):
         self.bar.setStretchFactor(self.status, 1)
         self.setLayout(column(self.bar, self.body, spacing=0))
         self.setFocusProxy(table)
-        self._bind_keys()
+        bind(table, "N", lambda: table.step(True))
+        bind(table, "P", lambda: table.step(False))
+        bind(table, "S", self.split.click)
+        bind(table, "U", self.whole.click)
+        bind(table, "R", self.exact.click)
+        bind_find(self, self.finder, self._seek)
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         table.customContextMenuRequested.connect(self._pop_up)
         table.selectionModel().currentChanged.connect(self._announce)
         table.arranged.connect(lambda: self.split.setChecked(table.delegate.side_by_side))
         self.finder.textChanged.connect(lambda: self._seek(0))
-        self.finder.returnPressed.connect(lambda: self._seek(1))
 
     def show_functions(self, old: Function | None, new: Function | None, name: str = "") -> None:
         self.show_versions({name: (old, new)} if old or new else {})
@@ -98,22 +102,6 @@ class DiffView(QWidget):
             menu.addAction(f"&Find “{menu_text(word)}”", lambda: self.finder.setText(word))
         self.menu_wanted.emit(menu, word)
         return menu
-
-    def _bind_keys(self) -> None:
-        table = self.table
-        for key, scope, slot in (
-            ("N", table, lambda: table.step(True)),
-            ("P", table, lambda: table.step(False)),
-            ("S", table, self.split.click),
-            ("U", table, self.whole.click),
-            ("R", table, self.exact.click),
-            ("Ctrl+F", self, lambda: self.finder.setFocus(Qt.FocusReason.ShortcutFocusReason)),
-            ("F3", self, lambda: self._seek(1)),
-            ("Shift+F3", self, lambda: self._seek(-1)),
-        ):
-            shortcut = QShortcut(QKeySequence(key), scope)
-            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-            shortcut.activated.connect(slot)
 
     def _clear(self, hint: str) -> None:
         self._inquiry.drop()

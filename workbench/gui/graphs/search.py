@@ -1,11 +1,10 @@
 """A search box for a Canvas. It also finds what is folded away."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from workbench.analysis.graphs.changes import PLUMBING, Ref, Subject
 from workbench.gui.graphs.canvas import Canvas
+from workbench.gui.widgets.keys import bind_find
 from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label
 
@@ -25,15 +24,8 @@ class Search(QWidget):
         self.count = label(muted=True)
         self.setLayout(row(None, self.count, self.field))
         self.field.textChanged.connect(self._mark)
-        self.field.returnPressed.connect(self.step)
+        bind_find(scope, self.field, self.step)
         canvas.changed.connect(self._mark)
-        for keys, slot in (
-            ("Ctrl+F", lambda: self.field.setFocus(Qt.FocusReason.ShortcutFocusReason)),
-            ("F3", self.step),
-            ("Shift+F3", lambda: self.step(-1)),
-        ):
-            context = Qt.ShortcutContext.WidgetWithChildrenShortcut
-            QShortcut(QKeySequence(keys), scope, context=context).activated.connect(slot)
 
     def step(self, way: int = 1) -> None:
         """Select the next match, going round at the end."""

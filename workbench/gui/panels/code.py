@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
-from workbench.gui.dialogs.files import ask_to_save
+from workbench.gui.dialogs.files import save_text
 from workbench.gui.panel import Panel
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
@@ -20,7 +20,6 @@ from workbench.model.errors import UserError
 from workbench.model.run import Run
 from workbench.protocol.building import Generate
 from workbench.protocol.runs import RunRef
-from workbench.storage import files
 
 _INVITATION = (
     "Press Build (F7) to lower what the pipeline has left, and read the code for the target."
@@ -148,9 +147,7 @@ class CodePanel(Panel):
         code = self._shown
         assert code is not None
         filters = f"{code.title} (*{code.suffix})"
-        if path := ask_to_save(self.workspace, "Save the code", filters, code.suffix):
-            files.write_text(path, code.text)
-            self.workspace.notices.say(f"Wrote {path}")
+        save_text(self.workspace, "Save the code", filters, code.suffix, code.text)
 
 
 def _request_for(run: Run) -> Generate:

@@ -4,7 +4,6 @@ from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu
 
 from workbench.gui import theme
@@ -12,6 +11,7 @@ from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button, menu_button
 from workbench.gui.widgets.form import ParameterForm
+from workbench.gui.widgets.keys import bind
 from workbench.gui.widgets.layouts import OrHint, boxed, column, row, scrolling
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model.catalogue import Entry
@@ -42,7 +42,7 @@ class InstrumentsPanel(Panel):
             ("delete-outline", "Detach", "Delete", self._detach),
         ):
             self._buttons.append(icon_button(icon, f"{name} ({keys})", slot))
-            QShortcut(QKeySequence(keys), self.list, slot, Qt.ShortcutContext.WidgetShortcut)
+            bind(self.list, keys, slot)
         self.doc = label(wrap=True, muted=True)
         self.form = ParameterForm((), workspace.catalogue)
         self._form_of: object = None

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QKeySequence, QShortcut
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui import theme
@@ -11,6 +11,7 @@ from workbench.gui.commands import plugins
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, icon_button
+from workbench.gui.widgets.keys import bind
 from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import tooltip
 from workbench.model.catalogue import Plugin, label_of
@@ -33,9 +34,7 @@ class PluginsPanel(Panel):
         self.tree.setIndentation(10)
         self.tree.itemActivated.connect(self._open)
         self.tree.currentItemChanged.connect(self._offer_buttons)
-        QShortcut(
-            QKeySequence("Delete"), self.tree, self._remove, Qt.ShortcutContext.WidgetShortcut
-        )
+        bind(self.tree, "Delete", self._remove)
         self._edit = icon_button("open-in-new", "Open in your editor (Enter)", self._open)
         self._drop = icon_button("delete-outline", "Remove from the project (Delete)", self._remove)
         self.body = OrHint(self.tree)

@@ -11,7 +11,7 @@ from workbench.analysis.diagnosis import report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
 from workbench.analysis.lab import Lab
-from workbench.gui.dialogs.files import ask_to_save
+from workbench.gui.dialogs.files import save_text
 from workbench.gui.state.cures import Cures
 from workbench.gui.state.experiments import Experiments
 from workbench.gui.state.marks import Mark, Marks
@@ -20,7 +20,6 @@ from workbench.gui.state.step_notes import StepNote, StepNotes
 from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
 from workbench.model.diagnosis import FAULTS, Diagnosis
-from workbench.storage import files
 
 _OWNER = "diagnosis"
 _LEVELS: dict[str, Literal["info", "warning"]] = {"none": "info", "inconclusive": "warning"}
@@ -67,10 +66,8 @@ class Diagnoses(QObject):
 
     def save_reproducer(self) -> None:
         assert self.found and self.found.reproducer
-        text, workspace = self.found.reproducer.text, self._workspace
-        if path := ask_to_save(workspace, "Save reproducer", "Python (*.py)", "_reproducer.py"):
-            files.write_text(path, text)
-            workspace.notices.say(f"Wrote {path}")
+        text = self.found.reproducer.text
+        save_text(self._workspace, "Save reproducer", "Python (*.py)", "_reproducer.py", text)
 
     def copy_report(self) -> None:
         assert self.found

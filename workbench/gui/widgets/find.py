@@ -1,11 +1,11 @@
 """A search box for a CodeView."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut, QTextCursor, QTextDocument
+from PySide6.QtGui import QTextCursor, QTextDocument
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from workbench.gui.widgets.buttons import icon_button
 from workbench.gui.widgets.code import CodeView
+from workbench.gui.widgets.keys import bind_find
 from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label
 
@@ -28,16 +28,8 @@ class FindBar(QWidget):
         following = icon_button("chevron-down", "Next match (F3)", self.step)
         self.setLayout(row(self.count, self.field, previous, following, spacing=2))
         self.field.textChanged.connect(self._search)
-        self.field.returnPressed.connect(self.step)
+        bind_find(scope, self.field, lambda way: self.step(backward=way < 0))
         view.loaded.connect(self._mark)
-        for keys, slot in (
-            ("Ctrl+F", self._focus),
-            ("F3", self.step),
-            ("Shift+F3", lambda: self.step(True)),
-        ):
-            shortcut = QShortcut(QKeySequence(keys), scope)
-            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-            shortcut.activated.connect(slot)
 
     def step(self, backward: bool = False) -> None:
         """Select the next match, going round at the end."""
@@ -48,10 +40,6 @@ class FindBar(QWidget):
             found = document.find(needle, document.characterCount() - 1 if backward else 0, flags)
         if not found.isNull():
             self._view.setTextCursor(found)
-
-    def _focus(self) -> None:
-        self.field.setFocus()
-        self.field.selectAll()
 
     def _search(self) -> None:
         cursor = self._view.textCursor()

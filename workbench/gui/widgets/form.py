@@ -36,9 +36,6 @@ class ParameterForm(QWidget):
         for name, field in self.fields.items():
             field.set_value(values.get(name))
 
-    def values(self) -> dict[str, str]:
-        return {name: f.value for name, f in self.fields.items() if f.value is not None}
-
 
 class Field(QWidget):
     edited = Signal(object)

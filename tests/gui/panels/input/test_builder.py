@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QComboBox
 
 from tests import plain
 from workbench.gui.commands.editing import load_preset
-from workbench.gui.panels.input import preview
 from workbench.model.pipeline_text import parse_pipeline
 
 RANDOM = np.random.default_rng(0)
@@ -146,7 +145,7 @@ def test_the_export_gives_the_same_module(
 ):
     builder.starts["Matmul in TIR"].click()
     settle()
-    monkeypatch.setattr(preview, "ask_to_save", lambda *_: tmp_path / "built.py")
+    monkeypatch.setattr("workbench.gui.dialogs.files.ask_to_save", lambda *_: tmp_path / "built.py")
     builder.preview.export.click()
     exported = runpy.run_path(tmp_path / "built.py")["mod"]
     assert plain.same(exported, module_of(run_of(workspace.project)))

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QWidget
 
 from workbench.gui import theme
-from workbench.gui.dialogs.files import ask_to_save
+from workbench.gui.dialogs.files import save_text
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import text_button, toggle_button
 from workbench.gui.widgets.code import CodeView
@@ -13,7 +13,6 @@ from workbench.gui.widgets.text import label
 from workbench.model.blueprint import Node, Preview
 from workbench.model.errors import UserError
 from workbench.protocol.inputs import PreviewBlueprint
-from workbench.storage import files
 
 
 class PreviewPane(QWidget):
@@ -91,7 +90,5 @@ class PreviewPane(QWidget):
         self.view.show_code(text, "tvmscript", keep_scroll=True)
 
     def _export(self) -> None:
-        workspace = self._workspace
-        if path := ask_to_save(workspace, "Export IRBuilder Python", "Python (*.py)", ".py"):
-            files.write_text(path, self._built.program)
-            workspace.notices.say(f"Wrote {path}")
+        title = "Export IRBuilder Python"
+        save_text(self._workspace, title, "Python (*.py)", ".py", self._built.program)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QSplitter
 
 from workbench.gui.dialogs.files import ask_to_save
@@ -18,6 +17,7 @@ from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import text_button
 from workbench.gui.widgets.find import FindBar
+from workbench.gui.widgets.keys import bind
 from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.errors import UserError
@@ -28,7 +28,6 @@ from workbench.storage import files
 from workbench.storage.compiler_choice import is_archive
 
 _PAUSE_MS = 700
-_WITHIN = Qt.ShortcutContext.WidgetWithChildrenShortcut
 
 
 class SourceTab(Panel):
@@ -51,7 +50,7 @@ class SourceTab(Panel):
                 ("Save to a File…", self._write),
             )
         ]
-        QShortcut(QKeySequence(LOAD_KEY), self, self._load, context=_WITHIN)
+        bind(self, LOAD_KEY, self._load)
         self.load.setToolTip(f"Run the script, and take its module ({LOAD_KEY})")
         finder = FindBar(self.editor, self)
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
