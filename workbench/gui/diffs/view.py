@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from workbench.analysis.diff.functions import FunctionDiff, Versions, diff_functions, summary
 from workbench.gui.diffs.table import DiffTable
@@ -13,7 +13,7 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button, switch_button
 from workbench.gui.widgets.keys import bind, bind_find
 from workbench.gui.widgets.layouts import OrHint, column, row
-from workbench.gui.widgets.text import label, menu_text, tooltip
+from workbench.gui.widgets.text import label, menu_text
 from workbench.model import wording
 from workbench.model.ir import Function
 
@@ -38,8 +38,7 @@ class DiffView(QWidget):
         self._inquiry = Inquiry(workspace, lambda error: self.show_hint(str(error)))
         table = self.table = DiffTable()
         self.body = OrHint(table)
-        self.status = label(muted=True)
-        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.status = label(muted=True, elide=True)
         self.finder = QLineEdit(placeholderText="Find", clearButtonEnabled=True)
         self.finder.setMaximumWidth(130)
         self.finder.setAccessibleName("Find in the diff")
@@ -137,7 +136,6 @@ class DiffView(QWidget):
         if functions := summary(self.diffs) * (len(self.diffs) > 1):
             parts.append(f"functions: {functions}")
         self.status.setText(" · ".join(parts))
-        self.status.setToolTip(tooltip(self.status.text()))
 
     def _announce(self) -> None:
         self._describe()

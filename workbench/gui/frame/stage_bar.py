@@ -1,14 +1,14 @@
 """The strip above the IR views: which pass is shown, and which function."""
 
 from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QToolButton, QWidget
 
 from workbench.gui import theme
 from workbench.gui.state.selection import Selection
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import row
-from workbench.gui.widgets.text import label, tooltip
+from workbench.gui.widgets.text import label
 from workbench.model import wording
 
 MARKS = {
@@ -26,8 +26,7 @@ class StageBar(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.heading = label(bold=True)
-        self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.heading = label(bold=True, elide=True)
         self.functions = QComboBox()
         self.functions.setAccessibleName("Function")
         self.functions.setPlaceholderText("Function")
@@ -63,7 +62,6 @@ class StageBar(QWidget):
         selection, stage = self._workspace.selection, self._workspace.stage
         functions = {**stage.functions(), **dict.fromkeys(stage.renumbered, "renumbered")}
         self.heading.setText(_heading(selection))
-        self.heading.setToolTip(tooltip(self.heading.text()))
         if functions != self._listed:
             self._listed = functions
             self.functions.clear()

@@ -1,7 +1,7 @@
 """The status bar: the last word on the left, and on the right what is being waited for."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
+from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button
@@ -17,8 +17,7 @@ class StatusBar(QStatusBar):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._waiter = workspace.waiter
-        self.message = label()
-        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.message = label(elide=True)
         self._text = label(muted=True)
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedSize(110, 10)

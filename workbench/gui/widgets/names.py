@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import QStringListModel, Qt, QTimer, Signal
-from PySide6.QtWidgets import QCompleter, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
 from workbench.gui.widgets.buttons import icon_button
 from workbench.gui.widgets.layouts import boxed, column, row
@@ -50,8 +50,7 @@ class NameList(QWidget):
             self._column.addWidget(line)
 
     def _line(self, name: str) -> QWidget:
-        text = label(name)
-        text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        text = label(name, elide=True)
         remove = icon_button("close", f"Remove {name}", lambda: self.removed.emit(name))
         return boxed(row(remove, text, spacing=2))
 

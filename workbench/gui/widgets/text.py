@@ -2,19 +2,43 @@
 
 import html
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 
-def label(text: str = "", *, wrap: bool = False, muted: bool = False, bold: bool = False) -> QLabel:
-    """A label that never reads markup. One that wraps can be selected, and never widens a dock."""
-    made = QLabel()
+class _ElidedLabel(QLabel):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        room = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room.width())
+        with QPainter(self) as painter:
+            painter.drawText(room, self.alignment(), text)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip:
+            self.setToolTip(tooltip(self.text()))
+        return super().event(event)
+
+
+def label(
+    text: str = "",
+    *,
+    wrap: bool = False,
+    elide: bool = False,
+    muted: bool = False,
+    bold: bool = False,
+) -> QLabel:
+    """A label that never reads markup. One that wraps or elides never widens a dock.
+
+    One that wraps can be selected. One that elides has its whole text as its tooltip.
+    """
+    made = _ElidedLabel() if elide else QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
     if wrap:
         made.setWordWrap(True)
         made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    if wrap or elide:
         policy = made.sizePolicy()
         policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
         made.setSizePolicy(policy)

@@ -1,7 +1,7 @@
 """The line at the top of the page: which trace, on which function, and how it is replayed."""
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSpinBox, QWidget
 
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.playback import Playback
@@ -29,8 +29,7 @@ class Bar(QWidget):
         self.function.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.function.setMaximumWidth(300)
         self.function.setAccessibleName("Function")
-        self.origin = label(muted=True)
-        self.origin.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.origin = label(muted=True, elide=True)
         self.provider = QComboBox()
         self.provider.setAccessibleName("Decision provider")
         self.seed = QSpinBox(minimum=1, maximum=replay.MAX_SEED)
