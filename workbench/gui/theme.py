@@ -50,6 +50,7 @@ _ROLES = {
     QPalette.ColorRole.WindowText: "text",
     QPalette.ColorRole.ButtonText: "text",
     QPalette.ColorRole.PlaceholderText: "muted",
+    QPalette.ColorRole.BrightText: "error",
     QPalette.ColorRole.Highlight: "selection",
     QPalette.ColorRole.HighlightedText: "text",
     QPalette.ColorRole.Accent: "accent",

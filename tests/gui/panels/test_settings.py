@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
+from workbench.gui import theme
 from workbench.model.pipeline_text import parse_pipeline
 
 MARKUP = "<img src=x><b>&amp;"
@@ -147,3 +148,10 @@ def test_a_sequentials_level_is_one_that_a_project_file_can_hold(workspace, step
     line = step_form("Sequential(FuseOps, opt_level=2)").form.fields["opt_level"].editor
     enter(line, text)
     assert workspace.project.pipeline[0].opt_level == 2 and line.text() == "2"
+
+
+def test_the_explanation_of_a_bad_value_follows_the_theme(step_form, qtbot):
+    problem = step_form("FuseOps").form.fields["fuse_opt_level"].problem
+    theme.apply("dark")
+    qtbot.wait(1)
+    assert problem.palette().color(problem.foregroundRole()) == theme.colour("error")

@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.gui import theme
 from workbench.gui.widgets.layouts import boxed, column, row, scrolling
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.catalogue import Parameter
@@ -44,8 +43,7 @@ class PrimitiveDialog(QDialog):
         self.names.setAccessibleName("Primitives")
         self.names.addItems(list(self._primitives))
         self._page = scrolling(QWidget())
-        self.problem = label(wrap=True)
-        self.problem.setStyleSheet(f"color: {theme.colour('error').name()}")
+        self.problem = label(wrap=True, error=True)
         self.buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
         chooser = boxed(column(self.search, self.names))
         chooser.setFixedWidth(210)

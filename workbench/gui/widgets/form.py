@@ -45,8 +45,7 @@ class Field(QWidget):
         self.parameter = parameter
         self.value: str | None = None
         self._catalogue = catalogue
-        self.problem = label(wrap=True)
-        self.problem.setStyleSheet(f"color: {theme.colour('error').name()}")
+        self.problem = label(wrap=True, error=True)
         self.editor = self._editor()
         self.editor.setAccessibleName(parameter.name)
         self.setFocusProxy(self.editor)

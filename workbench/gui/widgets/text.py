@@ -26,6 +26,7 @@ def label(
     wrap: bool = False,
     elide: bool = False,
     muted: bool = False,
+    error: bool = False,
     bold: bool = False,
 ) -> QLabel:
     """A label that never reads markup. One that wraps or elides never widens a dock.
@@ -44,6 +45,8 @@ def label(
         made.setSizePolicy(policy)
     if muted:
         made.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+    if error:
+        made.setForegroundRole(QPalette.ColorRole.BrightText)
     if bold:
         font = made.font()
         font.setBold(True)

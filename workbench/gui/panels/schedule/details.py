@@ -30,7 +30,7 @@ class Details(QWidget):
         self._playback = workspace.service(Playback)
         self.line = label(wrap=True)
         self.line.setFont(theme.code_font())
-        self.failure, self.notes = label(wrap=True), label(wrap=True, muted=True)
+        self.failure, self.notes = label(wrap=True, error=True), label(wrap=True, muted=True)
         self.boxes: list[QComboBox] = []
         self._boxes = row()
         resample = action_button(workspace.actions["instructions.resample"])
@@ -60,7 +60,6 @@ class Details(QWidget):
         ):
             shown.setText(text[:_MAX_TEXT] + "…" * (len(text) > _MAX_TEXT))
             shown.setVisible(bool(text))
-        self.failure.setStyleSheet(f"color: {theme.colour('error').name()}")
         sampling = index != START and kinds.samples(trace[index].kind)
         self._decision.setVisible(sampling)
         offered = self._choices(trace[index]) if index in document.taken else []
