@@ -61,9 +61,8 @@ class StartPanel(Panel):
 def _link(title: str, summary: str, icon: str) -> QCommandLinkButton:
     button = QCommandLinkButton(menu_text(title))
     room = _COLUMN_WIDTH - 60
-    button.setDescription(
-        button.fontMetrics().elidedText(summary, Qt.TextElideMode.ElideMiddle, room)
-    )
+    fitted = button.fontMetrics().elidedText(summary, Qt.TextElideMode.ElideMiddle, room)
+    button.setDescription(menu_text(fitted))
     button.setIcon(theme.icon(icon, "accent"))
     button.setFixedSize(_COLUMN_WIDTH, 58)
     return button
