@@ -78,3 +78,13 @@ def test_show_writes_plain_text(run_text, console_at, ask):
     run_text("Normalize")
     console_at(0)
     assert "R.matmul(" in (shown := ask("mod.show()")) and "\x1b" not in shown
+
+
+def test_a_late_completion_stays_out_of_the_next_statement(run_text, console_at, ask, window):
+    run_text("Normalize")
+    console_at(0)
+    entry = window.panel("Console").entry
+    QTest.keyClicks(entry, "relax.transform.LegalizeO")
+    QTest.keyClick(entry, Qt.Key.Key_Tab)
+    ask("")
+    assert entry.toPlainText() == ""

@@ -102,15 +102,30 @@ def test_the_cursor_and_the_selected_line_follow_each_other(view, workspace, sel
     assert table.rows.text(table.current) == "relu: unchanged"
 
 
-def test_a_function_that_was_only_renumbered_is_listed_so(view, workspace, window, select, settle):
+@pytest.fixture
+def renumbering(view, workspace, select):
+    """Makes LegalizeOps a pass that only renames a variable."""
     select("LegalizeOps")
     run, span = workspace.selection.run, workspace.selection.span
     text = run.archive.snapshot(span.before)["main"].text.replace("scale", "lv9")
     renamed = Packed.of(Function("tvmscript", text))
     run.archive.add({span.after: {"main": renamed.digest}}, [renamed])
     select("Normalize")
+
+
+def test_a_function_that_was_only_renumbered_is_listed_so(renumbering, window, select):
     select("LegalizeOps")
     assert window.findChild(StageBar).functions.currentText() == "main (renumbered)"
+
+
+def test_a_late_diff_says_nothing_of_another_pass(
+    renumbering, workspace, panel, select, monkeypatch
+):
+    monkeypatch.setattr("workbench.gui.diffs.view.AT_ONCE", 0)
+    workspace.selection.set_span(1)
+    panel("Text")
+    select("FuseOps")
+    assert not workspace.stage.renumbered
 
 
 def test_says_why_there_is_no_diff(panel, run_text, select):

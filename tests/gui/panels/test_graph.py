@@ -168,6 +168,14 @@ def test_graph_and_text_select_each_other(fusion, user, panel, workspace):
     assert workspace.selection.line == user.node.line and "fused" in user.node.callee
 
 
+def test_a_late_layout_leaves_the_line_chosen_meanwhile(fusion, user, panel, workspace):
+    workspace.selection.set_span(0)
+    panel("Text")
+    workspace.selection.set_line(3)
+    user.wait()
+    assert workspace.selection.line == 3
+
+
 def test_the_selection_goes_over_to_the_next_run(fusion, user, workspace):
     user.go_to("FuseTIR")
     user.click("matmul")

@@ -4,6 +4,7 @@ import codeop
 import os
 import re
 import warnings
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QTextCharFormat, QTextCursor
@@ -46,7 +47,9 @@ class ConsolePanel(Panel):
         self.setLayout(column(self.body))
         self.setFocusProxy(self.entry)
         self.entry.submitted.connect(lambda s: workspace.attempt(lambda: self.console.send(s)))
-        self.entry.stuck.connect(lambda word: self.console.complete(word, self._complete))
+        self.entry.stuck.connect(
+            lambda word: self.console.complete(word, partial(self._complete, word))
+        )
         self.console.wrote.connect(self._write)
         self.follow(self.console.changed)
 
@@ -70,7 +73,9 @@ class ConsolePanel(Panel):
         bar = self.transcript.verticalScrollBar()
         bar.setValue(bar.maximum())
 
-    def _complete(self, names: tuple[str, ...]) -> None:
+    def _complete(self, asked: str, names: tuple[str, ...]) -> None:
+        if not self.entry.word().startswith(asked):
+            return
         word, shared = self.entry.word(), os.path.commonprefix(names)  # noqa: RUF071 (not paths)
         if len(shared) > len(word) and shared.startswith(word):
             self.entry.insertPlainText(shared[len(word) :])

@@ -105,6 +105,13 @@ class Explorer(GraphPane):
     def _sides(self) -> list[Side]:
         return [side for side in (self._before, self._after) if side]
 
+    @property
+    def _current(self) -> bool:
+        """False if the selection has moved on since `refresh`, as it may while out of sight."""
+        stage, selection = self._workspace.stage, self._workspace.selection
+        line = selection.function, selection.line, selection.line_is_after
+        return line == self._line and all(s in (stage.before, stage.after) for s in self._sides)
+
     def _mode(self, has_after: bool) -> Mode:
         selection = self._workspace.selection
         mode = self._preferred[bool(selection.span or selection.anchor)]
@@ -154,7 +161,7 @@ class Explorer(GraphPane):
                 canvas.select(index if after else ~index)
                 self._follow_selected()
             self._agreed = canvas.wanted, canvas.selected
-        elif canvas.ready and self._agreed != (canvas.wanted, canvas.selected):
+        elif canvas.ready and self._agreed != (canvas.wanted, canvas.selected) and self._current:
             self._publish_line()
         self.details.refresh(self.follower.stop_at(self._sides[-1]) if self._sides else None)
 
