@@ -86,6 +86,8 @@ def test_opening_a_run_starts_no_compiler_and_runs_none_of_its_code(qtbot, qapp,
         for title in ("Timeline", "Diff", "Text", "History"):
             window.reveal(title)
         qtbot.waitUntil(lambda: not workspace.waiter.pending, timeout=60_000)
+        workspace.actions["input.branch"].trigger()
+        assert "holds only printed IR" in workspace.notices.standing["error"].text
         assert cold.pid is None
 
         workspace.actions["runs.restore"].trigger()

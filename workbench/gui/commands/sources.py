@@ -12,6 +12,7 @@ from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.project import Input
+from workbench.protocol.runs import RunRef
 
 
 @Command("input.paste", "Pas&te as Input", ("File", 12), "Ctrl+Shift+V")
@@ -36,6 +37,7 @@ def branch(workspace: Workspace) -> None:
     assert point is not None
     if point.run.status == "running":
         raise UserError("Wait for the run to end, or stop it.")
+    RunRef.of(point.run)  # It refuses a run from a file, for which no format may be known.
     outputs = sorted(workspace.catalogue.outputs.items(), key=lambda item: item[0] != ".json")
     suffix, filters = outputs[0][0], ";;".join(f"{name} (*{end})" for end, name in outputs)
     stem = f"-{point.label.replace(' ', '-')}" if point.label.replace(" ", "").isalnum() else "-ir"
