@@ -36,9 +36,6 @@ class ParameterForm(QWidget):
         for name, field in self.fields.items():
             field.set_value(values.get(name))
 
-    def values(self) -> dict[str, str]:
-        return {name: f.value for name, f in self.fields.items() if f.value is not None}
-
 
 class Field(QWidget):
     edited = Signal(object)
@@ -48,8 +45,7 @@ class Field(QWidget):
         self.parameter = parameter
         self.value: str | None = None
         self._catalogue = catalogue
-        self.problem = label(wrap=True)
-        self.problem.setStyleSheet(f"color: {theme.colour('error').name()}")
+        self.problem = label(wrap=True, error=True)
         self.editor = self._editor()
         self.editor.setAccessibleName(parameter.name)
         self.setFocusProxy(self.editor)

@@ -1,13 +1,14 @@
 """The line at the top of the page: which trace, on which function, and how it is replayed."""
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSpinBox, QWidget
 
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.playback import Playback
 from workbench.gui.state.traces.subject import Subject
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.traces import replay
 from workbench.model.traces.trace import postproc_start
@@ -28,8 +29,7 @@ class Bar(QWidget):
         self.function.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.function.setMaximumWidth(300)
         self.function.setAccessibleName("Function")
-        self.origin = label(muted=True)
-        self.origin.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.origin = label(muted=True, elide=True)
         self.provider = QComboBox()
         self.provider.setAccessibleName("Decision provider")
         self.seed = QSpinBox(minimum=1, maximum=replay.MAX_SEED)

@@ -10,7 +10,8 @@ from workbench.gui.state.traces import editing
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.playback import START, Playback
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import action_button, boxed, column, row
+from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.model.traces import checks, kinds, replay, spelling, tiles
 from workbench.model.traces.trace import Instruction
@@ -29,7 +30,7 @@ class Details(QWidget):
         self._playback = workspace.service(Playback)
         self.line = label(wrap=True)
         self.line.setFont(theme.code_font())
-        self.failure, self.notes = label(wrap=True), label(wrap=True, muted=True)
+        self.failure, self.notes = label(wrap=True, error=True), label(wrap=True, muted=True)
         self.boxes: list[QComboBox] = []
         self._boxes = row()
         resample = action_button(workspace.actions["instructions.resample"])
@@ -59,7 +60,6 @@ class Details(QWidget):
         ):
             shown.setText(text[:_MAX_TEXT] + "…" * (len(text) > _MAX_TEXT))
             shown.setVisible(bool(text))
-        self.failure.setStyleSheet(f"color: {theme.colour('error').name()}")
         sampling = index != START and kinds.samples(trace[index].kind)
         self._decision.setVisible(sampling)
         offered = self._choices(trace[index]) if index in document.taken else []

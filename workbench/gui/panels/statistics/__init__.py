@@ -12,7 +12,8 @@ from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.selection import Point
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, column, row, toggle_button
+from workbench.gui.widgets.buttons import toggle_button
+from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label
 from workbench.model import wording
 from workbench.model.run import Run
@@ -72,8 +73,7 @@ class StatisticsPanel(Panel):
             self.steps.show_selected(selection.span)
             self._tables.setCurrentWidget(self.steps)
 
-        engine = self.workspace.backend.engine
-        activity = Activity("Printing the IR", lambda: engine.stop_printing(at_once=True))
+        engine, activity = self.workspace.backend.engine, self.workspace.backend.printing()
         self.body.set_hint("Counting…")
         self._inquiry.wait(
             engine.printed(run, numbers, activity.hear),
