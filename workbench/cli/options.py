@@ -124,6 +124,11 @@ class ProjectOptions:
         inputs.tell(loaded, catalogue, offer=not stored and self.pipeline is self.preset is None)
         return _absolute(project), catalogue
 
+    def files_read(self, project: Project) -> list[Path | str | None]:
+        """What no output may replace, for the project that `resolve` gave."""
+        module = project.input.file if project.input else None
+        return [self.input, module, project.checks.arrays, *project.plugins]
+
     def _with_input(self, project: Project) -> Project:
         if project.input is None:
             raise UserError(f"{self.input} has no input. Open it in the window and choose one.")

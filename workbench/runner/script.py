@@ -29,8 +29,7 @@ class Script(NamedTuple):
     def check(self) -> None:
         """Refuse a script that is not there, and an output that cannot be written."""
         files.check_size(Path(self.path), MAX_SCRIPT_BYTES)
-        if self.output.resolve() == Path(self.path).resolve():
-            raise UserError("Give the run file a name of its own, and not that of the script.")
+        files.check_apart([self.path], [self.output])
         run_file.check_replaceable(self.output)
 
     def take_over(self) -> NoReturn:

@@ -56,6 +56,7 @@ def command(
     with Worker() as worker, progress() as show:
         project, catalogue = options.resolve(worker, show)
         project = with_checks(project, inputs, size, rtol=rtol, atol=atol, seed=seed)
+        files.check_apart(options.files_read(project), (reproducer, bug_report))
         lab = Lab(worker, show)
         procedure = Procedure(lab, project)
         found = procedure.locate()

@@ -10,7 +10,7 @@ from workbench.cli.terminal import notice
 from workbench.model import recording, wording
 from workbench.model.errors import UserError
 from workbench.model.run import Run
-from workbench.storage import recorded_project, run_file
+from workbench.storage import files, recorded_project, run_file
 
 
 def command(
@@ -32,11 +32,9 @@ def command(
     """Write a saved run in other programs' formats. No compiler is started."""
     asked: dict[exports.Format, Path | None] = {"perfetto": perfetto, "html": html, "csv": csv}
     outputs = {kind: path for kind, path in asked.items() if path}
-    places = [*outputs.values(), *filter(None, [project])]
-    if not places:
+    if not (outputs or project):
         raise UserError("Say what to write: --perfetto, --html, --csv or --project.")
-    if len({path.resolve() for path in (file, *places)}) <= len(places):
-        raise UserError("Give each output a name of its own, and not that of the run.")
+    files.check_apart([file], [*outputs.values(), project])
     run = run_file.load(file)
     for kind, path in outputs.items():
         exports.export(run, kind, path)

@@ -46,8 +46,7 @@ def command(
         engine = Engine(worker)
         with progress() as show:
             project, catalogue = options.resolve(worker, show)
-            read = (options.input, project.input.file if project.input else None, *project.plugins)
-            files.check_apart(read, (output, save_run, save_script))
+            files.check_apart(options.files_read(project), (output, save_run, save_script))
             if output:
                 catalogue.check_output(output)
             run = _wait(engine.run(project, on_event=show))
