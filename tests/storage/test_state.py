@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from workbench.model.project import Context, Input, Project
 from workbench.storage import examples, places, project_file, recovery, trust
 from workbench.storage.settings import MAX_RECENT, Settings
@@ -53,6 +55,12 @@ def test_a_version_1_recovery_copy_is_offered_and_a_damaged_one_is_left():
 def test_version_1_settings_still_load():
     shutil.copy(DATA / "settings-v1.json", places.state() / "settings.json")
     assert Settings.load() == Settings(recent=["/p.pwb"], rerun_on_edit=True, appearance="dark")
+
+
+@pytest.mark.parametrize(("encoding", "python"), [("utf-8-sig", "/é/python"), ("latin-1", "")])
+def test_settings_from_an_editor_load_if_they_are_utf_8(encoding, python):
+    (places.state() / "settings.json").write_text('{"python": "/é/python"}\r\n', encoding)
+    assert Settings.load() == Settings(python=python)
 
 
 def test_recent_files_are_newest_first_and_few():

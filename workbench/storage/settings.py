@@ -11,6 +11,7 @@ from workbench.model.traces.measurement import Bench
 from workbench.storage import files, places
 
 VERSION = 1
+MAX_BYTES = 64_000_000
 MAX_RECENT = 10
 
 Appearance = Literal["system", "light", "dark"]
@@ -39,10 +40,10 @@ class Settings(_Versioned):
     @classmethod
     def load(cls) -> "Settings":
         settings = cls()
-        with suppress(OSError, msgspec.DecodeError):
-            data = _file().read_bytes()
-            settings.version = msgspec.json.decode(data, type=_Versioned).version
-            settings = msgspec.json.decode(data, type=cls)
+        with suppress(UserError, OSError, msgspec.DecodeError):
+            text = files.read_text(_file(), MAX_BYTES)
+            settings.version = msgspec.json.decode(text, type=_Versioned).version
+            settings = msgspec.json.decode(text, type=cls)
         return settings
 
     def save(self) -> None:
