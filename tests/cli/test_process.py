@@ -12,7 +12,10 @@ import pytest
 
 from tests import models
 from tests.outcomes import UNRULY
+from workbench.model.project import Project
+from workbench.model.run import Run
 from workbench.runner.process import command_for
+from workbench.storage import run_file
 
 WORKBENCH = command_for("workbench")
 
@@ -58,6 +61,13 @@ def test_a_terminal_shows_progress_and_ctrl_c_reports_the_run(tmp_path):
         [1],
     )
     assert b"was stopped" in shown and b"Traceback" not in shown
+
+
+def test_results_are_utf_8_whatever_the_locale(tmp_path):
+    run_file.save(Run(Project(), status="ok", command=("→.py",)), tmp_path / "a.pwbrun")
+    command = [*WORKBENCH, "show", "--settings", tmp_path / "a.pwbrun"]
+    shown = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "→.py" in shown.decode()
 
 
 @pytest.mark.parametrize(

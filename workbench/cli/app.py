@@ -1,6 +1,7 @@
 """Gathers the commands, and turns a user's mistake into a message and exit status 2."""
 
 import importlib
+import io
 import sys
 from typing import Annotated
 
@@ -31,6 +32,9 @@ def _overview(
 
 
 def run_command(arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Reports hold arrows and minus signs, which the code page of a pipe on Windows lacks.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_overview)
     known = {name.replace("_", "-"): name for name in names_in("workbench.cli.commands")}
