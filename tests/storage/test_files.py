@@ -1,4 +1,5 @@
 import errno
+import os
 
 import pytest
 
@@ -13,6 +14,12 @@ def test_a_write_that_fails_half_way_changes_nothing(tmp_path):
         draft.write_text("ne")
         raise OSError(errno.ENOSPC, "No space left on device")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_text_with_a_file_name_that_is_not_utf_8_is_refused(tmp_path):
+    with pytest.raises(UserError, match="not UTF-8"):
+        files.write_text(tmp_path / "page.html", os.fsdecode(b"caf\xe9.pwbrun"))
+    assert not list(tmp_path.iterdir())
 
 
 def test_writing_keeps_a_link_and_the_mode(tmp_path):

@@ -84,4 +84,9 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+        try:
+            draft.write_text(text, encoding="utf-8", newline="")
+        except UnicodeEncodeError:
+            raise UserError(
+                f"Cannot write {path}: it would hold a name that is not UTF-8."
+            ) from None
