@@ -1,10 +1,11 @@
+import pytest
 import tvm
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import plain
 from tests.strategies import CATALOGUE, trees
-from workbench.model.catalogue import Catalogue, Entry
+from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
 from workbench.model.gating import forecast, list_warnings
 from workbench.model.pipeline import Call, Sequential, walk
 from workbench.model.pipeline_text import parse_pipeline
@@ -70,3 +71,9 @@ def test_a_step_is_not_called_unknown_while_the_plugins_wait():
     projects = (Project(pipeline=(step,), plugins=files) for files in ((), ("mine.py",)))
     texts = [forecast(project, LEVELS)[step.uid].text for project in projects]
     assert texts == ["not in the catalogue", "plugins are not loaded yet"]
+
+
+@pytest.mark.parametrize("pattern", ["(", "p{99999999999}", "(" * 5000], ids=len)
+def test_a_pattern_that_does_not_compile_skips_nothing(pattern):
+    step, skip = Call("made.P0"), Call(SKIP_MATCHING, {"pattern": repr(pattern)})
+    assert forecast(Project(pipeline=(step,), instruments=(skip,)), LEVELS)[step.uid].reason is None

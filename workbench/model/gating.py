@@ -131,5 +131,5 @@ def _settings(instruments: tuple[Call, ...], instrument_id: str, name: str) -> l
 def _matches(pattern: object, name: str) -> bool:
     try:
         return isinstance(pattern, str) and re.search(pattern, name) is not None
-    except re.error:
+    except (re.error, OverflowError, RecursionError):
         return False
