@@ -57,7 +57,8 @@ def cures(lab: Lab, run: Run, failed: Span) -> list[Call]:
     if not isinstance(step, Call) or failed.role != "step":
         return []
     catalogue = lab.catalogue(run.project)
-    own = [s for n, s in enumerate(steps) if n > steps.index(step) or not s.enabled]
+    place = steps.index(step)
+    own = [s for n, s in enumerate(steps) if n > place or not s.enabled]
     later = {s.id: s for s in reversed(own) if isinstance(s, Call) and catalogue.entry(s.id)}
     others = [call for call in candidates(catalogue) if call.id not in later]
     found, verifies = [], step.label.startswith("Verify")

@@ -51,14 +51,16 @@ class Part(NamedTuple):
 def parts(run: Run) -> list[Part]:
     """Empty for a run that is no recording."""
     invocations = {invocation.step: invocation for invocation in run.invocations}
-    found: list[Part] = []
+    found: list[tuple[list[Step], list[Invocation]]] = []
     for top in run.project.pipeline:
         if top.uid not in invocations:
             continue
         made = [invocations[step.uid] for _, step in walk((top,)) if step.uid in invocations]
-        before = Part((), []) if made[0].fresh or not found else found.pop()
-        found.append(Part((*before.steps, top), before.invocations + made))
-    return found
+        if made[0].fresh or not found:
+            found.append(([], []))
+        found[-1][0].append(top)
+        found[-1][1].extend(made)
+    return [Part(tuple(steps), made) for steps, made in found]
 
 
 def shared_context(invocations: Sequence[Invocation]) -> Context:
