@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import psutil
 
 from workbench.model.pipeline import new_uid
 from workbench.model.project import Project
 from workbench.storage import files, places
+from workbench.storage.owners import Owner, is_alive
+from workbench.storage.owners import this_process as this_process
 
 VERSION = 1
 DELAY_MS = 300
@@ -16,10 +17,8 @@ DELAY_MS = 300
 
 
 class _Owned(msgspec.Struct, frozen=True):
-    """`owner` is the id and start time of the process that was editing it."""
-
     version: int
-    owner: tuple[int, float]
+    owner: Owner
 
 
 class Unsaved(_Owned, frozen=True):
@@ -58,11 +57,6 @@ class RecoveryCopy:
         self.file.unlink(missing_ok=True)
 
 
-def this_process() -> tuple[int, float]:
-    me = psutil.Process()
-    return me.pid, me.create_time()
-
-
 def orphans(kind: type[Work]) -> list[tuple[RecoveryCopy, Work]]:
     """The copies whose application is gone, newest first. Unreadable ones are left in place."""
     found = []
@@ -71,17 +65,9 @@ def orphans(kind: type[Work]) -> list[tuple[RecoveryCopy, Work]]:
             work = msgspec.json.decode(file.read_bytes(), type=kind)
         except (OSError, msgspec.DecodeError):
             continue
-        if work.version <= VERSION and not _alive(*work.owner):
+        if work.version <= VERSION and not is_alive(*work.owner):
             found.append((RecoveryCopy(file), work))
     return found
-
-
-def _alive(pid: int, started: float) -> bool:
-    try:
-        process = psutil.Process(pid)
-        return abs(process.create_time() - started) < 2 and process.status() != "zombie"
-    except psutil.Error:
-        return False
 
 
 def _folder() -> Path:

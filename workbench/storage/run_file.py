@@ -15,13 +15,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import psutil
 
 from workbench.model.errors import UserError
 from workbench.model.ir import Archive, Listing
 from workbench.model.project import Project
 from workbench.model.run import Run
-from workbench.storage import files, run_entries
+from workbench.storage import files, owners, run_entries
 from workbench.storage.run_entries import Entry, Header, Process
 
 SUFFIX = ".pwbrun"
@@ -93,7 +92,7 @@ class Writer:
     def __init__(self, run: Run, path: Path) -> None:
         self._run, self._path = run, path
         self._database = _connect_to_write(path)
-        self._process = Process(psutil.Process().pid, psutil.Process().create_time())
+        self._process = Process(*owners.this_process())
         self._header: Header | None = None
         self._open: list[int] = []
         self._spans = self._samples = self._log = self._warnings = 0
@@ -298,15 +297,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _alive(writer: Process | None) -> bool:
-    if writer is None:
-        return False
-    try:
-        process = psutil.Process(writer.pid)
-        # A start time is derived from the clock, which may have been adjusted a little since.
-        same = abs(process.create_time() - writer.started) < 2
-        return same and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+    return writer is not None and owners.is_alive(writer.pid, writer.started)
 
 
 def _latest(items: dict[Key, Value], seen: int) -> list[tuple[Key, Value]]:
