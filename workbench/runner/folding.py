@@ -11,6 +11,20 @@ MAX_LOG_CHARACTERS = 16_000_000
 """Past this, a run keeps only the latest stretch of output, where a crash would show."""
 
 
+class Log:
+    """Adds output to one run's log, up to the limit."""
+
+    def __init__(self) -> None:
+        self._size = 0
+
+    def add(self, run: Run, span: int | None, text: str) -> None:
+        if self._size > MAX_LOG_CHARACTERS:
+            run.log[-1] = Remark(span, f"[earlier output left out]\n{text}")
+        else:
+            run.log.append(Remark(span, text))
+        self._size += len(text)
+
+
 class Fold:
     """`earlier` holds the runs, by uid, whose printed IR this one may take over."""
 
@@ -18,7 +32,7 @@ class Fold:
         self.run = run
         self._earlier = earlier
         self._open: int | None = None
-        self._logged = 0
+        self._log = Log()
 
     def apply(self, event: Event) -> None:
         run = self.run
@@ -30,7 +44,7 @@ class Fold:
             case Warned():
                 run.warnings.append(event.warning)
             case Logged():
-                self._log(event.text)
+                self._log.add(run, self._open, event.text)
             case Began():
                 run.fingerprint, run.versions = event.fingerprint, event.versions
                 run.has_target = event.has_target
@@ -57,11 +71,3 @@ class Fold:
         else:
             run.spans.append(span)
         self._open = span.index if span.outcome == "running" else span.parent
-
-    def _log(self, text: str) -> None:
-        log = self.run.log
-        if self._logged > MAX_LOG_CHARACTERS:
-            log[-1] = Remark(self._open, f"[earlier output left out]\n{text}")
-        else:
-            log.append(Remark(self._open, text))
-        self._logged += len(text)

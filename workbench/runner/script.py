@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from workbench.model.errors import UserError
-from workbench.model.run import Failure, Remark, Run
-from workbench.runner.folding import MAX_LOG_CHARACTERS
+from workbench.model.run import Failure, Run
+from workbench.runner.folding import Log
 from workbench.runner.process import BOOTSTRAP, Process
 from workbench.runner.task import Interrupted, memory_ceiling, stopped
 from workbench.storage import files, interpreter, run_file
@@ -58,7 +58,7 @@ class Supervised:
         except OSError as error:
             raise UserError(f"Cannot start {error.filename}: {error.strerror}.") from None
         self._ended_by: Interrupted | None = None
-        self._logged = 0
+        self._log = Log()
 
     def has_file(self) -> bool:
         """Whether the run file is this recording's, and no longer one that it replaces."""
@@ -76,12 +76,8 @@ class Supervised:
 
     def take_output(self, run: Run) -> bool:
         """Add to the run's log what has been printed since the last call, if anything."""
-        text = self._process.read_log()
-        if text and self._logged > MAX_LOG_CHARACTERS:
-            run.log[-1] = Remark(None, f"[earlier output left out]\n{text}")
-        elif text:
-            run.log.append(Remark(None, text))
-        self._logged += len(text)
+        if text := self._process.read_log():
+            self._log.add(run, None, text)
         return bool(text)
 
     def explain(self, run: Run) -> None:

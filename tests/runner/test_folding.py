@@ -1,0 +1,12 @@
+from workbench.model.project import Project
+from workbench.model.run import Run
+from workbench.protocol.messages import Logged
+from workbench.runner import folding
+
+
+def test_a_log_past_its_limit_keeps_its_start_and_the_last_words(monkeypatch):
+    monkeypatch.setattr(folding, "MAX_LOG_CHARACTERS", 10)
+    fold = folding.Fold(Run(Project()), {})
+    for text in ("first", "far too much", "more", "last"):
+        fold.apply(Logged(text))
+    assert [remark.text for remark in fold.run.log] == ["first", "[earlier output left out]\nlast"]
