@@ -39,5 +39,4 @@ class Course(Struct, frozen=True):
 
 def snapshots_of(run: Run) -> list[int]:
     """Those that a Course is made of."""
-    own = (n for s in run.spans if s.role != "foreign" for n in (s.before, s.after or 0))
-    return sorted({0, *own}) if run.snapshots else []
+    return sorted({0, *run.own_snapshots()}) if run.snapshots else []

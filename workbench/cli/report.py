@@ -65,12 +65,11 @@ def _table(run: Run) -> Table:
     table.add_column("pass")
     table.add_column("time", justify="right")
     table.add_column("outcome")
-    for span in run.spans:
-        if span.role in ("step", "required"):
-            table.add_row(
-                "  " * span.depth + span.label + " (required)" * (span.role == "required"),
-                "" if span.reason else wording.duration(span.seconds),
-                wording.outcome(span),
-                style={"failed": "bold red", "changed": ""}.get(span.outcome, "dim"),
-            )
+    for span in run.steps():
+        table.add_row(
+            "  " * span.depth + span.label + " (required)" * (span.role == "required"),
+            "" if span.reason else wording.duration(span.seconds),
+            wording.outcome(span),
+            style={"failed": "bold red", "changed": ""}.get(span.outcome, "dim"),
+        )
     return table

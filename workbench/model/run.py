@@ -149,8 +149,7 @@ class Run:
     @property
     def final(self) -> int:
         """The last snapshot of the user's module that a whole pass produced."""
-        done = (s.after for s in reversed(self.spans) if s.role in ("step", "required"))
-        return max((after for after in done if after is not None), default=0)
+        return max((span.after or 0 for span in self.steps()), default=0)
 
     def lineage(self, index: int | None) -> Iterator[Span]:
         """A span and its ancestors, innermost first."""
@@ -163,11 +162,19 @@ class Run:
         chain = list(self.lineage(self.failure.span if self.failure else None))
         return next((s for s in chain if s.role in ("step", "required")), next(iter(chain), None))
 
+    def steps(self) -> list[Span]:
+        """The steps that were reached, and the passes that they require."""
+        return [span for span in self.spans if span.role in ("step", "required")]
+
     def leaves(self) -> list[Span]:
-        """The steps and the passes that they require, but for Sequentials that ran others."""
-        steps = [span for span in self.spans if span.role in ("step", "required")]
+        """The `steps`, but for Sequentials that ran others."""
+        steps = self.steps()
         holders = {span.parent for span in steps}
         return [span for span in steps if span.index not in holders]
+
+    def own_snapshots(self) -> Iterator[int]:
+        """Those of the user's module, in the order of the passes. A number may come again."""
+        return (n for s in self.spans if s.role != "foreign" for n in (s.before, s.after or 0))
 
     def foreign_counts(self) -> Counter[int]:
         """For each pass on the user's module, how many passes it ran on other modules."""

@@ -128,8 +128,7 @@ class Engine:
     @staticmethod
     def unprinted(run: Run) -> list[int]:
         """The snapshots that the archive lacks, those of the user's own module first."""
-        own = (n for s in run.spans if s.role != "foreign" for n in (s.before, s.after or 0))
-        ordered = dict.fromkeys([*own, *range(run.snapshots)])
+        ordered = dict.fromkeys([*run.own_snapshots(), *range(run.snapshots)])
         return [number for number in ordered if number not in run.archive.listings]
 
     def _print_when_idle(self, run: Run) -> None:

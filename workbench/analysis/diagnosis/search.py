@@ -36,8 +36,7 @@ class Breakdown(NamedTuple):
 
 def passes_of(run: Run) -> list[Span]:
     """The pipeline's own passes that started, in order."""
-    own = (span for span in run.spans if span.role in ("step", "required"))
-    return [span for span in own if span.id != SEQUENTIAL and span.outcome != "skipped"]
+    return [span for span in run.steps() if span.id != SEQUENTIAL and span.outcome != "skipped"]
 
 
 def stages_of(run: Run) -> list[Span]:
