@@ -14,6 +14,7 @@ from workbench.analysis.statistics import Statistics
 from workbench.model import wording
 from workbench.model.building import BUILD
 from workbench.model.run import Run, Span
+from workbench.model.wording import signed
 
 Likeness = Literal["same", "different", "unknown"]
 """Of two snapshots, renumbering aside. It is `unknown` if a run does not hold one of them."""
@@ -46,7 +47,7 @@ class Pair(Struct, frozen=True):
     def cells(self) -> tuple[str, str, str, str, str]:
         """Its name, each side's time, the change in that, and how the IR stands."""
         seconds = [span.seconds if span else 0.0 for span in (self.a, self.b)]
-        change = _signed(seconds[1] - seconds[0], wording.duration) if self.a or self.b else ""
+        change = signed(seconds[1] - seconds[0], wording.duration) if self.a or self.b else ""
         return self.label, _time(self.a, self.b), _time(self.b, self.a), change, self.likeness
 
 
@@ -93,8 +94,8 @@ class Figure(NamedTuple):
         """Its title, each side, and the change."""
         a, b, change = self.a, self.b, ""
         if a is not None and b is not None:
-            change = _signed(b - a, self.spell)
-            change += f" ({_signed(100 * (b - a) / a, '{:.0f}%'.format)})" if a and change else ""
+            change = signed(b - a, self.spell)
+            change += f" ({signed(100 * (b - a) / a, '{:.0f}%'.format)})" if a and change else ""
         return (
             self.title,
             "–" if a is None else self.spell(a),
@@ -182,7 +183,3 @@ def _time(span: Span | None, other: Span | None) -> str:
         return "absent" if other else ""
     idle = span.outcome in ("skipped", "failed")
     return span.outcome if idle else wording.duration(span.seconds)
-
-
-def _signed(change: float, spell: Callable[[float], str]) -> str:
-    return ("+" if change > 0 else "−") + spell(abs(change)) if change else ""

@@ -59,9 +59,7 @@ class Metric(NamedTuple):
 
     def change(self, before: int | None, after: int | None) -> str:
         """With its sign; empty if there is none, or nothing to compare."""
-        if before is None or after is None or before == after:
-            return ""
-        return ("+" if after > before else "−") + self.text(abs(after - before))
+        return "" if before is None or after is None else wording.signed(after - before, self.text)
 
 
 OPS = Metric("Ops", "Ops and calls outside kernels.", lambda s: sum(s.ops.values()))

@@ -1,7 +1,12 @@
 """The phrases that the window and the command line share."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from workbench.model.catalogue import Catalogue
 from workbench.model.run import Run, Span
+
+Number = TypeVar("Number", int, float)
 
 _SKIPPED = {
     "switched-off": "switched off",
@@ -33,6 +38,11 @@ def size(count: float) -> str:
     return f"{count:.3g} GB"
 
 
+def signed(change: Number, spell: Callable[[Number], str]) -> str:
+    """Empty for no change."""
+    return ("+" if change > 0 else "−") + spell(abs(change)) if change else ""
+
+
 def plural(count: int, noun: str) -> str:
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
@@ -48,6 +58,11 @@ def outcome(span: Span) -> str:
     return f"{text}, reused" if span.reused and not span.reason else text
 
 
+def step_name(run: Run, span: Span) -> str:
+    path = run.step_path(span)
+    return f"{span.label} (step {'.'.join(str(n + 1) for n in path)})" if path else span.label
+
+
 def headline(run: Run) -> str:
     """One sentence on how a run stands, naming the pass that ended it."""
     if run.status == "running":
@@ -57,9 +72,7 @@ def headline(run: Run) -> str:
         tail = f", with {plural(reused, 'step')} reused" if reused else ""
         return f"Finished in {duration(run.seconds)}{tail}."
     culprit, failure = run.culprit(), run.failure
-    subject = culprit.label if culprit else "The run"
-    if culprit and (path := run.step_path(culprit)):
-        subject += f" (step {'.'.join(str(index + 1) for index in path)})"
+    subject = step_name(run, culprit) if culprit else "The run"
     if failure and failure.instrument:
         where = f" at {subject}" if culprit else ""
         return f"The instrument {failure.instrument} raised an error{where}."

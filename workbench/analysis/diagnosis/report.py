@@ -9,7 +9,8 @@ from workbench.model import differences, wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import Diagnosis
 from workbench.model.pipeline_text import format_pipeline
-from workbench.model.run import Run, Span
+from workbench.model.run import Span
+from workbench.model.wording import step_name as step_name
 
 _MAX_QUOTED = 40_000
 """Trackers take about 65,000 characters. A longer script has to be attached."""
@@ -36,11 +37,6 @@ def headline(found: Diagnosis, numbered: bool = True) -> str:
     names = [step_name(found.run, span) if numbered else span.label for span in spans]
     subject = names[0] if found.culprit else f"One of {', '.join(names)}"
     return f"{subject} {FAULT_WORDS[found.kind]}."
-
-
-def step_name(run: Run, span: Span) -> str:
-    path = run.step_path(span)
-    return f"{span.label} (step {'.'.join(str(n + 1) for n in path)})" if path else span.label
 
 
 def unchecked(found: Diagnosis) -> dict[str, list[Span]]:
@@ -84,7 +80,7 @@ def bug_report(found: Diagnosis, catalogue: Catalogue) -> str:
         "System": platform.platform(),
     }
     facts = [f"passes: {format_pipeline(project.pipeline, catalogue)}"]
-    facts += (f"{k}: {v}" for k, v in settings.items() if k not in ("input", "plugins", "arrays"))
+    facts += (f"{k}: {v}" for k, v in settings.items() if k not in ("input", "arrays"))
     parts = [
         f"## {headline(found, numbered=False)}",
         "### Expected behavior",

@@ -24,6 +24,7 @@ from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, walk
+from workbench.model.wording import step_name
 from workbench.runner.worker import Worker
 from workbench.storage import files
 
@@ -81,7 +82,7 @@ def command(
 def _print(found: Diagnosis, catalogue: Catalogue) -> None:
     print(f"{report.headline(found)}\n\n{report.details(found, catalogue)}")
     for reason, spans in report.unchecked(found).items():
-        names = ", ".join(report.step_name(found.run, span) for span in spans)
+        names = ", ".join(step_name(found.run, span) for span in spans)
         print(f"\n{report.brief(reason).capitalize()}: {names}\n  {reason}")
 
 
