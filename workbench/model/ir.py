@@ -30,6 +30,11 @@ class Function(Struct, frozen=True):
         return self.text.count("\n") + 1
 
 
+def digest_of(encoded: bytes) -> str:
+    """What a Function is known by, from its MessagePack."""
+    return hashlib.sha256(encoded).hexdigest()[:24]
+
+
 class Packed(Struct, frozen=True, array_like=True):
     """A compressed Function, as it travels and is stored."""
 
@@ -39,7 +44,7 @@ class Packed(Struct, frozen=True, array_like=True):
     @classmethod
     def of(cls, function: Function) -> "Packed":
         data = msgpack.encode(function)
-        return cls(hashlib.sha256(data).hexdigest()[:24], zlib.compress(data, 3))
+        return cls(digest_of(data), zlib.compress(data, 3))
 
     def unpacked(self) -> Function:
         data = zlib.decompressobj().decompress(self.data, MAX_FUNCTION_BYTES)

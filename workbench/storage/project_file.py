@@ -47,6 +47,13 @@ def check_replaceable(path: Path) -> None:
             raise UserError(f"{error} It was left as it is: save under another name.") from None
 
 
+def check_output(path: Path) -> None:
+    """As `check_replaceable`, and refuse a name that would not be opened as a project."""
+    if not is_project(path):
+        raise UserError(f"Cannot write {path}: end the name in {SUFFIX}.")
+    check_replaceable(path)
+
+
 def encode(project: Project) -> str:
     # msgspec leaves a default out only if it is that very object.
     document = {key: value for key, value in msgspec.to_builtins(project).items() if value != {}}

@@ -5,7 +5,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from workbench.model import recording
-from workbench.model.errors import UserError
 from workbench.model.project import Input
 from workbench.model.run import Run
 from workbench.storage import files, project_file
@@ -18,9 +17,7 @@ _NO_INPUT = (
 
 def save(run: Run, part: recording.Part, path: Path) -> list[str]:
     """Gives a sentence on each way in which the project differs from the script."""
-    if not project_file.is_project(path):
-        raise UserError(f"Cannot write {path}: end the name in {project_file.SUFFIX}.")
-    project_file.check_replaceable(path)
+    project_file.check_output(path)
     project, notes = recording.editable(run, part)
     if part.input is None:
         notes.append(_NO_INPUT)

@@ -3,7 +3,6 @@
 A run is the sum of its entries, in order. Everything here may have come from anywhere.
 """
 
-import hashlib
 import math
 import zlib
 from collections.abc import Container, Sequence
@@ -13,7 +12,7 @@ from msgspec import Meta, Struct, msgpack
 
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.model.ir import MAX_FUNCTION_BYTES, Function, Listing, Packed
+from workbench.model.ir import MAX_FUNCTION_BYTES, Function, Listing, Packed, digest_of
 from workbench.model.pipeline import walk
 from workbench.model.project import Project
 from workbench.model.run import Failure, Invocation, Remark, Run, Sample, Span, Status
@@ -83,7 +82,7 @@ class Unpacker:
         else:
             data = _expand(blob, MAX_FUNCTION_BYTES, "a function", MAX_FUNCTION_BYTES)
         self._ir_bytes += len(data)
-        _require(hashlib.sha256(data).hexdigest()[:24] == digest, "a function has another's digest")
+        _require(digest_of(data) == digest, "a function has another's digest")
         msgpack.decode(data, type=Function)
         return Packed(digest, blob)
 

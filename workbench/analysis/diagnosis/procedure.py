@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace as copied
 from pathlib import Path
 
-import psutil
 from msgspec.structs import replace
 
 from workbench.analysis.diagnosis import report
@@ -19,6 +18,7 @@ from workbench.model.diagnosis import EVALUATION, FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.protocol.diagnosis import WriteReproducer
+from workbench.runner.task import memory_ceiling
 
 
 class Procedure:
@@ -67,7 +67,7 @@ class Procedure:
     def _prove(self, found: Diagnosis, reduction: Reduction, folder: Path) -> None:
         self._lab.say("Writing the reproducer, and running it once")
         limits = limited(self._project.limits)
-        ceiling = limits.megabytes or int(psutil.virtual_memory().total * 0.75 / 1e6)
+        ceiling = limits.megabytes or int(memory_ceiling())
         request = WriteReproducer(
             replace(reduction.project, limits=replace(limits, megabytes=ceiling)),
             found.kind,

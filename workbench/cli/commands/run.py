@@ -39,7 +39,10 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a pipeline on a module, and report each pass."""
-    _check_places(save_project, output, save_script)
+    for path in filter(None, (output, save_script)):
+        files.check_writable(path)
+    if save_project:
+        project_file.check_output(save_project)
     if save_run:
         run_file.check_replaceable(save_run)
     with Worker() as worker:
@@ -64,16 +67,6 @@ def command(
             raise typer.Exit(FAILED)
         if output:
             engine.save_module(run, run.final, output).result()
-
-
-def _check_places(project: Path | None, *others: Path | None) -> None:
-    """Refuse before the run what could not be written after it."""
-    for path in filter(None, others):
-        files.check_writable(path)
-    if project:
-        if not project_file.is_project(project):
-            raise UserError(f"Cannot write {project}: end the name in {project_file.SUFFIX}.")
-        project_file.check_replaceable(project)
 
 
 def _save_run(engine: Engine, run: Run, path: Path) -> None:

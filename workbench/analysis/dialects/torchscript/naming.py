@@ -6,7 +6,7 @@ from workbench.analysis.diff.naming import Naming
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 VALUE = r"%[^\s,()]++"
-_CONSTANT = r"(?<=# )constant (%s\d+)$"
+_CONSTANT = re.compile(r"(?<=# )constant (\d+)$", re.MULTILINE)
 _DECLARED = re.compile(rf"({VALUE}) : ")
 
 
@@ -14,4 +14,4 @@ def _bound(line: str) -> list[str]:
     return _DECLARED.findall(line.partition(" = ")[0])
 
 
-NAMING = Naming(re.compile(f"({STRING}|{VALUE})"), _bound, re.compile(_CONSTANT % "", re.MULTILINE))
+NAMING = Naming(re.compile(f"({STRING}|{VALUE})"), _bound, _CONSTANT)
