@@ -10,7 +10,7 @@ from workbench.analysis.diagnosis import report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.lab import Lab
 from workbench.cli.checks import Inputs, Seed, Sizes, Tolerance, with_checks
-from workbench.cli.options import ProjectOptions, takes_project
+from workbench.cli.project_options import ProjectOptions, takes_project
 from workbench.cli.terminal import (
     FAILED,
     INCONCLUSIVE,

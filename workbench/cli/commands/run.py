@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from workbench.cli.options import ProjectOptions, takes_project
+from workbench.cli.project_options import ProjectOptions, takes_project
 from workbench.cli.report import report
 from workbench.cli.terminal import FAILED, JsonFlag, notice, progress
 from workbench.model.errors import UserError

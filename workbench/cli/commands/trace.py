@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from typer import Argument, Option
 
 from workbench.cli import inputs
-from workbench.cli.options import Plugins, PythonOption, describe, with_plugins
+from workbench.cli.options import MaxMemory, Plugins, PythonOption, describe, with_plugins
 from workbench.cli.terminal import FAILED, JsonFlag, console, print_json, progress
 from workbench.model import wording
 from workbench.model.catalogue import Catalogue
@@ -56,9 +56,7 @@ def apply(
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", min=0.001, help="Limit the replay's time.")
     ] = traces.LIMITS.seconds,
-    max_memory: Annotated[
-        int | None, Option(metavar="MB", min=1, max=2**40, help="Limit the worker's memory.")
-    ] = None,
+    max_memory: MaxMemory = None,
     python: PythonOption = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -10,7 +10,8 @@ from workbench.analysis import worth
 from workbench.analysis.lab import Lab
 from workbench.analysis.worth import Variant
 from workbench.cli.checks import Inputs, Seed, Sizes, with_checks
-from workbench.cli.options import ProjectOptions, Repeated, takes_project
+from workbench.cli.options import Repeated
+from workbench.cli.project_options import ProjectOptions, takes_project
 from workbench.cli.terminal import JsonFlag, console, print_json, progress
 from workbench.model.errors import UserError, suggest
 from workbench.model.pipeline import Step, Steps, path_of, walk
