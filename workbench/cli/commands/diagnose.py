@@ -10,7 +10,7 @@ from workbench.analysis.diagnosis import report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.lab import Lab
 from workbench.cli.checks import Inputs, Seed, Sizes, Tolerance, with_checks
-from workbench.cli.options import ProjectOptions, takes_project
+from workbench.cli.project_options import ProjectOptions, takes_project
 from workbench.cli.terminal import (
     FAILED,
     INCONCLUSIVE,
@@ -24,6 +24,7 @@ from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, walk
+from workbench.model.wording import step_name
 from workbench.runner.worker import Worker
 from workbench.storage import files
 
@@ -56,6 +57,7 @@ def command(
     with Worker() as worker, progress() as show:
         project, catalogue = options.resolve(worker, show)
         project = with_checks(project, inputs, size, rtol=rtol, atol=atol, seed=seed)
+        files.check_apart(options.files_read(project), (reproducer, bug_report))
         lab = Lab(worker, show)
         procedure = Procedure(lab, project)
         found = procedure.locate()
@@ -80,7 +82,7 @@ def command(
 def _print(found: Diagnosis, catalogue: Catalogue) -> None:
     print(f"{report.headline(found)}\n\n{report.details(found, catalogue)}")
     for reason, spans in report.unchecked(found).items():
-        names = ", ".join(report.step_name(found.run, span) for span in spans)
+        names = ", ".join(step_name(found.run, span) for span in spans)
         print(f"\n{report.brief(reason).capitalize()}: {names}\n  {reason}")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from workbench.cli.options import ProjectOptions, takes_project
+from workbench.cli.project_options import ProjectOptions, takes_project
 from workbench.cli.report import report
 from workbench.cli.terminal import FAILED, JsonFlag, notice, progress
 from workbench.model.errors import UserError
@@ -39,15 +39,17 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a pipeline on a module, and report each pass."""
-    _check_places(save_project, output, save_script)
+    for path in filter(None, (output, save_script)):
+        files.check_writable(path)
+    if save_project:
+        project_file.check_output(save_project)
     if save_run:
         run_file.check_replaceable(save_run)
     with Worker() as worker:
         engine = Engine(worker)
         with progress() as show:
             project, catalogue = options.resolve(worker, show)
-            read = (options.input, project.input.file if project.input else None, *project.plugins)
-            files.check_apart(read, (output, save_run, save_script))
+            files.check_apart(options.files_read(project), (output, save_run, save_script))
             if output:
                 catalogue.check_output(output)
             run = _wait(engine.run(project, on_event=show))
@@ -65,16 +67,6 @@ def command(
             raise typer.Exit(FAILED)
         if output:
             engine.save_module(run, run.final, output).result()
-
-
-def _check_places(project: Path | None, *others: Path | None) -> None:
-    """Refuse before the run what could not be written after it."""
-    for path in filter(None, others):
-        files.check_writable(path)
-    if project:
-        if not project_file.is_project(project):
-            raise UserError(f"Cannot write {project}: end the name in {project_file.SUFFIX}.")
-        project_file.check_replaceable(project)
 
 
 def _save_run(engine: Engine, run: Run, path: Path) -> None:
