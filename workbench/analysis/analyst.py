@@ -13,9 +13,8 @@ from msgspec import msgpack
 
 from workbench.protocol.link import Link
 from workbench.protocol.messages import Compute
-from workbench.runner.engine import then
 from workbench.runner.process import command_for
-from workbench.runner.task import Task
+from workbench.runner.task import Task, then
 from workbench.runner.worker import Worker
 
 Arguments = ParamSpec("Arguments")

@@ -14,7 +14,7 @@ from workbench.model.run import Run
 from workbench.protocol.messages import Event, Progress, Request
 from workbench.protocol.runs import Describe, PrintSnapshots, RunRef
 from workbench.runner.engine import Engine
-from workbench.runner.task import Interrupted, Reply, Task, stopped
+from workbench.runner.task import Reply, Task, stopped, was_stopped
 from workbench.runner.worker import Worker
 
 GENEROUS_SECONDS = 300.0
@@ -95,7 +95,7 @@ class Lab:
         if self._stopped.is_set():
             self._give_up()
         error = task.exception()
-        if isinstance(error, Interrupted) and error.status == "cancelled":
+        if was_stopped(error):
             raise Stopped
         self.check()
 

@@ -102,7 +102,7 @@ class _Tally(NamedTuple):
 
 
 def measure(snapshot: Snapshot) -> Statistics:
-    """Parses every function, so the window calls it through an Analyst."""
+    """Parses every function of one snapshot."""
     return _total({name: _tally(function) for name, function in snapshot.items()})
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from workbench.model.errors import UserError
@@ -12,14 +12,12 @@ from workbench.model.run import Run
 from workbench.protocol import runs
 from workbench.protocol.messages import Event
 from workbench.runner.folding import Fold
-from workbench.runner.task import Interrupted, Task, stopped
+from workbench.runner.task import Interrupted, Task, stopped, then
 from workbench.runner.worker import Worker
 
 _IDLE_SLICE = 0.03
 _KEPT_RUNS = 2
 
-Reply = TypeVar("Reply")
-Result = TypeVar("Result")
 OnEvent = Callable[[Event], None] | None
 
 
@@ -29,20 +27,6 @@ class Started(NamedTuple):
     run: Run
     task: Task[runs.Ending]
     finished: Future[Run]
-
-
-def then(task: Future[Reply], finish: Callable[[Future[Reply]], Result]) -> Future[Result]:
-    """A future of what `finish` makes of the ended task, or of what it raises."""
-    result: Future[Result] = Future()
-
-    def relay(ended: Future[Reply]) -> None:
-        try:
-            result.set_result(finish(ended))
-        except Exception as error:
-            result.set_exception(error)
-
-    task.add_done_callback(relay)
-    return result
 
 
 class Engine:

@@ -14,6 +14,7 @@ from workbench.model.run import Status
 from workbench.protocol.messages import Event, Request
 
 Reply = TypeVar("Reply")
+Result = TypeVar("Result")
 
 STOP_GRACE = 0.4
 """How long a stopped request has to end by itself, which keeps the worker warm."""
@@ -31,6 +32,24 @@ class Interrupted(UserError):
 
 def stopped() -> Interrupted:
     return Interrupted("cancelled", "Stopped on request.")
+
+
+def was_stopped(error: BaseException) -> bool:
+    return isinstance(error, Interrupted) and error.status == "cancelled"
+
+
+def then(task: Future[Reply], finish: Callable[[Future[Reply]], Result]) -> Future[Result]:
+    """A future of what `finish` makes of the ended task, or of what it raises."""
+    result: Future[Result] = Future()
+
+    def relay(ended: Future[Reply]) -> None:
+        try:
+            result.set_result(finish(ended))
+        except Exception as error:
+            result.set_exception(error)
+
+    task.add_done_callback(relay)
+    return result
 
 
 def memory_ceiling() -> float:

@@ -17,8 +17,7 @@ from workbench.model.traces.trace import Trace
 from workbench.protocol import beacon
 from workbench.protocol.messages import Event, Progress, Request
 from workbench.protocol.traces import Measure, ReplayTrace, Vary
-from workbench.runner.engine import then
-from workbench.runner.task import Interrupted, Task, stopped
+from workbench.runner.task import Interrupted, Task, stopped, then, was_stopped
 from workbench.runner.worker import Worker
 
 LIMITS = Limits(seconds=60)
@@ -111,7 +110,7 @@ class Trial:
             return self._failed(trace, error)
 
     def _failed(self, trace: Trace, error: UserError) -> Variant:
-        if isinstance(error, Interrupted) and error.status == "cancelled":
+        if was_stopped(error):
             raise error
         return Variant(trace, error=str(error))
 

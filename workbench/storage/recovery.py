@@ -8,8 +8,7 @@ import msgspec
 from workbench.model.pipeline import new_uid
 from workbench.model.project import Project
 from workbench.storage import files, places
-from workbench.storage.owners import Owner, is_alive
-from workbench.storage.owners import this_process as this_process
+from workbench.storage.owners import Owner, is_alive, this_process
 
 VERSION = 1
 DELAY_MS = 300

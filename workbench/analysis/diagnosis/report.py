@@ -10,7 +10,7 @@ from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import Diagnosis
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.run import Span
-from workbench.model.wording import step_name as step_name
+from workbench.model.wording import step_name
 
 _MAX_QUOTED = 40_000
 """Trackers take about 65,000 characters. A longer script has to be attached."""

@@ -19,7 +19,7 @@ from workbench.model.building import without_build
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.model.run import Run
-from workbench.runner.task import Interrupted, stopped
+from workbench.runner.task import stopped, was_stopped
 from workbench.storage import run_file
 
 FILTER = f"Runs (*{run_file.SUFFIX})"
@@ -139,7 +139,7 @@ def _when_printed(workspace: Workspace, run: Run, carry_on: Callable[[], None]) 
     """Complete the run's archive. If that cannot be done, carry on with a warning."""
 
     def failed(error: UserError) -> None:
-        if isinstance(error, Interrupted) and error.status == "cancelled":
+        if was_stopped(error):
             workspace.notices.error(stopped())
             return
         text = f"Some of the run's IR is left out. {error}"

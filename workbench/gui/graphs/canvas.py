@@ -17,7 +17,7 @@ from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.diagnosis import Share
 from workbench.model.errors import UserError
-from workbench.runner.task import Interrupted
+from workbench.runner.task import was_stopped
 
 _PATIENCE_MS = 300
 """How long the last drawing stays up while the next is made."""
@@ -216,7 +216,7 @@ class Canvas(GraphView):
             self.bring_into_view(home)
 
     def _fail(self, error: UserError) -> None:
-        stopped = isinstance(error, Interrupted) and error.status == "cancelled"
+        stopped = was_stopped(error)
         self._settle("Stopped. Press L to lay the graph out again." if stopped else str(error))
 
     def _settle(self, hint: str | None) -> None:

@@ -156,7 +156,7 @@ class Diagnoses(QObject):
             go=self._go_to_culprit,
         )
         for reason, spans in report.unchecked(found).items():
-            names = ", ".join(report.step_name(found.run, span) for span in spans)
+            names = ", ".join(wording.step_name(found.run, span) for span in spans)
             subject = spans[0].label if len(spans) == 1 else wording.plural(len(spans), "pass")
             yield Problem(
                 "info", f"{subject}: {report.brief(reason)}", f"{reason}\n\n{names}", spans[0].index

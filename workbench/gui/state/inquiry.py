@@ -10,8 +10,7 @@ from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.run import Run
-from workbench.runner.engine import then
-from workbench.runner.task import Interrupted
+from workbench.runner.task import then, was_stopped
 
 Result = TypeVar("Result")
 
@@ -61,5 +60,5 @@ def _unless_stopped(printing: Future[Run]) -> None:
     try:
         printing.result()
     except UserError as error:
-        if isinstance(error, Interrupted) and error.status == "cancelled":
+        if was_stopped(error):
             raise

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from workbench.model.errors import UserError
-from workbench.runner.task import Interrupted
+from workbench.runner.task import was_stopped
 
 
 class Notice(NamedTuple):
@@ -44,7 +44,7 @@ class Notices(QObject):
             self.changed.emit()
 
     def error(self, error: UserError, topic: str = "error") -> None:
-        if isinstance(error, Interrupted) and error.status == "cancelled":
+        if was_stopped(error):
             self.say("Stopped.")
         elif all(other.text != str(error) for t, other in self.standing.items() if t != topic):
             self.post(topic, Notice(str(error), "error", detail=error.detail))

@@ -162,7 +162,5 @@ def module_of(side: Side) -> Module:
 
 def _landmarks(run: Run) -> dict[int, int | None]:
     """The input, and the snapshot after each step that changed it, with that step's span."""
-    steps = [span for span in run.spans if span.role in ("step", "required")]
-    groups = {span.parent for span in steps}
-    changed = (s for s in steps if s.outcome == "changed" and s.index not in groups)
+    changed = (span for span in run.leaves() if span.outcome == "changed")
     return {0: None} | {span.after: span.index for span in changed if span.after is not None}

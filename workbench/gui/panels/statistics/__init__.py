@@ -65,7 +65,7 @@ class StatisticsPanel(Panel):
         self.steps.show_selected(selection.span)
         if not self._is_new(run):
             return
-        spans = [s for s in run.spans if s.role in ("step", "required") and s.after is not None]
+        spans = [s for s in run.steps() if s.after is not None]
         numbers = sorted({0, *(n for span in spans for n in (span.before, span.after or 0))})
 
         def show(found: list[Statistics]) -> None:

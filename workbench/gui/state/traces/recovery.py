@@ -13,7 +13,7 @@ from workbench.gui.state.traces.playback import Playback
 from workbench.gui.state.traces.subject import Subject
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
-from workbench.storage import recovery, trace_file
+from workbench.storage import owners, recovery, trace_file
 from workbench.storage.recovery import RecoveryCopy, UnsavedTrace
 
 
@@ -48,7 +48,7 @@ class TraceRecovery(QObject):
             return
         work = UnsavedTrace(
             version=recovery.VERSION,
-            owner=recovery.this_process(),
+            owner=owners.this_process(),
             trace=trace_file.encode(document.trace),
             seed=document.seed,
             title=document.title,
