@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from tests import faults, models
 from workbench.analysis.diagnosis.procedure import Procedure
-from workbench.analysis.lab import Lab
+from workbench.analysis.experiments.lab import Lab
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Checks, Limits
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests import faults, models
-from workbench.analysis import advice
+from workbench.analysis.experiments import advice
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
 
@@ -14,7 +14,7 @@ def surveyed(lab, project, calls):
 
 @pytest.fixture(autouse=True)
 def _keep_the_shared_worker_at_its_priority(monkeypatch):
-    monkeypatch.setattr("workbench.analysis.lab.Lab.give_way", lambda lab: None)
+    monkeypatch.setattr("workbench.analysis.experiments.lab.Lab.give_way", lambda lab: None)
 
 
 def test_every_mark_is_what_tvm_does_there(lab, project_of, catalogue):

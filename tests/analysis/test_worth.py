@@ -1,7 +1,7 @@
 import pytest
 
-from workbench.analysis import worth
-from workbench.analysis.worth import Variant
+from workbench.analysis.experiments import worth
+from workbench.analysis.experiments.worth import Variant
 from workbench.model.diagnosis import Timing
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from tests import faults, models
 from tests.benchmarks.figures import Figure
 from workbench.analysis.diagnosis.procedure import Procedure
-from workbench.analysis.lab import Lab
+from workbench.analysis.experiments.lab import Lab
 from workbench.model import wording
 from workbench.model.pipeline import Call
 from workbench.model.project import Project

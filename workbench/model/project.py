@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
 from workbench.model import expressions
-from workbench.model.blueprint import Node
+from workbench.model.builder.blueprint import Node
 from workbench.model.pipeline import Call, OptLevel, Step, Steps, transform
 
 DATA_SUFFIXES = (".json", ".onnx")

@@ -1,6 +1,6 @@
 """Messages of the source editor and the Builder."""
 
-from workbench.model.blueprint import Node, Preview
+from workbench.model.builder.blueprint import Node, Preview
 from workbench.model.project import Project
 from workbench.protocol.messages import Request
 

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from workbench.model import blueprint, expressions
+from workbench.model import expressions
+from workbench.model.builder import blueprint
 from workbench.model.errors import UserError
 from workbench.model.pipeline import MAX_DEPTH, Call, depth, new_uid, renewed, walk
 from workbench.model.project import Project, map_paths

@@ -11,7 +11,7 @@ from tests.models import RAISES
 from workbench.analysis.diagnosis import report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.diagnosis.proof import prove
-from workbench.analysis.lab import Lab, unless_stopped
+from workbench.analysis.experiments.lab import Lab, unless_stopped
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument
 from workbench.model.project import Limits

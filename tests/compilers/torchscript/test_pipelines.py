@@ -11,7 +11,7 @@ from tests.interpreters import environment
 from tests.torch_models import GRAPH, LOOP, NETWORK, eager, essence, script, torch, written
 from workbench.analysis import statistics
 from workbench.analysis.diagnosis.procedure import Procedure
-from workbench.analysis.lab import Lab
+from workbench.analysis.experiments.lab import Lab
 from workbench.model.errors import UserError
 from workbench.model.project import Input, Project
 from workbench.protocol.diagnosis import Time

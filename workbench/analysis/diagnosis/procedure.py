@@ -13,7 +13,7 @@ from workbench.analysis.diagnosis.proof import prove
 from workbench.analysis.diagnosis.reduction import Reduction
 from workbench.analysis.diagnosis.results import Judge
 from workbench.analysis.diagnosis.search import locate
-from workbench.analysis.lab import Lab, limited, patient
+from workbench.analysis.experiments.lab import Lab, limited, patient
 from workbench.model.diagnosis import EVALUATION, FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.project import Project

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from workbench.analysis.lab import GENEROUS_SECONDS, Lab, limited
+from workbench.analysis.experiments.lab import GENEROUS_SECONDS, Lab, limited
 from workbench.model.diagnosis import Kind, Reproducer
 from workbench.model.errors import UserError
 from workbench.model.project import Limits

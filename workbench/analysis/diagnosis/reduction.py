@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from workbench.analysis.diagnosis.bisection import minimal
 from workbench.analysis.diagnosis.results import Judge
 from workbench.analysis.diagnosis.search import breakdown, passes_of, stages_of
-from workbench.analysis.lab import Lab, patient
+from workbench.analysis.experiments.lab import Lab, patient
 from workbench.model.catalogue import SKIP_MATCHING
 from workbench.model.diagnosis import Diagnosis
 from workbench.model.errors import UserError

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.analysis.lab import Lab, limited, patient
+from workbench.analysis.experiments.lab import Lab, limited, patient
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.model.run import Run, Span

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from workbench.analysis.diagnosis.bisection import boundary
 from workbench.analysis.diagnosis.results import Judge, Verdict
-from workbench.analysis.lab import Lab, patient
+from workbench.analysis.experiments.lab import Lab, patient
 from workbench.model import wording
 from workbench.model.catalogue import SEQUENTIAL
 from workbench.model.diagnosis import Diagnosis, Kind, Unchecked

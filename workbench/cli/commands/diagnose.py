@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from workbench.analysis.advice import CURABLE, cures
 from workbench.analysis.diagnosis import report
 from workbench.analysis.diagnosis.procedure import Procedure
-from workbench.analysis.lab import Lab
+from workbench.analysis.experiments.advice import CURABLE, cures
+from workbench.analysis.experiments.lab import Lab
 from workbench.cli.checks import Inputs, Seed, Sizes, Tolerance, with_checks
 from workbench.cli.project_options import ProjectOptions, takes_project
 from workbench.cli.terminal import (

@@ -6,9 +6,9 @@ import msgspec
 import typer
 from rich.table import Table
 
-from workbench.analysis import worth
-from workbench.analysis.lab import Lab
-from workbench.analysis.worth import Variant
+from workbench.analysis.experiments import worth
+from workbench.analysis.experiments.lab import Lab
+from workbench.analysis.experiments.worth import Variant
 from workbench.cli.checks import Inputs, Seed, Sizes, with_checks
 from workbench.cli.options import Repeated
 from workbench.cli.project_options import ProjectOptions, takes_project

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from workbench.compilers.interface import Ability
-from workbench.model.blueprint import COMPOSING, Node, Preview
+from workbench.model.builder.blueprint import COMPOSING, Node, Preview
 
 
 class Composing(Ability, ABC):

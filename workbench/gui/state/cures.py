@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 
-from workbench.analysis import advice
+from workbench.analysis.experiments import advice
 from workbench.gui.state.experiments import Experiments
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.step_notes import StepNote, StepNotes

@@ -10,7 +10,7 @@ from PySide6.QtGui import QGuiApplication
 from workbench.analysis.diagnosis import report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
-from workbench.analysis.lab import Lab
+from workbench.analysis.experiments.lab import Lab
 from workbench.gui.dialogs.files import save_text
 from workbench.gui.state.cures import Cures
 from workbench.gui.state.experiments import Experiments

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from workbench.analysis.lab import Lab, unless_stopped
+from workbench.analysis.experiments.lab import Lab, unless_stopped
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError

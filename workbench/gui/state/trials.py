@@ -5,8 +5,8 @@ from functools import partial
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from workbench.analysis import advice
-from workbench.analysis.lab import Lab
+from workbench.analysis.experiments import advice
+from workbench.analysis.experiments.lab import Lab
 from workbench.gui.state.experiments import Experiments
 from workbench.gui.state.workspace import Workspace
 from workbench.model import edits

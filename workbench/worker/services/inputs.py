@@ -5,7 +5,7 @@ from pathlib import Path
 
 from workbench.compilers.abilities.composing import Composing
 from workbench.model import wording
-from workbench.model.blueprint import Preview
+from workbench.model.builder.blueprint import Preview
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.protocol import inputs

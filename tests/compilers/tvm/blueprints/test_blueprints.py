@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from tests import plain
 from workbench.compilers.tvm import blueprints
 from workbench.compilers.tvm.blueprints.writer import Fault, Writer
-from workbench.model import blueprint, composing, scopes
-from workbench.model.blueprint import Node
+from workbench.model.builder import blueprint, composing, scopes
+from workbench.model.builder.blueprint import Node
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Input, Project

@@ -14,8 +14,8 @@ from workbench.compilers.abilities.composing import Composing
 from workbench.compilers.interface import explain
 from workbench.compilers.tvm.blueprints import terms
 from workbench.compilers.tvm.blueprints.writer import Fault, Writer
-from workbench.model import blueprint, scopes
-from workbench.model.blueprint import Node, Preview
+from workbench.model.builder import blueprint, scopes
+from workbench.model.builder.blueprint import Node, Preview
 from workbench.model.errors import UserError
 
 _FILE = "<blueprint>"

@@ -9,9 +9,10 @@ from functools import cache
 
 import tvm
 
-from workbench.model import expressions, scopes, wording
+from workbench.model import expressions, wording
+from workbench.model.builder import scopes
+from workbench.model.builder.scopes import Role, Variable
 from workbench.model.errors import UserError, suggest
-from workbench.model.scopes import Role, Variable
 
 MAX_FIELD = 2000
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from workbench.compilers.tvm.blueprints import terms
-from workbench.model import scopes, wording
-from workbench.model.blueprint import Kind, Node, Place
+from workbench.model import wording
+from workbench.model.builder import scopes
+from workbench.model.builder.blueprint import Kind, Node, Place
+from workbench.model.builder.scopes import SPECS, Variable
 from workbench.model.errors import UserError
-from workbench.model.scopes import SPECS, Variable
 
 _HEADER = '''"""Builds a module with TVM's IRBuilder."""
 

@@ -7,7 +7,7 @@ from workbench.gui.panel import Panel
 from workbench.gui.state.input_edits import PAGE
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
-from workbench.model.blueprint import COMPOSING
+from workbench.model.builder.blueprint import COMPOSING
 
 
 class InputPanel(Panel):

@@ -16,10 +16,10 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, menu_button
 from workbench.gui.widgets.layouts import boxed, column, row, scrolling
 from workbench.gui.widgets.text import label
-from workbench.model import blueprint, composing
-from workbench.model.blueprint import Kind, Node, Place
+from workbench.model.builder import blueprint, composing
+from workbench.model.builder.blueprint import Kind, Node, Place
+from workbench.model.builder.scopes import SPECS
 from workbench.model.project import Input
-from workbench.model.scopes import SPECS
 from workbench.protocol.inputs import ListOperators
 
 

@@ -10,9 +10,9 @@ from workbench.gui import theme
 from workbench.gui.panels.input.typing_pause import TypingPause
 from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
-from workbench.model import blueprint, scopes
-from workbench.model.blueprint import Kind, Node, Place
-from workbench.model.scopes import SPECS, Field
+from workbench.model.builder import blueprint, scopes
+from workbench.model.builder.blueprint import Kind, Node, Place
+from workbench.model.builder.scopes import SPECS, Field
 
 _PAUSE_MS = 400
 _WORD = re.compile(r"[A-Za-z][\w.]*$")

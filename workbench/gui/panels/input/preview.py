@@ -10,7 +10,7 @@ from workbench.gui.widgets.buttons import text_button, toggle_button
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
-from workbench.model.blueprint import Node, Preview
+from workbench.model.builder.blueprint import Node, Preview
 from workbench.model.errors import UserError
 from workbench.protocol.inputs import PreviewBlueprint
 

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui import theme
 from workbench.gui.widgets.text import tooltip
-from workbench.model import blueprint, scopes
-from workbench.model.blueprint import Kind, Node, Place, Preview
+from workbench.model.builder import blueprint, scopes
+from workbench.model.builder.blueprint import Kind, Node, Place, Preview
 
 ICONS: dict[Kind, str] = {
     "module": "package-variant-closed",

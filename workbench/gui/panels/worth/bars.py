@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent
 
-from workbench.analysis.worth import Spread, Variant
+from workbench.analysis.experiments.worth import Spread, Variant
 from workbench.gui import theme
 from workbench.gui.widgets import plots
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPushButton, QSpinBox, QSplitter
 
-from workbench.analysis import worth
-from workbench.analysis.lab import Lab
-from workbench.analysis.worth import Variant
+from workbench.analysis.experiments import worth
+from workbench.analysis.experiments.lab import Lab
+from workbench.analysis.experiments.worth import Variant
 from workbench.gui.panel import Panel
 from workbench.gui.state.experiments import Experiments
 from workbench.gui.state.kernel_shares import KernelShares

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 
-from workbench.model import blueprint, scopes
-from workbench.model.blueprint import Kind, Node, Place
-from workbench.model.scopes import SPECS, Variable
+from workbench.model.builder import blueprint, scopes
+from workbench.model.builder.blueprint import Kind, Node, Place
+from workbench.model.builder.scopes import SPECS, Variable
 
 
 def additions(root: Node, selected: Place) -> list[tuple[Kind, Place]]:

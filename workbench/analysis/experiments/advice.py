@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import psutil
 
-from workbench.analysis.lab import Lab
+from workbench.analysis.experiments.lab import Lab
 from workbench.model import wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import Trial

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from workbench.analysis.lab import Lab, patient
+from workbench.analysis.experiments.lab import Lab, patient
 from workbench.model import edits, wording
 from workbench.model.diagnosis import Kernel, Timing
 from workbench.model.errors import UserError

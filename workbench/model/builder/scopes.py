@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from workbench.model import blueprint
-from workbench.model.blueprint import Kind, Node, Place
+from workbench.model.builder import blueprint
+from workbench.model.builder.blueprint import Kind, Node, Place
 
 Role = Literal["kernel", "value", "buffer", "size", "loop", "axis"]
 

@@ -1,0 +1,1 @@
+"""Questions that are answered by running pipelines in workers of their own."""
