@@ -2,14 +2,16 @@
 
 from bisect import bisect_right
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
+from workbench.analysis.diff.alignment import align
 from workbench.analysis.diff.functions import FunctionDiff, Versions, diff_functions, summary
 from workbench.gui.diffs.table import DiffTable
 from workbench.gui.state.inquiry import Inquiry
-from workbench.gui.state.waiting import Activity
+from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets import syntax
 from workbench.gui.widgets.buttons import icon_button, switch_button
 from workbench.gui.widgets.keys import bind, bind_find
 from workbench.gui.widgets.layouts import OrHint, column, row
@@ -19,6 +21,8 @@ from workbench.model.ir import Function
 
 AT_ONCE = 70_000
 """More characters than this are compared in another process, since rapidfuzz holds the GIL."""
+_QUIET_MS = 2000
+"""By then the window is up, and the compiler is still starting."""
 
 
 class DiffView(QWidget):
@@ -69,6 +73,7 @@ class DiffView(QWidget):
         table.selectionModel().currentChanged.connect(self._announce)
         table.arranged.connect(lambda: self.split.setChecked(table.delegate.side_by_side))
         self.finder.textChanged.connect(lambda: self._seek(0))
+        QTimer.singleShot(_QUIET_MS, self, lambda: in_thread(_warm_up))
 
     def show_functions(self, old: Function | None, new: Function | None, name: str = "") -> None:
         self.show_versions({name: (old, new)} if old or new else {})
@@ -174,3 +179,9 @@ class DiffView(QWidget):
 
     def _pop_up(self, point: QPoint) -> None:
         self.context_menu(self.table.word_at(point)).popup(self.table.viewport().mapToGlobal(point))
+
+
+def _warm_up() -> None:
+    """Loading rapidfuzz and compiling the lexer would stall the first diff."""
+    align("a", "b")
+    syntax.lexer("tvmscript")

@@ -40,7 +40,7 @@ def formats(line: str, language: str) -> list[QTextLayout.FormatRange]:
 @lru_cache(maxsize=4096)
 def _tones(line: str, language: str) -> list[tuple[int, int, str]]:
     found = []
-    for start, token, text in _lexer(language).get_tokens_unprocessed(line + "\n"):
+    for start, token, text in lexer(language).get_tokens_unprocessed(line + "\n"):
         kind = str(token)
         tone = next((tone for prefix, tone in _TONES if kind.startswith(prefix)), None)
         if kind == "Token.Name" and line.startswith("(", start + len(text)):
@@ -51,7 +51,7 @@ def _tones(line: str, language: str) -> list[tuple[int, int, str]]:
 
 
 @cache
-def _lexer(language: str) -> "Lexer":
+def lexer(language: str) -> "Lexer":
     from pygments.lexers import get_lexer_by_name
 
     if language == "torchscript":
