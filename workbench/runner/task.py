@@ -34,7 +34,7 @@ def stopped() -> Interrupted:
     return Interrupted("cancelled", "Stopped on request.")
 
 
-def was_stopped(error: BaseException) -> bool:
+def was_stopped(error: BaseException | None) -> bool:
     return isinstance(error, Interrupted) and error.status == "cancelled"
 
 
