@@ -9,6 +9,7 @@ from itertools import groupby
 
 import pytest
 import tvm
+from msgspec.structs import replace
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
@@ -152,6 +153,14 @@ def test_docks_are_remembered_reset_and_left_alone_by_safe_mode(open_window, mon
 def test_a_panel_behind_another_tab_is_out_of_sight(window, panel, qtbot):
     timeline, profile = panel("Timeline"), panel("Profile")
     qtbot.waitUntil(lambda: profile.isVisible() and not timeline.isVisible())
+
+
+def test_a_page_that_the_compiler_adds_gets_room_for_its_tab(window, workspace, catalogue, qtbot):
+    pages, backend = window.tools.pages, workspace.backend
+    for known in (replace(catalogue, abilities=()), catalogue):
+        backend.catalogue = known
+        backend.catalogue_changed.emit()
+        qtbot.waitUntil(lambda: pages.width() == pages.sizeHint().width())
 
 
 def test_a_dropped_file_opens(window, workspace, tmp_path, qtbot):

@@ -138,3 +138,5 @@ class Window(QMainWindow):
             shown = self._destinations[title].isVisible()
             if self.tools.pages.isTabVisible(index) != shown:
                 self.tools.pages.setTabVisible(index, shown)
+        # Qt does not tell the tool bar that the tabs need another width.
+        self.tools.pages.updateGeometry()
