@@ -17,3 +17,14 @@ def test_a_disabled_icon_is_far_fainter_than_an_enabled_one(qapp, appearance):
         return abs(image.pixelColor(16, 16).lightness() - window.lightness())
 
     assert 0 < contrast(QIcon.Mode.Disabled) < contrast(QIcon.Mode.Normal) / 2
+
+
+def test_the_current_page_is_marked_on_a_dark_window(window):
+    theme.apply("dark")
+    window.reveal("Compare")
+    pages = window.tools.pages
+    image = pages.grab().toImage()
+    tabs = [pages.tabRect(index) for index in range(pages.count())]
+    feet = [image.pixelColor(tab.center().x(), tab.bottom()) for tab in tabs]
+    marked = [index for index, foot in enumerate(feet) if foot == theme.colour("accent")]
+    assert marked == [pages.currentIndex()]

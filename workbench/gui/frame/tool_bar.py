@@ -1,6 +1,7 @@
 """The tool bar: Run and Stop, the settings changed most often, and the choice of page."""
 
 from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -11,8 +12,19 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from workbench.gui import theme
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.text import label
+
+
+class _PageTabs(QTabBar):
+    """Underlines the current tab, which Fusion shades too faintly to see on a dark window."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        tab = self.tabRect(self.currentIndex())
+        with QPainter(self) as painter:
+            painter.fillRect(tab.adjusted(1, tab.height() - 2, -1, 0), theme.colour("accent"))
 
 
 class ToolBar(QToolBar):
@@ -58,7 +70,7 @@ class ToolBar(QToolBar):
         gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(gap)
-        self.pages = QTabBar(drawBase=False, expanding=False)
+        self.pages = _PageTabs(drawBase=False, expanding=False)
         self.pages.setAccessibleName("Page")
         self.addWidget(self.pages)
         workspace.backend.catalogue_changed.connect(self._list_targets)
