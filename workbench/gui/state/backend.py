@@ -70,6 +70,10 @@ class Backend(QObject):
         source = self._document.project.input
         return source is not None and hash(source.text) in self._held
 
+    def shows(self, error: UserError) -> bool:
+        """Whether the error is the input's own, which a view is showing in place of a notice."""
+        return self.quiet and self.load_error is not None and str(error) == str(self.load_error)
+
     def hold(self, text: str) -> None:
         """Whenever this text becomes the input, by undo and redo too, it waits for `release`."""
         self._held.add(hash(text))

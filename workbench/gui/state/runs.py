@@ -179,7 +179,8 @@ class Runs(QObject):
             return
         self._rest()
         if error:
-            self._notices.error(error)
+            if not self._backend.shows(error):
+                self._notices.error(error)
             return
         self.add(started.run)
         self.conclude(started.run)

@@ -110,6 +110,17 @@ def test_only_what_looks_like_a_module_is_pasted_by_a_stray_key(qtbot, window, w
     assert workspace.backend.loaded.modules == ("neg",)
 
 
+def test_a_rerun_raises_no_notice_above_a_text_being_typed(
+    qtbot, workspace, opened, type_at, settle, tmp_path
+):
+    opened(models.written(tmp_path, NEG).path)
+    workspace.runs.rerun_on_edit = True
+    with qtbot.waitSignal(workspace.runs.state_changed):
+        tab = type_at(6, " + q")
+    settle()
+    assert tab.editor.error_line == 6 and not workspace.notices.standing
+
+
 def test_an_edit_stays_in_the_project_and_shows_its_error(workspace, opened, type_at, tmp_path):
     source = models.written(tmp_path, NEG)
     opened(source.path)
