@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_GAP = 10
 
 
 class TextTable(QTreeWidget):
@@ -27,6 +28,10 @@ class TextTable(QTreeWidget):
     def current(self) -> int:
         """The row of the cursor, or -1."""
         return self.currentIndex().row()
+
+    def sizeHintForColumn(self, column: int) -> int:
+        """With no gap, a 2 beside 530 ms reads as one number."""
+        return super().sizeHintForColumn(column) + _GAP * (column in self._numeric)
 
     def fill(self, rows: Iterable[Sequence[str]]) -> list[QTreeWidgetItem]:
         with QSignalBlocker(self):

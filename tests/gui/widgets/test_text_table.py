@@ -1,0 +1,15 @@
+from workbench.gui.widgets.text_table import TextTable
+
+
+def test_numbers_stand_apart_and_within_the_table(qtbot):
+    def shown(numeric):
+        table = TextTable("Times", ("Step", "Time", "Change"), numeric)
+        qtbot.addWidget(table)
+        table.resize(600, 200)
+        table.show()
+        table.fill([("FuseOps", "530 ms (364 ms to 578 ms)", "+2 ms")])
+        return table
+
+    numbers, words = shown((1, 2)), shown(())
+    assert numbers.columnWidth(1) > words.columnWidth(1)
+    assert numbers.header().length() <= numbers.viewport().width()
