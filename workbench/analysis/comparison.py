@@ -95,7 +95,8 @@ class Figure(NamedTuple):
         a, b, change = self.a, self.b, ""
         if a is not None and b is not None:
             change = signed(b - a, self.spell)
-            change += f" ({signed(100 * (b - a) / a, '{:.0f}%'.format)})" if a and change else ""
+            share = signed(100 * (b - a) / a, "{:.0f}%".format) if a and change else ""
+            change += share and f" ({share})"
         return (
             self.title,
             "–" if a is None else self.spell(a),

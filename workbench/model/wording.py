@@ -39,8 +39,9 @@ def size(count: float) -> str:
 
 
 def signed(change: Number, spell: Callable[[Number], str]) -> str:
-    """Empty for no change."""
-    return ("+" if change > 0 else "−") + spell(abs(change)) if change else ""
+    """Empty for no change, or one that rounds to none."""
+    amount = spell(abs(change))
+    return ("+" if change > 0 else "−") + amount if amount != spell(0 * abs(change)) else ""
 
 
 def plural(count: int, noun: str) -> str:
