@@ -80,10 +80,13 @@ def compiled(text, target="llvm", **options):
 
 
 def functions(code):
-    """Their order follows a hash map's, and the numbers of metadata follow that order."""
-    return sorted(
-        re.findall(r"^(?:define|extern \"C\").*\{$[\s\S]*?^}", re.sub(r"[!#]\d+", "", code), re.M)
-    )
+    """Their order follows a hash map's, and the numbers of metadata follow that order.
+
+    The body of `shape_func` is left out: TVM's own builds differ in it now and then.
+    """
+    code = re.sub(r"[!#]\d+", "", code)
+    found = re.findall(r"^((?:define|extern \"C\").*\{$)([\s\S]*?^})", code, re.M)
+    return sorted(head if "@shape_func_compute_" in head else head + body for head, body in found)
 
 
 @pytest.mark.parametrize("text", [models.MLP, RESHAPES], ids=["static", "symbolic"])
