@@ -1,13 +1,16 @@
 """Real faults of stock passes, and stock pipelines that have none."""
 
+from importlib.util import find_spec
+
 import pytest
 from msgspec.structs import replace
 
-from tests import faults
+from tests import faults, models
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Input, Limits, Project
-from workbench.protocol.runs import ExpandPreset
+from workbench.protocol.runs import Describe, ExpandPreset
 from workbench.storage import places, project_file
+from workbench.storage.compiler_choice import compiler_of
 
 EXAMPLES = sorted((places.resources() / "examples").glob("*/*.pwb"))
 
@@ -58,7 +61,10 @@ def test_tvm_agrees_that_every_pass_of_a_minimal_pipeline_is_needed(diagnose, ca
 
 @pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
 def test_a_shipped_example_has_no_fault(file, diagnose):
-    found = diagnose(project_file.load(file))
+    project = project_file.load(file)
+    if compiler_of(project) == "torchscript" and not find_spec("torch"):
+        pytest.skip("PyTorch is not installed")
+    found = diagnose(project)
     assert (found.kind, found.builds) == ("none", 2), found.message
 
 
@@ -72,3 +78,22 @@ def test_a_stock_pipeline_has_no_fault(example, preset, target, diagnose, worker
     project = replace(project, pipeline=worker.submit(ExpandPreset(project, preset)).result())
     found = diagnose(project)
     assert found.kind == "none", found.message
+
+
+def test_an_error_that_comes_back_as_a_crash_is_a_crash(diagnose, worker, tmp_path):
+    plugin = tmp_path / "stray.py"
+    plugin.write_text(
+        "import os, pathlib, tvm\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "def Stray(mod, context):\n"
+        "    seen = pathlib.Path(__file__).with_suffix('.seen')\n"
+        "    if seen.exists():\n"
+        "        os.abort()\n"
+        "    seen.touch()\n"
+        "    raise ValueError('read some other object')\n"
+    )
+    project = Project(models.written(tmp_path, models.MLP), plugins=(str(plugin),))
+    catalogue = worker.submit(Describe(project)).result()
+    found = diagnose(replace(project, pipeline=parse_pipeline("Normalize, Stray", catalogue)))
+    assert (found.kind, [step.label for step in found.minimal.pipeline]) == ("crash", ["Stray"])
+    assert "read some other object" in found.notes[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,13 +54,30 @@ class Reduction:
         )
         starts = (steps[-1:], busy, steps)
         if not any(self._holds(pipeline=start, instruments=instruments) for start in starts):
-            return False
+            crashes = self._proves_a_crash(
+                replace(self.project, pipeline=steps, instruments=instruments)
+            )
+            return crashes and self.shrink(functions)
         self._shrink_passes()
         minimal(self.project.plugins, lambda kept: self._holds(plugins=tuple(kept)))
         if functions:
             self._shrink_functions()
         self._shrink_passes()
         return True
+
+    def _proves_a_crash(self, project: Project) -> bool:
+        """A pass that reads stray memory raises or crashes by chance. The crash is its fault."""
+        found = self._found
+        if found.kind != "error":
+            return False
+        with suppress(UserError):
+            run = self._lab.run(project)
+            culprit = run.culprit() if run.status == "crash" else None
+            if run.failure and culprit and culprit.step == project.pipeline[-1].uid:
+                found.notes.append(f"On one run it raised an error instead. {found.message}")
+                found.kind, found.message, found.place = "crash", run.failure.message, None
+                self._tried.clear()
+        return found.kind == "crash"
 
     def _shrink_passes(self) -> None:
         *others, last = self.project.pipeline
