@@ -84,7 +84,7 @@ class DiffPanel(Panel):
     def _arrived(self) -> None:
         diffs, stage = self.view.diffs, self.workspace.stage
         # Out of sight the panel is not refreshed, so a diff may arrive for points that were left.
-        if self._points != (stage.before and stage.before.point, stage.after and stage.after.point):
+        if self._points != stage.points:
             return
         stage.set_renumbered({d.name for d in diffs if d.change == "renamed"})
         if self._line_is_due or self._function != diffs[0].name:

@@ -51,6 +51,11 @@ class Stage(QObject):
         runs.progressed.connect(self._follow_recording)
         self._refresh()
 
+    @property
+    def points(self) -> tuple[Point | None, Point | None]:
+        """Those that are shown, which may lag behind the selection's."""
+        return self.before and self.before.point, self.after and self.after.point
+
     def functions(self) -> dict[str, Change]:
         """Every function of either side, and how its printed form differs between them."""
         old = self.before.listing if self.before else {}
@@ -69,8 +74,7 @@ class Stage(QObject):
     def _follow_recording(self) -> None:
         """A recording has its IR as it goes."""
         run, points = self._selection.run, self._selection.points()
-        shown = (self.before and self.before.point, self.after and self.after.point)
-        if run and run.file and points and points != shown:
+        if run and run.file and points and points != self.points:
             self._refresh()
 
     def _refresh(self) -> None:
