@@ -17,7 +17,6 @@ from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.diagnosis import Share
 from workbench.model.errors import UserError
-from workbench.runner.task import was_stopped
 
 _PATIENCE_MS = 300
 """How long the last drawing stays up while the next is made."""
@@ -179,7 +178,7 @@ class Canvas(GraphView):
 
         self._asking = True
         self._patience.start()
-        activity = Activity("Laying out the graph", analyst.stop)
+        activity = Activity("Laying out the graph", self._stop)
         self._inquiry.wait(analyst.compute(draw, *self.wanted, options), take, activity)
 
     def _take(self, drawing: Drawing, anchor: Ref | None) -> None:
@@ -215,9 +214,13 @@ class Canvas(GraphView):
         if home is not None:
             self.bring_into_view(home)
 
+    def _stop(self) -> None:
+        """Drop the layout as well, since it may finish before its process is killed."""
+        self._inquiry.drop()
+        self._settle("Stopped. Press L to lay the graph out again.")
+
     def _fail(self, error: UserError) -> None:
-        stopped = was_stopped(error)
-        self._settle("Stopped. Press L to lay the graph out again." if stopped else str(error))
+        self._settle(str(error))
 
     def _settle(self, hint: str | None) -> None:
         self._asking = False
