@@ -15,12 +15,14 @@ from typing import Any
 from msgspec import Raw, msgpack
 
 from workbench.model.errors import UserError, missing_package
+from workbench.model.project import Limits
 from workbench.protocol.messages import (
     Abandoned,
     Cancel,
     Done,
     Event,
     Hazard,
+    Preparing,
     Refused,
     Request,
     Spent,
@@ -48,6 +50,7 @@ class Link:
         writer.write(GREETING)
         writer.flush()
         self._channel: Channel[Request[Any]] = Channel(Request, reader, writer)
+        self._pid = os.getpid()
         self._sending = threading.Lock()
         self._requests: SimpleQueue[tuple[Request[Any], threading.Event]] = SimpleQueue()
         self._cancel = threading.Event()
@@ -66,6 +69,9 @@ class Link:
 
     def send(self, event: Event, flush: bool = True) -> None:
         """Without `flush`, the event goes with the next one."""
+        if os.getpid() != self._pid:
+            # The user's code forked, and the child came back here. Only one process may answer.
+            os._exit(0)
         with self._sending:
             self._channel.send(event, flush)
 
@@ -77,6 +83,15 @@ class Link:
             yield
         finally:
             self.send(Hazard(""))
+
+    @contextmanager
+    def limited(self, activity: str, limits: Limits) -> Iterator[None]:
+        """Hold this block to `limits`. `activity` names it if it passes one. Blocks do not nest."""
+        self.send(Preparing(activity, limits))
+        try:
+            yield
+        finally:
+            self.send(Preparing(""))
 
     @property
     def cancelled(self) -> bool:

@@ -4,6 +4,8 @@ from typing import Any, Generic, TypeVar, get_args
 
 from msgspec import Raw, Struct
 
+from workbench.model.project import Limits
+
 Reply = TypeVar("Reply")
 
 
@@ -67,6 +69,13 @@ class Progress(Event, frozen=True):
     text: str
     done: int = 0
     total: int = 0
+
+
+class Preparing(Event, frozen=True):
+    """The start of work under a project's limits, such as "Loading a.py". "" marks its end."""
+
+    activity: str
+    limits: Limits = Limits()
 
 
 class Armed(Event, frozen=True):

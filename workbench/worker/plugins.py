@@ -21,6 +21,7 @@ from workbench.compilers.interface import explain
 from workbench.compilers.user_code.neighbours import imported_beside, named_beside, syntax_of
 from workbench.compilers.user_code.user_frames import places, user_frames
 from workbench.model.catalogue import NO_PLUGINS, Plugin
+from workbench.model.project import Limits
 from workbench.protocol.link import Link, Restart
 from workbench.protocol.messages import Importing, Progress
 from workbench.storage import quarantine
@@ -40,6 +41,7 @@ class Plugins:
         self.stamp = stamp(())
         self.lasting = False
         self._link = link
+        self._limits = Limits()
         self._installed: list[Imported] | None = None
         self._slots = slots.contents()
         self._paths: Sequence[str] = ()
@@ -51,8 +53,9 @@ class Plugins:
     def imported(self) -> list[Imported]:
         return [*(self._installed or ()), *self._from_files]
 
-    def follow(self, paths: Sequence[str]) -> None:
-        """Make these the plugin files, as they are on disk now."""
+    def follow(self, paths: Sequence[str], limits: Limits) -> None:
+        """Make these the plugin files, as they are on disk now. Each import has `limits`."""
+        self._limits = limits
         if self._installed is None:
             found = () if os.environ.get(NO_PLUGINS) else entry_points(group=ENTRY_POINTS)
             self._installed = list(map(self._import_installed, sorted(found, key=lambda e: e.name)))
@@ -120,7 +123,8 @@ class Plugins:
         # Bytecode is dated to the second, so it would hide an edit made within one.
         sys.dont_write_bytecode = True
         try:
-            return Imported(plugin, load())
+            with self._link.limited(f"Importing the plugin {plugin.name}", self._limits):
+                return Imported(plugin, load())
         except (Exception, SystemExit) as error:
             slots.restore(held)
             # The fault may be in a neighbour, whose repair must then cause a reload.

@@ -55,7 +55,7 @@ class Session:
     def compiler(self, project: Project) -> Compiler:
         """The project's compiler, with the project's plugins as they are on disk now."""
         compiler = self.bare_compiler(project)
-        self.plugins.follow(project.plugins)
+        self.plugins.follow(project.plugins, project.limits)
         if self._extended.get(compiler, []) != self.plugins.imported:
             compiler.extend(self.plugins.imported)
             self._extended[compiler] = self.plugins.imported
@@ -67,7 +67,7 @@ class Session:
 
     def fingerprint(self, project: Project) -> str:
         """Changes when a file that the pipeline reads does: `DATA+PLUGINS`."""
-        self.plugins.follow(project.plugins)
+        self.plugins.follow(project.plugins, project.limits)
         reads: tuple[str, ...] = ()
         with suppress(UserError):
             reads = self.read(project)[1].reads
@@ -93,7 +93,8 @@ class Session:
             self._input = None
             self.link.send(Progress(f"Loading {source.name}"))
             compiler = self.compiler(project)
-            module, loaded = compiler.load(source, lambda *a: self.link.send(Progress(*a)))
+            with self.link.limited(f"Loading {source.name}", project.limits):
+                module, loaded = compiler.load(source, lambda *a: self.link.send(Progress(*a)))
             self._input = (source, state + stamp(loaded.reads), module, loaded)
         return self._input[2:]
 
