@@ -7,8 +7,9 @@ from typing import Any
 import tvm
 import tvm_ffi
 
-from workbench.compilers.export.embedding import quoted
+from workbench.compilers.export.embedding import quoted, source_of
 from workbench.compilers.tvm.inputs import reading
+from workbench.model import identifiers
 from workbench.model.project import Input
 
 MAX_PRINTED_LINES = 2000
@@ -25,13 +26,7 @@ def loader(source: Input, module: Any) -> str:
                 "return mod if isinstance(mod, tvm.IRModule) else tvm.IRModule.from_expr(mod)",
             )
         case "onnx":
-            shapes = {name: list(dims) for name, dims in source.shapes.items()}
-            return _load(
-                "import onnx",
-                "from tvm.relax.frontend.onnx import from_onnx\n",
-                f'model = onnx.load({path!r}, format="protobuf")',
-                f"return from_onnx(model, shape_dict={shapes!r})",
-            )
+            return _onnx_loader(source)
         case "torch":
             return _load(
                 "import torch",
@@ -40,6 +35,18 @@ def loader(source: Input, module: Any) -> str:
                 "    return from_exported_program(torch.export.load(archive))",
             )
     return embedding(module)
+
+
+def _onnx_loader(source: Input) -> str:
+    from workbench.compilers.tvm.inputs import onnx_import
+
+    load = _load(
+        f"path = Path({source.path!r})",
+        'model = inline_functions(onnx.load(path, format="protobuf", load_external_data=False))',
+        "read_external_data(model, path)",
+        f"return to_relax(model, shapes={source.shapes!r})",
+    )
+    return "\n".join([source_of(identifiers), source_of(onnx_import), load])
 
 
 def embedding(module: Any) -> str:

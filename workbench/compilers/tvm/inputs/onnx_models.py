@@ -1,17 +1,23 @@
 """ONNX models, through TVM's own importer. `onnx` is imported late, to keep the start short."""
 
 import traceback
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from workbench.compilers.interface import Report, explain
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded, ModelInput, Note
+from workbench.model.ir import ANY_RANK, Loaded, ModelInput, Note
 from workbench.storage import files
 
 MAX_BYTES = 2**31
 """Protocol Buffers' own limit. Larger models keep their weights in other files."""
+
+_CONTRIB_OPERATORS = {
+    *("Attention", "BiasGelu", "EmbedLayerNormalization", "FastGelu", "Gelu"),
+    *("MatMulInteger16", "SkipLayerNormalization"),
+    *("DequantizeLinear", "GatherND", "GridSample", "QuantizeLinear", "Range", "Trilu"),
+}
+"""The operators of `com.microsoft` that TVM's converter of the same name computes."""
 
 
 def inputs(path: Path) -> tuple[ModelInput, ...]:
@@ -19,29 +25,52 @@ def inputs(path: Path) -> tuple[ModelInput, ...]:
 
 
 def load(path: Path, shapes: dict[str, tuple[int, ...]], report: Report) -> tuple[Any, Loaded]:
-    from tvm.relax.frontend.onnx import from_onnx
+    from workbench.compilers.tvm.inputs import onnx_import
 
     model = _read(path)
     declared = {found.name: found for found in _inputs(model)}
     _check_shapes(shapes, declared)
+    try:
+        model = onnx_import.inline_functions(model)
+    except Exception as error:
+        raise UserError(f"Cannot inline the local functions of {path}. {explain(error)}") from None
     _check_operators(model, path)
-    reads = _read_weights(model, path)
-    open_shapes = ", ".join(
-        f"{name}[{', '.join(map(str, found.shape))}]"
-        for name, found in declared.items()
-        if name not in shapes and any(isinstance(size, str) for size in found.shape)
-    )
-    advice = (
-        f"These shapes stay symbolic: {open_shapes}. "
-        "Fix them with File > Input Shapes, or with --shape NAME=1,32."
-    ) * bool(open_shapes)
+    try:
+        reads = tuple(sorted(map(str, onnx_import.read_external_data(model, path))))
+    except Exception as error:
+        cause = str(error) if isinstance(error, ValueError) else explain(error)
+        raise UserError(f"Cannot read the weights of {path}. {cause}") from None
+    notes = _open_shapes([found for name, found in declared.items() if name not in shapes])
     report(f"Importing {len(model.graph.node):,} ONNX nodes", 0, 0)
     try:
-        module = from_onnx(model, shape_dict={name: list(dims) for name, dims in shapes.items()})
+        module = onnx_import.to_relax(model, shapes)
     except Exception as error:
-        message = f"TVM cannot import {path}{_culprit(error)}. {explain(error)}\n{advice}"
-        raise UserError(message.strip()) from None
-    return module, Loaded(0, (Note(advice),) if advice else (), reads=reads)
+        message = f"TVM cannot import {path}{_culprit(error)}. {explain(error)}"
+        raise UserError("\n".join([message, *(note.text for note in notes)])) from None
+    return module, Loaded(0, notes, reads=reads)
+
+
+def _open_shapes(unfixed: list[ModelInput]) -> tuple[Note, ...]:
+    """Notes that ask for the shapes which neither the model nor the user has fixed."""
+    notes = []
+    if unranked := [found.name for found in unfixed if found.shape == ANY_RANK]:
+        text = (
+            f"The model does not declare the shape or the rank of {', '.join(unranked)}, which TVM "
+            "needs in order to lower it. Give the shape with File > Input Shapes, or with "
+            "--shape NAME=1,32."
+        )
+        notes.append(Note(text, level="warning"))
+    if symbolic := [
+        f"{found.name}[{', '.join(map(str, found.shape))}]"
+        for found in unfixed
+        if found.shape != ANY_RANK and any(isinstance(size, str) for size in found.shape)
+    ]:
+        text = (
+            f"These shapes stay symbolic: {', '.join(symbolic)}. "
+            "Fix them with File > Input Shapes, or with --shape NAME=1,32."
+        )
+        notes.append(Note(text))
+    return tuple(notes)
 
 
 def _culprit(error: Exception) -> str:
@@ -54,46 +83,26 @@ def _culprit(error: Exception) -> str:
     return "".join(f", at the {n.op_type} node {n.name or n.output[0]}" for n in nodes[-1:])
 
 
-def _nodes(graph: Any) -> Iterator[Any]:
-    for node in graph.node:
-        yield node
-        for attribute in node.attribute:
-            yield from _nodes(attribute.g)
-
-
 def _check_operators(model: Any, path: Path) -> None:
-    """Before the weights are read, and in branches too, where the importer does not look."""
+    """The importer goes by an operator's name alone, and does not check inside branches."""
     from tvm.relax.frontend.onnx.onnx_frontend import _get_convert_map
 
-    known = {*_get_convert_map(), "If", "Constant"}
+    from workbench.compilers.tvm.inputs.onnx_import import onnx_nodes
+
+    converted = {*_get_convert_map(), "If", "Constant"}
+    # TVM's Attention is Microsoft's. The one in opset 23 takes other inputs.
+    standard = converted - {"Attention"}
+    supported = {"": standard, "ai.onnx": standard, "com.microsoft": converted & _CONTRIB_OPERATORS}
     unknown = {
         f"{node.domain}.{node.op_type}".lstrip(".")
-        for node in _nodes(model.graph)
-        if node.op_type not in known
+        for node in onnx_nodes(model.graph)
+        if node.op_type not in supported.get(node.domain, ())
     }
     if unknown:
         raise UserError(
             f"{path} uses operators that TVM's importer does not support: "
             f"{', '.join(sorted(unknown))}."
         )
-
-
-def _read_weights(model: Any, path: Path) -> tuple[str, ...]:
-    """Bring external data into the model, and give the files that held it."""
-    from onnx import external_data_helper as external
-
-    names = {
-        str(path.parent / external.ExternalDataInfo(tensor).location)
-        for tensor in external._get_all_tensors(model)
-        if external.uses_external_data(tensor)
-    }
-    if missing := sorted(name for name in names if not Path(name).is_file()):
-        raise UserError(f"{path.name} keeps its weights in {missing[0]}, which is not there.")
-    try:
-        external.load_external_data_for_model(model, str(path.parent))
-    except Exception as error:
-        raise UserError(f"Cannot read the weights of {path}. {explain(error)}") from None
-    return tuple(sorted(names))
 
 
 def _read(path: Path) -> Any:
@@ -112,19 +121,20 @@ def _read(path: Path) -> Any:
 def _inputs(model: Any) -> tuple[ModelInput, ...]:
     from onnx import TensorProto
 
-    weights = {tensor.name for tensor in model.graph.initializer}
-    return tuple(
-        ModelInput(
-            value.name,
-            TensorProto.DataType.Name(value.type.tensor_type.elem_type).lower(),
-            tuple(
-                dim.dim_value if dim.HasField("dim_value") else dim.dim_param or "?"
-                for dim in value.type.tensor_type.shape.dim
-            ),
-        )
-        for value in model.graph.input
-        if value.name not in weights
-    )
+    from workbench.compilers.tvm.inputs.onnx_import import declared_size, onnx_inputs
+
+    found = []
+    for value in onnx_inputs(model):
+        if (kind := value.type.WhichOneof("value")) in ("sequence_type", "map_type"):
+            raise UserError(
+                f"The input {value.name} is a {kind.removesuffix('_type')}, "
+                "and TVM's importer takes only tensors."
+            )
+        tensor = value.type.tensor_type
+        shape = tuple(map(declared_size, tensor.shape.dim))
+        dtype = TensorProto.DataType.Name(tensor.elem_type).lower()
+        found.append(ModelInput(value.name, dtype, shape if tensor.HasField("shape") else ANY_RANK))
+    return tuple(found)
 
 
 def _check_shapes(shapes: dict[str, tuple[int, ...]], known: dict[str, ModelInput]) -> None:
@@ -132,7 +142,7 @@ def _check_shapes(shapes: dict[str, tuple[int, ...]], known: dict[str, ModelInpu
         if name not in known:
             raise UserError(f"The model has no input {name}. It has {', '.join(known)}.")
         declared = known[name].shape
-        if declared and len(dims) != len(declared):
+        if declared not in ((), ANY_RANK) and len(dims) != len(declared):
             raise UserError(
                 f"The input {name} has the shape {list(declared)}, so it takes "
                 f"{len(declared)} sizes, not {len(dims)}."
