@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tests import faults
 from tests.faults import relax_module
 from tests.models import RAISES
-from workbench.analysis.diagnosis import report
+from workbench.analysis.diagnosis.bug_report import public_report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.diagnosis.proof import prove
 from workbench.analysis.experiments.lab import Lab, unless_stopped
@@ -102,7 +102,7 @@ def test_the_bug_report_has_versions_the_passes_and_the_message(planted, diagnos
     project = planted("FoldConstant, Mark, RejectMarked")
     found = diagnose(project)
     found.message += "\n```\nnot a fence"
-    text = report.bug_report(found, lab.catalogue(project))
+    text = public_report(found, lab.catalogue(project))
     assert text.startswith("## RejectMarked raises an error.")
     assert f"- TVM: {tvm.__version__}" in text and "- Python: 3." in text
     assert "passes: planted.Mark, planted.RejectMarked\n" in text

@@ -1,19 +1,12 @@
-"""A diagnosis in words: a headline, the details, and a bug report that is ready to file."""
+"""A diagnosis in words: a headline and the details."""
 
-import platform
-import re
-
-from workbench import __version__
 from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
-from workbench.model import differences, wording
+from workbench.model import wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import Diagnosis
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.run import Span
 from workbench.model.wording import step_name
-
-_MAX_QUOTED = 40_000
-"""Trackers take about 65,000 characters. A longer script has to be attached."""
 
 FAULT_WORDS = {
     "error": "raises an error",
@@ -68,39 +61,3 @@ def details(found: Diagnosis, catalogue: Catalogue) -> str:
     if found.cures:
         lines.append(f"It succeeds if this runs just before it: {' or '.join(found.cures)}")
     return "\n\n".join([*lines, *found.notes])
-
-
-def bug_report(found: Diagnosis, catalogue: Catalogue) -> str:
-    """Markdown. It names no file of the user's, unless a message or the script does."""
-    project = found.minimal or found.run.project
-    settings = differences.settings(project, found.run.has_target)
-    versions = found.run.versions | {
-        "Python": platform.python_version(),
-        "Pass Workbench": __version__,
-        "System": platform.platform(),
-    }
-    facts = [f"passes: {format_pipeline(project.pipeline, catalogue)}"]
-    facts += (f"{k}: {v}" for k, v in settings.items() if k not in ("input", "arrays"))
-    parts = [
-        f"## {headline(found, numbered=False)}",
-        "### Expected behavior",
-        "The passes finish, leave well-formed IR, and do not change what the module computes.",
-        "### Actual behavior",
-        _fenced(found.message),
-        "### Environment",
-        "\n".join(f"- {name}: {version}" for name, version in versions.items()),
-        "### Steps to reproduce",
-        _fenced("\n".join(facts)),
-    ]
-    if script := found.reproducer:
-        if len(script.text) <= _MAX_QUOTED:
-            parts += ["Run this script:", _fenced(script.text, "python")]
-        else:
-            parts.append(f"Run the attached script ({wording.size(len(script.text))}).")
-        parts += ["It ends like this:", _fenced(script.output)]
-    return "\n\n".join(parts) + "\n"
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from workbench.analysis.diagnosis import report
+from workbench.analysis.diagnosis.bug_report import private_report, public_evidence, public_report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.experiments.advice import CURABLE, cures
 from workbench.analysis.experiments.lab import Lab
@@ -38,8 +39,15 @@ def command(
         Path | None, typer.Option(help="Write a stand-alone script that shows the fault.")
     ] = None,
     bug_report: Annotated[
-        Path | None, typer.Option("--report", help="Write a bug report, in Markdown.")
+        Path | None, typer.Option("--report", help="Write a bug report that is safe to post.")
     ] = None,
+    private: Annotated[
+        bool,
+        typer.Option(
+            "--include-private",
+            help="Put your weights, arrays, plugin source and paths in the bug report.",
+        ),
+    ] = False,
     inputs: Inputs = None,
     rtol: Tolerance = None,
     atol: Tolerance = None,
@@ -54,6 +62,8 @@ def command(
         files.check_writable(path)
     if not reduce and reproducer:
         raise UserError("A reproducer is made by reducing: leave out --no-reduce.")
+    if private and not bug_report:
+        raise UserError("--include-private applies to a bug report: add --report OUT.md.")
     with Worker() as worker, progress() as show:
         project, catalogue = options.resolve(worker, show)
         project = with_checks(project, inputs, size, rtol=rtol, atol=atol, seed=seed)
@@ -65,6 +75,12 @@ def command(
             found = procedure.reduce(found, reproducer=bool(reproducer or bug_report))
         if cure and found.culprit and found.kind in CURABLE:
             found.cures = [call.id for call in cures(lab, found.run, found.culprit)]
+        if bug_report and found.kind in FAULTS:
+            if private:
+                markdown = private_report(found, catalogue)
+            else:
+                markdown = public_report(found, catalogue, public_evidence(lab, found))
+            files.write_text(bug_report, markdown)
     if as_json:
         print_json(_document(found, catalogue))
     else:
@@ -74,8 +90,6 @@ def command(
         notice(f"Wrote {reproducer}. It was run once, and fails as the pipeline does.")
     elif reproducer:
         notice(f"{reproducer} was not written: there is no fault that a script reproduces.")
-    if bug_report and found.kind in FAULTS:
-        files.write_text(bug_report, report.bug_report(found, catalogue))
     raise typer.Exit(_STATUS.get(found.kind, FAILED))
 
 

@@ -38,4 +38,8 @@ def gather(compiler: Compiler) -> tuple[tuple[Ability, ...], list[str]]:
         from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
 
         found.append(TvmEvaluation(compiler))
+    with if_possible():
+        from workbench.compilers.tvm.weights import TvmAnonymizing
+
+        found.append(TvmAnonymizing())
     return tuple(found), causes

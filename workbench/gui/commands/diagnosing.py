@@ -51,6 +51,12 @@ def copy_report(workspace: Workspace) -> None:
     _diagnoses(workspace).copy_report()
 
 
+@Command("run.private_report", "Copy Bug Report with Private Data", ("Run", 22))
+def copy_private_report(workspace: Workspace) -> None:
+    _fault(workspace)
+    _diagnoses(workspace).copy_private_report()
+
+
 @Command("run.checks", "Inputs &and Tolerances…", ("Run", 23), icon="tune-variant")
 def edit_checks(workspace: Workspace) -> None:
     from workbench.gui.dialogs.checks import ChecksDialog

@@ -7,7 +7,7 @@ from typing import Literal
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
-from workbench.analysis.diagnosis import report
+from workbench.analysis.diagnosis import bug_report, report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
 from workbench.analysis.experiments.lab import Lab
@@ -34,6 +34,7 @@ class Diagnoses(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.found: Diagnosis | None = None
+        self._evidence: bug_report.Evidence | None = None
         self._workspace = workspace
         self._experiments = Experiments(workspace)
         self._problems = workspace.service(Problems)
@@ -54,11 +55,15 @@ class Diagnoses(QObject):
         """The culprit is shown as soon as it is known, while reduction goes on."""
         project = self._workspace.backend.runnable()
 
-        def work(lab: Lab) -> Diagnosis:
+        def work(lab: Lab) -> tuple[Diagnosis, bug_report.Evidence | None]:
             procedure = Procedure(lab, project)
             located = procedure.locate()
             self._experiments.post(lab, partial(self._located, located))
-            return procedure.reduce(located)
+            found = procedure.reduce(located)
+            if found.kind not in FAULTS:
+                return found, None
+            self._experiments.post(lab, partial(self._take, found))
+            return found, bug_report.public_evidence(lab, found)
 
         self._take(None)
         self._experiments.start("Diagnosing", work, self._ended)
@@ -71,10 +76,19 @@ class Diagnoses(QObject):
 
     def copy_report(self) -> None:
         assert self.found
-        QGuiApplication.clipboard().setText(
-            report.bug_report(self.found, self._workspace.catalogue)
+        text = bug_report.public_report(self.found, self._workspace.catalogue, self._evidence)
+        QGuiApplication.clipboard().setText(text)
+        self._workspace.notices.say(
+            "Copied the bug report, without your weights, arrays, plugin source or folders."
         )
-        self._workspace.notices.say("Copied the bug report.")
+
+    def copy_private_report(self) -> None:
+        assert self.found
+        text = bug_report.private_report(self.found, self._workspace.catalogue)
+        QGuiApplication.clipboard().setText(text)
+        self._workspace.notices.say(
+            "Copied the bug report, with your weights, arrays, plugin source and paths."
+        )
 
     def use_minimal(self) -> None:
         assert self.found and self.found.minimal
@@ -98,14 +112,15 @@ class Diagnoses(QObject):
         self._take(found)
         self._go_to_culprit()
 
-    def _ended(self, found: Diagnosis) -> None:
-        self._take(found)
+    def _ended(self, result: tuple[Diagnosis, bug_report.Evidence | None]) -> None:
+        found, evidence = result
+        self._take(found, evidence)
         self._workspace.notices.say(report.headline(found))
         if found.culprit:
             self._workspace.service(Cures).look(found.run, found.culprit, found.kind)
 
-    def _take(self, found: Diagnosis | None) -> None:
-        self.found = found
+    def _take(self, found: Diagnosis | None, evidence: bug_report.Evidence | None = None) -> None:
+        self.found, self._evidence = found, evidence
         self._note_steps()
         self._problems.changed.emit()
         self._workspace.commands_stale.emit()

@@ -1,0 +1,207 @@
+"""A diagnosis as a bug report in Markdown. Unless asked for, it holds none of the user's data."""
+
+import platform
+import re
+import tempfile
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from workbench import __version__
+from workbench.analysis.diagnosis.procedure import Procedure
+from workbench.analysis.diagnosis.report import headline
+from workbench.analysis.experiments.lab import Lab, patient
+from workbench.model import differences, redaction, wording
+from workbench.model.catalogue import Catalogue
+from workbench.model.diagnosis import Diagnosis, Reproducer
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call, Step, transform, walk
+from workbench.model.pipeline_text import format_pipeline
+from workbench.model.project import Project, map_paths
+from workbench.protocol.reports import Anonymize, PublicModule
+
+_MAX_QUOTED = 40_000
+"""Trackers take about 65,000 characters."""
+
+_BEFORE_VALUES = re.compile(
+    r".*?(differs in [\d,]+ of [\d,]+ values|(has the (shape|dtype)|number of outputs is) [^(.]*)"
+)
+_TRACEBACK_SOURCE = re.compile(r'^( *)(File ".*", line \d+.*\n)(?:\1 +\S.*\n?)+', re.MULTILINE)
+_LEADING_COMMENT = re.compile(r"\A(?:#.*\n)+")
+
+
+class Evidence(NamedTuple):
+    """What a report shows of a fault: its message, and the paragraphs on how to reproduce it."""
+
+    message: str
+    steps: list[str]
+
+
+def public_report(found: Diagnosis, catalogue: Catalogue, evidence: Evidence | None = None) -> str:
+    """A report that is safe to post: no weights, user's arrays, plugin source or folders.
+
+    Without the result of `public_evidence`, it has neither a script nor the module.
+    """
+    project, paths = _project_of(found), redaction.paths_of(found.run.project)
+    evidence = evidence or Evidence(_without_values(found), [])
+    shown = map_paths(project, redaction.file_name)
+    shown = replace(
+        shown,
+        pipeline=transform(shown.pipeline, _without_arrays),
+        instruments=tuple(map(_call_without_arrays, shown.instruments)),
+    )
+    message = _TRACEBACK_SOURCE.sub(r"\1\2", evidence.message)
+    return _markdown(
+        found,
+        settings=redaction.without_folders(_settings(found, shown, catalogue), paths),
+        evidence=Evidence(redaction.without_folders(message, paths), evidence.steps),
+    )
+
+
+def private_report(found: Diagnosis, catalogue: Catalogue) -> str:
+    """A report with the reproducer as it is: weights, arrays, plugin source and paths."""
+    steps = []
+    if script := found.reproducer:
+        attached = f"Run the attached script ({wording.size(len(script.text))})."
+        steps = _quoted(script) if len(script.text) <= _MAX_QUOTED else [attached, *_ending(script)]
+    settings = _settings(found, _project_of(found), catalogue)
+    return _markdown(found, settings, Evidence(found.message, steps))
+
+
+def public_evidence(lab: Lab, found: Diagnosis) -> Evidence:
+    """A script that is safe to post, or else the module's text and why there is no script.
+
+    If the reproducer holds the user's data, the fault is diagnosed again with random data.
+    """
+    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
+        return _public_evidence(lab, found, folder)
+
+
+def _public_evidence(lab: Lab, found: Diagnosis, folder: str) -> Evidence:
+    project = _project_of(found)
+    message = _without_values(found)
+    try:
+        module = lab.ask(Anonymize(project, folder), patient(project.limits))
+    except UserError:
+        return Evidence(message, ["The module is left out, since it may hold weights."])
+    if not found.reproducer:
+        why = "No script reproduces it."
+    elif project.plugins:
+        names = ", ".join(map(redaction.file_name, project.plugins))
+        why = f"It needs plugins whose source is left out: {names}."
+    elif any(_without_arrays(step) != step for _, step in walk(project.pipeline)):
+        why = "It needs arrays among the passes' arguments, which are left out."
+    elif not (public := _on_random_data(lab, found, module)) or not public.reproducer:
+        why = "It did not come back with random weights and inputs. The real ones are left out."
+    elif len(public.reproducer.text) > _MAX_QUOTED:
+        why = "It also shows with random weights and inputs, but that script is too long to quote."
+    else:
+        note = [] if public is found else ["Any weights and inputs in the script are random."]
+        return Evidence(public.message, [*note, *_quoted(_without_paths(public))])
+    if len(module.text) > _MAX_QUOTED:
+        return Evidence(message, [why, "The module is too long to quote."])
+    text = redaction.without_folders(module.text, redaction.paths_of(project))
+    return Evidence(message, [why, "The module, without its weights:", _fenced(text, "python")])
+
+
+def _on_random_data(lab: Lab, found: Diagnosis, module: PublicModule) -> Diagnosis | None:
+    """The same fault with nothing of the user's, or None if it does not come back so."""
+    project = _project_of(found)
+    if not module.copy and not (project.checks.arrays and found.kind == "wrong-result"):
+        return found
+    lab.say("Trying the fault with random weights and inputs")
+    checks = replace(project.checks, arrays=None)
+    procedure = Procedure(lab, replace(project, input=module.copy or project.input, checks=checks))
+    try:
+        again = procedure.locate()
+        same = (again.kind, _blamed(again)) == (found.kind, _blamed(found))
+        return procedure.reduce(again) if same else None
+    except UserError:
+        return None
+
+
+def _blamed(found: Diagnosis) -> str | None:
+    return found.culprit.label if found.culprit else None
+
+
+def _project_of(found: Diagnosis) -> Project:
+    return found.minimal or found.run.project
+
+
+def _without_values(found: Diagnosis) -> str:
+    """The message, less any output values, which were computed from weights and inputs."""
+    if found.kind != "wrong-result":
+        return found.message
+    start = _BEFORE_VALUES.match(found.message)
+    return f"{start[0].rstrip()}." if start else "The outputs differ from the reference."
+
+
+def _without_arrays(step: Step) -> Step:
+    return _call_without_arrays(step) if isinstance(step, Call) else step
+
+
+def _call_without_arrays(call: Call) -> Call:
+    arguments = {
+        name: repr("(left out)") if redaction.holds_array(text) else text
+        for name, text in call.arguments.items()
+    }
+    return replace(call, arguments=arguments)
+
+
+def _without_paths(found: Diagnosis) -> Reproducer:
+    """The reproducer. Its first comment quotes the message, and its code names files."""
+    assert found.reproducer
+    text, paths = found.reproducer.text, redaction.paths_of(_project_of(found))
+    if redaction.without_folders(found.message, paths) != found.message:
+        text = _LEADING_COMMENT.sub("", text)
+    names: dict[str, str] = {}
+    for path in dict.fromkeys(paths):
+        name = redaction.file_name(path)
+        names[path] = f"{len(names)}-{name}" if name in names.values() else name
+        text = text.replace(repr(path), repr(names[path]))
+    for line in text.splitlines():
+        if line.lstrip().startswith(("device = ", "with transform.PassContext(")):
+            text = text.replace(line, redaction.without_folders(line))
+    return Reproducer(text, redaction.without_folders(found.reproducer.output, paths))
+
+
+def _settings(found: Diagnosis, project: Project, catalogue: Catalogue) -> str:
+    settings = differences.settings(project, found.run.has_target)
+    lines = [f"passes: {format_pipeline(project.pipeline, catalogue)}"]
+    lines += (f"{k}: {v}" for k, v in settings.items() if k not in ("input", "arrays"))
+    return "\n".join(lines)
+
+
+def _markdown(found: Diagnosis, settings: str, evidence: Evidence) -> str:
+    versions = found.run.versions | {
+        "Python": platform.python_version(),
+        "Pass Workbench": __version__,
+        "System": platform.platform(),
+    }
+    environment = "\n".join(f"- {name}: {version}" for name, version in versions.items())
+    parts = [
+        f"## {headline(found, numbered=False)}",
+        "### Expected behavior",
+        "The passes finish, leave well-formed IR, and do not change what the module computes.",
+        "### Actual behavior",
+        _fenced(evidence.message),
+        "### Environment",
+        redaction.without_folders(environment),
+        "### Steps to reproduce",
+        _fenced(settings),
+        *evidence.steps,
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _quoted(script: Reproducer) -> list[str]:
+    return ["Run this script:", _fenced(script.text, "python"), *_ending(script)]
+
+
+def _ending(script: Reproducer) -> list[str]:
+    return ["It ends like this:", _fenced(script.output)]
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
