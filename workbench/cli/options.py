@@ -47,6 +47,11 @@ PythonOption = Annotated[
 """For every command that starts a worker. It takes effect by itself, as it is parsed."""
 
 
+def input_file(argument: Path) -> Path:
+    """The file that is read for an input. Standard input may be redirected from one."""
+    return Path("/dev/stdin") if str(argument) == "-" else argument
+
+
 def with_plugins(project: Project, given: list[Path] | None) -> Project:
     if missing := [path for path in given or () if not path.is_file()]:
         raise UserError(f"--plugin takes a Python file, and there is none at {missing[0]}.")

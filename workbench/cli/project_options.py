@@ -21,6 +21,7 @@ from workbench.cli.options import (
     PythonOption,
     Repeated,
     describe,
+    input_file,
     with_plugins,
 )
 from workbench.model.catalogue import Catalogue
@@ -28,10 +29,11 @@ from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
 from workbench.model.project import Context, Limits, Project, map_paths
 from workbench.protocol.messages import Event
-from workbench.protocol.runs import ExpandPreset, Load
+from workbench.protocol.runs import Describe, ExpandPreset, Load
 from workbench.runner.worker import Worker
 from workbench.storage import project_file
 from workbench.storage.compiler_choice import compiler_of
+from workbench.storage.outputs import Outputs, check_outputs, files_read
 
 
 @dataclass
@@ -105,6 +107,15 @@ class ProjectOptions:
         """What no output may replace, for the project that `resolve` gave."""
         module = project.input.file if project.input else None
         return [self.input, module, project.checks.arrays, *project.plugins]
+
+    def check_outputs(self, outputs: Outputs, project: Project, worker: Worker) -> None:
+        """Refuse an output that would replace a file that the resolved project reads."""
+        loaded = worker.submit(Load(project)).result()
+        catalogue = worker.submit(Describe(project)).result()
+        reads = files_read(project, loaded, catalogue)
+        if not project_file.is_project(self.input):  # --save-project may update a project.
+            reads.append(input_file(self.input))
+        check_outputs(outputs, reads)
 
     def _with_input(self, project: Project) -> Project:
         if project.input is None:

@@ -1,8 +1,9 @@
 """Output. Results go to standard output; progress and notices go to standard error."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import msgspec
@@ -30,8 +31,22 @@ def console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
-def notice(text: str) -> None:
-    print(text, file=sys.stderr)
+def notice(text: str, end: str = "\n") -> None:
+    """A reader that has gone, such as `head`, does not stop the work that is still to be saved."""
+    with suppress(BrokenPipeError):
+        print(text, end=end, file=sys.stderr)
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
+    """In this block Ctrl+C calls `stop`, and raises no KeyboardInterrupt."""
+    before = signal.getsignal(signal.SIGINT)
+    if before is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: stop())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def log_tail(log: str, lines: int = 30) -> str:

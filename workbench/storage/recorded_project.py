@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from workbench.model import recording
 from workbench.model.project import Input
 from workbench.model.run import Run
-from workbench.storage import files, project_file
+from workbench.storage import files, outputs, project_file
 
 _NO_INPUT = (
     "The project has no input, since the recording does not hold the module. Choose the input "
@@ -15,14 +15,19 @@ _NO_INPUT = (
 )
 
 
+def input_file(path: Path) -> Path:
+    """Where the input of the project at `path` is written."""
+    return path.absolute().with_suffix(".input.json")
+
+
 def save(run: Run, part: recording.Part, path: Path) -> list[str]:
     """Gives a sentence on each way in which the project differs from the script."""
-    project_file.check_output(path)
+    module = input_file(path)
+    outputs.check_outputs([(path, "project"), (module if part.input else None, "module")])
     project, notes = recording.editable(run, part)
     if part.input is None:
         notes.append(_NO_INPUT)
     else:
-        module = path.absolute().with_suffix(".input.json")
         files.write_text(module, run.archive.function(part.input).text)
         project = replace(project, input=Input(str(module)))
     project_file.save(project, path)

@@ -70,10 +70,16 @@ def save(run: Run, path: Path) -> None:
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse a place that cannot be written, or where a file of another kind stands."""
+    """Refuse a place that cannot be written, or that holds another kind of file or a newer run."""
     files.check_writable(path)
-    if not is_run(path) and path.is_file() and path.stat().st_size:
+    if not (path.is_file() and path.stat().st_size):
+        return
+    if not is_run(path):
         raise UserError(f"{path} exists and was left as it is. End a run's name in {SUFFIX}.")
+    with _reading(path), path.open("rb") as file:
+        head = file.read(100)
+    if int.from_bytes(head[68:72]) == _APPLICATION_ID and int.from_bytes(head[60:64]) > VERSION:
+        raise UserError(f"{path} is from a newer release, and was left as it is.")
 
 
 def record(run: Run, path: Path) -> "Writer":

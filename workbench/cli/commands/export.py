@@ -10,7 +10,8 @@ from workbench.cli.terminal import notice
 from workbench.model import recording, wording
 from workbench.model.errors import UserError
 from workbench.model.run import Run
-from workbench.storage import files, recorded_project, run_file
+from workbench.storage import recorded_project, run_file
+from workbench.storage.outputs import OutputKind, check_outputs, files_read
 
 
 def command(
@@ -34,8 +35,12 @@ def command(
     outputs = {kind: path for kind, path in asked.items() if path}
     if not (outputs or project):
         raise UserError("Say what to write: --perfetto, --html, --csv or --project.")
-    files.check_apart([file], [*outputs.values(), project])
+    written: list[tuple[Path, OutputKind]] = [(path, "other") for path in outputs.values()]
+    if project:
+        written += [(project, "project"), (recorded_project.input_file(project), "module")]
+    check_outputs(written, reads=[file])
     run = run_file.load(file)
+    check_outputs(written, reads=files_read(run.project))
     for kind, path in outputs.items():
         exports.export(run, kind, path)
     if project:

@@ -1,6 +1,5 @@
 """`workbench run`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,14 +7,15 @@ import typer
 
 from workbench.cli.project_options import ProjectOptions, takes_project
 from workbench.cli.report import report
-from workbench.cli.terminal import FAILED, JsonFlag, notice, progress
+from workbench.cli.terminal import FAILED, JsonFlag, notice, on_interrupt, progress
 from workbench.model.errors import UserError
 from workbench.model.gating import list_warnings
-from workbench.model.run import Run
 from workbench.protocol.runs import WriteScript
-from workbench.runner.engine import Engine, Started
+from workbench.runner.engine import Engine
+from workbench.runner.run_and_save import RunAndSave
 from workbench.runner.worker import Worker
-from workbench.storage import files, project_file, run_file
+from workbench.storage import files, project_file
+from workbench.storage.outputs import Outputs, check_outputs
 
 
 @takes_project
@@ -39,50 +39,38 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a pipeline on a module, and report each pass."""
-    for path in filter(None, (output, save_script)):
-        files.check_writable(path)
-    if save_project:
-        project_file.check_output(save_project)
-    if save_run:
-        run_file.check_replaceable(save_run)
-    with Worker() as worker:
-        engine = Engine(worker)
-        with progress() as show:
-            project, catalogue = options.resolve(worker, show)
-            files.check_apart(options.files_read(project), (output, save_run, save_script))
-            if output:
-                catalogue.check_output(output)
-            run = _wait(engine.run(project, on_event=show))
-        sys.stderr.writelines(remark.text for remark in run.log)
-        for warning in list_warnings(project, catalogue, (span.name for span in run.spans)):
-            notice(f"Warning: {warning}")
-        report(run, as_json)
-        if save_project:
-            project_file.save(project, save_project)
-        if save_run:
-            _save_run(engine, run, save_run)
-        if save_script:
-            files.write_text(save_script, worker.submit(WriteScript(project)).result())
-        if run.status != "ok":
-            raise typer.Exit(FAILED)
+    outputs: Outputs = [
+        (output, "module"),
+        (save_project, "project"),
+        (save_run, "run"),
+        (save_script, "other"),
+    ]
+    check_outputs(outputs)
+    with Worker() as worker, progress() as show:
+        project, catalogue = options.resolve(worker, show)
+        options.check_outputs(outputs, project, worker)
         if output:
-            engine.save_module(run, run.final, output).result()
-
-
-def _save_run(engine: Engine, run: Run, path: Path) -> None:
-    """The IR of a run that killed its worker comes from a replay, which may fail in turn."""
-    try:
-        with progress() as show:
-            engine.printed(run, on_event=show).result()
-    except UserError as error:
-        notice(f"Warning: {path} will lack the run's IR. {error}")
-    run_file.save(run, path)
-
-
-def _wait(started: Started) -> Run:
-    """Ctrl+C stops the run, which is then reported like any other."""
-    try:
-        return started.finished.result()
-    except KeyboardInterrupt:
-        started.task.stop()
-        return started.finished.result()
+            catalogue.check_output(output)
+        # Made first, since the run may take the worker and the loaded input with it.
+        script = worker.submit(WriteScript(project)).result() if save_script else None
+        job = RunAndSave(Engine(worker), show)
+        with on_interrupt(job.stop):
+            run = job.run(project)
+            if save_project:
+                job.attempt(lambda: project_file.save(project, save_project))
+            if save_script and script:
+                job.attempt(lambda: files.write_text(save_script, script))
+            if output and run.status == "ok":
+                job.attempt(lambda: job.save_module(run, output))
+            if save_run:
+                job.attempt(lambda: job.save_run(run, save_run))
+    notice("".join(remark.text for remark in run.log), end="")
+    for warning in list_warnings(project, catalogue, (span.name for span in run.spans)):
+        notice(f"Warning: {warning}")
+    for warning in job.warnings:
+        notice(f"Warning: {warning}")
+    report(run, as_json)
+    if job.errors:
+        raise UserError("\n".join(map(str, job.errors)), detail=job.errors[0].detail)
+    if run.status != "ok":
+        raise typer.Exit(FAILED)

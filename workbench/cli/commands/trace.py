@@ -1,7 +1,6 @@
 """`workbench trace`."""
 
 import math
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +9,15 @@ from msgspec.structs import replace
 from typer import Argument, Option
 
 from workbench.cli import inputs
-from workbench.cli.options import MaxMemory, Plugins, PythonOption, describe, with_plugins
-from workbench.cli.terminal import FAILED, JsonFlag, console, print_json, progress
+from workbench.cli.options import (
+    MaxMemory,
+    Plugins,
+    PythonOption,
+    describe,
+    input_file,
+    with_plugins,
+)
+from workbench.cli.terminal import FAILED, JsonFlag, console, notice, print_json, progress
 from workbench.model import wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
@@ -20,10 +26,12 @@ from workbench.model.traces import replay, spelling
 from workbench.model.traces.replay import MAX_SEED, Replay, Setup
 from workbench.model.traces.trace import Trace, functions_named, postproc_start, with_decisions
 from workbench.protocol.messages import Event, Logged
+from workbench.protocol.runs import Load
 from workbench.protocol.traces import InputFunctions, MatchWorkloads, SaveScheduled
 from workbench.runner import traces
 from workbench.runner.worker import Worker
-from workbench.storage import files, trace_file, tuning_database
+from workbench.storage import trace_file, tuning_database
+from workbench.storage.outputs import Outputs, check_outputs, files_read, with_database_files
 
 command = typer.Typer(help="Work with TensorIR schedule traces.", rich_markup_mode=None)
 
@@ -61,10 +69,8 @@ def apply(
     as_json: JsonFlag = False,
 ) -> None:
     """Apply a schedule trace to a module, and report each instruction."""
-    for path in filter(None, (output, save_trace)):
-        files.check_writable(path)
-    stored = (trace / name for name in (tuning_database.WORKLOADS, tuning_database.RECORDS))
-    files.check_apart((module, trace, *stored, *(plugin or ())), (output, save_trace))
+    outputs: Outputs = [(output, "module"), (save_trace, "trace")]
+    check_outputs(outputs, reads=[input_file(module), *with_database_files(trace)])
     source = replace(
         inputs.named(module if str(module) == "-" else module.absolute()), module=module_name
     )
@@ -76,13 +82,15 @@ def apply(
             def listen(event: Event) -> None:
                 show(event)
                 if isinstance(event, Logged):
-                    sys.stderr.write(event.text)
+                    notice(event.text, end="")
 
             (read, notes), matched = _read(trace, record, project, worker)
             catalogue = describe(project, worker, listen)
             if output:
                 catalogue.check_output(output)
             available = worker.submit(InputFunctions(project), listen).result()
+            loaded = worker.submit(Load(project), listen).result()
+            check_outputs(outputs, reads=files_read(project, loaded, catalogue))
             aimed, names = replay.choose(read, list(available), function or matched)
             if functions_named(read) not in ([], names):
                 notes.append(f"The trace names {functions_named(read)[0]}; applied to {names[0]}.")

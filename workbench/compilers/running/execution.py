@@ -1,13 +1,14 @@
 """Runs a project's pipeline with a recorder, from the start or from a step already reached."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import takewhile
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from workbench.compilers import signatures
 from workbench.compilers.interface import HOOKS, Compiler, Hooks, explain
-from workbench.compilers.running.instruments import BUILT_IN
+from workbench.compilers.running.instruments import BUILT_IN, DumpIR
 from workbench.compilers.running.plan import plan
 from workbench.compilers.running.recorder import Listener, Recorder, Recording
 from workbench.compilers.user_code.user_frames import places
@@ -25,17 +26,18 @@ def execute(
     recording: Recording,
     listener: Listener,
     ready: Callable[[], None] = lambda: None,
+    reads: Sequence[Path] = (),
 ) -> Ending:
     """Run the top-level steps that `recording` does not hold yet, and add them to it.
 
     Whatever is wrong with the project raises UserError before `ready` is called. From then on,
-    failures are the pipeline's, and are returned.
+    failures are the pipeline's, and are returned. No dump may replace one of `reads`.
     """
     done = sum(span.role == "step" and not span.depth for span in recording.spans)
     root, expected = plan(compiler, Sequential(steps=project.pipeline[done:]), project)
     recorder = Recorder(compiler, recording, expected, listener)
     instruments = [
-        (call.label, _instrument(call, project, recorder))
+        (call.label, _instrument(call, project, recorder, reads))
         for call in project.instruments
         if call.enabled
     ]
@@ -101,13 +103,15 @@ def before_plugins(project: Project, catalogue: Catalogue) -> Project:
     return replace(project, pipeline=tuple(takewhile(is_stock, project.pipeline)))
 
 
-def _instrument(call: Call, project: Project, recorder: Recorder) -> Hooks:
+def _instrument(call: Call, project: Project, recorder: Recorder, reads: Sequence[Path]) -> Hooks:
     compiler = recorder.compiler
     entry_id = compiler.describe().find_instrument(call.id).id
     try:
         values = {k: compiler.evaluate(v, project.context) for k, v in call.arguments.items()}
         if entry_id in BUILT_IN:
             made = signatures.call(BUILT_IN[entry_id], values, recorder)
+            if isinstance(made, DumpIR):
+                made.check_directory(reads)
             return {hook: getattr(made, hook) for hook in HOOKS if hasattr(made, hook)}
         return compiler.hooks_of(signatures.call(compiler.additions.instruments[entry_id], values))
     except Exception as error:

@@ -6,6 +6,7 @@ Each takes the recorder first, to tell the user's module from others and to repo
 
 import re
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,9 @@ from workbench.compilers import signatures
 from workbench.compilers.interface import Module
 from workbench.compilers.running.recorder import Recorder
 from workbench.model.catalogue import Entry
+from workbench.model.errors import UserError
 from workbench.model.run import Span
+from workbench.storage import outputs
 
 
 def _own_pass(recorder: Recorder) -> Span | None:
@@ -212,7 +215,7 @@ class DumpIR:
     Parameters
     ----------
     directory : Path
-        Where the files go. It is made if need be, and files of the same name are replaced.
+        Where the files go. It is made if need be, and the files of an earlier dump are replaced.
     pattern : str
         Only for passes whose name matches this regular expression.
     """
@@ -224,6 +227,15 @@ class DumpIR:
         self._directory = Path(directory)
         self._pattern = re.compile(pattern)
         self._written = 0
+
+    def check_directory(self, reads: Iterable[Path]) -> None:
+        """Refuse a directory in which a dump could replace a file that the run reads."""
+        earlier = self._directory.glob(f"[0-9][0-9][0-9]*_*{self._recorder.compiler.text_suffix}")
+        if endangered := outputs.among(earlier, reads):
+            raise UserError(
+                f"DumpIR could replace {endangered[0]}, which this run reads. "
+                "Give it another directory."
+            )
 
     def enter_pass_ctx(self) -> None:
         self._directory.mkdir(parents=True, exist_ok=True)

@@ -14,6 +14,7 @@ from workbench.model.run import Remark, Sample, Span
 from workbench.protocol import runs
 from workbench.protocol.link import Link
 from workbench.protocol.messages import Armed
+from workbench.storage.outputs import files_read
 from workbench.worker.session import Held, Session, handle
 
 
@@ -49,7 +50,7 @@ def _write_script(request: runs.WriteScript, session: Session) -> str:
 @handle.register
 def _execute(request: runs.Execute, session: Session) -> runs.Ending:
     project, link = request.project, session.link
-    module = session.load(project)[0]
+    module, loaded = session.load(project)
     compiler, stamp = session.compiler(project), session.fingerprint(project)
     link.check()
     base_uid, start = _earlier_start(session, project, stamp) if request.reuse else ("", None)
@@ -68,7 +69,8 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
             link.send(runs.Reused(base_uid, start.spans, start.samples, start.warnings))
         link.send(Armed())
 
-    return execute(compiler, project, recording, _Streamer(link), ready)
+    reads = files_read(project, loaded, compiler.describe())
+    return execute(compiler, project, recording, _Streamer(link), ready, reads)
 
 
 def _earlier_start(session: Session, project: Project, stamp: str) -> tuple[str, Recording | None]:

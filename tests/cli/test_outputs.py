@@ -1,0 +1,83 @@
+"""No command destroys a file, and each writes its files whatever becomes of its report."""
+
+import io
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests import models
+from tests.schedules import DATA
+from workbench.storage import project_file, run_file
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*.*") if path.suffix != ".pyc"}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("run matmul.py --pipeline ApplyTrace('t.json') -o t.json", "t.json"),
+        ("run module.py --plugin mine.py --pipeline Normalize -o helper.py", "read as an input"),
+        ("run module.py --save-project p.pwb --save-run p.pwb", "Two outputs"),
+        ("run module.py --save-script matmul.py", "is a module"),
+        ("run dump/000_Normalize.py --pipeline Normalize --instrument DumpIR('dump')", "DumpIR"),
+        ("export a.pwbrun --html b.pwbrun", "is a run"),
+        ("export a.pwbrun --perfetto t.json", "is a trace"),
+    ],
+)
+def test_an_output_that_would_destroy_a_file_is_refused(cli, words, cause):
+    shutil.copy(DATA / "matmul.py", ".")
+    shutil.copy(DATA / "matmul.trace.json", "t.json")
+    for name in ("a.pwbrun", "b.pwbrun"):
+        shutil.copy(DATA.parent / "run-v1.pwbrun", name)
+    Path("mine.py").write_text("import helper")
+    Path("helper.py").write_text("N = 4")
+    Path("dump").mkdir()
+    Path("dump/000_Normalize.py").write_text(models.MLP)
+    before = contents()
+    status, out, err = cli(*words.split())
+    assert (status, out) == (2, "") and cause in err
+    assert contents() == before
+
+
+def test_a_command_can_be_repeated_with_the_same_outputs(cli):
+    words = [
+        "--pipeline",
+        "Normalize",
+        "-o",
+        "o.py",
+        "--save-script",
+        "s.py",
+        "--save-run",
+        "r.pwbrun",
+    ]
+    words += ["--save-project", "p.pwb", "--instrument", "DumpIR('.')"]
+    assert [cli("run", source, *words)[0] for source in ("module.py", "p.pwb")] == [0, 0]
+
+
+def test_files_are_written_though_nobody_reads_the_report(cli, monkeypatch):
+    class Closed(io.StringIO):
+        def write(self, text):
+            if text:
+                raise BrokenPipeError
+
+    monkeypatch.setattr("sys.stdout", Closed())
+    monkeypatch.setattr("sys.stderr", Closed())
+    words = [
+        "--save-run",
+        "r.pwbrun",
+        "--save-project",
+        "p.pwb",
+        "-o",
+        "o.json",
+        "--save-script",
+        "s.py",
+        "--json",
+    ]
+    with pytest.raises(BrokenPipeError):
+        cli("run", "module.py", "--pipeline", "PrintIR", *words)
+    assert run_file.load(Path("r.pwbrun")).status == "ok"
+    assert project_file.load(Path("p.pwb")).pipeline
+    assert Path("o.json").exists() and Path("s.py").exists()
