@@ -1,4 +1,5 @@
 import threading
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -44,8 +45,11 @@ def open_window(qtbot, qapp, worker, catalogue):
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def nothing_is_left():
-        assert set(threading.enumerate()) <= threads
-        assert {p.pid for p in set(psutil.Process().children()) - children} <= {worker.pid}
+        started = set(threading.enumerate()) - threads
+        assert {thread.name for thread in started} <= {f"supervisor of {worker.pid}"}
+        for guardian in set(psutil.Process().children()) - children:
+            with suppress(psutil.NoSuchProcess):
+                assert [process.pid for process in guardian.children()] == [worker.pid]
 
     qtbot.waitUntil(nothing_is_left, timeout=20_000)
 

@@ -15,7 +15,8 @@ from workbench.model.errors import UserError
 from workbench.model.project import Limits
 from workbench.protocol.runs import SpanChanged
 from workbench.runner.engine import Engine
-from workbench.runner.process import command_for, tidy
+from workbench.runner.process import command_for
+from workbench.runner.process_log import tidy
 from workbench.runner.task import Interrupted
 from workbench.runner.worker import Worker
 
@@ -135,11 +136,11 @@ def test_no_worker_outlives_a_killed_application(tmp_path):
         while not (tmp_path / "asleep").exists():
             assert application.poll() is None
             time.sleep(0.05)
-        [child] = psutil.Process(application.pid).children()
+        guardian, child = psutil.Process(application.pid).children(recursive=True)
     finally:
         application.kill()
         application.wait()
-    _, alive = psutil.wait_procs([child], timeout=5)
+    _, alive = psutil.wait_procs([guardian, child], timeout=5)
     survivors = [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
     for process in survivors:
         process.kill()

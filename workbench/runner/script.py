@@ -1,14 +1,19 @@
 """Starts a user's script under the recorder."""
 
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from workbench.model.errors import UserError
+from workbench.model.project import Limits
 from workbench.model.run import Failure, Run
 from workbench.runner.folding import Log
-from workbench.runner.process import BOOTSTRAP, Process
-from workbench.runner.task import Interrupted, memory_ceiling, stopped
+from workbench.runner.limits import Interrupted, LimitCheck
+from workbench.runner.process import BOOTSTRAP, SupervisedProcess
+from workbench.runner.task import stopped
 from workbench.storage import files, interpreter, run_file
 
 MAX_SCRIPT_BYTES = 1_000_000_000
@@ -36,13 +41,19 @@ class Script(NamedTuple):
         """Give the script this process, so its streams, signals and exit status are its own."""
         words = self.command()
         try:
+            if sys.platform == "win32":
+                # There, execv starts another process and does not wait. Ctrl+C reaches both.
+                signal.signal(signal.SIGINT, lambda *_: None)
+                sys.exit(subprocess.call(words))
             os.execv(words[0], words)
         except OSError as error:
             raise UserError(f"Cannot start {words[0]}: {error.strerror}.") from None
 
     def command(self, supervised: bool = False) -> list[str]:
         self.check()
-        modes = ["keep-weights"] * self.keep_weights + ["supervised"] * supervised
+        modes = ["keep-weights"] if self.keep_weights else []
+        if supervised:
+            modes.append("supervised")
         recorder = [interpreter.current(), BOOTSTRAP, "workbench.worker.record", ",".join(modes)]
         return [*recorder, str(self.output.absolute()), self.path, *self.arguments]
 
@@ -51,13 +62,13 @@ class Supervised:
     """A script whose output is kept, which can be stopped, and which cannot take all memory."""
 
     def __init__(self, script: Script) -> None:
-        self._script, self._ceiling = script, memory_ceiling()
+        self._script = script
         self._old_file = self._file_identity()
         try:
-            self._process = Process(script.command(supervised=True))
+            limits = LimitCheck(Limits(), "The script")
+            self._process = SupervisedProcess(script.command(supervised=True), check=limits.breach)
         except OSError as error:
             raise UserError(f"Cannot start {error.filename}: {error.strerror}.") from None
-        self._ended_by: Interrupted | None = None
         self._log = Log()
 
     def has_file(self) -> bool:
@@ -65,18 +76,15 @@ class Supervised:
         return self._file_identity() not in (None, self._old_file)
 
     def check(self) -> bool:
-        """Enforce the memory limit, and say whether the script is alive."""
-        if self._process.megabytes() > self._ceiling:
-            message = f"The script passed {self._ceiling:,.0f} MB, and was stopped."
-            self._end(Interrupted("out-of-memory", message))
+        """Whether the script is still running."""
         return self._process.alive
 
     def stop(self) -> None:
-        self._end(stopped())
+        self._process.kill(stopped())
 
     def take_output(self, run: Run) -> bool:
         """Add to the run's log what has been printed since the last call, if anything."""
-        if text := self._process.read_log():
+        if text := self._process.log.read():
             self._log.add(run, None, text)
         return bool(text)
 
@@ -89,19 +97,17 @@ class Supervised:
 
     def refusal(self) -> UserError:
         """Why a process that has ended never began to record."""
-        words = self._process.read_log().strip().removeprefix("Error: ")
-        return self._ended_by or UserError(f"Nothing was recorded. {words or self._cause()}")
+        words = self._process.log.read().strip().removeprefix("Error: ")
+        return self._process.ended_by or UserError(
+            f"Nothing was recorded. {words or self._cause()}"
+        )
 
     def close(self) -> None:
         self._process.close()
 
     def _cause(self) -> Interrupted:
         death = f"The script {self._process.cause_of_death()}."
-        return self._ended_by or Interrupted("crash", death)
-
-    def _end(self, cause: Interrupted) -> None:
-        self._ended_by = self._ended_by or cause
-        self._process.kill()
+        return self._process.ended_by or Interrupted("crash", death)
 
     def _file_identity(self) -> int | None:
         output = self._script.output

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-import psutil
-
-from workbench.model.errors import UserError
 from workbench.model.project import Limits
-from workbench.model.run import Status
 from workbench.protocol.messages import Event, Request
+from workbench.runner.limits import Interrupted as Interrupted
+from workbench.runner.limits import LimitCheck, MeasureMemory
+from workbench.runner.limits import memory_ceiling as memory_ceiling
 
 Reply = TypeVar("Reply")
 Result = TypeVar("Result")
@@ -20,14 +19,8 @@ STOP_GRACE = 0.4
 """How long a stopped request has to end by itself, which keeps the worker warm."""
 ABANDON_GRACE = 3.0
 """The same for one that is merely no longer wanted. A new worker takes about as long."""
-
-
-class Interrupted(UserError):
-    """A request ended with no reply: it was stopped, passed a limit, or killed its worker."""
-
-    def __init__(self, status: Status, message: str, detail: str = "") -> None:
-        super().__init__(message, detail=detail)
-        self.status = status
+MIN_PREPARATION_SECONDS = 5.0
+"""The least time limit on loading or a plugin's import, which may have to import libraries."""
 
 
 def stopped() -> Interrupted:
@@ -52,11 +45,6 @@ def then(task: Future[Reply], finish: Callable[[Future[Reply]], Result]) -> Futu
     return result
 
 
-def memory_ceiling() -> float:
-    """The default limit, in megabytes."""
-    return psutil.virtual_memory().total * 0.75 / 1e6
-
-
 class Task(Future[Reply]):
     """Fails with UserError or Interrupted. Callbacks run on the worker's own thread."""
 
@@ -68,8 +56,9 @@ class Task(Future[Reply]):
         self.on_event = on_event or (lambda event: None)
         self.unwanted = False
         self._limits = limits
-        self._ceiling = memory_ceiling()
-        self._armed: float | None = None
+        self._armed = False
+        self._check = LimitCheck(Limits())
+        self._preparation: LimitCheck | None = None
         self._stop_by = self._abandon_by = math.inf
 
     def stop(self) -> None:
@@ -83,22 +72,18 @@ class Task(Future[Reply]):
         self.unwanted = True
 
     def arm(self) -> None:
-        self._armed = time.monotonic()
+        """Apply the request's limits, with the time counted from now."""
+        self._armed, self._check = True, LimitCheck(self._limits)
 
-    def breach(self, megabytes: float) -> Interrupted | None:
-        """Why a worker of this size must be killed now, if it must."""
-        now, seconds = time.monotonic(), self._limits.seconds
-        ceiling = self._ceiling
+    def prepare(self, activity: str, limits: Limits) -> None:
+        """Apply a project's limits to loading or a plugin's import. With "", that has ended."""
+        seconds = limits.seconds and max(limits.seconds, MIN_PREPARATION_SECONDS)
+        limits = Limits(seconds, limits.megabytes or self._limits.megabytes)
+        self._preparation = LimitCheck(limits, activity) if activity else None
+
+    def breach(self, measure: MeasureMemory) -> Interrupted | None:
+        """Why the worker must be killed now, if it must."""
+        now = time.monotonic()
         if now > self._stop_by or (self._armed and now > self._abandon_by):
             return stopped()
-        if self._armed:
-            ceiling = self._limits.megabytes or ceiling
-            if seconds and now - self._armed > seconds:
-                message = f"It was still running after the limit of {seconds:g} s."
-                return Interrupted("timeout", f"{message} Raise the limit if it is only slow.")
-        if megabytes > ceiling:
-            message = (
-                f"The worker reached {megabytes:,.0f} MB, past the limit of {ceiling:,.0f} MB."
-            )
-            return Interrupted("out-of-memory", f"{message} Raise the limit if it needs that much.")
-        return None
+        return (self._preparation or self._check).breach(measure)

@@ -21,16 +21,18 @@ from workbench.protocol.messages import (
     Hazard,
     Importing,
     Logged,
+    Preparing,
     Refused,
     Request,
     Spent,
 )
 from workbench.protocol.runs import SpanChanged
-from workbench.runner.process import Process, command_for
+from workbench.protocol.wire import GREETING, Channel
+from workbench.runner.limits import MeasureMemory
+from workbench.runner.process import Check, SupervisedProcess, command_for
 from workbench.runner.task import Interrupted, Reply, Task, stopped
 from workbench.storage import interpreter, quarantine
 
-_WATCH_INTERVAL = 0.02
 _NO_LIMITS = Limits()
 
 
@@ -38,14 +40,27 @@ def worker_command(python: str) -> list[str]:
     return command_for("workbench.worker", python)
 
 
+class WorkerProcess(SupervisedProcess):
+    """A supervised process that takes requests and sends events through its pipes."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        super().__init__(command, piped=True)
+        assert self.stdout and self.stdin
+        self.channel = Channel(Event, self.stdout, self.stdin)
+        self.greeted = False
+
+    def receive(self) -> Event | None:
+        """The next event, or None once the process has gone."""
+        if not self.greeted:
+            self.greeted = any(line.endswith(GREETING) for line in self.stdout or ())
+        return self.channel.receive()
+
+
 class Worker:
     """Any thread may submit. With `warm`, a process is kept ready even while there is no work.
 
     Without a `command` it is a compiler's worker, in the interpreter that is chosen at the time
     of each request.
-
-    Processes are started by this object's own thread, because Linux ties a child's death signal
-    to the thread that started it.
     """
 
     def __init__(self, command: Sequence[str] | None = None, warm: bool = False) -> None:
@@ -53,8 +68,8 @@ class Worker:
         self.warm = warm
         self._queue: PriorityQueue[tuple[bool, int, Task[Any] | None]] = PriorityQueue()
         self._order = itertools.count()
-        self._process: Process | None = None
-        self._retired: Process | None = None
+        self._process: WorkerProcess | None = None
+        self._retired: WorkerProcess | None = None
         self._closed = False
         self._hazard = ""
         self._importing: str | None = None
@@ -119,13 +134,19 @@ class Worker:
                 task.set_result(reply)
             del task
 
-    def _start(self) -> Process:
+    def _start(self) -> WorkerProcess:
         command, old = self._command or worker_command(interpreter.current()), self._process
-        if old and old.alive and old is not self._retired and old.command == command:
+        if (
+            old
+            and old.alive
+            and not old.ended_by
+            and old is not self._retired
+            and old.command == command
+        ):
             return old
         self._discard()
         try:
-            self._process = Process(command)
+            self._process = WorkerProcess(command)
         except OSError as error:
             raise _unfit(command[0], f"{error.strerror}.") from None
         return self._process
@@ -144,20 +165,15 @@ class Worker:
                 process.channel.send(task.request)
         except (OverflowError, UnicodeEncodeError, RecursionError) as error:
             raise UserError(f"A setting or file name cannot go to the compiler: {error}.") from None
-        finished = threading.Event()
-        breaches: list[Interrupted] = []
-        watchdog = threading.Thread(target=self._watch, args=(task, process, finished, breaches))
-        watchdog.start()
         last, log, self._importing, self._hazard = None, "", None, ""
         try:
-            last = self._relay(task, process)
+            with process.checked_by(self._check_for(task, process)):
+                last = self._relay(task, process)
         finally:
-            finished.set()
-            watchdog.join()
-            death = process.cause_of_death() if last is None and not breaches else ""
-            log = process.read_log()
-            process.clear_log()
-            if last is None or breaches or isinstance(last, Spent):
+            death = process.cause_of_death() if last is None and not process.ended_by else ""
+            process.log.empty_if_over(0)
+            log = process.log.read()
+            if last is None or process.ended_by or isinstance(last, Spent):
                 self._discard()
         if log:
             task.on_event(Logged(log))
@@ -179,45 +195,41 @@ class Worker:
                 raise UserError(last.message, line=last.line, detail=last.detail or log)
             case Abandoned():
                 raise stopped()
-        raise breaches[0] if breaches else Interrupted("crash", f"The compiler {death}.", log)
+        raise process.ended_by or Interrupted("crash", f"The compiler {death}.", log)
 
-    def _relay(self, task: Task[Any], process: Process) -> Event | None:
+    def _relay(self, task: Task[Any], process: WorkerProcess) -> Event | None:
         """Pass events on, each after the output that led up to it. Gives the closing one."""
         while (event := process.receive()) is not None:
             if isinstance(event, Done | Refused | Abandoned | Spent):
                 return event
             if isinstance(event, Armed):
                 task.arm()
+            elif isinstance(event, Preparing):
+                task.prepare(event.activity, event.limits)
             elif isinstance(event, Hazard):
                 self._hazard = event.diagnosis
             elif isinstance(event, Importing):
                 self._importing = event.stamp
-            elif isinstance(event, SpanChanged) and (text := process.read_log(event.log_size)):
+            elif isinstance(event, SpanChanged) and (text := process.log.read(event.log_size)):
                 task.on_event(Logged(text))
             task.on_event(event)
         return None
 
-    def _watch(
-        self,
-        task: Task[Any],
-        process: Process,
-        finished: threading.Event,
-        breaches: list[Interrupted],
-    ) -> None:
+    def _check_for(self, task: Task[Any], process: WorkerProcess) -> Check:
+        """What the supervisor asks during a request. It also passes on a cancellation."""
         asked = False
-        while not finished.wait(_WATCH_INTERVAL):
+
+        def check(measure: MeasureMemory) -> Interrupted | None:
+            nonlocal asked
             if task.unwanted and not asked:
                 asked = True
                 with suppress(OSError):
                     process.channel.send(Cancel())
-            dismissed = self._closed or process is self._retired
-            if breach := stopped() if dismissed else task.breach(process.megabytes()):
-                breaches.append(breach)
-                process.kill()
-                return
-            if not process.alive:
-                # A child that it forked may hold the pipe open.
-                process.kill()
+            if self._closed or process is self._retired:
+                return stopped()
+            return task.breach(measure)
+
+        return check
 
 
 def _unfit(python: str, cause: str) -> UserError:

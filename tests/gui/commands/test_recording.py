@@ -6,7 +6,7 @@ from tests import models
 from workbench.gui.commands import recording
 from workbench.gui.dialogs.record import RecordDialog
 from workbench.gui.state.following import Launch
-from workbench.runner import script as scripts
+from workbench.runner import limits
 from workbench.runner.script import Script
 from workbench.storage import interpreter
 
@@ -91,7 +91,7 @@ def test_a_crash_is_explained_and_an_older_file_is_not_taken_for_the_new(launch,
 
 
 def test_a_script_cannot_take_all_memory(launch, workspace, settle, monkeypatch):
-    monkeypatch.setattr(scripts, "memory_ceiling", lambda: 150)
+    monkeypatch.setattr(limits, "memory_ceiling", lambda: 150)
     launch("import time; held = b'x' * 200_000_000; time.sleep(60)")
     settle()
     assert workspace.selection.run.status == "out-of-memory"
