@@ -22,6 +22,8 @@ _FAILED = 1e10
 """The time that MetaSchedule gives a run that failed."""
 _RECORD = msgspec.json.Decoder(tuple[int, tuple[msgspec.Raw, list[float] | None, Any, Any]])
 _WORKLOAD = msgspec.json.Decoder(tuple[str, str])
+_INSTRUCTIONS = msgspec.json.Decoder(tuple[list[msgspec.Raw], msgspec.Raw])
+_INSTRUCTION = msgspec.json.Decoder(tuple[str, msgspec.Raw, msgspec.Raw, msgspec.Raw])
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,15 @@ class Record:
     runs: int
     target: str
     json: bytes
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the trace has no instruction before post-processing."""
+        try:
+            first = _INSTRUCTIONS.decode(self.json)[0][:1]
+            return not first or _INSTRUCTION.decode(first[0])[0] == "EnterPostproc"
+        except (msgspec.DecodeError, RecursionError):
+            return False  # `open` says what is wrong with it.
 
     def open(self) -> trace_file.Opened:
         return trace_file.decode(self.json.decode(), f"record {self.line}")
@@ -53,7 +64,8 @@ class Workload:
 
     @property
     def best(self) -> Record | None:
-        return next((r for r in self.records[:1] if r.seconds < math.inf), None)
+        """The record that TVM would apply: the fastest that ran and is not empty."""
+        return next((r for r in self.records if r.seconds < math.inf and not r.is_empty), None)
 
 
 @dataclass
@@ -84,14 +96,13 @@ def load(path: Path) -> Database:
     if not (folder / RECORDS).exists():
         raise UserError(f"{folder} is not a MetaSchedule database: it holds no {RECORDS}.")
     database = Database(folder)
+    lines = dict(_rows(database, WORKLOADS, _WORKLOAD)) if (folder / WORKLOADS).exists() else {}
+    rows = {line: row for line, row in _rows(database, RECORDS, _RECORD) if row}
+    numbers = _workload_numbers(lines, named={row[0] for row in rows.values()}, folder=folder)
     workloads = database.workloads
-    if (folder / WORKLOADS).exists():
-        for number, (_, row) in enumerate(_rows(database, WORKLOADS, _WORKLOAD)):
-            workloads[number] = Workload(number, row and row[1])
-    for line, row in _rows(database, RECORDS, _RECORD):
-        if row is None:
-            continue
-        number, (trace, times, target, arguments) = row
+    for number, row in zip(numbers, lines.values(), strict=True):
+        workloads[number] = Workload(number, row and row[1])
+    for line, (number, (trace, times, target, arguments)) in rows.items():
         if number not in workloads:
             database.problems.append(f"{WORKLOADS} lacks workload {number}, which records name.")
             workloads[number] = Workload(number, None)
@@ -104,6 +115,29 @@ def load(path: Path) -> Database:
     for workload in workloads.values():
         workload.records.sort(key=lambda record: record.seconds)
     return database
+
+
+def _workload_numbers(lines: dict[int, Any], named: set[int], folder: Path) -> list[int]:
+    """The number of the workload on each of `lines`, the lines that are not blank.
+
+    A record names its workload by line. A blank line counts if it once held a workload, and not if
+    it was inserted. The numbers that the records name show which it is.
+    """
+    counted = list(range(len(lines)))
+    blank = next((number for number in counted if number not in lines), None)
+    if blank is None:
+        return counted
+    last_line = max(lines)
+    highest = max((number for number in named if number <= last_line), default=-1)
+    if highest == last_line:
+        return list(lines)
+    readable = {number for number, row in enumerate(lines.values()) if row}
+    if highest < blank or (highest < len(lines) and readable <= named):
+        return counted
+    raise UserError(
+        f"{_place(WORKLOADS, blank)} in {folder} is blank, so it is not clear which workload each "
+        "record is for. Delete the line if it was inserted, or restore the workload that it held."
+    )
 
 
 def _rows(

@@ -135,7 +135,8 @@ def _read(
         if len(fitting) != 1:
             cause = f"{len(fitting)} workloads that may fit" if fitting else "no record that ran"
             raise UserError(f"{database.folder} has {cause}. Pick a record with --record N.")
-        record = fitting[0].records[0]
+        record = fitting[0].best
+        assert record is not None
         notes.append(f"Record {record.line} is the fastest of workload {record.workload}.")
     trace, upgrades = record.open()
     return trace_file.Opened(trace, notes + upgrades), matched.get(record.workload)

@@ -82,3 +82,18 @@ def test_a_database_gives_what_tvms_own_pass_does(
     run = run_of(project)
     assert same(module_of(run), expected) and same(scripted(project), expected)
     assert any("is blank" in remark.text for remark in run.log)
+
+
+@pytest.mark.parametrize("instructions", [[], [["EnterPostproc", [], [], []]]])
+def test_an_empty_record_is_passed_over_as_by_tvm(
+    project_of, run_of, module_of, tmp_path, instructions
+):
+    folder = shutil.copytree(DATA / "matmul-db", tmp_path / "db")
+    line = (folder / RECORDS).read_text().splitlines()[0]
+    empty = json.loads(line)
+    empty[1][:2] = [instructions, []], [1e-9]
+    (folder / RECORDS).write_text(f"{json.dumps(empty)}\n{line}\n")
+    with tvm.target.Target("llvm"):
+        expected = relax.transform.MetaScheduleApplyDatabase(str(folder))(plain.parsed(BIG))
+    assert not same(expected, schedules.parsed(BIG))
+    assert same(module_of(run_of(project_of(f"ApplyDatabase({str(folder)!r})", BIG))), expected)

@@ -1,5 +1,6 @@
 """The two passes that apply traces in a pipeline."""
 
+import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -79,8 +80,11 @@ def best_records(folder: Path) -> list[tuple[str, Any]]:
     for problem in database.problems:
         _log(problem)
     found = []
-    for workload in database.workloads.values():
+    # Of two workloads that are the same function, TVM's database takes the one given first.
+    for workload in sorted(database.workloads.values(), key=_best_seconds):
         if workload.stored is None or workload.best is None:
+            if workload.stored and workload.records:
+                _log(f"Workload {workload.number} is left out. Its records failed or are empty.")
             continue
         try:
             module = workloads.load(workload.stored)
@@ -94,6 +98,10 @@ def best_records(folder: Path) -> list[tuple[str, Any]]:
     if not found:
         raise UserError(f"{folder} holds no record that can be used. The log says why.")
     return found
+
+
+def _best_seconds(workload: tuning_database.Workload) -> float:
+    return workload.best.seconds if workload.best else math.inf
 
 
 def _log(text: str) -> None:

@@ -5,14 +5,17 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from workbench.gui.state.notices import Notice
 from workbench.gui.state.waiting import Activity
+from workbench.gui.state.watcher import FileWatcher
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
+from workbench.model.ir import Loaded
 from workbench.model.project import Input, Project
 from workbench.model.traces import replay
 from workbench.model.traces.replay import Functions
 from workbench.protocol.messages import Request
-from workbench.protocol.runs import RunRef
+from workbench.protocol.runs import Load, RunRef
 from workbench.protocol.traces import InputFunctions, SnapshotFunctions, WorkloadFunctions
 from workbench.runner.task import Task
 
@@ -21,6 +24,7 @@ class Subject(QObject):
     """It holds copies of the functions, so it outlives their file, their run and their worker.
 
     `wanted` is the function that the user picked among them. `origin` says where they are from.
+    Functions from a file are read again when it changes, or a file that it reads.
     """
 
     changed = Signal()
@@ -32,6 +36,9 @@ class Subject(QObject):
         self.wanted: str | None = None
         self.origin = ""
         self._reading: Task[Functions] | None = None
+        self._followed: Project | None = None
+        self._watcher = FileWatcher(self)
+        self._watcher.changed.connect(self._reload)
 
     def pick(self, name: str) -> None:
         self.wanted = name
@@ -78,10 +85,56 @@ class Subject(QObject):
                     raise UserError(replay.NO_FUNCTION)
                 workspace.notices.withdraw("error", "pairing")
                 self.take(functions, origin, preferred if preferred in functions else None)
+                if isinstance(request, InputFunctions):
+                    self._follow(request.project)
+
+        workspace.waiter.when(task, arrived, failed, activity)
+
+    def _follow(self, project: Project) -> None:
+        """Watch the project's input, and then the other files that the worker says it reads."""
+        assert project.input
+        own = [project.input.file] if project.input.file else []
+        if project is not self._followed:
+            self._followed = project
+            self._watcher.watch(own)
+
+        def watch(loaded: Loaded) -> None:
+            if project is self._followed:
+                self._watcher.watch([*own, *loaded.reads])
+
+        task = self._workspace.backend.worker.submit(Load(project))
+        self._workspace.waiter.when(task, watch, failed=lambda _: None)
+
+    def _reload(self) -> None:
+        project, workspace = self._followed, self._workspace
+        if project is None:
+            return
+        activity = Activity(f"Reading {self.origin}")
+        task = workspace.backend.worker.submit(InputFunctions(project), activity.hear)
+        activity.stop = task.stop
+
+        def failed(error: UserError) -> None:
+            if project is self._followed:
+                text = f"{self.origin} has changed, and the Schedule page shows it as it was."
+                notice = Notice(f"{text} {error}", "warning", detail=error.detail)
+                workspace.notices.post("pairing", notice)
+
+        def arrived(functions: Functions) -> None:
+            if project is not self._followed:
+                return
+            if not functions:
+                raise UserError(replay.NO_FUNCTION)
+            workspace.notices.withdraw("pairing")
+            self._follow(project)
+            if functions != self.functions:
+                self.functions = functions
+                self.wanted = self.wanted if self.wanted in functions else None
+                self.changed.emit()
 
         workspace.waiter.when(task, arrived, failed, activity)
 
     def take(self, functions: Functions, origin: str, wanted: str | None = None) -> None:
-        self._reading = None
+        self._reading = self._followed = None
+        self._watcher.watch(())
         self.functions, self.origin, self.wanted = functions, origin, wanted
         self.changed.emit()
