@@ -73,7 +73,8 @@ def test_a_schedule_that_changes_the_outputs_is_caught(trial_of, tmp_path):
     (tmp_path / "intrinsic.py").write_text(schedules.INTRINSIC)
     trial = trial_of(CHAIN, schedules.tensorized, plugins=(str(tmp_path / "intrinsic.py"),))
     variant = trial.scheduled()
-    assert not variant.sound and "of 256 values of Out differ" in variant.timing.mismatch
+    assert not variant.sound and variant.timing.mismatch.startswith("Out differs in")
+    assert "of 256 values" in variant.timing.mismatch
 
 
 def test_symbolic_sizes_and_scalars_get_values(trial_of):

@@ -19,11 +19,15 @@ class Array(Struct, frozen=True, array_like=True):
 
 
 class Expected(Struct, frozen=True):
-    """What an entry function should give on its sample of inputs number `sample`."""
+    """What an entry function should give on its sample of inputs number `sample`.
+
+    An output that is None may be anything. `noise` is the rounding error measured in each.
+    """
 
     entry: str
     sample: int
-    outputs: tuple[Array, ...]
+    outputs: tuple[Array | None, ...]
+    noise: tuple[float, ...] = ()
 
 
 class Reference(Struct, frozen=True):
@@ -51,11 +55,13 @@ class Flaw(Struct, frozen=True):
 class Briefing(Struct, frozen=True):
     """`lowering` has the ids of the passes that building runs, and `outside` the outside
     reference, if there is one. `guessed` says that some made-up input may not be valid.
+    `notes` says which outside references could not be used, and why.
     """
 
     lowering: tuple[str, ...]
     outside: Reference | None
     guessed: bool
+    notes: tuple[str, ...] = ()
 
 
 class Verify(Request[Flaw | None], frozen=True):
@@ -66,19 +72,53 @@ class Verify(Request[Flaw | None], frozen=True):
 
 
 class Brief(Request[Briefing], frozen=True):
-    """Refused if the project's own inputs do not suit its module."""
+    """Refused if the project's own inputs do not suit its module.
+
+    `saved` is a file that holds the input module. With it, the worker imports no plugin.
+    """
 
     project: Project
+    saved: str | None = None
 
 
 class Prepare(Request[None], frozen=True):
     """Build a snapshot for the request that follows, which so has limits of its own.
 
-    Refused if it cannot be built, or cannot be called as the input can.
+    Refused if it cannot be built, or cannot be called as the input can. With `widen`, 16-bit sums
+    accumulate in float32, and a module that has none is refused.
     """
 
     run: RunRef
     number: int
+    widen: bool = False
+
+
+class PrepareSaved(Request[None], frozen=True):
+    """As `Prepare`, from files that hold the input module and a snapshot. It imports no plugin."""
+
+    project: Project
+    input: str
+    snapshot: str
+    widen: bool = False
+
+
+class SecondOpinion(Struct, frozen=True):
+    """Another runtime's outputs, and how they differ from the outside reference's, if they do."""
+
+    reference: Reference
+    difference: str | None
+
+
+class AskSecondRuntime(Request[SecondOpinion | None], frozen=True):
+    """Run the runtime after the one named `first` on the sample that gave `expected`.
+
+    None if there is no other. Refused if it cannot run the model. `saved` is as for `Brief`.
+    """
+
+    project: Project
+    first: str
+    expected: Expected
+    saved: str | None = None
 
 
 class Observe(Request[Reference], frozen=True):

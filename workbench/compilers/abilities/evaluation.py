@@ -36,6 +36,27 @@ class Formal(NamedTuple):
     divisor: bool = False
 
 
+class Result(NamedTuple):
+    """One array that an entry function gives. Its name or dtype is "" where that is not known."""
+
+    name: str
+    dtype: str
+
+
+class ModelNames(NamedTuple):
+    """What a model's file calls the parameters and results of the main function, in order."""
+
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+
+
+class Runtime(NamedTuple):
+    """Another runtime that can run an input. `load` gives its main function there, or raises."""
+
+    name: str
+    load: Callable[[], Function]
+
+
 class Program(Protocol):
     """A built module. Its methods raise whatever the compiler's runtime does."""
 
@@ -75,8 +96,24 @@ class Evaluation(Ability, ABC):
         use. Raises whatever the compiler does.
         """
 
-    def outside(self, source: Input, module: Module) -> tuple[str, Function] | None:
-        """The name of another runtime that can run this input, and its main function there."""
+    def results(self, module: Module, entry: str) -> list[Result] | None:
+        """What `Program.run` will give, or None if the function's type does not say."""
+        return None
+
+    def model_names(self, source: Input) -> ModelNames:
+        """The names from before the import, which may have changed or dropped them."""
+        return ModelNames()
+
+    def frozen_inputs(self, source: Input, names: Collection[str]) -> dict[str, Any]:
+        """The model's values of those of these names that the import made constants."""
+        return {}
+
+    def runtimes(self, source: Input, module: Module) -> list[Runtime]:
+        """The outside references for this input, the preferred one first."""
+        return []
+
+    def widened(self, module: Module) -> Module | None:
+        """The module with its 16-bit sums accumulated in float32, or None if it has none."""
         return None
 
     def hidden_dtype(self, module: Module) -> str | None:

@@ -1,15 +1,16 @@
 """Whether two sets of results are the same, as far as arithmetic allows.
 
-A reproducer holds a copy of this file, so it imports only NumPy.
+This is the one comparison of arrays. A reproducer holds a copy of it, so it imports only NumPy.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Tolerance = tuple[float | None, float | None]
-"""Relative and absolute. None follows the dtype."""
+"""Relative and absolute. None follows the dtype and the size of the values."""
 
 # By the start of a dtype's name: the relative tolerance, and the gap between 1 and the next value.
 PRECISIONS = {
@@ -21,6 +22,16 @@ PRECISIONS = {
 }
 
 
+class Baseline(NamedTuple):
+    """The outputs that others are compared with. Masked elements, and None, match anything.
+
+    `noise` has, for each output, the rounding error that was measured in it.
+    """
+
+    outputs: Sequence[Any]
+    noise: Sequence[float] = ()
+
+
 def precision(values: Any) -> tuple[float, float]:
     """The coarsest among some arguments or results. Integers are exact."""
     if isinstance(values, list):
@@ -29,36 +40,92 @@ def precision(values: Any) -> tuple[float, float]:
     return next((pair for start, pair in PRECISIONS.items() if name.startswith(start)), (0.0, 0.0))
 
 
-def outliers(expected: Any, actual: Any, arguments: Sequence[Any], tolerance: Tolerance) -> Any:
+def float_arrays(values: Any) -> Iterator[Any]:
+    if isinstance(values, list):
+        for value in values:
+            yield from float_arrays(value)
+    elif any(precision(values)):
+        yield values
+
+
+def magnitudes(values: Any) -> Any:
+    """The sizes of the values that are finite and not 0, smallest first."""
+    sizes = np.abs(values.astype("float64"))
+    return np.sort(sizes[np.isfinite(sizes) & (sizes != 0)])
+
+
+def input_size(arguments: Sequence[Any]) -> float:
+    """The median size in the float argument where that is smallest, or 0 if there is none."""
+    samples = (a.ravel()[:: a.size // 100_000 + 1] for a in float_arrays(list(arguments)))
+    return min((float(np.median(s)) for s in map(magnitudes, samples) if s.size), default=0.0)
+
+
+def typical_sizes(values: Any, arguments: Sequence[Any], share_of_inputs: float) -> Any:
+    """For each element, the median size of the values in its group.
+
+    Groups are split where the sizes have a gap too wide to be chance. So a mask of -10000 sets the
+    tolerance of the masked elements only. All zeros get `share_of_inputs` of the inputs' size.
+    """
+    sizes = magnitudes(values)
+    if not sizes.size:
+        return share_of_inputs * input_size(arguments)
+    distinct = np.unique(sizes)
+    if distinct.size == 1:
+        # One repeated value may be a mask, and says little about the zeros beside it.
+        return min(distinct[0], input_size(arguments) or np.inf)
+    # Of values that are spread around 0, the k smallest lie below a gap of r once in r**k times.
+    steps, below = np.diff(np.log(distinct)), np.arange(1, distinct.size)
+    is_gap = (steps >= np.log(16)) & (steps * below >= np.log(500)) & (below * 32 >= distinct.size)
+    starts = distinct[1:][is_gap]
+    bounds = [0, *np.searchsorted(sizes, starts), sizes.size]
+    medians = np.array([sizes[(first + end - 1) // 2] for first, end in pairwise(bounds)])
+    return medians[np.searchsorted(starts, np.abs(values), side="right")]
+
+
+def outliers(
+    expected: Any, actual: Any, arguments: Sequence[Any], tolerance: Tolerance, noise: float = 0.0
+) -> Any:
     """Which elements differ. NaN equals NaN, and an infinity equals only itself."""
     expected = np.ma.getdata(expected)
     if not any(precision(expected)):
         return expected != actual
     default, gap = precision([expected, *arguments])
+    # float16 is coarse near 0, and fast math flushes the subnormals of wider types.
+    underflow = {"float16": 2.0**-23, "float64": 2.0**-1022}.get(expected.dtype.name, 2.0**-125)
     expected, actual = expected.astype("float64"), actual.astype("float64")
     rtol, atol = tolerance
     rtol = default if rtol is None else rtol
-    if atol is None:
-        # A sum that comes out near zero has the rounding error of its terms, not of its result.
-        sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
-        atol = rtol * (float(np.median(sizes)) if sizes.size else 0.0) + min(4 * gap, rtol)
     with np.errstate(all="ignore"):
-        return ~np.isclose(actual, expected, rtol, atol, equal_nan=True)
+        wrong = ~np.isclose(actual, expected, rtol, atol or 0.0, equal_nan=True)
+        if atol is not None or not rtol or not wrong.any():
+            return wrong
+        # A sum that comes out near zero has the rounding error of its terms, not of its result.
+        allowed = rtol * (np.abs(expected) + typical_sizes(expected, arguments, gap / default))
+        allowed += 3 * noise + underflow
+        return wrong & ~(np.isfinite(expected) & (np.abs(actual - expected) <= allowed))
 
 
 def difference(
-    expected: Sequence[Any], actual: Sequence[Any], arguments: Sequence[Any], tolerance: Tolerance
+    expected: Baseline,
+    actual: Sequence[Any],
+    arguments: Sequence[Any],
+    tolerance: Tolerance,
+    names: Sequence[str] = (),
 ) -> str | None:
-    """The first thing that is wrong with `actual`. Masked elements of `expected` do not count."""
-    if len(expected) != len(actual):
-        return f"the number of outputs is {len(actual)}, not {len(expected)}"
-    for number, (want, got) in enumerate(zip(expected, actual, strict=True)):
-        name = f"output {number}" if len(expected) > 1 else "the output"
+    """The first thing that is wrong with `actual`. `names` are what to call the outputs."""
+    count = len(expected.outputs)
+    if count != len(actual):
+        return f"the number of outputs is {len(actual)}, not {count}"
+    names = names or ([f"output {n}" for n in range(count)] if count > 1 else ["the output"])
+    noises = expected.noise or [0.0] * count
+    for name, want, got, noise in zip(names, expected.outputs, actual, noises, strict=False):
+        if want is None:
+            continue
         if want.shape != got.shape:
             return f"{name} has the shape {list(got.shape)}, not {list(want.shape)}"
         if want.dtype != got.dtype:
             return f"{name} has the dtype {got.dtype}, not {want.dtype}"
-        wrong = outliers(want, got, arguments, tolerance) & ~np.ma.getmaskarray(want)
+        wrong = outliers(want, got, arguments, tolerance, noise) & ~np.ma.getmaskarray(want)
         if wrong.any():
             want = np.ma.getdata(want)
             with np.errstate(all="ignore"):
@@ -72,23 +139,55 @@ def difference(
     return None
 
 
-def recast(expected: Sequence[Any], actual: Sequence[Any]) -> list[Any]:
+def fits(values: Any, dtype: Any) -> bool:
+    """Whether the dtype holds the values: exactly, or for a float without overflow."""
+    with np.errstate(all="ignore"):
+        converted = np.asarray(values.astype(dtype))
+    if not any(precision(converted)):
+        return bool((converted == values).all())
+    before, after = values.astype("float64"), converted.astype("float64")
+    return bool((np.isfinite(before) == np.isfinite(after)).all())
+
+
+def recast(expected: Baseline, actual: Sequence[Any]) -> Baseline:
     """Outputs that NumPy computed in its default width, in the dtype that the model gives."""
+    outputs = list(expected.outputs)
+    for number, (want, got) in enumerate(zip(expected.outputs, actual, strict=False)):
+        default = "float64" if any(precision(got)) else "int64"
+        if want is not None and want.dtype == default and fits(np.ma.getdata(want), got.dtype):
+            outputs[number] = want.astype(got.dtype)
+    return Baseline(outputs, expected.noise)
 
-    def widened(want: Any, got: Any) -> bool:
-        return bool(want.dtype == ("float64" if any(precision(got)) else "int64"))
 
-    pairs = zip(expected, actual, strict=False)
-    cast = [want.astype(got.dtype) if widened(want, got) else want for want, got in pairs]
-    return [*cast, *expected[len(cast) :]]
+def rounding_error(first: Any, second: Any, arguments: Sequence[Any]) -> float:
+    """How far cancellation moved an output between two runs on inputs one bit apart.
+
+    Moves within the relative tolerance do not count. Nor do jumps, as at a comparison's threshold.
+    """
+    if not any(precision(first)) or first.shape != second.shape:
+        return 0.0
+    rtol, gap = precision([first, *arguments])
+    first, second = first.astype("float64"), second.astype("float64")
+    with np.errstate(all="ignore"):
+        moves = np.abs(second - first)
+        cancelled = moves > rtol / 2 * np.abs(first)
+    if not cancelled.any():
+        return 0.0
+    of_inputs = min(64 * gap, rtol) * input_size(arguments)
+    largest = np.maximum(4 * rtol * typical_sizes(first, arguments, 0.0), of_inputs)
+    return float(moves[cancelled & (moves <= largest)].max(initial=0.0))
 
 
-def steady(
-    function: Callable[[Sequence[Any]], list[Any]], arguments: Sequence[Any], tolerance: Tolerance
-) -> list[Any]:
-    """A function's results, masked where a change in the last bit of its inputs changes them.
+def baseline(
+    function: Callable[[Sequence[Any]], list[Any]],
+    arguments: Sequence[Any],
+    tolerance: Tolerance,
+    mask: bool = True,
+) -> Baseline:
+    """A function's results, with the noise that a change in the last bit of its inputs shows.
 
-    Such elements are ill-conditioned or random, and a correct pass may move them just as far.
+    With `mask`, elements that move further are masked: they are ill-conditioned or random, and a
+    correct pass may move them just as far. Never use it on inputs that the user gave.
     """
     random = np.random.default_rng(0)
 
@@ -98,10 +197,20 @@ def steady(
         gap = precision(value)[1]
         if not gap:
             return value
-        return np.asarray(value * (1 + gap * random.integers(-1, 2, value.shape)), value.dtype)
+        with np.errstate(all="ignore"):
+            return np.asarray(value * (1 + gap * random.integers(-1, 2, value.shape)), value.dtype)
 
-    first, second = function(arguments), function(nudged(list(arguments)))
-    return [
-        np.ma.array(a, mask=a.shape != b.shape or outliers(a, b, arguments, tolerance))
-        for a, b in zip(first, second, strict=True)
-    ]
+    first = function(arguments)
+    # A few values show too little of the noise in one run.
+    runs = 6 if any(output.size < 64 for output in float_arrays(first)) else 1
+    others = [function(nudged(list(arguments))) for _ in range(runs)]
+    outputs, noises = [], []
+    for output, *again in zip(first, *others, strict=True):
+        noise = max(rounding_error(output, other, arguments) for other in again)
+        unstable = mask and (
+            output.shape != again[0].shape
+            or outliers(output, again[0], arguments, tolerance, noise)
+        )
+        outputs.append(np.ma.array(output, mask=unstable))
+        noises.append(noise)
+    return Baseline(outputs, noises)

@@ -2,18 +2,28 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from workbench.compilers.abilities.evaluation import Evaluation, Formal, Program
+from workbench.compilers.abilities.evaluation import Evaluation, Formal, Program, Runtime
 from workbench.compilers.checks import agreement
+from workbench.compilers.checks.agreement import Baseline
 from workbench.compilers.checks.samples import Samples
 from workbench.compilers.interface import Module, explain
 from workbench.model.errors import UserError
 from workbench.model.project import Project
-from workbench.protocol.diagnosis import Array, Briefing, Expected, Mismatch, Reference
+from workbench.protocol.diagnosis import (
+    Array,
+    Briefing,
+    Expected,
+    Mismatch,
+    Reference,
+    SecondOpinion,
+)
 
 _MAX_UNSTEADY = 0.1
 """With more of its values masked than this, a sample is random or chaotic throughout."""
@@ -28,12 +38,13 @@ class Checker:
     def __init__(
         self, evaluation: Evaluation, project: Project, module: Module, pulse: Callable[[], None]
     ) -> None:
-        self.samples = Samples(evaluation, module, project.checks)
+        self.samples = Samples(evaluation, module, project.checks, project.input)
         self._evaluation, self._project, self._module = evaluation, project, module
         rtol, hidden = project.checks.rtol, evaluation.hidden_dtype(module)
         if rtol is None and hidden:
             rtol = agreement.PRECISIONS[hidden][0]
         self.tolerance = (rtol, project.checks.atol)
+        self.made_up = not project.checks.arrays
         self._pulse = pulse
         self._gaps: list[str] = []
         self.entries = list(self._callable())
@@ -41,7 +52,35 @@ class Checker:
 
     def briefing(self) -> Briefing:
         guessed = any(self.samples.guessed(entry) for entry in self.entries)
-        return Briefing(self._evaluation.lowering, self._outside(), guessed)
+        outside, notes = self._outside()
+        return Briefing(self._evaluation.lowering, outside, guessed, tuple(notes))
+
+    def second_opinion(self, first: str, expected: Expected) -> SecondOpinion | None:
+        """What the runtime after the one named `first` gives on the sample of `expected`."""
+        later = list(dropwhile(lambda runtime: runtime.name != first, self._runtimes()))[1:]
+        if not later:
+            return None
+        arguments = self.samples.arguments(expected.entry, expected.sample)
+        self._pulse()
+        try:
+            outputs = later[0].load()(arguments)
+        except Exception as error:
+            raise UserError(f"{later[0].name} cannot run the model. {explain(error)}") from None
+        found = agreement.difference(baseline_of(expected), outputs, arguments, self.tolerance)
+        own = replace(expected, outputs=tuple(map(encoded, outputs)))
+        if len(outputs) != len(expected.outputs):
+            own = replace(own, noise=())
+        return SecondOpinion(Reference(later[0].name, True, (own,)), found)
+
+    def widened(self, stage: Module) -> Module:
+        """The stage with its 16-bit sums accumulated in float32."""
+        try:
+            module = self._evaluation.widened(stage)
+        except Exception as error:
+            raise UserError(f"Its sums cannot be made float32. {explain(error)}") from None
+        if module is None:
+            raise UserError("It has no 16-bit sum.")
+        return module
 
     def build(self, stage: Module, optimise: bool = False) -> Program:
         if not self.entries:
@@ -74,7 +113,8 @@ class Checker:
                     expected.append(self._observed(program, entry, sample))
                 except UserError as error:
                     reasons.append(str(error))
-            gaps += reasons[:1] * (len(reasons) == count)
+            if len(reasons) == count:
+                gaps.append(reasons[0])
         if not expected:
             raise UserError(gaps[0])
         return Reference("the input module", False, tuple(expected), tuple(gaps))
@@ -84,10 +124,16 @@ class Checker:
             entry = expected.entry
             arguments = self.samples.arguments(entry, expected.sample)
             actual = self._run(program, entry, arguments)
-            wanted = list(map(decoded, expected.outputs))
+            wanted = baseline_of(expected)
             if reference.outside:
                 wanted = agreement.recast(wanted, actual)
-            if found := agreement.difference(wanted, actual, arguments, self.tolerance):
+            found = agreement.difference(wanted, actual, arguments, self.tolerance)
+            if found and not wanted.noise and len(actual) == len(wanted.outputs):
+                # Outputs from a file cannot be run again, so measure the noise in this program.
+                wanted = wanted._replace(noise=self._baseline(program, entry, arguments).noise)
+                expected = replace(expected, noise=tuple(wanted.noise))
+                found = agreement.difference(wanted, actual, arguments, self.tolerance)
+            if found:
                 message = f"In {entry}, {found} (compared with {reference.origin})."
                 return Mismatch(message, expected)
         return None
@@ -109,45 +155,80 @@ class Checker:
         except Exception as error:
             raise UserError(f"{entry} cannot be run. {explain(error)}") from None
 
+    def _baseline(self, program: Program, entry: str, arguments: Sequence[Any]) -> Baseline:
+        function = partial(self._run, program, entry)
+        return agreement.baseline(function, arguments, self.tolerance, self.made_up)
+
     def _observed(self, program: Program, entry: str, sample: int) -> Expected:
         arguments = self.samples.arguments(entry, sample)
-        outputs = agreement.steady(partial(self._run, program, entry), arguments, self.tolerance)
-        if not _is_steady(outputs):
+        baseline = self._baseline(program, entry, arguments)
+        if not _is_steady(baseline.outputs):
             raise UserError(
                 f"The results of {entry} are random, or change with the last bit of its inputs "
                 "by more than the tolerance."
             )
-        finite = [_finite(output).any() for output in outputs if output.size]
-        if not finite or (not all(finite) and not self._project.checks.arrays):
+        if not self.made_up:
+            again = self._run(program, entry, arguments)
+            if agreement.difference(baseline, again, arguments, self.tolerance):
+                raise UserError(f"The results of {entry} are random: two runs differ.")
+        finite = [_finite(output).any() for output in baseline.outputs if output.size]
+        if self.made_up and not (finite and all(finite)):
             raise UserError(
                 f"{entry} gives nothing, or only NaN and infinity, on made-up inputs. "
                 "Give it inputs of your own."
             )
-        return Expected(entry, sample, tuple(map(encoded, outputs)))
+        if not any(finite):
+            raise UserError(f"{entry} gives nothing, or only NaN and infinity, on your inputs.")
+        return _expected(entry, sample, baseline)
 
-    def _outside(self) -> Reference | None:
-        samples, source = self.samples, self._project.input
-        if samples.expected:
-            given = Expected(samples.entries[0], 0, tuple(map(encoded, samples.expected)))
+    def _runtimes(self) -> list[Runtime]:
+        source = self._project.input
+        return self._evaluation.runtimes(source, self._module) if source and self.entries else []
+
+    def _outside(self) -> tuple[Reference | None, list[str]]:
+        """The first outside reference that works, and why those before it did not."""
+        notes: list[str] = []
+        if self.samples.expected:
+            given = _expected(self.samples.entries[0], 0, Baseline(self.samples.expected))
             name = Path(self._project.checks.arrays or "").name
-            return Reference(f"the outputs in {name}", True, (given,))
-        entry = next(iter(self.entries), None)
-        runtime = source and self._evaluation.outside(source, self._module)
-        if not entry or not runtime:
-            return None
-        name, function = runtime
-        expected = []
-        for sample in range(samples.count(entry)):
+            return Reference(f"the outputs in {name}", True, (given,)), notes
+        for runtime in self._runtimes():
             try:
-                outputs = agreement.steady(
-                    function, samples.arguments(entry, sample), self.tolerance
-                )
-            except Exception:
+                return self._reference_from(runtime), notes
+            except Exception as error:
+                cause = str(error) if isinstance(error, UserError) else explain(error)
+                notes.append(f"{runtime.name} could not be used as a reference. {cause}")
+        return None, notes
+
+    def _reference_from(self, runtime: Runtime) -> Reference:
+        """Raises whatever the runtime does, unless it works on some sample."""
+        entry, function = self.entries[0], runtime.load()
+        expected = []
+        failure: Exception = UserError("Its results are unstable, or have NaN or infinity.")
+        for sample in range(self.samples.count(entry)):
+            arguments = self.samples.arguments(entry, sample)
+            self._pulse()
+            try:
+                baseline = agreement.baseline(function, arguments, self.tolerance, self.made_up)
+            except Exception as error:
+                failure = error
                 continue
+            outputs = baseline.outputs
             # Runtimes are free to differ in what they make of a NaN.
             if outputs and _is_steady(outputs) and all(_finite(o).all() for o in outputs):
-                expected.append(Expected(entry, sample, tuple(map(encoded, outputs))))
-        return Reference(name, True, tuple(expected)) if expected else None
+                expected.append(_expected(entry, sample, baseline))
+        if not expected:
+            raise failure
+        return Reference(runtime.name, True, tuple(expected))
+
+
+def baseline_of(expected: Expected) -> Baseline:
+    return Baseline([decoded(a) if a else None for a in expected.outputs], expected.noise)
+
+
+def _expected(entry: str, sample: int, baseline: Baseline) -> Expected:
+    outputs = tuple(None if output is None else encoded(output) for output in baseline.outputs)
+    return Expected(entry, sample, outputs, tuple(baseline.noise))
 
 
 def encoded(values: Any) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from workbench.compilers.abilities.evaluation import Arguments
 from workbench.compilers.checks import agreement
-from workbench.compilers.checks.checking import decoded
+from workbench.compilers.checks.checking import baseline_of
 from workbench.compilers.export.embedding import source_of
 from workbench.protocol.diagnosis import Script, WriteReproducer
 
@@ -83,13 +83,15 @@ def write(
         parts.append(f"TOLERANCE = {tolerance!r}\n")
         after = [f"actual = build(result).run({expected.entry!r}, ARGUMENTS)"]
         if request.outside:
-            parts.append(f"EXPECTED = {_spelled(list(map(decoded, expected.outputs)))}\n")
+            outputs = _spelled(list(baseline_of(expected).outputs))
+            parts.append(f"EXPECTED = Baseline({outputs}, {expected.noise!r})\n")
             after.append("expected = recast(EXPECTED, actual)")
         else:
             function = f"lambda given: program.run({expected.entry!r}, given)"
+            made_up = not request.project.checks.arrays
             before = [
                 "program = build(mod)",
-                f"expected = steady({function}, ARGUMENTS, TOLERANCE)",
+                f"expected = baseline({function}, ARGUMENTS, TOLERANCE, mask={made_up})",
             ]
         after += [
             "if found := difference(expected, actual, ARGUMENTS, TOLERANCE):",

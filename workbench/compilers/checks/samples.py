@@ -3,19 +3,19 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from workbench.compilers.abilities.evaluation import Evaluation, Formal, Sizes
-from workbench.compilers.checks.agreement import precision
+from workbench.compilers.abilities.evaluation import Evaluation, Formal, ModelNames, Result, Sizes
+from workbench.compilers.checks.agreement import fits, precision
 from workbench.compilers.interface import Module, explain
 from workbench.model import wording
 from workbench.model.diagnosis import MAX_ARRAY_BYTES
 from workbench.model.errors import UserError
-from workbench.model.project import Checks
+from workbench.model.project import Checks, Input
 from workbench.storage import files
 
 _SIGNS = (0, 1, -1)
@@ -28,10 +28,13 @@ _MAX_FLAGS = 3
 class Samples:
     """The same module and settings always give the same samples, in any process.
 
-    With the user's file only the main function is run, and `expected` holds the file's outputs.
+    With the user's file only the main function is run, and `expected` holds the file's outputs,
+    with None for one that it leaves out. `source` is where the module came from.
     """
 
-    def __init__(self, evaluation: Evaluation, module: Module, checks: Checks) -> None:
+    def __init__(
+        self, evaluation: Evaluation, module: Module, checks: Checks, source: Input | None = None
+    ) -> None:
         self._evaluation, self._module, self._checks = evaluation, module, checks
         self._given: dict[str, Any] = {}
         self._sizes = dict(checks.sizes)
@@ -41,7 +44,7 @@ class Samples:
         self.expected: list[Any] = []
         if checks.arrays and self.entries:
             self.entries = self.entries[:1]
-            self._take(Path(checks.arrays))
+            self._take(Path(checks.arrays), source)
 
     def count(self, entry: str) -> int:
         """Enough for each sign to meet each setting of the boolean scalars."""
@@ -104,18 +107,31 @@ class Samples:
 
         return list(map(value, formals))
 
-    def _take(self, path: Path) -> None:
+    def _take(self, path: Path, source: Input | None) -> None:
         """Arrays go to parameters by name, or in order if they were saved without names."""
         arrays = _read(path)
         formals = list(_leaves(self.formals(self.entries[0])))
-        by_name = {_plain(name): name for name in arrays}
-        for position, formal in enumerate(formals):
-            name = formal.name if formal.name in arrays else by_name.get(_plain(formal.name))
-            if (name := name or f"arr_{position}") in arrays:
-                array = self._given[formal.name] = _converted(arrays.pop(name), formal, path)
+        in_model = self._evaluation.model_names(source) if source else ModelNames()
+        known = [formal.name for formal in formals]
+        if len(in_model.inputs) == len(known):
+            known = list(in_model.inputs)
+        keys = _matched(known, arrays.keys() - set(in_model.outputs).difference(known))
+        for position, (formal, key) in enumerate(zip(formals, keys, strict=True)):
+            if not key and formal.name not in (*keys, *in_model.outputs):
+                key = formal.name if formal.name in arrays else None
+            if (name := key or f"arr_{position}") in arrays:
+                array = self._given[formal.name] = _as_input(arrays.pop(name), formal, path)
                 actual = array.shape if formal.kind == "tensor" else array.ravel().tolist()
                 self._sizes |= {s: n for s, n in zip(formal.symbols, actual, strict=False) if s}
         self._formals.clear()
+        if source and (extra := arrays.keys() - set(in_model.outputs)):
+            for name, frozen in self._evaluation.frozen_inputs(source, extra).items():
+                given = _converted(arrays.pop(name), name, frozen.dtype.name, path)
+                if not np.array_equal(given, frozen, equal_nan=True):
+                    raise UserError(
+                        f"{name} in {path.name} differs from the model's initializer {name}, which "
+                        "TVM imports as a constant. Leave it out, or change the model."
+                    )
         if arrays and len(self._given) < len(formals):
             missing = ", ".join(f.name for f in formals if f.name not in self._given)
             raise UserError(
@@ -129,7 +145,12 @@ class Samples:
                     f"{formal.name} has the shape {list(shape)} in {path.name}, "
                     f"and {self.entries[0]} takes {list(formal.shape)}."
                 )
-        self.expected = list(arrays.values())
+        if arrays:
+            results = self._evaluation.results(self._module, self.entries[0])
+            if results and len(results) == len(in_model.outputs):
+                pairs = zip(results, in_model.outputs, strict=True)
+                results = [result._replace(name=name) for result, name in pairs]
+            self.expected = _as_outputs(arrays, results, path) if results else [*arrays.values()]
 
 
 def _leaves(formals: Sequence[Formal]) -> Iterator[Formal]:
@@ -178,12 +199,52 @@ def _plain(name: str) -> str:
     return re.sub(r"\W", "_", name).removeprefix("input_").lower()
 
 
-def _converted(array: Any, formal: Formal, path: Path) -> Any:
-    """NumPy's default float64 and int64 are taken for any dtype of their own kind."""
-    converted = np.asarray(array.astype(formal.dtype), order="C")
-    if not any(precision(converted)) and (converted != array).any():
-        raise UserError(f"{formal.name} in {path.name} has values that are no {formal.dtype}.")
+def _matched(names: Sequence[str], keys: Collection[str]) -> list[str | None]:
+    """For each name, the key that is spelled the same, or else the only one that is nearly so."""
+    spare = [key for key in keys if key not in names]
+    unmatched = [_plain(name) for name in names if name not in keys]
+
+    def key_of(name: str) -> str | None:
+        if name in keys:
+            return name
+        near = [key for key in spare if _plain(key) == _plain(name)]
+        return near[0] if len(near) == unmatched.count(_plain(name)) == 1 else None
+
+    return list(map(key_of, names))
+
+
+def _as_outputs(arrays: dict[str, Any], results: Sequence[Result], path: Path) -> list[Any]:
+    """Arrays go to outputs by name. The others fill the remaining outputs, in the file's order."""
+    keys = _matched([result.name for result in results], arrays)
+    if others := [name for name in arrays if name not in keys]:
+        if len(others) != keys.count(None):
+            names = ", ".join(result.name or "(unnamed)" for result in results)
+            raise UserError(
+                f"{path.name} has {', '.join(others)}, which cannot be matched to an input or an "
+                f"output. The outputs are {names}. Use these names, or give every output in order."
+            )
+        keys = [key or others.pop(0) for key in keys]
+    return [
+        _converted(arrays[key], key, result.dtype or arrays[key].dtype.name, path) if key else None
+        for key, result in zip(keys, results, strict=True)
+    ]
+
+
+def _as_input(array: Any, formal: Formal, path: Path) -> Any:
+    converted = _converted(array, formal.name, formal.dtype, path)
+    kept = np.count_nonzero(converted.astype("float64"))
+    if any(precision(converted)) and 2 * kept < np.count_nonzero(array):
+        raise UserError(
+            f"{formal.name} in {path.name} has values too small for {formal.dtype}: "
+            "most would become 0."
+        )
     return converted
+
+
+def _converted(array: Any, name: str, dtype: str, path: Path) -> Any:
+    if not fits(array, dtype):
+        raise UserError(f"{name} in {path.name} has values that do not fit {dtype}.")
+    return np.asarray(array.astype(dtype), order="C")
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -2,7 +2,14 @@
 
 import copy
 
-from workbench.compilers.abilities.evaluation import Evaluation, Formal, Function, Program, Sizes
+from workbench.compilers.abilities.evaluation import (
+    Evaluation,
+    Formal,
+    Function,
+    Program,
+    Runtime,
+    Sizes,
+)
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.torchscript import script, scripted
 from workbench.compilers.torchscript.arguments import floating_dtype
@@ -24,13 +31,12 @@ class TorchEvaluation(Evaluation):
     def build(self, module: Module, context: Context, optimise: bool = False) -> Program:
         return scripted.Program(module)
 
-    def outside(self, source: Input, module: Module) -> tuple[str, Function] | None:
-        if module.eager is None:
-            return None
-        # A copy for each run, since one may write to the module's buffers.
-        return "eager PyTorch", lambda given: scripted.call(
-            copy.deepcopy(module.eager), module.arguments, given
-        )
+    def runtimes(self, source: Input, module: Module) -> list[Runtime]:
+        def eager() -> Function:
+            # A copy for each run, since one may write to the module's buffers.
+            return lambda given: scripted.call(copy.deepcopy(module.eager), module.arguments, given)
+
+        return [] if module.eager is None else [Runtime("eager PyTorch", eager)]
 
     def hidden_dtype(self, module: Module) -> str | None:
         dtypes = {floating_dtype(module.owner), *(argument.dtype for argument in module.arguments)}

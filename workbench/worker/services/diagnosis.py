@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -40,18 +41,37 @@ class _Prepared:
 _prepared = _Prepared()
 
 
-def _checker(session: Session, project: Project, afresh: bool = False) -> Checker:
-    def pulse() -> None:
-        session.link.check()
-        session.link.send(Armed())
+def _pulse(session: Session) -> None:
+    session.link.check()
+    session.link.send(Armed())
 
+
+def _checker(session: Session, project: Project, afresh: bool = False) -> Checker:
     evaluation = session.compiler(project).ability(Evaluation)
     arrays = stamp(filter(None, [project.checks.arrays]))
     key = (replace(project, pipeline=()), session.fingerprint(project), arrays)
     if afresh or _prepared.checker is None or _prepared.key != key:
-        _prepared.checker = Checker(evaluation, project, session.load(project)[0], pulse)
+        module = session.load(project)[0]
+        _prepared.checker = Checker(evaluation, project, module, partial(_pulse, session))
         _prepared.key = key
     return _prepared.checker
+
+
+def _load_saved(session: Session, project: Project, file: str) -> Module:
+    return session.bare_compiler(project).load(Input(file), lambda *progress: None)[0]
+
+
+def _checker_without_plugins(session: Session, project: Project, saved: str) -> Checker:
+    evaluation = session.bare_compiler(project).ability(Evaluation)
+    return Checker(
+        evaluation, project, _load_saved(session, project, saved), partial(_pulse, session)
+    )
+
+
+def _build(session: Session, checker: Checker, module: Module, widen: bool) -> None:
+    session.link.send(Armed())
+    _prepared.program = None
+    _prepared.program = checker.build(checker.widened(module) if widen else module)
 
 
 def _built() -> tuple[Checker, Program]:
@@ -73,16 +93,33 @@ def _verify(request: diagnosis.Verify, session: Session) -> diagnosis.Flaw | Non
 
 @handle.register
 def _brief(request: diagnosis.Brief, session: Session) -> diagnosis.Briefing:
+    if request.saved:
+        return _checker_without_plugins(session, request.project, request.saved).briefing()
     return _checker(session, request.project, afresh=True).briefing()
+
+
+@handle.register
+def _ask_second_runtime(
+    request: diagnosis.AskSecondRuntime, session: Session
+) -> diagnosis.SecondOpinion | None:
+    if request.saved:
+        checker = _checker_without_plugins(session, request.project, request.saved)
+    else:
+        checker = _checker(session, request.project)
+    return checker.second_opinion(request.first, request.expected)
 
 
 @handle.register
 def _prepare(request: diagnosis.Prepare, session: Session) -> None:
     checker = _checker(session, request.run.project)
-    module = session.module(request.run, request.number)
-    session.link.send(Armed())
-    _prepared.program = None
-    _prepared.program = checker.build(module)
+    _build(session, checker, session.module(request.run, request.number), request.widen)
+
+
+@handle.register
+def _prepare_saved(request: diagnosis.PrepareSaved, session: Session) -> None:
+    checker = _checker_without_plugins(session, request.project, request.input)
+    _prepared.key, _prepared.checker = None, checker
+    _build(session, checker, _load_saved(session, request.project, request.snapshot), request.widen)
 
 
 @handle.register

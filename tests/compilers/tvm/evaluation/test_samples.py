@@ -109,8 +109,12 @@ def test_arrays_go_by_name_or_by_position_and_set_the_sizes(tmp_path):
     [
         ({"x": np.ones((3, 2)), "kk": np.ones(3)}, "has kk, which main does not take"),
         ({"x": np.ones((3, 2)), "k": np.ones(4)}, "has the shape"),
-        ({"k": np.array([0.5])}, "no int32"),
-        ({"k": np.array([2**40])}, "no int32"),
+        ({"k": np.array([0.5])}, "not fit int32"),
+        ({"k": np.array([2**40])}, "not fit int32"),
+        ({"x": np.full((3, 2), 1e39)}, "not fit float32"),
+        ({"x": np.full((3, 2), 1e-60)}, "too small for float32"),
+        ({"x": np.ones((1, 2)), "k": [1], "y": np.full((1, 2), 1e39)}, "y in .* not fit float32"),
+        ({"x": np.ones((1, 2)), "k": [1], "y": [1], "z": [1]}, "y, z, which cannot be matched"),
         ({"x": np.array(["a"])}, "not numbers"),
         ({"x": np.array([{}], object)}, "Cannot read"),
         ({}, "no arrays"),
@@ -119,6 +123,18 @@ def test_arrays_go_by_name_or_by_position_and_set_the_sizes(tmp_path):
 def test_arrays_that_do_not_suit_are_refused(tmp_path, arrays, words):
     with pytest.raises(UserError, match=words):
         drawn(PAIR, arrays=saved(tmp_path, **arrays))
+
+
+def test_expected_outputs_go_by_name_and_else_by_position(tmp_path):
+    lines = ("a = R.exp(x)", "b = R.sin(x)", "both = (a, b)", "return both")
+    module = tvm.script.from_source(relax_module('x: R.Tensor((), "float32")', *lines))
+
+    def expected(**arrays):
+        checks = Checks(arrays=saved(tmp_path, x=0.0, **arrays))
+        return Samples(TvmEvaluation(None), module, checks).expected
+
+    assert expected(b=2.0, a=1.0) == expected(p=1.0, q=2.0) == expected(B=2.0, p=1.0) == [1, 2]
+    assert expected(b=2.0) == [None, 2]
 
 
 def test_a_file_that_is_no_archive_or_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):

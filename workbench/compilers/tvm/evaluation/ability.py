@@ -1,8 +1,7 @@
-"""TVM behind the Evaluation interface."""
+"""TVM behind the Evaluation interface. `onnx` is imported late, to keep the start short."""
 
 import secrets
 from collections.abc import Collection
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +10,19 @@ import tvm_ffi
 from tvm import tirx
 
 from workbench.compilers.abilities.evaluation import (
-    Arguments,
     Evaluation,
     Formal,
-    Function,
+    ModelNames,
     Program,
+    Result,
+    Runtime,
     Sizes,
 )
 from workbench.compilers.checks import reproducer
 from workbench.compilers.export.embedding import source_of
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.tvm import contexts, verifier
-from workbench.compilers.tvm.evaluation import integers, lowering, parameters, threads
+from workbench.compilers.tvm.evaluation import integers, lowering, parameters, threads, widening
 from workbench.compilers.tvm.export import script
 from workbench.compilers.tvm.export.loading import embedding
 from workbench.compilers.tvm.presets import has_relax
@@ -65,21 +65,32 @@ class TvmEvaluation(Evaluation):
         with tvm.transform.PassContext(config=context.config):
             return lowering.Program(module, target, kernels)
 
-    def outside(self, source: Input, module: Module) -> tuple[str, Function] | None:
-        if not (source.file or "").lower().endswith(".onnx") or not find_spec("onnxruntime"):
-            return None
-        import onnxruntime
+    def results(self, module: Module, entry: str) -> list[Result] | None:
+        return parameters.results(parameters.entries(module)[entry])
 
-        try:
-            session = onnxruntime.InferenceSession(source.path, providers=["CPUExecutionProvider"])
-        except Exception:
-            return None
-        names = [found.name for found in session.get_inputs()]
+    def model_names(self, source: Input) -> ModelNames:
+        if not _is_onnx(source):
+            return ModelNames()
+        from workbench.compilers.tvm.evaluation import onnx_references
 
-        def run(arguments: Arguments) -> list[Any]:
-            return list(session.run(None, dict(zip(names, arguments, strict=True))))
+        return onnx_references.names(Path(source.path))
 
-        return "ONNX Runtime", run
+    def frozen_inputs(self, source: Input, names: Collection[str]) -> dict[str, Any]:
+        if not _is_onnx(source):
+            return {}
+        from workbench.compilers.tvm.evaluation import onnx_references
+
+        return onnx_references.initializers(Path(source.path), names)
+
+    def runtimes(self, source: Input, module: Module) -> list[Runtime]:
+        if not _is_onnx(source):
+            return []
+        from workbench.compilers.tvm.evaluation import onnx_references
+
+        return onnx_references.runtimes(Path(source.path))
+
+    def widened(self, module: Module) -> Module | None:
+        return widening.widened(module)
 
     def calls(self, module: Module) -> dict[str, tuple[str, ...]]:
         def callees(function: Any) -> tuple[str, ...]:
@@ -102,6 +113,10 @@ class TvmEvaluation(Evaluation):
         copied = [verifier, *[threads, lowering] * builds]
         own = script.definitions(project, self._compiler.describe(), _loader(module))
         return "\n".join([own, *map(source_of, copied)])
+
+
+def _is_onnx(source: Input) -> bool:
+    return (source.file or "").lower().endswith(".onnx")
 
 
 def _loader(module: Any) -> str:

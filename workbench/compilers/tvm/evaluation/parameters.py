@@ -6,7 +6,7 @@ import tvm
 import tvm_ffi
 from tvm import relax, tirx
 
-from workbench.compilers.abilities.evaluation import Formal, Sizes
+from workbench.compilers.abilities.evaluation import Formal, Result, Sizes
 from workbench.compilers.tvm.evaluation.lowering import is_packed
 from workbench.compilers.tvm.presets import has_relax
 from workbench.model.errors import UserError
@@ -25,6 +25,32 @@ def entries(module: Any) -> dict[str, Any]:
     if not named and "main" in module and isinstance(module["main"], kind):
         named["main"] = module["main"]
     return dict(sorted(named.items(), key=lambda item: (item[0] != "main", item[0])))
+
+
+def results(function: Any) -> list[Result] | None:
+    """A Relax function's tensors, named as the variables that it returns; a PrimFunc's buffers."""
+    if isinstance(function, tirx.PrimFunc):
+        buffers = [param for param in function.params if isinstance(param.ty, tirx.BufferType)]
+        returns = isinstance(function.ret_type, tvm.ir.PrimType) and str(function.ret_type.dtype)
+        found = [Result(str(buffer.name), str(buffer.ty.dtype.dtype)) for buffer in buffers]
+        return [*found, Result("", "")] if returns not in (False, "", "void") else found
+    bound = {b.var: b.value for block in function.body.blocks for b in block.bindings}
+
+    def leaves(value: Any, ty: Any) -> list[Result | None]:
+        name = str(value.name) if isinstance(value, tvm.ir.Var) else ""
+        if isinstance(ty, relax.TensorType):
+            return [Result(name, str(getattr(ty.dtype, "dtype", "")))]
+        if isinstance(ty, relax.ShapeType | tvm.ir.PrimType):
+            return [Result(name, "")]
+        if not isinstance(ty, tvm.ir.TupleType):
+            return [None]
+        while isinstance(value, tvm.ir.Var) and value in bound:
+            value = bound[value]
+        fields = value.fields if isinstance(value, relax.Tuple) else [None] * len(ty.fields)
+        return [leaf for pair in zip(fields, ty.fields, strict=True) for leaf in leaves(*pair)]
+
+    flat = leaves(function.body.body, function.body.ty)
+    return None if None in flat else [leaf for leaf in flat if leaf]
 
 
 class Signature:

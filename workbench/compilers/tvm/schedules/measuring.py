@@ -2,7 +2,7 @@
 
 import socket
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import tvm
 import tvm_ffi
 from tvm import rpc, s_tir, tirx
 
+from workbench.compilers.checks import agreement
 from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.schedules.replaying import cause_of
 from workbench.model.errors import UserError
@@ -18,9 +19,8 @@ from workbench.model.traces.measurement import Bench, Remote, Timing
 
 _ENTRY = "measured"
 _MIN_REPEAT_MS = 40
+_TOLERANCE = (None, None)
 _CONNECT_SECONDS = 10
-_TOLERANCES = {2: 2e-2, 4: 1e-3, 8: 1e-8}
-"""By the bytes of a float, as a share of the largest value. A schedule may reorder a sum."""
 
 
 class Rig:
@@ -30,7 +30,7 @@ class Rig:
         self._function, self._bench = function, bench
         self._target = contexts.hosted_target(bench.target)
         self._inputs = _inputs(function, bench.size)
-        self._expected: list[Any] | None = None
+        self._expected: agreement.Baseline | None = None
 
     def measure(self, function: Any | None, say: Callable[[str], None]) -> Timing:
         """None stands for the unscheduled function."""
@@ -41,12 +41,17 @@ class Rig:
             raise UserError(f"{where} has no {self._target.kind.name} device that TVM can use.")
         if function is None or self._expected is None:
             built = self._load(self._unscheduled(), session, say)
-            self._expected, arguments = self._run(built, device, say)
-        mismatch = None
+            say("Running")
+            self._expected = agreement.baseline(
+                lambda inputs: _run(built, device, inputs)[0], self._inputs, _TOLERANCE, mask=False
+            )
         if function is not None:
             built = self._load(function, session, say)
-            outputs, arguments = self._run(built, device, say)
-            mismatch = _mismatch(self._function, self._expected, outputs)
+            say("Running")
+        outputs, arguments = _run(built, device, self._inputs)
+        names = [str(p.name) for p in self._function.params if tirx.is_buffer_var(p)]
+        found = agreement.difference(self._expected, outputs, self._inputs, _TOLERANCE, names)
+        mismatch = f"{found}." if found else None
         say("Timing")
         repeats = self._bench.repeats
         timer = built.time_evaluator(_ENTRY, device, 1, repeats, min_repeat_ms=_MIN_REPEAT_MS)
@@ -83,18 +88,18 @@ class Rig:
                     f"must name its architecture. {cause_of(error)}"
                 ) from None
 
-    def _run(self, built: Any, device: Any, say: Callable[[str], None]) -> tuple[Any, list[Any]]:
-        """What each argument holds after one call, and the arguments."""
-        say("Running")
-        try:
-            arguments = [
-                tvm.runtime.tensor(value, device) if isinstance(value, numpy.ndarray) else value
-                for value in self._inputs
-            ]
-            built[_ENTRY](*arguments)
-            return [a.numpy() if hasattr(a, "numpy") else None for a in arguments], arguments
-        except Exception as error:
-            raise UserError(f"The function fails when it is run. {cause_of(error)}") from None
+
+def _run(built: Any, device: Any, inputs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """What each buffer holds after one call, and the arguments."""
+    try:
+        arguments = [
+            tvm.runtime.tensor(value, device) if isinstance(value, numpy.ndarray) else value
+            for value in inputs
+        ]
+        built[_ENTRY](*arguments)
+        return [a.numpy() for a in arguments if hasattr(a, "numpy")], arguments
+    except Exception as error:
+        raise UserError(f"The function fails when it is run. {cause_of(error)}") from None
 
 
 def _connect(remote: Remote, say: Callable[[str], None]) -> Any:
@@ -137,23 +142,3 @@ def _inputs(function: Any, size: int) -> list[Any]:
         return numpy.asarray(made).astype(dtype)
 
     return [value(parameter) for parameter in function.params]
-
-
-def _mismatch(function: Any, expected: list[Any], found: list[Any]) -> str | None:
-    for parameter, want, have in zip(function.params, expected, found, strict=True):
-        if want is None:
-            continue
-        if want.dtype.kind in "iub":
-            wrong = want != have
-        else:
-            tolerance = _TOLERANCES.get(want.dtype.itemsize, 0.25)
-            want, have = want.astype(float), have.astype(float)
-            scale = numpy.abs(want[numpy.isfinite(want)]).max(initial=0)
-            wrong = ~numpy.isclose(have, want, rtol=0, atol=tolerance * scale, equal_nan=True)
-        if wrong.any():
-            first = tuple(map(int, numpy.argwhere(wrong)[0]))
-            return (
-                f"{wrong.sum():,} of {wrong.size:,} values of {parameter.name} differ. At "
-                f"{list(first)} it has {have[first]:.6g}, and should have {want[first]:.6g}."
-            )
-    return None
