@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from workbench.model.pipeline import Call
 from workbench.model.project import Context, Input, Project
 from workbench.storage import examples, places, project_file, recovery, trust
 from workbench.storage.settings import MAX_RECENT, Settings
@@ -23,8 +24,18 @@ def test_trust_holds_for_one_file_with_the_programs_that_it_named(tmp_path):
     assert not trust.is_trusted(Project(Input(str(tmp_path / "other.py"))), path)
 
 
-def test_data_and_shipped_examples_need_no_trust(tmp_path):
-    assert trust.is_trusted(Project(Input("m.ONNX")), tmp_path / "p.pwb")
+def test_trust_is_asked_again_when_a_project_names_another_folder_to_write(tmp_path):
+    def dumping(folder):
+        return Project(instruments=(Call("instrument.DumpIR", {"directory": repr(folder)}),))
+
+    trust.trust(dumping("dumps"), tmp_path / "p.pwb")
+    assert trust.is_trusted(dumping("dumps"), tmp_path / "p.pwb")
+    assert not trust.is_trusted(dumping("other"), tmp_path / "p.pwb")
+
+
+def test_only_empty_projects_and_shipped_examples_need_no_trust(tmp_path):
+    assert trust.is_trusted(Project(), tmp_path / "p.pwb")
+    assert not trust.is_trusted(Project(Input("m.ONNX")), tmp_path / "p.pwb")
     shipped = [e.path for e in examples.shipped() if project_file.is_project(e.path)]
     assert len(shipped) >= 3
     assert all(trust.is_trusted(project_file.load(path), path) for path in shipped)

@@ -7,7 +7,7 @@ from workbench.gui.actions import Choices, Command
 from workbench.gui.commands.projects import may_discard
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.dialogs.record import RecordDialog
-from workbench.gui.state.following import Launch
+from workbench.gui.state.following import Launch, OwnRecordings
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
@@ -47,6 +47,8 @@ def make_project(workspace: Workspace, run: Run, part: recording.Part) -> None:
         if not may_discard(workspace):
             return
         workspace.document.open(path)
+        if run.uid in workspace.service(OwnRecordings).uids:
+            workspace.document.trust()
         workspace.settings.remember(path)
         workspace.runs.add(run)
         workspace.selection.set_run(None)

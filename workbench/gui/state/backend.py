@@ -18,7 +18,7 @@ from workbench.protocol.runs import Describe, Load
 from workbench.runner.engine import Engine
 from workbench.runner.task import Interrupted, Task
 from workbench.runner.worker import Worker
-from workbench.storage import catalogue_cache
+from workbench.storage import catalogue_cache, trust
 from workbench.storage.compiler_choice import compiler_of
 
 
@@ -89,11 +89,15 @@ class Backend(QObject):
         project = self._document.project
         if project.input is None:
             raise UserError("There is no input yet. Open a module or a model first.")
+        self.require_trust()
+        self.release()
+        return project
+
+    def require_trust(self) -> None:
+        """Raise UserError, and ask for trust, unless the project may run."""
         if not self._document.trusted:
             self._ask_for_trust()
             raise UserError("Nothing was run, because this project is not trusted yet.")
-        self.release()
-        return project
 
     def describable(self) -> Project:
         """The project without what may not run, for a request that needs no input."""
@@ -188,7 +192,7 @@ class Backend(QObject):
             self._loading.stop()
         self._loading = self.loaded = self.load_error = None
         self._notices.withdraw("input", "trust", "error")
-        if not trusted:
+        if not trusted and trust.code_of(project):
             self._ask_for_trust()
         if project.input and project.input.file and not Path(project.input.file).exists():
             self.input_missing.emit()
@@ -217,10 +221,14 @@ class Backend(QObject):
         self._waiter.when(task, settle, settle, activity)
 
     def _ask_for_trust(self) -> None:
-        programs = ", ".join(self._document.project.programs())
-        text = (
-            f"This project runs Python code: {programs}. You can read and edit it, but nothing "
-            "runs until you trust it."
-        )
+        project, sentences = self._document.project, []
+        if programs := project.programs():
+            sentences.append(f"This project runs Python code: {', '.join(programs)}.")
+        if project.input and not project.input.is_code:
+            sentences.append(f"Passes and builds can run the kernels in {project.input.name}.")
+        if files := trust.files_of(project):
+            sentences.append(f"Its steps write or read {', '.join(dict.fromkeys(files))}.")
+        sentences.append("You can read and edit the project, but nothing runs until you trust it.")
+        text = " ".join(sentences)
         offers = (("Trust this project", self._document.trust),)
         self._notices.post("trust", Notice(text, "warning", offers))

@@ -40,7 +40,7 @@ class Document(QObject):
 
     @property
     def trusted(self) -> bool:
-        return self._allowed.issuperset(self.project.programs())
+        return self._allowed.issuperset(trust.permissions(self.project))
 
     @property
     def title(self) -> str:
@@ -51,16 +51,23 @@ class Document(QObject):
     def edit(self, name: str, **fields: Any) -> None:
         """Replace fields of the project, as one undo step called `name`.
 
-        A program that an edit brings in was picked by the user, and so may run.
+        An input or a plugin that an edit brings in was picked by the user, and so may run.
+        Editing the Builder module or the steps of a project that is not trusted allows nothing.
         """
         edited = replace(self.project, **fields)
-        self._allowed |= set(edited.programs()) - set(self.project.programs())
+        if self.trusted:
+            self._allowed.update(trust.permissions(edited))
+        else:
+            old, new = self.project.input, edited.input
+            rebuilt = old and old.blueprint and new and new.blueprint
+            picked = trust.code_of(replace(edited, input=None) if rebuilt else edited)
+            self._allowed |= set(picked) - set(trust.code_of(self.project))
         self.restore(name, edited)
 
     def restore(self, name: str, project: Project) -> None:
         """Put in another project's settings, as one undo step.
 
-        Its programs were not picked by the user, so they run only if they could before.
+        Its input, plugins and files were not picked by the user, so they need trust.
         """
         if project != self.project:
             self.history.push(
@@ -78,7 +85,7 @@ class Document(QObject):
         modified: bool = False,
     ) -> None:
         self.project, self.path = project, path
-        self._allowed = set(project.programs()) if trusted else set()
+        self._allowed = set(trust.permissions(project)) if trusted else set()
         self.history.clear()
         if modified:
             self.history.resetClean()
@@ -99,7 +106,7 @@ class Document(QObject):
         self.state_changed.emit()
 
     def trust(self) -> None:
-        self._allowed |= set(self.project.programs())
+        self._allowed |= set(trust.permissions(self.project))
         if self.path:
             trust.trust(self.project, self.path)
         self.state_changed.emit()

@@ -52,6 +52,14 @@ class Follower(QObject):
             runs.conclude(run)
 
 
+class OwnRecordings(QObject):
+    """The uids of the runs that this window recorded. Projects made from them are trusted."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.uids: set[str] = set()
+
+
 class Launch(QObject):
     """Runs a script under the recorder, and shows the run and the script's output as they come."""
 
@@ -85,6 +93,7 @@ class Launch(QObject):
 
     def _follow(self, reader: Reader) -> None:
         self._run = reader.run
+        self._workspace.service(OwnRecordings).uids.add(reader.run.uid)
         self._workspace.settings.remember(self._script.output)
         Follower(self._workspace, reader, self._conclude)
 

@@ -46,6 +46,7 @@ class Stopwatch(QObject):
         return self.results[min(timed)[1]] if timed else None
 
     def start(self, bench: Bench, variants: int = 0) -> None:
+        self._workspace.backend.require_trust()
         playback = self._workspace.service(Playback)
         setup = playback.sound()
         if variants and not any(kinds.samples(instruction.kind) for instruction in setup.trace):
