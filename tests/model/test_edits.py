@@ -107,7 +107,7 @@ def test_steps_of_a_sequential_that_was_off_stay_off():
 
 def test_nesting_has_a_limit():
     steps = tree("a")
-    for _ in range(MAX_DEPTH - 1):
+    for _ in range(MAX_DEPTH):
         steps = edits.group(steps, {"a"}, Sequential())
     with pytest.raises(UserError, match="nest at most"):
         edits.group(steps, {"a"}, Sequential())

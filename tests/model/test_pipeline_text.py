@@ -72,7 +72,7 @@ def test_a_mistake_is_named(text, message):
 
 def test_nesting_has_a_limit():
     def nested(levels):
-        return "Sequential(" * (levels - 1) + "Fold" + ")" * (levels - 1)
+        return "Sequential(" * levels + "Fold" + ")" * levels
 
     assert depth(parsed(nested(MAX_DEPTH))) == MAX_DEPTH
     with pytest.raises(UserError, match="nest at most"):

@@ -79,7 +79,8 @@ def find(steps: Steps, uid: str | None) -> Step | None:
 
 
 def depth(steps: Steps) -> int:
-    return max((len(path) for path, _ in walk(steps)), default=0)
+    """The most Sequentials that stand one inside another."""
+    return max((len(path) for path, step in walk(steps) if isinstance(step, Sequential)), default=0)
 
 
 def transform(steps: Steps, change: Callable[[Step], Step]) -> Steps:

@@ -99,13 +99,13 @@ def _steps(nodes: list[ast.expr], catalogue: Catalogue, depth: int) -> Steps:
 
 
 def _step(node: ast.expr, catalogue: Catalogue, depth: int) -> Step:
-    if depth > MAX_DEPTH:
-        raise UserError(f"Sequentials nest at most {MAX_DEPTH} deep.")
     name, call = _callee(node)
     if name == OFF and len(call.args) == 1 and not call.keywords:
         return replace(_step(call.args[0], catalogue, depth), enabled=False)
     if label_of(name).lower() != SEQUENTIAL.lower():
         return _bind(catalogue.find_pass(name), call, catalogue)
+    if depth > MAX_DEPTH:
+        raise UserError(f"Sequentials nest at most {MAX_DEPTH} deep.")
     settings: dict[str, Any] = {}
     for word in call.keywords:
         if word.arg not in _SEQUENTIAL_FIELDS:

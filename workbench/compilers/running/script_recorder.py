@@ -254,7 +254,7 @@ class ScriptRecorder(Recorder):
     def _list(self, module: Module, describe: Callable[[int], Described]) -> None:
         run, parent = self._run, self.current
         room = MAX_DEPTH - len(self._stack)
-        if room < 1 or len(run.invocations) >= MAX_INVOCATIONS:
+        if room < 0 or len(run.invocations) >= MAX_INVOCATIONS:
             return
         call = describe(room)
         self._called = call.expected

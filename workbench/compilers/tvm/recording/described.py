@@ -21,7 +21,7 @@ _NOT_IN_CATALOGUE = "it is not a pass of the catalogue, or was made before the r
 
 
 def describe(made: Any, provenance: Provenance, levels: int) -> Described:
-    """`levels` is how deep its steps may nest."""
+    """`levels` is how many Sequentials may nest in its step."""
     settings = contexts.current_settings()
     opaque: dict[str, PassInfo] = {}
     targets = [tvm.target.Target.current()]
@@ -39,7 +39,7 @@ def describe(made: Any, provenance: Provenance, levels: int) -> Described:
         elif not isinstance(made, tvm.transform.Sequential):
             step = recording.unknown(info.name, _NOT_IN_CATALOGUE)
             opaque[step.uid] = info
-        elif levels == 1:
+        elif levels == 0:
             step = recording.unknown(info.name, "it is nested deeper than a project allows")
         else:
             children = [(_info(child), *visit(child, levels - 1)) for child in made.passes]
