@@ -84,15 +84,16 @@ class ProjectOptions:
         stored = project_file.is_project(self.input)
         project = project_file.load(self.input) if stored else Project(inputs.named(self.input))
         project = with_plugins(_absolute(self._with_input(project)), self.plugin)
+        limits = Limits(
+            self.timeout or project.limits.seconds, self.max_memory or project.limits.megabytes
+        )
+        project = replace(project, limits=limits)
         catalogue = describe(project, worker, on_event)
         attached = (parse_instrument(text, catalogue) for text in self.instrument or ())
         project = replace(
             project,
             context=self._context(project.context, catalogue),
             instruments=(*project.instruments, *attached),
-            limits=Limits(
-                self.timeout or project.limits.seconds, self.max_memory or project.limits.megabytes
-            ),
         )
         if self.pipeline is not None:
             project = replace(project, pipeline=parse_pipeline(self.pipeline, catalogue))

@@ -74,8 +74,8 @@ def apply(
     source = replace(
         inputs.named(module if str(module) == "-" else module.absolute()), module=module_name
     )
-    project = with_plugins(Project(source), plugin)
     limits = Limits(timeout if timeout and math.isfinite(timeout) else None, max_memory)
+    project = with_plugins(Project(source, limits=limits), plugin)
     with Worker() as worker:
         with progress() as show:
 
