@@ -13,6 +13,7 @@ from workbench.model.builder.blueprint import Node
 from workbench.model.pipeline import Call, OptLevel, Step, Steps, transform
 
 DATA_SUFFIXES = (".json", ".onnx")
+MAX_THREADS = 4096
 
 CompilerName = Literal["tvm", "torchscript"]
 
@@ -63,13 +64,17 @@ class Input(_Part, frozen=True):
 
 
 class Context(_Part, frozen=True):
-    """The PassContext and the target. `target` is a name, or a JSON object as text."""
+    """The PassContext and the target. `target` is a name, or a JSON object as text.
+
+    `threads` is how many threads run the model. None means one for each physical core.
+    """
 
     target: str = "llvm"
     opt_level: OptLevel = 2
     disabled: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
     config: dict[str, Any] = {}
+    threads: Annotated[int, Meta(ge=1, le=MAX_THREADS)] | None = None
 
 
 class Limits(_Part, frozen=True):

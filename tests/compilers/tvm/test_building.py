@@ -8,7 +8,6 @@ from tvm import relax
 
 from tests import models
 from workbench.model.building import with_build
-from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Context, Limits, Project
 from workbench.protocol.building import Generate
@@ -101,7 +100,8 @@ def test_relax_from_every_stage_gives_tvms_code_and_repeats_no_lowering(
         assert functions(codes["LLVM IR"]) == expected, count
         changed = {s.name for s in run.spans if s.step != "build" and s.outcome == "changed"}
         assert not changed & set(added(run)), count
-    assert added(run)[:2] == ["VMCodeGen", "lower TIR"]
+    assert added(run)[0] == "lower TIR" and {"VMCodeGen", "generate code"} < set(added(run))
+    assert "@main:" in codes["VM bytecode"]
     assert "__tvm_ffi_" in codes["Assembly"] and "define " not in codes["Assembly"]
 
 
@@ -123,26 +123,16 @@ def test_tir_is_taken_up_at_the_very_pass(build, preset, tmp_path, text, target)
 @pytest.mark.parametrize(
     ("text", "target"), [(ON_CPU, "llvm"), (ON_GPU, CUDA)], ids=["llvm", "cuda"]
 )
-@pytest.mark.parametrize(
-    ("last", "spared"),
-    [
-        ("LowerOpaqueBlock", "s_tir.LowerInitBlock"),
-        ("SplitHostDevice", "s_tir.LowerInitBlock"),
-        ("MakePackedAPI", "tirx.MakePackedAPI"),
-    ],
-)
-def test_an_input_that_is_already_lowered(
-    build, preset, engine, tmp_path, text, target, last, spared
-):
+@pytest.mark.parametrize("last", ["LowerOpaqueBlock", "SplitHostDevice", "MakePackedAPI"])
+def test_an_input_that_is_already_lowered(build, preset, engine, tmp_path, text, target, last):
     source = models.written(tmp_path, text)
     steps = preset(source, "tir", target)
     steps = steps[: [step.label for step in steps].index(last) + 1]
     run = engine.run(Project(source, steps, Context(target))).finished.result()
-    assert spared in [span.name for span in run.spans]
     engine.save_module(run, run.final, tmp_path / "lowered.json").result()
     lowered = models.written(tmp_path, (tmp_path / "lowered.json").read_text(), "lowered.json")
     run, codes = build(lowered, (), target)
-    assert spared not in added(run)
+    assert ("tirx.MakePackedAPI" in added(run)) == (last != "MakePackedAPI")
     assert functions(next(iter(codes.values()))) == functions(compiled(text, target))
 
 
@@ -159,7 +149,7 @@ def test_cuda_source_needs_no_gpu_and_kernels_get_their_schedule(build, preset, 
     expected = functions(compiled(models.MLP, CUDA))
     for steps in ((), preset(source, "zero", CUDA), preset(source, "default", CUDA)):
         run, codes = build(source, steps, CUDA)
-        assert list(codes) == ["CUDA", "LLVM IR", "Assembly"]
+        assert list(codes) == ["CUDA", "LLVM IR", "Assembly", "VM bytecode"]
         assert functions(codes["CUDA"]) == expected != []
     assert "ApplyDefaultSchedule" not in added(run)
 
@@ -167,7 +157,7 @@ def test_cuda_source_needs_no_gpu_and_kernels_get_their_schedule(build, preset, 
 def test_relax_and_tir_lowered_in_one_pipeline(build, preset, tmp_path):
     source = models.written(tmp_path)
     run, codes = build(source, preset(source, "build") + preset(source, "tir"))
-    assert added(run)[:2] == ["VMCodeGen", "finalize"]
+    assert added(run)[0] == "finalize"
     assert functions(codes["LLVM IR"]) == functions(compiled(models.MLP))
 
 
@@ -186,9 +176,9 @@ def test_a_failure_names_the_pass_that_the_build_added(engine, tmp_path, text, s
     assert run.spans[run.failure.span].name == name
 
 
-def test_a_failure_of_the_code_generator_is_explained(build, tmp_path):
-    with pytest.raises(UserError, match="TVM cannot generate code"):
-        build(models.written(tmp_path, ON_GPU))
+def test_a_failure_of_the_code_generator_is_that_of_its_bar(engine, tmp_path):
+    run = engine.run(with_build(Project(models.written(tmp_path, ON_GPU)))).finished.result()
+    assert (run.status, run.spans[run.failure.span].name) == ("error", "generate code")
 
 
 @pytest.mark.parametrize(
@@ -203,7 +193,14 @@ def test_code_knows_where_its_functions_are(engine, worker, tmp_path, text, targ
         assert ("runs on the host" in code.warning) == ((text, target) == (ON_CPU, CUDA))
 
 
-def test_a_result_without_kernels_says_so(build, catalogue, tmp_path):
+def test_a_result_without_kernels_has_only_bytecode(build, catalogue, tmp_path):
     text = '@R.function\ndef main(x: R.Tensor((2,), "float32")):\n    return x'
-    with pytest.raises(UserError, match="no kernels"):
-        build(models.written(tmp_path, text), parse_pipeline("Normalize", catalogue))
+    codes = build(models.written(tmp_path, text), parse_pipeline("Normalize", catalogue))[1]
+    assert list(codes) == ["VM bytecode"] and "ret" in codes["VM bytecode"]
+
+
+def test_the_code_of_an_earlier_build_is_its_own(build, worker, engine, tmp_path):
+    first, codes = build(models.written(tmp_path, ON_CPU))
+    build(models.written(tmp_path, ON_CPU.replace("main", "other"), "other.py"))
+    again = worker.submit(Generate(RunRef.of(first), first.final)).result()
+    assert functions(again[0].text) == functions(codes["LLVM IR"])

@@ -66,4 +66,4 @@ def test_every_config_option_is_listed_with_a_type(catalogue):
 
 def test_versions_and_targets(catalogue):
     assert catalogue.versions["TVM"] == tvm.__version__
-    assert catalogue.targets[:2] == ("llvm", "cuda")
+    assert catalogue.targets[:3] == ("llvm", "native", "cuda")

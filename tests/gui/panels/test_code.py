@@ -71,7 +71,7 @@ def test_explains_a_crash_of_the_code_generator(run_text, build):
     )
     run_text("LegalizeOps", sabotage + models.MLP, target="c")
     code = build()
-    assert code.note.text() == "No code was generated."
+    assert "in generate code" in code.note.text()
     assert "SIGABRT" in code.view.text
 
 

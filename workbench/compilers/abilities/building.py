@@ -1,19 +1,67 @@
-"""The ability to turn a pipeline's result into code."""
+"""The ability to turn a pipeline's result into deployable code."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from workbench.compilers.interface import Ability, Built, Module
 from workbench.model.building import BUILDING, Code
 from workbench.model.project import Context, Project
 
 
+class BuildArtifact(NamedTuple):
+    """The result of a build.
+
+    `executable` is the compiler's own object: for TVM an `Executable`, which is a `VMExecutable`
+    if the module has Relax functions. `lowered` is the module that its code was generated from.
+    `passes` has the ids of the lowering passes that `Building.build` ran, in order.
+    """
+
+    executable: Any
+    lowered: Module
+    context: Context
+    passes: tuple[str, ...] = ()
+
+
 class Building(Ability, ABC):
+    """The interface for building a module as the compiler's own driver would."""
+
     name = BUILDING
 
     @abstractmethod
-    def lowering(self, project: Project) -> Built:
-        """The pass for the project's Build step: it does what the steps before have left to do."""
+    def build(self, module: Module, project: Project) -> BuildArtifact:
+        """Build a module that the project's pipeline gave, resuming where that pipeline stopped.
+
+        For the project's input, pass a project with no pipeline. The module is not changed.
+        """
 
     @abstractmethod
-    def generate(self, module: Module, context: Context) -> list[Code]:
-        """The code for a module that `lowering` gave, the most telling first."""
+    def build_step(self, project: Project) -> Built:
+        """The same build as a pass, for a run's Build step. It returns the lowered module."""
+
+    @abstractmethod
+    def artifact_of(self, lowered: Module, context: Context) -> BuildArtifact:
+        """The artifact for a module that `build_step` returned."""
+
+    @abstractmethod
+    def code(self, artifact: BuildArtifact) -> list[Code]:
+        """The generated code: a device's first, then the host's, then any bytecode."""
+
+    @abstractmethod
+    def check_export(self, path: Path) -> None:
+        """Raise UserError if `export` is certain to fail, so that nothing is built in vain."""
+
+    @abstractmethod
+    def export(self, artifact: BuildArtifact, path: Path) -> None:
+        """Write a library that the compiler's runtime loads. A failure leaves `path` as it was."""
+
+    @abstractmethod
+    def why_not_runnable(self, context: Context) -> str | None:
+        """A sentence on why this machine cannot run code for the target, or None if it can."""
+
+    @abstractmethod
+    def use_threads(self, context: Context) -> int:
+        """Run parallel loops on the context's number of threads, and return the number in use.
+
+        It holds for built code that the calling thread runs from now on.
+        """

@@ -39,7 +39,7 @@ def plan(compiler: Compiler, sequential: Sequential, project: Project) -> Plan:
 
     def build(step: Step) -> tuple[Built, tuple[Expected, ...] | None]:
         if step == BUILD:
-            return compiler.ability(Building).lowering(project), None
+            return compiler.ability(Building).build_step(project), None
         if isinstance(step, Call):
             return compiler.build(step, context), None
         return plan(compiler, step, project)

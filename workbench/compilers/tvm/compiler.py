@@ -50,7 +50,7 @@ class Tvm(Compiler):
             versions=health.versions(),
             passes=(*discovery.passes(), *steps.entries()),
             instruments=instruments.entries(),
-            values=(discovery.TARGET, *discovery.rules()),
+            values=(discovery.TARGET, *discovery.values()),
             options=discovery.options(),
             targets=discovery.targets(),
             presets=presets.PRESETS,
@@ -86,7 +86,7 @@ class Tvm(Compiler):
         entry = self._catalogue.find_pass(step.id)
         if missing := missing_arguments(step, entry):
             raise UserError(entry.unavailable or f"it needs a value for {', '.join(missing)}.")
-        target = contexts.target(context.target)
+        target = contexts.target_of(context)
         try:
             with target:
                 values = {k: self.evaluate(v, context) for k, v in step.arguments.items()}
@@ -118,7 +118,7 @@ class Tvm(Compiler):
         entry = self._catalogue.pass_named(word)
         if missing := missing_arguments(Call(entry.id), entry):
             raise UserError(f"it requires {word}, which needs a value for {', '.join(missing)}.")
-        with contexts.target(context.target):
+        with contexts.target_of(context):
             native = self._factory(entry.id)()
         name = name or entry.name
         self._registered[name] = tvm.register_global_func(
@@ -136,8 +136,8 @@ class Tvm(Compiler):
     def evaluate(self, expression: str, context: Context) -> Any:
         def lookup(name: str) -> Any:
             if name == discovery.TARGET:
-                return contexts.hosted_target(context.target)
-            return (discovery.rules() | self.additions.values)[self._catalogue.find_value(name)]
+                return contexts.hosted_target(context.target, context.threads)
+            return (discovery.values() | self.additions.values)[self._catalogue.find_value(name)]
 
         return expressions.evaluate(expression, lookup)
 
@@ -152,7 +152,7 @@ class Tvm(Compiler):
             "I": parser.ir,
             "R": parser.relax,
             "T": parser.tirx,
-            discovery.TARGET: contexts.hosted_target(context.target),
+            discovery.TARGET: contexts.hosted_target(context.target, context.threads),
         }
 
     def runner(
@@ -161,7 +161,7 @@ class Tvm(Compiler):
         instruments: Sequence[Hooks],
         guard: Callable[[], AbstractContextManager[None]],
     ) -> Callable[[Built, Module], Module]:
-        target = contexts.target(context.target)
+        target = contexts.target_of(context)
         pass_context = contexts.pass_context(context, instruments)
 
         def run(root: Built, module: Module) -> Module:

@@ -11,7 +11,7 @@ from tvm.ir.transform import Pass, PassContext
 from tvm_ffi import DLDeviceType
 
 from workbench.compilers.interface import Hooks, explain
-from workbench.compilers.tvm import discovery
+from workbench.compilers.tvm import discovery, host_cpu
 from workbench.model.errors import UserError, suggest
 from workbench.model.project import Context
 
@@ -19,6 +19,8 @@ from workbench.model.project import Context
 def target_spec(text: str) -> Any:
     """What `tvm.target.Target` takes for this text: a name or a dict."""
     text = text.strip()
+    if text == host_cpu.NATIVE:
+        return host_cpu.native_spec()
     if not text.startswith("{"):
         return text
     try:
@@ -28,7 +30,21 @@ def target_spec(text: str) -> Any:
 
 
 @lru_cache(maxsize=16)
-def target(text: str) -> Any:
+def target(text: str, threads: int | None = None) -> Any:
+    """An LLVM target gets `threads` as its `num-cores`, unless it gives its own."""
+    made = _parsed_target(text)
+    if threads is None and text.strip() == host_cpu.NATIVE:
+        threads = host_cpu.physical_cores()
+    if threads is None or made.kind.name != "llvm" or "num-cores" in made.attrs:
+        return made
+    return tvm.target.Target({**json.loads(str(made)), "num-cores": threads})
+
+
+def target_of(context: Context) -> Any:
+    return target(context.target, context.threads)
+
+
+def _parsed_target(text: str) -> Any:
     spec = target_spec(text)
     try:
         return tvm.target.Target(spec)
@@ -37,7 +53,7 @@ def target(text: str) -> Any:
             raise UserError(f"TVM refuses the target {text}. {explain(error)}") from None
         raise UserError(
             f"TVM has no target called {text!r}.{suggest(spec, discovery.targets())} Give a name "
-            'such as llvm or cuda, or JSON such as {"kind": "llvm", "num-cores": 2}.'
+            'such as llvm, native or cuda, or JSON such as {"kind": "llvm", "num-cores": 2}.'
         ) from None
 
 
@@ -49,9 +65,10 @@ def host_of(device: Any) -> Any:
     return device if on_cpu else tvm.target.Target("llvm")
 
 
-def hosted_target(text: str) -> Any:
+def hosted_target(text: str, threads: int | None = None) -> Any:
     """The value of `target` in an argument. Without a host, lowering stops half way."""
-    return target(text).with_host(host_of(target(text)))
+    device = target(text, threads)
+    return device.with_host(host_of(device))
 
 
 def pass_context(context: Context, instruments: Sequence[Hooks] = ()) -> Any:

@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from tvm.ir.transform import Pass, PassContext, Sequential
 
 from workbench.compilers import pass_infos, signatures
+from workbench.compilers.tvm.host_cpu import NATIVE
 from workbench.model import expressions
 from workbench.model.catalogue import Entry, Kind, Option, Parameter, label_of
 
 GROUPS = {
     "relax.transform": "Relax",
     "relax.backend": "Relax dispatch",
+    "relax.backend.adreno.transform": "Relax for Adreno",
     "s_tir.dlight": "DLight",
     "s_tir.transform": "Schedulable TIR",
     "tirx.transform": "TIR",
@@ -64,6 +66,14 @@ def rules() -> dict[str, type]:
     }
 
 
+@cache
+def values() -> dict[str, Any]:
+    """What an argument may name: the dlight rules, and the legalization that Adreno uses."""
+    module = "relax.transform.legalize_ops.adreno"
+    members = vars(importlib.import_module(f"tvm.{module}")).items()
+    return rules() | {f"{module}.{name}": f for name, f in members if inspect.isfunction(f)}
+
+
 def passes() -> tuple[Entry, ...]:
     with tvm.target.Target("llvm"), warnings.catch_warnings(action="ignore"):
         return tuple(entry_for(*item) for item in factories().items())
@@ -98,7 +108,7 @@ def options() -> tuple[Option, ...]:
 def targets() -> tuple[str, ...]:
     kinds = sorted(map(str, tvm.target.Target.list_kinds()))
     tags = sorted(map(str, tvm.target.list_tags()))
-    return tuple(dict.fromkeys(["llvm", "cuda", *kinds, *tags]))
+    return tuple(dict.fromkeys(["llvm", NATIVE, "cuda", *kinds, *tags]))
 
 
 def _is_factory(member: object) -> bool:

@@ -4,7 +4,8 @@ They build their Sequential inside a module pass, by target and config. So each 
 empty module, and the Sequential is caught as it is about to run.
 """
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import tvm
@@ -14,9 +15,9 @@ from workbench.compilers import slots
 from workbench.compilers.interface import explain
 from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.provenance import Provenance
-from workbench.model.catalogue import Preset
+from workbench.model.catalogue import Preset, label_of
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Steps
+from workbench.model.pipeline import Call, Steps
 from workbench.model.project import Context
 
 PRESETS = (
@@ -27,6 +28,18 @@ PRESETS = (
 )
 
 
+class StockPass(NamedTuple):
+    """A real pass of one of TVM's pipelines, with the id and arguments that a step gives it."""
+
+    id: str
+    arguments: dict[str, str]
+    native: Any
+
+    @property
+    def label(self) -> str:
+        return label_of(self.id)
+
+
 def expand(name: str, module: Any, context: Context) -> Steps:
     names = [preset.name for preset in PRESETS]
     if name not in names:
@@ -34,13 +47,35 @@ def expand(name: str, module: Any, context: Context) -> Steps:
     if name == "default" and module is not None and not has_relax(module):
         name = "tir"
     provenance = Provenance()
+    steps = tuple(map(provenance.step, _capture(name, context, provenance)))
+    return slots.around(steps, "relax.transform.FuseOps", "relax.transform.FuseTIR")
+
+
+def stock_passes(name: str, context: Context) -> list[StockPass]:
+    """The passes of a preset, of "finalize host" or of "finalize device", as TVM made them."""
+    provenance = Provenance()
+
+    def described(native: Any) -> StockPass:
+        with suppress(UserError):
+            if isinstance(step := provenance.step(native), Call):
+                return StockPass(step.id, step.arguments, native)
+        return StockPass(str(native.info.name), {}, native)
+
+    return list(map(described, _capture(name, context, provenance)))
+
+
+def has_relax(module: Any) -> bool:
+    return any(isinstance(function, relax.Function) for function in module.functions.values())
+
+
+def _capture(name: str, context: Context, provenance: Provenance) -> list[Any]:
     caught: list[Any] = []
 
     def catch(sequential: Any, module: Any) -> Any:
         caught.extend(sequential.passes)
         return module
 
-    target = contexts.target(context.target)
+    target = contexts.target_of(context)
     with (
         contexts.pass_context(context),
         target,
@@ -49,21 +84,27 @@ def expand(name: str, module: Any, context: Context) -> Steps:
     ):
         try:
             if name == "tir":
-                caught.append(tirx.transform.BindTarget(target))
+                caught.append(tirx.transform.BindTarget(target.with_host(contexts.host_of(target))))
             _stock(name, target)(tvm.IRModule())
         except Exception as error:
             raise UserError(f"TVM has no {name} pipeline here. {explain(error)}") from None
-    steps = tuple(map(provenance.step, caught))
-    return slots.around(steps, "relax.transform.FuseOps", "relax.transform.FuseTIR")
-
-
-def has_relax(module: Any) -> bool:
-    return any(isinstance(function, relax.Function) for function in module.functions.values())
+    return caught
 
 
 def _stock(name: str, target: Any) -> Any:
-    if name == "default":
-        return relax.get_default_pipeline(target)
-    if name == "tir":
-        return tirx.get_default_tir_pipeline(target)[0]
-    return relax.get_pipeline("default_build" if name == "build" else name)
+    # tvm.compile uses this TIR pipeline for every target, even Adreno, which has one of its own.
+    lower, finalize_host, finalize_device = tirx.get_tir_pipeline("default")
+    match name:
+        case "tir":
+            return lower
+        case "finalize host":
+            return finalize_host()
+        case "finalize device":
+            return finalize_device()
+        case "zero":
+            return relax.get_pipeline("zero")
+        case "default":
+            # A target with no pipeline of its own, such as c, gets the one that tvm.compile runs.
+            with suppress(ValueError):
+                return relax.get_default_pipeline(target)
+    return relax.get_pipeline("default_build")

@@ -75,6 +75,9 @@ def _spell(value: Any) -> str:
         return "{" + ", ".join(f"{_spell(k)}: {_spell(v)}" for k, v in value.items()) + "}"
     if isinstance(value, tvm.target.Target):
         return discovery.TARGET
+    for name, named in discovery.values().items():
+        if value is named:
+            return name
     for name, rule in discovery.rules().items():
         if type(value) is rule:
             settings = (k for k in inspect.signature(rule).parameters if k in vars(value))

@@ -14,4 +14,5 @@ def _generate(request: Generate, session: Session) -> list[Code]:
     compiler = session.compiler(project)
     session.link.send(Progress("Generating code"))
     session.link.send(Armed())
-    return compiler.ability(Building).generate(compiler.clone(module), project.context)
+    building = compiler.ability(Building)
+    return building.code(building.artifact_of(compiler.clone(module), project.context))

@@ -3,6 +3,7 @@
 The user's text reaches the program as `repr` or as checked expressions, never as it was typed.
 """
 
+import json
 import textwrap
 
 from workbench.compilers import slots
@@ -15,12 +16,12 @@ from workbench.compilers.export.steps import (
     skip_patterns,
 )
 from workbench.compilers.interface import Module
-from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm import contexts, host_cpu
 from workbench.compilers.tvm.export import schedules
 from workbench.compilers.tvm.export.loading import loader
 from workbench.model.catalogue import Catalogue, Entry
 from workbench.model.pipeline import Call, Steps
-from workbench.model.project import Project
+from workbench.model.project import Context, Project
 
 _DOCSTRING = '''"""Runs a pipeline with plain TVM.
 
@@ -93,7 +94,7 @@ def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
 
 def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
     context = project.context
-    device = contexts.target(context.target)
+    device = contexts.target_of(context)
     host = "device" if contexts.host_of(device) is device else 'device.host or "llvm"'
     skippers = [f"SkipMatching(mod, {pattern})" for pattern in patterns]
     settings = context_keywords(project, catalogue, skippers)
@@ -101,7 +102,7 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
         settings.append(f"config={context.config!r}")
     steps = pipeline(project, catalogue, "transform.Sequential", _call)
     body = [
-        f"device = tvm.target.Target({contexts.target_spec(context.target)!r})",
+        f"device = tvm.target.Target({_target_expression(context)})",
         f"target = device.with_host(tvm.target.Target({host}))",
         *_registrations(project.pipeline, catalogue),
         "with device:",
@@ -110,6 +111,20 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
         "        return pipeline(mod)\n",
     ]
     return "\ndef run(mod):\n" + textwrap.indent("\n".join(body), "    ")
+
+
+def _target_expression(context: Context) -> str:
+    """For `native`, the program asks for the CPU of the machine that runs it."""
+    device = contexts.target_of(context)
+    if context.target.strip() == host_cpu.NATIVE:
+        return (
+            '{"kind": "llvm", "mtriple": tvm.target.codegen.llvm_get_system_triple(), '
+            '"mcpu": tvm.target.codegen.llvm_get_system_cpu(), '
+            f'"num-cores": {int(device.attrs["num-cores"])}}}'
+        )
+    if context.threads and device.kind.name == "llvm":
+        return repr(json.loads(str(device)))
+    return repr(contexts.target_spec(context.target))
 
 
 def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
