@@ -5,7 +5,15 @@ import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-_DISTRIBUTIONS = {"tvm": "apache-tvm", "tvm_ffi": "apache-tvm-ffi"}
+_NAMED_AS_IMPORTED = (
+    "cloudpickle diskcache ml_dtypes msgspec numpy onnx onnxruntime packaging platformdirs psutil "
+    "pytest scipy torch torchvision tornado typing_extensions xgboost"
+)
+_DISTRIBUTIONS = {name: name for name in _NAMED_AS_IMPORTED.split()} | {
+    "tvm": "apache-tvm",
+    "tvm_ffi": "apache-tvm-ffi",
+}
+"""What to install, by the name that is imported. Any other name may be a stranger's on PyPI."""
 
 
 class UserError(Exception):
@@ -41,5 +49,7 @@ def missing_package(error: BaseException) -> UserError | None:
         error = error.__context__ or error
     if not isinstance(error, ModuleNotFoundError) or not error.name or "." in error.name:
         return None
-    cure = how_to_install(_DISTRIBUTIONS.get(error.name, error.name))
-    return UserError(f"The compiler's Python has no package {error.name}. {cure}")
+    message = f"The compiler's Python has no package {error.name}."
+    if error.name in _DISTRIBUTIONS:
+        message += f" {how_to_install(_DISTRIBUTIONS[error.name])}"
+    return UserError(message)

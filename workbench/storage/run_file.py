@@ -19,7 +19,7 @@ import msgspec
 from workbench.model.errors import UserError
 from workbench.model.ir import Archive, Listing
 from workbench.model.project import Project
-from workbench.model.run import Run
+from workbench.model.run import Failure, Run
 from workbench.storage import files, owners, run_entries
 from workbench.storage.run_entries import Entry, Header, Process
 
@@ -33,6 +33,8 @@ _TABLES = (
     "CREATE TABLE functions (id INTEGER PRIMARY KEY, digest TEXT NOT NULL, data BLOB NOT NULL)",
 )
 _LOCK_SECONDS = 60
+_WHOLE, _CUT_SHORT = b"\0", b"\1"
+"""A recording's entry 0 is one of these. Changing it takes no room, so it works on a full disk."""
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -88,6 +90,7 @@ def record(run: Run, path: Path) -> "Writer":
         writer = Writer(run, draft)
         with closing(writer):
             writer.flush()
+            writer.reserve_mark()
     writer.move_to(path)
     return writer
 
@@ -114,6 +117,17 @@ class Writer:
             database.execute("INSERT INTO entries (data) VALUES (?)", (entry.packed(),))
         self._functions += len(functions)
         self._count_written(entry)
+
+    def reserve_mark(self) -> None:
+        """Make the room that `mark_cut_short` needs."""
+        with _writing(self._path), self._database as database:
+            database.execute("INSERT INTO entries (id, data) VALUES (0, ?)", (_WHOLE,))
+
+    def mark_cut_short(self) -> None:
+        """Tell readers that the recording ends here because `flush` failed."""
+        with _writing(self._path), self._database as database:
+            database.execute("PRAGMA journal_mode = MEMORY")
+            database.execute("UPDATE entries SET data = ? WHERE id = 0", (_CUT_SHORT,))
 
     def move_to(self, path: Path) -> None:
         """Carry on in the file under its new name, having been closed."""
@@ -186,10 +200,16 @@ class Reader:
         first = self._header is None
         with _reading(self._path):
             _undo_half_written_entry(self._path)
+            mark = self._database.execute("SELECT data FROM entries WHERE id = 0").fetchone()
             self._read_rows()
         if self._header is None:
             raise UserError(f"{self._path} is damaged: it holds no run.")
-        if run.status == "running" and abandoned:
+        if run.status == "running" and mark == (_CUT_SHORT,):
+            run.origin = None
+            message = "The recording was cut short: its file could not grow. Was the disk full?"
+            run.interrupt("cancelled", message)
+            run.failure = Failure(None, message)
+        elif run.status == "running" and abandoned:
             run.origin = None
             run.interrupt("crash", "The script crashed or was killed. All until then is here.")
         elif run.status == "running":

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.compilers.interface import explain
+from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.model.run import Failure, Run, Status
 from workbench.storage import run_file
@@ -66,5 +67,8 @@ class LiveFile:
         self.run.failure = failure
         try:
             writer.flush()
+        except UserError:
+            writer.mark_cut_short()
+            raise
         finally:
             writer.close()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.compilers.interface import explain
-from workbench.model.errors import UserError
+from workbench.model.errors import UserError, how_to_install
 from workbench.storage import files
 
 MAX_BYTES = 64_000_000_000
@@ -15,10 +15,7 @@ MAX_BYTES = 64_000_000_000
 def load(path: Path) -> Any:
     files.check_size(path, MAX_BYTES)
     if find_spec("torch") is None:
-        raise UserError(
-            f"Opening {path.name} needs PyTorch. Install the torch extra: "
-            "pip install 'pass-workbench[torch]'"
-        )
+        raise UserError(f"Opening {path.name} needs PyTorch. {how_to_install('torch')}")
     if not zipfile.is_zipfile(path):
         raise UserError(f"{path} is not an archive written by torch.export.save.")
     import torch

@@ -1,6 +1,5 @@
 """Builds a function, runs it here or through TVM's RPC, and times it with TVM's own evaluator."""
 
-import socket
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,18 +8,17 @@ from typing import Any
 import numpy
 import tvm
 import tvm_ffi
-from tvm import rpc, s_tir, tirx
+from tvm import s_tir, tirx
 
 from workbench.compilers.checks import agreement
-from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm import contexts, rpc_sessions
 from workbench.compilers.tvm.schedules.replaying import cause_of
 from workbench.model.errors import UserError
-from workbench.model.traces.measurement import Bench, Remote, Timing
+from workbench.model.traces.measurement import Bench, Timing
 
 _ENTRY = "measured"
 _MIN_REPEAT_MS = 40
 _TOLERANCE = (None, None)
-_CONNECT_SECONDS = 10
 
 
 class Rig:
@@ -34,7 +32,7 @@ class Rig:
 
     def measure(self, function: Any | None, say: Callable[[str], None]) -> Timing:
         """None stands for the unscheduled function."""
-        session = _connect(self._bench.remote, say) if self._bench.remote else None
+        session = rpc_sessions.connect(self._bench.remote, say) if self._bench.remote else None
         device = (session or tvm).device(self._target.get_target_device_type())
         if not device.exist:
             where = "The server" if session else "This machine"
@@ -100,25 +98,6 @@ def _run(built: Any, device: Any, inputs: Sequence[Any]) -> tuple[list[Any], lis
         return [a.numpy() for a in arguments if hasattr(a, "numpy")], arguments
     except Exception as error:
         raise UserError(f"The function fails when it is run. {cause_of(error)}") from None
-
-
-def _connect(remote: Remote, say: Callable[[str], None]) -> Any:
-    place = f"the RPC {remote.kind} at {remote.host}:{remote.port}"
-    say(f"Connecting to {place}")
-    try:
-        if remote.kind == "server":
-            return rpc.connect(remote.host, remote.port, remote.key)
-        # TVM would retry a closed port for a minute, and wait for an unknown key for ever.
-        socket.create_connection((remote.host, remote.port), _CONNECT_SECONDS).close()
-        tracker = rpc.connect_tracker(remote.host, remote.port)
-        keys = {server["key"].partition(":")[2] for server in tracker.summary()["server_info"]}
-        if remote.key not in keys:
-            known = ", ".join(map(repr, sorted(keys))) or "none"
-            raise UserError(f"No server there has the key {remote.key!r}. Its keys: {known}.")
-        say(f"Waiting for a free server with the key {remote.key}")
-        return tracker.request(remote.key)
-    except Exception as error:
-        raise UserError(f"Cannot use {place}. {cause_of(error)}") from None
 
 
 def _inputs(function: Any, size: int) -> list[Any]:
