@@ -8,7 +8,8 @@ from typing import NoReturn
 from workbench.members import names_in
 from workbench.model.catalogue import NO_PLUGINS
 from workbench.model.errors import UserError
-from workbench.storage import interpreter
+from workbench.runner.termination import on_termination
+from workbench.storage import interpreter, scratch
 
 
 def main() -> None:
@@ -21,14 +22,20 @@ def main() -> None:
     if arguments and (arguments[0] in commands or arguments[0].startswith("-") or arguments[1:]):
         from workbench.cli.app import run_command
 
-        sys.exit(run_command(arguments))
+        if arguments[0] == "record":  # The user's script takes this process over.
+            sys.exit(run_command(arguments))
+        # Exiting unwinds the command, which ends its workers and removes its drafts.
+        on_termination(lambda number: sys.exit(128 + number))
+        with scratch.owned():
+            sys.exit(run_command(arguments))
     file = Path(arguments[0]) if arguments else None
     if file and not file.exists():
         _refuse(f"{file} is neither a file nor a command ({', '.join(commands)}).")
 
     from workbench.gui.application import launch
 
-    sys.exit(launch(file))
+    with scratch.owned():
+        sys.exit(launch(file))
 
 
 def _take_options(arguments: list[str]) -> list[str]:

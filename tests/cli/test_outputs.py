@@ -1,7 +1,9 @@
 """No command destroys a file, and each writes its files whatever becomes of its report."""
 
 import io
+import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -81,3 +83,25 @@ def test_files_are_written_though_nobody_reads_the_report(cli, monkeypatch):
     assert run_file.load(Path("r.pwbrun")).status == "ok"
     assert project_file.load(Path("p.pwb")).pipeline
     assert Path("o.json").exists() and Path("s.py").exists()
+
+
+def test_ctrl_c_saves_the_run_and_runs_no_pass_again(cli):
+    Path("slow.py").write_text(
+        "import os, signal, time, tvm\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "def counts(mod, ctx):\n"
+        f"    open({str(Path('calls').absolute())!r}, 'a').write('x')\n"
+        "    return mod\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "def hangs(mod, ctx):\n"
+        f"    os.kill({os.getpid()}, signal.SIGINT)\n"
+        "    time.sleep(60)\n"
+    )
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    words = ["--plugin", "slow.py", "--pipeline", "counts, hangs", "--save-script", "s.py"]
+    status, _, err = cli("run", "module.py", *words, "--save-run", "r.pwbrun")
+    signal.signal(signal.SIGINT, before)
+    run = run_file.load(Path("r.pwbrun"))
+    assert (status, run.status, Path("calls").read_text()) == (1, "cancelled", "x")
+    assert [span.label for span in run.steps()] == ["counts", "hangs"]
+    assert Path("s.py").exists() and "lacks all of the run's IR" in err

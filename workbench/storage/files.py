@@ -9,6 +9,7 @@ from pathlib import Path
 
 from workbench.model import wording
 from workbench.model.errors import UserError
+from workbench.storage import scratch
 
 
 def check_size(path: Path, limit: int) -> None:
@@ -68,16 +69,17 @@ def replacing(path: Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
-        draft.touch(exist_ok=False)
-        try:
-            yield draft
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with scratch.noting(draft):
+            try:
+                draft.touch(exist_ok=False)
+                yield draft
+                with draft.open("rb+") as written:
+                    os.fsync(written.fileno())
+                if target.exists():
+                    shutil.copymode(target, draft)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from None
 

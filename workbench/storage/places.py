@@ -1,21 +1,33 @@
 """Where the application keeps its own files. WORKBENCH_HOME gathers them under one folder."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
+
+from workbench.storage import scratch
 
 _NAME = "pass-workbench"
 
 
 def state() -> Path:
-    """Settings, trusted projects, recovery copies and the log."""
+    """Settings, trusted projects, recovery copies and the log. It may be absent or read-only."""
     return _folder("state", platformdirs.user_state_path(_NAME))
 
 
 def cache() -> Path:
-    """What can be made again."""
-    return _folder("cache", platformdirs.user_cache_path(_NAME))
+    """What can be made again. Where that cannot be written, it lasts until the application ends."""
+    usual = _folder("cache", platformdirs.user_cache_path(_NAME))
+    temporary = scratch.folder()
+    if is_writable(usual) or temporary is None:
+        return usual
+    (temporary / "cache").mkdir(exist_ok=True)
+    return temporary / "cache"
+
+
+def is_writable(folder: Path) -> bool:
+    return os.access(folder, os.W_OK | os.X_OK) and folder.is_dir()
 
 
 def shipped(name: str) -> Path:
@@ -36,5 +48,6 @@ def logo() -> Path:
 def _folder(name: str, usual: Path) -> Path:
     home = os.environ.get("WORKBENCH_HOME")
     folder = Path(home, name) if home else usual
-    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
     return folder

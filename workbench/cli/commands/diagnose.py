@@ -28,6 +28,7 @@ from workbench.model.pipeline import Call, walk
 from workbench.model.wording import step_name
 from workbench.runner.worker import Worker
 from workbench.storage import files
+from workbench.storage.outputs import Outputs, check_outputs
 
 _STATUS = {"none": 0, "inconclusive": INCONCLUSIVE, "bad-input": USAGE}
 
@@ -58,8 +59,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Find the earliest pass that fails, leaves ill-formed IR or changes the result."""
-    for path in filter(None, (reproducer, bug_report)):
-        files.check_writable(path)
+    outputs: Outputs = [(reproducer, "other"), (bug_report, "other")]
+    check_outputs(outputs)
     if not reduce and reproducer:
         raise UserError("A reproducer is made by reducing: leave out --no-reduce.")
     if private and not bug_report:
@@ -67,29 +68,36 @@ def command(
     with Worker() as worker, progress() as show:
         project, catalogue = options.resolve(worker, show)
         project = with_checks(project, inputs, size, rtol=rtol, atol=atol, seed=seed)
-        files.check_apart(options.files_read(project), (reproducer, bug_report))
+        options.check_outputs(outputs, project, worker)
         lab = Lab(worker, show)
         procedure = Procedure(lab, project)
         found = procedure.locate()
-        if reduce:
-            found = procedure.reduce(found, reproducer=bool(reproducer or bug_report))
-        if cure and found.culprit and found.kind in CURABLE:
-            found.cures = [call.id for call in cures(lab, found.run, found.culprit)]
-        if bug_report and found.kind in FAULTS:
-            if private:
-                markdown = private_report(found, catalogue)
-            else:
-                markdown = public_report(found, catalogue, public_evidence(lab, found))
-            files.write_text(bug_report, markdown)
+        evidence = None
+        try:
+            if reduce:
+                found = procedure.reduce(found, reproducer=bool(reproducer or bug_report))
+            if cure and found.culprit and found.kind in CURABLE:
+                found.cures = [call.id for call in cures(lab, found.run, found.culprit)]
+            if bug_report and found.kind in FAULTS and not private:
+                evidence = public_evidence(lab, found)
+        except KeyboardInterrupt:
+            lab.stop()
+            found.notes.append("The diagnosis was stopped early. This is what it had found.")
+    if reproducer and found.reproducer:
+        files.write_text(reproducer, found.reproducer.text)
+    if bug_report and found.kind in FAULTS:
+        if private:
+            files.write_text(bug_report, private_report(found, catalogue))
+        else:
+            files.write_text(bug_report, public_report(found, catalogue, evidence))
     if as_json:
         print_json(_document(found, catalogue))
     else:
         _print(found, catalogue)
     if reproducer and found.reproducer:
-        files.write_text(reproducer, found.reproducer.text)
         notice(f"Wrote {reproducer}. It was run once, and fails as the pipeline does.")
     elif reproducer:
-        notice(f"{reproducer} was not written: there is no fault that a script reproduces.")
+        notice(f"{reproducer} was not written: no script was found that reproduces a fault.")
     raise typer.Exit(_STATUS.get(found.kind, FAILED))
 
 

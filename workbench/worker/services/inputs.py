@@ -9,13 +9,14 @@ from workbench.model.builder.blueprint import Preview
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.protocol import inputs
+from workbench.storage import scratch
 from workbench.worker.session import Session, handle
 
 
 @handle.register
 def _print_input(request: inputs.PrintInput, session: Session) -> str:
     module = session.load(request.project)[0]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=scratch.folder()) as folder:
         printed = Path(folder, "module.py")
         session.bare_compiler(request.project).save(module, printed)
         if (size := printed.stat().st_size) > request.limit:
