@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from workbench.compilers.interface import Module, explain
 from workbench.model import wording
 from workbench.model.diagnosis import MAX_ARRAY_BYTES
 from workbench.model.errors import UserError
+from workbench.model.identifiers import find_identifier, is_unnamed_dimension
 from workbench.model.project import Checks, Input
 from workbench.storage import files
 
@@ -42,6 +44,8 @@ class Samples:
         self._formals: dict[tuple[str, int], list[Formal] | None] = {}
         self.entries = evaluation.entries(module)
         self.expected: list[Any] = []
+        self._rename_sizes()
+        self._asked = set(self._sizes)
         if checks.arrays and self.entries:
             self.entries = self.entries[:1]
             self._take(Path(checks.arrays), source)
@@ -58,7 +62,8 @@ class Samples:
 
         def size(symbol: str) -> int:
             # Sizes that have no name usually have to match one another.
-            turn = met.setdefault("?" if symbol.startswith("?") else symbol, len(met)) + sample
+            unnamed = symbol.startswith("?") or is_unnamed_dimension(symbol)
+            turn = met.setdefault("?" if unnamed else symbol, len(met)) + sample
             self._symbols.add(symbol)
             return self._sizes.get(symbol, _SIZES[turn % len(_SIZES)])
 
@@ -66,7 +71,7 @@ class Samples:
 
     def check_sizes(self) -> None:
         """Once the entries' parameters have been asked for, refuse a size that none of them has."""
-        if unknown := self._checks.sizes.keys() - self._symbols:
+        if unknown := self._asked - self._symbols:
             known = ", ".join(sorted(self._symbols)) or "none"
             raise UserError(f"No input has a symbolic size {min(unknown)}. They have {known}.")
 
@@ -106,6 +111,15 @@ class Samples:
             return array.item() if formal.kind == "number" else array
 
         return list(map(value, formals))
+
+    def _rename_sizes(self) -> None:
+        """The user names a size as the model does, and the module has an identifier for that."""
+        for entry in self.entries if self._sizes else ():
+            with suppress(UserError):  # `formals` raises it again.
+                self._evaluation.parameters(self._module, entry, self.sizes())
+        self._sizes = {
+            find_identifier(name, self._symbols) or name: size for name, size in self._sizes.items()
+        }
 
     def _take(self, path: Path, source: Input | None) -> None:
         """Arrays go to parameters by name, or in order if they were saved without names."""

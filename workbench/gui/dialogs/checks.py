@@ -1,6 +1,7 @@
 """Asks which inputs a built model is run on, and how close its results have to be."""
 
 import math
+import re
 from pathlib import Path
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QSpinBox
@@ -64,7 +65,9 @@ class ChecksDialog(QDialog):
         path = Path(name).absolute() if name else None
         if path:
             files.check_size(path, MAX_ARRAY_BYTES)
-        sizes = dict(parse_size(part) for part in self.sizes.text().split(",") if part.strip())
+        # A name may hold a comma, as in max(a, b).
+        parts = re.findall(r"[^\s,][^=]*(?:=[^,]*)?", self.sizes.text())
+        sizes = dict(map(parse_size, parts))
         rtol, atol = _tolerance(self.rtol), _tolerance(self.atol)
         return Checks(str(path) if path else None, rtol, atol, self.seed.value(), sizes)
 

@@ -10,11 +10,13 @@ from onnx import TensorProto, helper, numpy_helper
 from tvm.relax.frontend.onnx import from_onnx
 
 from tests import plain
+from workbench.compilers.checks.samples import Samples
+from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
 from workbench.compilers.tvm.export import loading
 from workbench.compilers.tvm.inputs import reading
 from workbench.model.errors import UserError
 from workbench.model.ir import ANY_RANK
-from workbench.model.project import Input
+from workbench.model.project import Checks, Input
 
 X = np.float32([1, -2, 3, -4])
 HEADER = '<ir_version: 9, opset_import: ["" : 18, "local" : 1, "com.microsoft" : 1]>'
@@ -84,6 +86,23 @@ def test_shapes_take_the_models_own_names(saved):
     model = negating({"a.b": ["n"], "a-b": ["n"], "in": ["n"]})
     module = imported(saved(model, {"a.b": (1,), "a-b": (2,), "in": (3,)}))
     assert [int(param.ty.shape[0]) for param in module["main"].params] == [1, 2, 3]
+
+
+def test_sizes_and_arrays_take_the_models_own_names(saved, tmp_path):
+    names = ["a.b", "a-b", "a_b", "in", "2d", "floor(n/2)"]
+    source = saved(negating({name: [name] for name in names}))
+    module, sizes = reading.load(source)[0], {name: n + 20 for n, name in enumerate(names)}
+    np.savez(tmp_path / "x.npz", **{name: np.ones(sizes[name]) for name in reversed(names)})
+    for checks in (Checks(sizes=sizes), Checks(arrays=str(tmp_path / "x.npz"))):
+        samples = Samples(TvmEvaluation(None), module, checks, source)
+        assert [len(array) for array in samples.arguments("main", 0)] == list(sizes.values())
+        samples.check_sizes()
+
+
+def test_made_up_inputs_give_unnamed_dimensions_one_size(saved):
+    module = reading.load(saved(negating({"x": [None, None], "y": [-1]})))[0]
+    x, y = Samples(TvmEvaluation(None), module, Checks()).arguments("main", 0)
+    assert x.shape == y.shape * 2
 
 
 def test_a_cleaned_name_does_not_take_that_of_a_weight(saved):
