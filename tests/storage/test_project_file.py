@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tests.strategies import projects
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, Sequential, anonymous, walk
-from workbench.model.project import Context, Input, Limits, Project
+from workbench.model.project import Context, Input, Limits, Project, StockPipeline
 from workbench.storage import project_file
 
 STORED = Path(__file__).parents[1].resolve() / "data" / "project-v1.pwb"
@@ -42,6 +42,16 @@ def test_version_1_still_loads():
             Limits(60, 4000),
         )
     )
+
+
+def test_version_2_loads_and_is_saved_as_it_was(tmp_path):
+    text = STORED.with_name("project-v2.pwb").read_text(encoding="utf-8")
+    project = project_file.load(path := stored(tmp_path, text))
+    steps = anonymous((Call("relax.transform.LegalizeOps"), Call("relax.transform.FuseOps")))
+    assert project.preset == StockPipeline("zero", "llvm", steps, {"tirx.disable_vectorize": True})
+    assert (anonymous(project.pipeline), project.context) == (steps[:1], Context("cuda", threads=2))
+    project_file.save(project, path)
+    assert path.read_bytes() == text.encode()
 
 
 def test_saving_an_unchanged_project_changes_no_byte(tmp_path):
@@ -80,7 +90,7 @@ def test_steps_get_ids_of_their_own_whatever_the_file_says(tmp_path):
     ("old", "new", "place"),
     [
         ('"cuda",', '"cuda"', "line 39, column 5"),
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 1', '"version": 3', "Upgrade"),
         ('"version": 1', '"version": "1"', '"version" must be'),
         ("pass-workbench-project", "other", "not a Pass Workbench project"),
         ('"opt_level": 3', '"opt_level": "high"', "$.context.opt_level"),

@@ -54,9 +54,10 @@ def test_only_the_work_of_an_application_that_has_gone_is_offered():
     assert recovery.orphans(recovery.Unsaved) == []
 
 
-def test_a_version_1_recovery_copy_is_offered_and_a_damaged_one_is_left():
+@pytest.mark.parametrize("name", ["recovery-v1.json", "recovery-v2.json"])
+def test_a_recovery_copy_of_each_version_is_offered_and_a_damaged_one_is_left(name):
     folder = recovery.RecoveryCopy().file.parent
-    shutil.copy(DATA / "recovery-v1.json", folder)
+    shutil.copy(DATA / name, folder)
     (folder / "damaged.json").write_text("{")
     [(_, work)] = recovery.orphans(recovery.Unsaved)
     assert [step.label for step in work.project.pipeline] == ["FuseOps"]

@@ -97,10 +97,23 @@ class Checks(_Part, frozen=True):
     sizes: dict[str, Annotated[int, Meta(ge=0, le=2**31 - 1)]] = {}
 
 
+class StockPipeline(_Part, frozen=True):
+    """The steps of the preset `name`, as the compiler made them for `target` and `config`.
+
+    It is what a project's pipeline is compared with to find the user's edits. Its uids are empty.
+    """
+
+    name: str
+    target: str
+    steps: Steps
+    config: dict[str, Any] = {}
+
+
 class Project(_Part, frozen=True):
     """In memory every path is absolute; only the file holds relative ones.
 
-    `compiler` is for an input that does not show which it is meant for.
+    `compiler` is for an input that does not show which it is meant for. `preset` is what the
+    pipeline was made from, if it was made from a preset.
     """
 
     input: Input | None = None
@@ -111,6 +124,7 @@ class Project(_Part, frozen=True):
     plugins: tuple[str, ...] = ()
     checks: Checks = Checks()
     compiler: CompilerName | None = None
+    preset: StockPipeline | None = None
 
     def programs(self) -> list[str]:
         """What running this project would execute: files, and the label of its own text."""

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from workbench.model import expressions
 from workbench.model.builder import blueprint
 from workbench.model.errors import UserError
-from workbench.model.pipeline import MAX_DEPTH, Call, depth, new_uid, renewed, walk
+from workbench.model.pipeline import MAX_DEPTH, Call, anonymous, depth, new_uid, renewed, walk
 from workbench.model.project import Project, map_paths
 from workbench.storage import files
 
 SUFFIX = ".pwb"
 FORMAT = "pass-workbench-project"
-VERSION = 1
+VERSION = 2
+"""Version 2 adds `preset` and `context.threads`. A project with neither is written as version 1."""
 MAX_BYTES = 64_000_000
 
 
@@ -59,13 +60,18 @@ def encode(project: Project) -> str:
     # msgspec leaves a default out only if it is that very object.
     document = {key: value for key, value in msgspec.to_builtins(project).items() if value != {}}
     _drop_uids((*document.get("pipeline", ()), *document.get("instruments", ())))
-    document = {"format": FORMAT, "version": VERSION, **document}
+    if project.preset:
+        stock = document["preset"] = {k: v for k, v in document["preset"].items() if v != {}}
+        _drop_uids(stock["steps"])
+    version = VERSION if project.preset or project.context.threads else 1
+    document = {"format": FORMAT, "version": version, **document}
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
 def check(project: Project) -> None:
     """Refuse what the types alone let through. For any project that came from a file."""
-    if depth(project.pipeline) > MAX_DEPTH:
+    stock = project.preset.steps if project.preset else ()
+    if depth((*project.pipeline, *stock)) > MAX_DEPTH:
         raise UserError(f"Sequentials nest at most {MAX_DEPTH} deep")
     built = project.input and project.input.blueprint
     if built and blueprint.depth(built) > blueprint.MAX_DEPTH:
@@ -110,7 +116,10 @@ def _decode(text: str, path: Path) -> Project:
     except (msgspec.ValidationError, UserError, RecursionError) as error:
         raise UserError(f"{path} is damaged: {error}.") from None
     instruments = tuple(replace(call, uid=new_uid()) for call in project.instruments)
-    return replace(project, pipeline=renewed(project.pipeline), instruments=instruments)
+    stock = project.preset and replace(project.preset, steps=anonymous(project.preset.steps))
+    return replace(
+        project, pipeline=renewed(project.pipeline), instruments=instruments, preset=stock
+    )
 
 
 def _drop_uids(steps: Any) -> None:

@@ -10,7 +10,7 @@ from workbench.model.project import Project
 from workbench.storage import files, places
 from workbench.storage.owners import Owner, is_alive, this_process
 
-VERSION = 1
+VERSION = 2
 DELAY_MS = 300
 """How long after an edit a copy is written."""
 

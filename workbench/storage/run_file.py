@@ -140,7 +140,9 @@ class Writer:
     def _news(self) -> Entry:
         run = self._run
         writer = self._process if run.status == "running" else None
-        about = (run.project, run.created, run.versions, run.fingerprint)
+        # A run holds the steps that ran, and not the preset that they came from.
+        project = msgspec.structs.replace(run.project, preset=None)
+        about = (project, run.created, run.versions, run.fingerprint)
         header = Header(*about, run.status, run.failure, run.command, writer, run.has_target)
         ended = [run.spans[index] for index in self._open if run.spans[index].end is not None]
         listings = _latest(run.archive.listings, self._listings)

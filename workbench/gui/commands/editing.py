@@ -13,6 +13,7 @@ from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
 from workbench.model.pipeline import Sequential, Steps, renewed
 from workbench.model.pipeline_text import format_pipeline
+from workbench.model.presets import with_preset
 from workbench.protocol.runs import ExpandPreset
 
 
@@ -113,7 +114,8 @@ def load_preset(workspace: Workspace, name: str) -> None:
 
     def take(steps: Steps) -> None:
         if workspace.project.input == project.input:
-            workspace.document.edit(f"Load preset {name}", pipeline=steps)
+            stock = with_preset(project, name, steps).preset
+            workspace.document.edit(f"Load preset {name}", pipeline=steps, preset=stock)
             workspace.selection.set_steps(())
 
     task = backend.worker.submit(ExpandPreset(project, name))

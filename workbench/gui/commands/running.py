@@ -42,6 +42,8 @@ def toggle_rerun(workspace: Workspace) -> None:
 @Command("file.script", "Export &Python Script…", ("File", 30), enabled=lambda w: w.project.input)
 def export_script(workspace: Workspace) -> None:
     project = workspace.backend.runnable()
+    if workspace.presets.defer(lambda: export_script(workspace)):
+        return
     if path := ask_to_save(workspace, "Export script", "Python (*.py)", "_pipeline.py"):
 
         def write(text: str) -> None:

@@ -54,6 +54,8 @@ class Diagnoses(QObject):
     def start(self) -> None:
         """The culprit is shown as soon as it is known, while reduction goes on."""
         project = self._workspace.backend.runnable()
+        if self._workspace.presets.defer(self.start):
+            return
 
         def work(lab: Lab) -> tuple[Diagnosis, bug_report.Evidence | None]:
             procedure = Procedure(lab, project)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from workbench.gui.state.backend import Backend
 from workbench.gui.state.document import Document
 from workbench.gui.state.notices import Notice, Notices
+from workbench.gui.state.presets import PresetFollower
 from workbench.gui.state.selection import Selection
 from workbench.gui.state.waiting import Activity, Waiter
 from workbench.model import edits, wording
@@ -39,6 +40,7 @@ class Runs(QObject):
         document: Document,
         selection: Selection,
         backend: Backend,
+        presets: PresetFollower,
         notices: Notices,
         waiter: Waiter,
     ) -> None:
@@ -46,7 +48,7 @@ class Runs(QObject):
         self.history: list[Run] = []
         self.rerun_on_edit = False
         self._document, self._selection, self._backend = document, selection, backend
-        self._notices, self._waiter = notices, waiter
+        self._presets, self._notices, self._waiter = presets, notices, waiter
         self._active: Started | None = None
         self._frames = QTimer(self, interval=_FRAME_MS)
         self._frames.timeout.connect(self._show_progress)
@@ -81,6 +83,9 @@ class Runs(QObject):
         if self._active:
             self._active.task.abandon()
         engine.stop_printing(at_once=False)
+        if self._presets.defer(partial(self.start, reuse, up_to, then, build)):
+            self._rest()
+            return
         activity = Activity("Running")
 
         def hear(event: Event) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QWidget
 from workbench.gui.state.backend import Backend
 from workbench.gui.state.document import Document
 from workbench.gui.state.notices import Notice, Notices
+from workbench.gui.state.presets import PresetFollower
 from workbench.gui.state.runs import Runs
 from workbench.gui.state.selection import Selection
 from workbench.gui.state.stage import Stage
@@ -62,7 +63,10 @@ class Workspace(QObject):
         self.document.history.setActive()
         self.selection = Selection(self)
         self.backend = Backend(self.document, self.notices, self.waiter, worker)
-        self.runs = Runs(self.document, self.selection, self.backend, self.notices, self.waiter)
+        self.presets = PresetFollower(self.document, self.backend, self.notices, self.waiter)
+        self.runs = Runs(
+            self.document, self.selection, self.backend, self.presets, self.notices, self.waiter
+        )
         self.runs.rerun_on_edit = settings.rerun_on_edit
         self.stage = Stage(self.selection, self.backend, self.runs, self.waiter)
         self._services: dict[Any, Any] = {}

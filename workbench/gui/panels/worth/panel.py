@@ -117,6 +117,8 @@ class WorthPanel(Panel):
             self._experiments.stop()
             return
         project = self.workspace.backend.runnable()
+        if self.workspace.presets.defer(self._start_or_stop):
+            return
         steps, rounds = self._ticked(), self.rounds.value()
 
         def work(lab: Lab) -> list[Variant]:

@@ -1,0 +1,12 @@
+"""The request that asks whether a pipeline's preset is out of date."""
+
+from workbench.model.presets import OutdatedPreset
+from workbench.model.project import Context, Project
+from workbench.protocol.messages import Request
+
+
+class CheckPreset(Request[OutdatedPreset | None], frozen=True):
+    """`earlier` is the context that the project had before the latest change."""
+
+    project: Project
+    earlier: Context
