@@ -74,7 +74,8 @@ class Diagnosis:
 
     `minimal` is the smallest project found with the same fault, and `dropped` the functions that
     its input lacks. `builds` counts those that locating the fault took. `cures` are ids of passes
-    that let the culprit succeed.
+    that let the culprit succeed. `caveats` are short sentences for the headline, on what weakened
+    the check.
     """
 
     run: Run
@@ -90,6 +91,7 @@ class Diagnosis:
     reproducer: Reproducer | None = None
     cures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
 
 
 Effect = Literal["changes", "nothing", "fails"]

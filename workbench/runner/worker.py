@@ -70,6 +70,7 @@ class Worker:
         self._order = itertools.count()
         self._process: WorkerProcess | None = None
         self._retired: WorkerProcess | None = None
+        self._second: Worker | None = None
         self._closed = False
         self._hazard = ""
         self._importing: str | None = None
@@ -98,15 +99,27 @@ class Worker:
         task.set_exception(stopped())
         return task
 
+    def second(self) -> "Worker":
+        """A worker for requests that must not share this one's process. It closes with this."""
+        with self._submitting:
+            if self._closed:
+                return self
+            self._second = self._second or Worker(self._command)
+            return self._second
+
     def restart(self) -> None:
         """Stop the request under way, and give those that follow a fresh process."""
         self._retired = self._process
+        if self._second:
+            self._second.restart()
 
     def close(self) -> None:
         """Kill the process, and fail whatever was waiting as stopped."""
         with self._submitting:
             self._closed = True
             self._queue.put((True, next(self._order), None))
+        if self._second:
+            self._second.close()
         self._thread.join()
 
     def __enter__(self) -> Self:

@@ -59,6 +59,20 @@ def test_what_was_skipped_stays_out_and_what_was_required_comes_in(planted, diag
     assert (labels(found), found.minimal.instruments) == (["Mark", "RejectMarked"], ())
 
 
+def test_an_instrument_of_a_plugin_named_instrument_is_kept(planted, diagnose, lab, tmp_path):
+    (tmp_path / "instrument.py").write_text(
+        "import tvm\n"
+        "@tvm.instrument.pass_instrument\n"
+        "class Mine:\n"
+        "    def enter_pass_ctx(self):\n"
+        "        pass\n"
+    )
+    project = planted("AlwaysRaise", plugins=(faults.PLANTED, str(tmp_path / "instrument.py")))
+    calls = (parse_instrument(name, lab.catalogue(project)) for name in ("Mine", "IRSize"))
+    found = diagnose(replace(project, instruments=tuple(calls)))
+    assert [call.id for call in found.minimal.instruments] == ["instrument.Mine"]
+
+
 def test_the_reproducer_holds_the_plugin_and_only_the_functions_needed(planted, diagnose, tmp_path):
     module = relax_module('x: R.Tensor((20, 20), "float32")', "return R.abs(x)", others=OTHERS)
     module = module.replace("R.abs(x)", "Module.helper(x)")

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from tests import faults, models
 from tests.faults import relax_module
+from workbench.analysis.diagnosis import report
 from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
 from workbench.model.errors import UserError
-from workbench.model.pipeline_text import parse_pipeline
-from workbench.model.project import Input, Project
+from workbench.model.project import Project
 from workbench.storage import places, project_file
 
 X = 'x: R.Tensor((3, 4), "float32")'
@@ -124,28 +124,77 @@ def test_expected_outputs_check_the_passes_that_building_shares(locate, tmp_path
     assert locate("LegalizeOps", arrays=mlp_arrays(tmp_path, y=np.ones((2, 4)))).kind == "bad-input"
 
 
-def test_a_wrong_legalization_shows_only_against_an_outside_reference(planted, diagnose, tmp_path):
+def test_a_wrong_legalization_is_blamed_with_or_without_expected_outputs(
+    planted, diagnose, tmp_path
+):
     pipeline, plugins = "FoldConstant, LegalizeOps, AnnotateTIROpPattern", (faults.HAZARDS,)
-    blind = diagnose(planted(pipeline, plugins=plugins))
-    assert reasons(blind) == {"LegalizeOps": NOT_INDEPENDENT}
-    found = diagnose(planted(pipeline, plugins=plugins, arrays=mlp_arrays(tmp_path)), True)
-    assert (found.kind, found.culprit.label) == ("wrong-result", "LegalizeOps")
-    assert found.reproducer, found.notes
+    for arrays in (None, mlp_arrays(tmp_path)):
+        found = diagnose(planted(pipeline, plugins=plugins, arrays=arrays), not arrays)
+        assert (found.kind, found.culprit.label) == ("wrong-result", "LegalizeOps")
+        assert "without plugins" in found.message
+        assert arrays or found.reproducer, found.notes
 
 
-def test_onnx_runtime_is_an_outside_reference(lab, catalogue, tmp_path):
-    import onnx
-    import onnx.parser
-
-    model = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["" : 17]> g (float[7, 3] table, int64[n] ids) => '
-        "(float[n, 3] y) { rows = Gather(table, ids) \n y = Tanh(rows) }"
+def test_an_input_that_needs_a_plugin_is_checked_with_it_and_says_so(locate, tmp_path):
+    (tmp_path / "copying.py").write_text(
+        "import tvm\ntvm.register_global_func('my.copy', lambda x: x, override=True)\n"
     )
-    onnx.save(model, tmp_path / "model.onnx")
-    project = Project(Input(str(tmp_path / "model.onnx")), parse_pipeline("LegalizeOps", catalogue))
-    found = Procedure(lab, project).locate()
-    assert (found.kind, found.not_checked) == ("none", [])
-    assert "ONNX Runtime" in found.message
+    call = 'R.call_pure_packed("my.copy", x, ty_args=R.Tensor((3, 4), "float32"))'
+    module = relax_module(X, f"y = {call}", "return R.tanh(y)")
+    plugins = (faults.PLANTED, str(tmp_path / "copying.py"))
+    found = locate("Mark", module, plugins)
+    assert found.kind == "none" and "built with them" in report.headline(found)
+    assert locate("TanhToErf", module, plugins).culprit.label == "TanhToErf"
+
+
+def test_no_fault_needs_an_independent_check_and_names_what_had_none(locate):
+    assert locate("LegalizeOps").kind == locate("").kind == "inconclusive"
+    headline = report.headline(locate("FoldConstant, LegalizeOps"))
+    assert headline == "No fault was found. LegalizeOps was not independently checked."
+
+
+def test_a_crash_that_does_not_come_back_is_inconclusive(locate, tmp_path):
+    (tmp_path / "flaky.py").write_text(
+        "import os, pathlib, tvm\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "def Once(mod, context):\n"
+        "    seen = pathlib.Path(__file__).with_suffix('.seen')\n"
+        "    if not seen.exists():\n"
+        "        seen.touch()\n"
+        "        os.abort()\n"
+        "    return mod\n"
+    )
+    found = locate("Once", plugins=(str(tmp_path / "flaky.py"),))
+    assert (found.kind, found.culprit) == ("inconclusive", None)
+    assert "Once (step 1) crashed once" in found.message
+
+
+def test_the_users_own_value_at_a_threshold_is_compared(locate, tmp_path):
+    (tmp_path / "strict.py").write_text(
+        "from tvm import relax\n"
+        "@relax.expr_functor.mutator\n"
+        "class _Strict(relax.PyExprMutator):\n"
+        "    def visit_call_(self, call):\n"
+        "        return relax.op.greater(*call.args)\n"
+        "@relax.transform.function_pass(opt_level=0)\n"
+        "def Strict(function, mod, context):\n"
+        "    return _Strict().visit_expr(function)\n"
+    )
+    np.savez(tmp_path / "in.npz", x=np.arange(12).reshape(3, 4) / 4)
+    module = relax_module(X, 'return R.greater_equal(x, R.const(1.0, "float32"))')
+    found = locate(
+        "Strict", module, (str(tmp_path / "strict.py"),), arrays=str(tmp_path / "in.npz")
+    )
+    assert found.kind == "wrong-result" and "at [1, 0]" in found.message
+
+
+def test_fast_math_raises_no_false_alarm(locate):
+    lines = (
+        "y = R.multiply(x, R.const(5.0, 'float32'))",
+        "return (R.erf(y), R.exp(y), R.nn.softmax(y))",
+    )
+    found = locate("FastMathTransform", relax_module('x: R.Tensor((500,), "float32")', *lines))
+    assert (found.kind, found.builds) == ("none", 2), found.message
 
 
 def test_inputs_that_do_not_suit_are_refused(locate, tmp_path):

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.analysis.diagnosis.bisection import minimal
-from workbench.analysis.diagnosis.results import Judge
+from workbench.analysis.diagnosis.results import Judge, judge_of
 from workbench.analysis.diagnosis.search import breakdown, passes_of, stages_of
 from workbench.analysis.experiments.lab import Lab, patient
 from workbench.model.catalogue import SKIP_MATCHING
@@ -40,18 +40,16 @@ class Reduction:
         self._steps = _flattened(found.run, self._last)
         if judge and found.kind == "wrong-result":
             stages = [span for span in stages_of(found.run) if span.index <= self._last.index]
-            self._note(judge, judge.verdict(found.run, stages).mismatch)
+            self._note(judge, found.run, judge.verdict(found.run, stages).mismatch)
 
     def shrink(self, functions: bool) -> bool:
         """False if the fault does not come back from a plain list of the passes that ran."""
         spans, steps = self._found.run.spans, tuple(self._steps.values())
         busy = tuple(step for n, step in self._steps.items() if spans[n].outcome != "unchanged")
         # What SkipAfter skipped is not in the list, and the other built-in ones only watch.
-        instruments = tuple(
-            call
-            for call in self.project.instruments
-            if call.id == SKIP_MATCHING or not call.id.startswith("instrument.")
-        )
+        catalogue = self._lab.catalogue(self.project)
+        dropped = {e.id for e in catalogue.instruments if e.group == "Built in"} - {SKIP_MATCHING}
+        instruments = tuple(call for call in self.project.instruments if call.id not in dropped)
         starts = (steps[-1:], busy, steps)
         if not any(self._holds(pipeline=start, instruments=instruments) for start in starts):
             crashes = self._proves_a_crash(
@@ -130,17 +128,18 @@ class Reduction:
         if broken or not stages or stages[-1].step != uid:
             return False
         name = _origin(run.project)
-        judge = self._judges[name] = self._judges.get(name) or Judge(self._lab, run)
+        judge = self._judges[name] = self._judges.get(name) or judge_of(self._lab, run)
         if judge.reference is None or not (mismatch := judge.verdict(run, stages).mismatch):
             return False
-        # With a wrong input the culprit is a pass of the lowering, and no stage is right.
-        if not judge.input.mismatch and judge.verdict(run, stages[:-1]).mismatch:
+        if judge.verdict(run, stages[:-1]).mismatch:
             return False
-        self._note(judge, mismatch)
+        self._note(judge, run, mismatch)
         return True
 
-    def _note(self, judge: Judge, mismatch: Mismatch | None) -> None:
-        self.mismatch, self.outside = mismatch, bool(judge.reference and judge.reference.outside)
+    def _note(self, judge: Judge, run: Run, mismatch: Mismatch | None) -> None:
+        # A script imports the plugins, so it cannot build a reference that they would alter.
+        given = judge.reference is not None and judge.reference.outside
+        self.mismatch, self.outside = mismatch, given or judge.plugins_alter_lowering(run)
 
 
 def _flattened(run: Run, last: Span) -> dict[int, Call]:

@@ -8,6 +8,8 @@ from workbench.model.pipeline_text import format_pipeline
 from workbench.model.run import Span
 from workbench.model.wording import step_name
 
+_MAX_NAMED = 3
+
 FAULT_WORDS = {
     "error": "raises an error",
     "crash": "crashes the compiler",
@@ -25,11 +27,26 @@ _OTHERS = {
 
 def headline(found: Diagnosis, numbered: bool = True) -> str:
     if found.kind in _OTHERS:
-        return _OTHERS[found.kind]
+        return " ".join([_OTHERS[found.kind], *_left_unchecked(found), *found.caveats])
     spans = [found.culprit] if found.culprit else found.suspects
     names = [step_name(found.run, span) if numbered else span.label for span in spans]
     subject = names[0] if found.culprit else f"One of {', '.join(names)}"
     return f"{subject} {FAULT_WORDS[found.kind]}."
+
+
+def _left_unchecked(found: Diagnosis) -> list[str]:
+    """Sentences that name the steps which a verdict of `none` does not cover."""
+    if found.kind != "none":
+        return []
+    labels: dict[str, list[str]] = {}
+    for span, reason in found.not_checked:
+        labels.setdefault(brief(reason), []).append(span.label)
+    sentences = []
+    for words, names in labels.items():
+        more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+        verb = "was" if len(names) == 1 else "were"
+        sentences.append(f"{', '.join(names[:_MAX_NAMED])}{more} {verb} {words}.")
+    return sentences
 
 
 def unchecked(found: Diagnosis) -> dict[str, list[Span]]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from workbench.analysis.diagnosis.bisection import boundary
-from workbench.analysis.diagnosis.results import Judge, Verdict
+from workbench.analysis.diagnosis.results import Judge, Verdict, judge_of
 from workbench.analysis.experiments.lab import Lab, patient
 from workbench.model import wording
 from workbench.model.catalogue import SEQUENTIAL
@@ -18,6 +18,8 @@ NOT_INDEPENDENT = (
     "It is not independently checked: building any stage runs this pass too. Give expected "
     "outputs with the inputs to check it."
 )
+_RETRIES = 3
+"""How often a crash is given the chance to come back."""
 _FAILURES: dict[str, Kind] = {
     "error": "error",
     "crash": "crash",
@@ -70,16 +72,41 @@ def locate(lab: Lab, run: Run, can_build: bool) -> tuple[Diagnosis, Judge | None
     found = Diagnosis(run, "inconclusive", "This compiler cannot build and run a module.")
     judge = None
     if can_build and not (broken and (broken.kind == "bad-input" or not stages)):
-        judge = Judge(lab, run)
+        judge = judge_of(lab, run)
+        if judge.crashed and not any(judge_of(lab, run).crashed for _ in range(_RETRIES)):
+            judge.crashed = False
+            judge.notes.append(_did_not_come_back("Running the input"))
         found = _by_results(lab, run, stages, judge)
         found.builds = judge.builds
+        found.caveats += judge.caveats
+        found.notes += judge.notes
+    if broken and broken.kind == "crash" and found.kind != "wrong-result":
+        broken = _retried(lab, run, broken)
     # A pass that plainly fails is the news, whatever the input goes on to compute.
     if broken and found.kind != "wrong-result":
-        found.notes += [f"The input is at fault too. {found.message}"] * (found.kind == "bad-input")
+        if found.kind == "bad-input":
+            found.notes.append(f"The input is at fault too. {found.message}")
         found.kind, found.culprit, found.message = broken
     if found.kind == "ill-formed" and not run.failure and not _flaw(lab, run, run.final):
         found.notes.append("A later pass makes it well-formed again.")
     return found, judge
+
+
+def _retried(lab: Lab, run: Run, crash: Breakdown) -> Breakdown:
+    """A crash counts once its step fails again. Reading stray memory may raise the next time."""
+    assert crash.culprit is not None
+    for _ in range(_RETRIES):
+        lab.say("Running the pipeline again, to see whether the crash comes back")
+        again = lab.run(run.project)
+        culprit = again.culprit() if again.failure else None
+        if culprit and (culprit.step, culprit.id) == (crash.culprit.step, crash.culprit.id):
+            return crash
+    step = wording.step_name(run, crash.culprit)
+    return Breakdown("inconclusive", None, f"{_did_not_come_back(step)} {crash.message}")
+
+
+def _did_not_come_back(subject: str) -> str:
+    return f"{subject} crashed once, but the crash did not come back in {_RETRIES} more runs."
 
 
 def _flaw(lab: Lab, run: Run, *numbers: int) -> Flaw | None:
@@ -111,7 +138,11 @@ def _by_results(lab: Lab, run: Run, stages: list[Span], judge: Judge) -> Diagnos
         return verdicts[stage].right
 
     if judge.input.mismatch and not (stages and is_right(len(stages))):
-        return _wrong_from_the_start(lab, run, stages, judge)
+        message = (
+            f"{judge.input.mismatch.message} That is before any step has run, so the cause is in "
+            "the input or its import, in the reference, or in a pass that building needs."
+        )
+        return Diagnosis(run, "bad-input", message)
     right, wrong = boundary(len(stages), is_right)
     if wrong is None:
         found = _without_fault(run, judge, verdicts[len(stages)])
@@ -123,11 +154,26 @@ def _by_results(lab: Lab, run: Run, stages: list[Span], judge: Judge) -> Diagnos
             found.culprit = stages[right]
         else:
             found.suspects = stages[right:wrong]
+        if (
+            found.culprit
+            and found.culprit.id in judge.lowering
+            and judge.plugins_alter_lowering(run)
+        ):
+            found.message += " The reference was built without plugins: one alters this pass."
     for stage, span in enumerate(stages[:wrong], 1):
         if obstacle := verdicts.get(stage, Verdict()).obstacle:
             found.not_checked.append(Unchecked(span, obstacle))
         elif span.id in judge.lowering and not judge.outside and stage != wrong:
             found.not_checked.append(Unchecked(span, NOT_INDEPENDENT))
+    if found.kind == "none" and not judge.outside:
+        if not passes_of(run):
+            found.kind, found.message = "inconclusive", "No step ran, so none was checked."
+        elif stages and len(found.not_checked) == len(stages):
+            found.kind = "inconclusive"
+            found.message = "No step that changed the module could be checked independently."
+    elif found.kind == "none" and judge.input.mismatch:
+        found.caveats.append("The input itself disagrees with the reference.")
+        found.notes.append(f"Before any step has run: {judge.input.mismatch.message}")
     return found
 
 
@@ -143,19 +189,3 @@ def _without_fault(run: Run, judge: Judge, final: Verdict) -> Diagnosis:
     others = " and with ".join(origins)
     message = f"Run on this machine's CPU, the result agrees with {others}, on {samples} of inputs."
     return Diagnosis(run, "none", message)
-
-
-def _wrong_from_the_start(lab: Lab, run: Run, stages: list[Span], judge: Judge) -> Diagnosis:
-    """The input disagrees with the outside reference, once the lowering has been over it."""
-    assert judge.input.mismatch is not None
-    shared = next((n for n, span in enumerate(stages) if span.id in judge.lowering), None)
-    if shared is not None and (mismatch := judge.verdict(run, stages[: shared + 1]).mismatch):
-        lab.say("Building and running the input without plugins")
-        if judge.is_right_without_plugins(run.project):
-            cause = "Without plugins it is right, so one of them alters what this pass does."
-            return Diagnosis(run, "wrong-result", f"{mismatch.message} {cause}", stages[shared])
-    message = (
-        f"{judge.input.mismatch.message} That is before any step has run, so the cause is in the "
-        "input or its import, in the reference, or in a pass that building needs."
-    )
-    return Diagnosis(run, "bad-input", message)

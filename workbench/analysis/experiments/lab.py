@@ -59,9 +59,12 @@ class Lab:
         request: Request[Reply],
         limits: Limits,
         on_event: Callable[[Event], None] | None = None,
+        without_plugins: bool = False,
     ) -> Reply:
+        """`without_plugins` uses a second process. The request must not make it import any."""
         self.check()
-        task = self._worker.submit(request, on_event, limits)
+        worker = self._worker.second() if without_plugins else self._worker
+        task = worker.submit(request, on_event, limits)
         self._await(task)
         return task.result()
 
