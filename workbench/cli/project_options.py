@@ -27,7 +27,7 @@ from workbench.cli.options import (
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
-from workbench.model.project import Context, Limits, Project, map_paths
+from workbench.model.project import MAX_THREADS, Context, Limits, Project, map_paths
 from workbench.protocol.messages import Event
 from workbench.protocol.runs import Describe, ExpandPreset, Load
 from workbench.runner.worker import Worker
@@ -51,7 +51,18 @@ class ProjectOptions:
             help="default, zero, build or tir; for TorchScript, inference or clean-up.",
         ),
     ] = None
-    target: Annotated[str | None, Option(help="A name or JSON. By default llvm.")] = None
+    target: Annotated[
+        str | None, Option(help="A name, JSON, or native for this machine's CPU. By default llvm.")
+    ] = None
+    threads: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            max=MAX_THREADS,
+            help="Threads that run the model. By default one for each physical core.",
+        ),
+    ] = None
     opt_level: Annotated[int | None, Option(min=0, max=2**31 - 1, help="By default 2.")] = None
     disable: Annotated[Repeated, Option(metavar="NAME", help="Add to the disabled list.")] = None
     require: Annotated[Repeated, Option(metavar="NAME", help="Add to the required list.")] = None
@@ -137,11 +148,12 @@ class ProjectOptions:
             return tuple(dict.fromkeys([*names, *map(catalogue.listed_name, words or ())]))
 
         return Context(
-            context.target if self.target is None else self.target,
-            context.opt_level if self.opt_level is None else self.opt_level,
-            extended(context.disabled, self.disable),
-            extended(context.required, self.require),
-            context.config | dict(map(_setting, self.config or ())),
+            target=context.target if self.target is None else self.target,
+            opt_level=context.opt_level if self.opt_level is None else self.opt_level,
+            disabled=extended(context.disabled, self.disable),
+            required=extended(context.required, self.require),
+            config=context.config | dict(map(_setting, self.config or ())),
+            threads=self.threads or context.threads,
         )
 
 

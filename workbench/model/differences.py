@@ -34,6 +34,7 @@ def settings(project: Project, has_target: bool = True) -> dict[str, str]:
         **{f"shape of {k}": str(list(v)) for k, v in (source.shapes if source else {}).items()},
         "target": context.target if has_target else "",
         "opt_level": str(context.opt_level),
+        "threads": str(context.threads or ""),
         "disabled": ", ".join(context.disabled),
         "required": ", ".join(context.required),
         **{key: json.dumps(value, default=repr) for key, value in context.config.items()},

@@ -48,9 +48,10 @@ def _attempt(name: CompilerName, link: Link) -> Compiler | UserError:
 
 def _tvm(link: Link) -> Compiler:
     with _without_torch():
-        from workbench.compilers.tvm import health
+        from workbench.compilers.tvm import health, host_cpu
         from workbench.compilers.tvm.compiler import Tvm
 
+        host_cpu.prepare_thread_pool()
         compiler = Tvm()
     with link.hazard(health.json_diagnosis()):
         health.try_json()

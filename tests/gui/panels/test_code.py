@@ -36,6 +36,12 @@ def test_builds_without_running_the_pipeline_again(panel, run_text, build, works
     code.forms.textActivated.emit("Assembly")
     assert code.view.textCursor().block().text() == "matmul_compute_:"
 
+    workspace.selection.set_function("main")
+    code.forms.textActivated.emit("VM bytecode")
+    assert code.view.textCursor().block().text() == "@main:"
+    assert "call  matmul" in code.view.text
+    assert "generate code" in [run.spans[index].name for index in lanes.rows[1].indexes]
+
     workspace.document.edit_context("Set target", target="cuda")
     assert "other settings" in code.note.text()
     code.forms.textActivated.emit("CUDA")
@@ -84,6 +90,14 @@ def test_a_saved_build_runs_nothing(run_text, build, workspace, tmp_path):
     workspace.document.reset(Project())
     workspace.runs.add(run_file.load(tmp_path / "r"))
     assert "holds only printed IR" in code.view.text
+
+
+def test_the_context_panel_sets_the_threads(panel, workspace):
+    form = panel("Context").threads
+    form.edited.emit("threads", "3")
+    assert workspace.project.context.threads == 3 and form.fields["threads"].value == "3"
+    form.edited.emit("threads", None)
+    assert workspace.project.context.threads is None
 
 
 def test_long_code_arrives_in_order(qtbot):

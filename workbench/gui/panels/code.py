@@ -1,4 +1,4 @@
-"""The code that a build generates: LLVM IR, assembly, or a device's source."""
+"""The code that a build generates: LLVM IR, assembly, a device's source and VM bytecode."""
 
 from weakref import WeakKeyDictionary
 
@@ -28,7 +28,7 @@ _MAX_EXPLANATION = 20_000
 
 
 class CodePanel(Panel):
-    """Code is generated when a build is first looked at, and kept for as long as its run."""
+    """The Code tab. It fetches a build's code when first shown, and keeps it as long as the run."""
 
     title = "Code"
     area = "view"
@@ -81,10 +81,10 @@ class CodePanel(Panel):
             self._generate(run)
         outcome = self._outcomes[run]
         if outcome is None:
-            self._wait("Generating code…")
+            self._wait("Printing the code…")
         elif isinstance(outcome, UserError):
             message = f"{outcome}\n\n{outcome.detail[-_MAX_EXPLANATION:]}"
-            self._explain("No code was generated.", message)
+            self._explain("The code cannot be shown.", message)
         else:
             self._show(outcome, without_build(run.project) != self.workspace.project)
 
@@ -98,7 +98,7 @@ class CodePanel(Panel):
         except UserError as error:
             self._outcomes[run] = error
             return
-        self._outcomes[run], activity = None, Activity("Generating code")
+        self._outcomes[run], activity = None, Activity("Printing the code")
         task = self.workspace.backend.worker.submit(request, activity.hear, run.project.limits)
         activity.stop = task.stop
         self.workspace.waiter.when(task, settle, settle, activity)

@@ -1,4 +1,4 @@
-"""The context's disabled and required lists, and the limits on a run."""
+"""The context's disabled and required lists, its threads, and the limits on a run."""
 
 from functools import partial
 
@@ -15,7 +15,11 @@ from workbench.model import expressions
 from workbench.model.catalogue import Parameter
 from workbench.model.errors import UserError
 from workbench.model.gating import known_names, list_warnings
+from workbench.model.project import MAX_THREADS
 
+_THREADS = Parameter(
+    "threads", "int", doc="Threads that run the model. By default, one for each physical core."
+)
 _LIMITS = (
     Parameter("seconds", "float", doc="By default there is no time limit."),
     Parameter("megabytes", "int", doc="By default, three quarters of the machine's memory."),
@@ -35,7 +39,17 @@ class ContextPanel(Panel):
         self.warnings = label(wrap=True)
         self.limits = ParameterForm(_LIMITS, workspace.catalogue)
         self.limits.edited.connect(lambda *edit: workspace.attempt(lambda: self._limit(*edit)))
-        parts = (*self.lists.values(), self.warnings, label("Limits", bold=True), self.limits, None)
+        self.threads = ParameterForm((_THREADS,), workspace.catalogue)
+        self.threads.edited.connect(lambda _, text: workspace.attempt(lambda: self._threads(text)))
+        parts = (
+            *self.lists.values(),
+            self.warnings,
+            label("Running the model", bold=True),
+            self.threads,
+            label("Limits", bold=True),
+            self.limits,
+            None,
+        )
         self.setLayout(column(scrolling(boxed(column(*parts, margin=6, spacing=6)))))
         self.setFocusProxy(self.lists["disabled"])
         self.follow(
@@ -54,6 +68,8 @@ class ContextPanel(Panel):
         self.warnings.setVisible(bool(warnings))
         given = {p.name: getattr(project.limits, p.name) for p in _LIMITS}
         self.limits.set_values({name: repr(value) for name, value in given.items() if value})
+        threads = project.context.threads
+        self.threads.set_values({_THREADS.name: str(threads)} if threads else {})
 
     def _add(self, which: str, word: str) -> None:
         name = self.workspace.catalogue.listed_name(word)
@@ -63,6 +79,16 @@ class ContextPanel(Panel):
     def _remove(self, which: str, name: str) -> None:
         names = tuple(other for other in self.lists[which].names if other != name)
         self.workspace.document.edit_context(f"Remove {name} from {which}", **{which: names})
+
+    def _threads(self, expression: str | None) -> None:
+        value = expressions.literal(expression) if expression else None
+        if value is not None and not (type(value) is int and 1 <= value <= MAX_THREADS):
+            self.refresh()
+            raise UserError(
+                f"Give a number of threads from 1 to {MAX_THREADS}, or leave it empty for one on "
+                "each physical core."
+            )
+        self.workspace.document.edit_context("Set threads", threads=value)
 
     def _limit(self, name: str, expression: str | None) -> None:
         value = expressions.literal(expression) if expression else None
