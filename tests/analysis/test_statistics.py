@@ -104,11 +104,13 @@ def test_scratch_is_what_kernels_allocate(transformer):
     assert measured(module).scratch_bytes == expected > 0
 
 
-def test_sizes_known_only_at_run_time_are_counted_apart():
+def test_sizes_known_only_at_run_time_make_the_total_unknown():
     found = stages(tvm.script.from_source(DYNAMIC))
     for stage in ("CallTIRRewrite", "LowerAllocTensor", "LowerRuntimeBuiltin", "VMShapeLower"):
         figures = measured(found[stage])
-        assert (figures.planned_bytes, figures.unsized) == (3 * 5 * 2, 1), stage
+        assert (figures.planned_bytes, figures.unsized) == (None, 1), stage
+        assert statistics.PLANNED.cell(figures) == "unknown"
+    assert statistics.PLANNED.cell(measured(found["input"])) == "–"
 
 
 @given(
@@ -136,3 +138,4 @@ def test_a_modules_header_is_no_function_and_unreadable_text_is_named():
     assert measured(module).functions == 1
     found = statistics.measure({"a": Function("tvmscript", "def ("), "b": Function("other", "")})
     assert (found.functions, found.unread) == (2, ("a", "b"))
+    assert statistics.OPS.cell(found) == statistics.KERNELS.cell(found) == "unknown"

@@ -1,23 +1,26 @@
 """Two runs side by side: their steps aligned, where their IR parts, and what that costs."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from workbench.analysis import statistics
+from workbench.analysis import dialects, statistics
 from workbench.analysis.course import Course
 from workbench.analysis.diff.alignment import align, gaps
+from workbench.analysis.diff.older_runs import comparable, unrecorded_references
 from workbench.analysis.diff.reading import essence
-from workbench.analysis.statistics import Statistics
+from workbench.analysis.statistics import UNKNOWN, Statistics
 from workbench.model import wording
-from workbench.model.building import BUILD
+from workbench.model.building import BUILD, is_build
+from workbench.model.errors import UserError
+from workbench.model.ir import Function, Listing
 from workbench.model.run import Run, Span
 from workbench.model.wording import signed
 
 Likeness = Literal["same", "different", "unknown"]
-"""Of two snapshots, renumbering aside. It is `unknown` if a run does not hold one of them."""
+"""Of two snapshots, renumbering aside. It is `unknown` if a run lacks what would decide."""
 
 Points = tuple[int | None, int | None]
 """A snapshot of each run. A run that has failed has None."""
@@ -47,16 +50,22 @@ class Pair(Struct, frozen=True):
     def cells(self) -> tuple[str, str, str, str, str]:
         """Its name, each side's time, the change in that, and how the IR stands."""
         seconds = [span.seconds if span else 0.0 for span in (self.a, self.b)]
-        change = signed(seconds[1] - seconds[0], wording.duration) if self.a or self.b else ""
+        failed = any(span and span.outcome == "failed" for span in (self.a, self.b))
+        change = ""
+        if (self.a or self.b) and not failed:
+            change = signed(seconds[1] - seconds[0], wording.duration)
         return self.label, _time(self.a, self.b), _time(self.b, self.a), change, self.likeness
 
 
 class Comparison(Struct, frozen=True):
-    """`inputs` has no steps, and stands for the start. `results` are None if not in the runs."""
+    """`inputs` has no steps, and stands for the start. `results` are None where a run has none.
+    With `incomplete`, a run holds IR but not all that it refers to.
+    """
 
     inputs: Pair
     pairs: list[Pair]
     results: tuple[Statistics | None, Statistics | None]
+    incomplete: bool = False
 
     @property
     def first_difference(self) -> Pair | None:
@@ -70,25 +79,35 @@ class Comparison(Struct, frozen=True):
 
     def verdict(self) -> str:
         first = self.first_difference
-        parts = ["The inputs differ."] * (self.inputs.likeness == "different")
+        parts = ["The inputs differ."] if self.inputs.likeness == "different" else []
         if first and self.pairs:
             parts.append(f"The IR first differs after {first.label}{_cause(first)}.")
-            parts += ["It is the same again at the end."] * (self.pairs[-1].likeness == "same")
+            if self.pairs[-1].likeness == "same":
+                parts.append("It is the same again at the end.")
         elif not first and not self.unknown:
             parts.append("The IR is the same after every step.")
-        if self.unknown:
-            parts.append(f"A run lacks the IR after {wording.plural(self.unknown, 'step')}.")
+        steps = wording.plural(self.unknown, "step")
+        if self.unknown and self.incomplete:
+            parts.append(
+                f"The IR after {steps} may or may not differ: a run lacks some of its names or "
+                "metadata, as one saved by an earlier release may."
+            )
+        elif self.unknown:
+            parts.append(f"A run lacks the IR after {steps}.")
         return " ".join(parts)
 
 
 class Figure(NamedTuple):
-    """Something measured of both runs. A side that does not say has None."""
+    """Something measured of both runs. A side is None if it has no such figure, or if the figure
+    is `unknown` there.
+    """
 
     key: str
     title: str
     a: float | None
     b: float | None
     spell: Callable[[float], str]
+    unknown: tuple[bool, ...] = (False, False)
 
     def cells(self) -> tuple[str, str, str, str]:
         """Its title, each side, and the change."""
@@ -97,16 +116,26 @@ class Figure(NamedTuple):
             change = signed(b - a, self.spell)
             share = signed(100 * (b - a) / a, "{:.0f}%".format) if a and change else ""
             change += share and f" ({share})"
-        return (
-            self.title,
-            "–" if a is None else self.spell(a),
-            "–" if b is None else self.spell(b),
-            change,
-        )
+        return self.title, self._cell(a, self.unknown[0]), self._cell(b, self.unknown[1]), change
+
+    def _cell(self, value: float | None, unknown: bool) -> str:
+        if value is None:
+            return UNKNOWN if unknown else "–"
+        return self.spell(value)
 
 
 def compare(a: Course, b: Course) -> Comparison:
-    meaning = cache(lambda side, digest: essence((a, b)[side].function(digest)))
+    meaning = lru_cache(maxsize=256)(essence)
+
+    @cache
+    def of_functions(old: str, new: str) -> Likeness:
+        """By their digests."""
+        given = a.function(old), b.function(new)
+        this, that = comparable(*given)
+        if this.differs_in_structure(that) or (this != that and meaning(this) != meaning(that)):
+            return "different"
+        is_hashed = bool(this.structural_hash) and this.hashed_by == that.hashed_by
+        return "same" if is_hashed or not any(map(unrecorded_references, given)) else "unknown"
 
     def likeness(points: Points) -> Likeness:
         if points[0] is None or points[1] is None:
@@ -114,31 +143,68 @@ def compare(a: Course, b: Course) -> Comparison:
         old, new = a.listings.get(points[0]), b.listings.get(points[1])
         if old is None or new is None:
             return "unknown"
-        alike = old.keys() == new.keys() and all(
-            old[name] == new[name] or meaning(0, old[name]) == meaning(1, new[name]) for name in old
-        )
-        return "same" if alike else "different"
+        if old.keys() != new.keys():
+            return "different"
+        found: Likeness = "same"
+        for name in old:
+            match of_functions(old[name], new[name]):
+                case "different":
+                    respelled = _is_respelled(_functions(a, old), _functions(b, new))
+                    return "unknown" if respelled else "different"
+                case "unknown":
+                    found = "unknown"
+        return found
 
     points: Points = (0, 0)
     inputs, pairs = Pair(None, None, points, likeness(points)), []
     for this, that in _aligned(a.steps, b.steps):
         points = (_after(this) if this else points[0], _after(that) if that else points[1])
         pairs.append(Pair(this, that, points, likeness(points)))
-    return Comparison(inputs, pairs, (_result(a), _result(b)))
+    incomplete = any(
+        pair.likeness == "unknown" and pair.points[0] in a.listings and pair.points[1] in b.listings
+        for pair in (inputs, *pairs)
+    )
+    return Comparison(inputs, pairs, (_result(a), _result(b)), incomplete)
 
 
 def figures(comparison: Comparison, a: Run, b: Run) -> list[Figure]:
-    """Time, and the kernels and memory of the results. What neither run says is left out."""
-    times = (sum(span.seconds for span in run.leaves()) for run in (a, b))
-    found = [Figure("seconds", "Time in passes", next(times), next(times), wording.duration)]
+    """Time, and the kernels and memory of the results. What neither run has is left out.
+
+    Build counts only if both runs have it.
+    """
+    with_build = is_build(a.project) and is_build(b.project)
+    times = _seconds(a, with_build), _seconds(b, with_build)
+    unfinished = tuple(time is None for time in times)
+    found = [Figure("seconds", "Time in passes", *times, wording.duration, unfinished)]
     for key, metric in _METRICS.items():
         if not any(result is None or metric.applies(result) for result in comparison.results):
             continue
         old, new = (metric.of(result) if result else None for result in comparison.results)
+        unknown = tuple(not result or metric.is_unknown(result) for result in comparison.results)
         spell = wording.size if metric.in_bytes else "{:,}".format
-        found.append(Figure(key, metric.title, old, new, spell))
-    found.append(Figure("peak_bytes", "Compiler's peak memory", _peak(a), _peak(b), wording.size))
-    return [figure for figure in found if (figure.a, figure.b) != (None, None)]
+        found.append(Figure(key, metric.title, old, new, spell, unknown))
+    peaks = _peak(a, with_build), _peak(b, with_build)
+    found.append(Figure("peak_bytes", "Compiler's peak memory", *peaks, wording.size))
+    return [f for f in found if (f.a, f.b) != (None, None) or any(f.unknown)]
+
+
+def _functions(course: Course, listing: Listing) -> Iterator[Function]:
+    return map(course.function, listing.values())
+
+
+def _is_respelled(a: Iterator[Function], b: Iterator[Function]) -> bool:
+    """Whether just one snapshot is from an older run file, and has names that are not valid
+    Python. They are printed otherwise now, so the texts differ even if the modules do not.
+    """
+    this, that = next(a), next(b)
+    if bool(this.hashed_by) == bool(that.hashed_by):
+        return False
+    try:
+        for function in (that, *b) if this.hashed_by else (this, *a):
+            dialects.read(function)
+    except UserError:
+        return True
+    return False
 
 
 def _aligned(a: list[Span], b: list[Span]) -> Iterator[tuple[Span | None, Span | None]]:
@@ -157,14 +223,31 @@ def _after(span: Span) -> int | None:
 
 def _result(course: Course) -> Statistics | None:
     """A build takes the kernels and leaves the rest behind, so what it was given counts."""
+    if any(step.outcome == "failed" and step.step != BUILD.uid for step in course.steps):
+        return None
     built = next((step.before for step in course.steps if step.step == BUILD.uid), course.final)
     listing = course.listings.get(built)
     return None if listing is None else statistics.survey([listing], course.functions)[0]
 
 
-def _peak(run: Run) -> float | None:
+def _seconds(run: Run, with_build: bool) -> float | None:
+    """None if the run stopped short of the end of the steps that count."""
+    steps = [span for span in run.leaves() if with_build or span.step != BUILD.uid]
+    failed = any(span.outcome == "failed" for span in steps)
+    if failed or (run.status != "ok" and not any(s.step == BUILD.uid for s in run.spans)):
+        return None
+    return sum(span.seconds for span in steps)
+
+
+def _peak(run: Run, with_build: bool) -> float | None:
     """Only the memory instrument takes these samples."""
-    held = (s.value * 1e6 for s in run.samples if (s.series, s.unit) == ("memory", "MB"))
+    build = None if with_build else run.step_spans().get(BUILD.uid)
+    held = (
+        sample.value * 1e6
+        for sample in run.samples
+        if (sample.series, sample.unit) == ("memory", "MB")
+        and (build is None or sample.time < build.start)
+    )
     return max(held, default=None)
 
 

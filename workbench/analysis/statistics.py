@@ -8,13 +8,27 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from workbench.analysis import dialects
+from workbench.analysis.diff.older_runs import unrecorded_references
 from workbench.model import wording
 from workbench.model.errors import UserError
+from workbench.model.graph import Node
 from workbench.model.ir import Archive, Function, Listing, Packed, Snapshot
 
 _UNCOUNTED = ("input", "output", "constant", "buffer", "alias", "function")
-_PLUMBING = ("else", "if result", "item ", "tuple")
+_PLUMBING = (
+    "else",
+    "if result",
+    "tuple",
+    "shape",
+    "scalar",
+    "prim_value",
+    "str",
+    "dtype",
+    "ExternFunc",
+)
 """Kinds and ops of nodes that a graph needs to be whole, but which compute nothing."""
+
+UNKNOWN = "unknown"
 
 
 class Statistics(Struct, frozen=True):
@@ -23,8 +37,9 @@ class Statistics(Struct, frozen=True):
     `ops` counts the ops of dataflow functions by kind, `calls` their calls by callee, and
     `statements` the loops, blocks and statements of kernels. `functions` includes `kernels`.
     `constant_bytes` counts equal values once. `planned_bytes` is what dataflow functions allocate,
-    or None while none says so; `scratch_bytes` is what kernels do. Both leave out the `unsized`
-    allocations, whose size is known only at run time. `unread` names text that could not be read.
+    and `scratch_bytes` what kernels do. A size that is unknown is None, as with
+    `unsized` allocations, whose size is known only at run time. Planned memory is also None until
+    the IR `allocates`. `unread` names text that could not be read, so that counts are incomplete.
     Unless the IR `lowers` to kernels, the figures on those and on memory mean nothing.
     """
 
@@ -32,15 +47,16 @@ class Statistics(Struct, frozen=True):
     functions: int
     kernels: int
     kernel_calls: int
-    constant_bytes: int
+    constant_bytes: int | None
     planned_bytes: int | None
-    scratch_bytes: int
+    scratch_bytes: int | None
     unsized: int
     ops: dict[str, int]
     calls: dict[str, int]
     statements: dict[str, int]
     unread: tuple[str, ...]
     lowers: bool = True
+    allocates: bool = False
 
 
 class Metric(NamedTuple):
@@ -48,8 +64,23 @@ class Metric(NamedTuple):
 
     title: str
     meaning: str
-    of: Callable[[Statistics], int | None]
+    read: Callable[[Statistics], int | None]
     in_bytes: bool = False
+
+    def of(self, figures: Statistics) -> int | None:
+        """None if it is unknown, or if there is no such figure yet."""
+        if figures.unread and self not in (FUNCTIONS, CONSTANTS, LINES):
+            return None
+        return self.read(figures)
+
+    def is_unknown(self, figures: Statistics) -> bool:
+        unplanned = self is PLANNED and not figures.allocates and not figures.unread
+        return self.of(figures) is None and not unplanned
+
+    def cell(self, figures: Statistics | None) -> str:
+        if figures and self.is_unknown(figures):
+            return UNKNOWN
+        return self.text(self.of(figures) if figures else None)
 
     def applies(self, figures: Statistics) -> bool:
         return figures.lowers or self not in (KERNELS, KERNEL_CALLS, STATEMENTS, PLANNED, SCRATCH)
@@ -89,10 +120,12 @@ LINES = Metric("Lines", "Lines of printed IR.", lambda s: s.lines)
 
 
 class _Tally(NamedTuple):
-    """One function. `counts` is None if it could not be read."""
+    """One function. `counts` is None if it could not be read, and `constants` if some were not
+    recorded.
+    """
 
     lines: int
-    constants: dict[str, int]
+    constants: dict[str, int] | None
     lowers: bool
     counts: Counter[str] | None = None
     is_function: bool = True
@@ -132,7 +165,9 @@ def _cached(packed: Packed) -> _Tally:
 
 
 def _tally(function: Function) -> _Tally:
-    constants = {constant.digest: constant.size for constant in function.constants}
+    constants = None
+    if not unrecorded_references(function):
+        constants = {constant.digest: constant.size for constant in function.constants}
     try:
         graph = dialects.read(function)
     except UserError:
@@ -143,12 +178,23 @@ def _tally(function: Function) -> _Tally:
         function.lines,
         constants,
         dialects.lowers(function.dialect),
-        Counter(node.op for node in counted if not node.op.startswith(_PLUMBING)),
+        Counter(op for node in counted for op in _ops(node)),
         bool(graph.nodes),
         is_kernel,
         tuple(node.callee for node in counted if node.callee and not is_kernel),
         tuple(dialects.allocations(function.dialect, graph)),
     )
+
+
+def _ops(node: Node) -> list[str]:
+    """What a node counts as. One line of `T.grid` is a loop for each of its variables."""
+    if node.op in _PLUMBING or node.item is not None:
+        return []
+    return [node.op] * (node.name.count(",") + 1 if node.kind == "loop" else 1)
+
+
+def _sum(sizes: list[int | None]) -> int | None:
+    return None if None in sizes else sum(filter(None, sizes))
 
 
 def _total(tallies: dict[str, _Tally]) -> Statistics:
@@ -162,20 +208,22 @@ def _total(tallies: dict[str, _Tally]) -> Statistics:
         (statements if tally.is_kernel else ops).update(tally.counts)
         (scratch if tally.is_kernel else planned).extend(tally.allocations)
         calls.update(tally.calls)
-        constants |= tally.constants
+        constants |= tally.constants or {}
+    all_recorded = all(tally.constants is not None for tally in tallies.values())
     kernels = [name for name, tally in tallies.items() if tally.is_kernel]
     return Statistics(
         lines=sum(tally.lines for tally in tallies.values()),
         functions=sum(tally.is_function for tally in tallies.values()),
         kernels=len(kernels),
         kernel_calls=sum(calls[name] for name in kernels),
-        constant_bytes=sum(constants.values()),
-        planned_bytes=sum(filter(None, planned)) if planned else None,
-        scratch_bytes=sum(filter(None, scratch)),
+        constant_bytes=sum(constants.values()) if all_recorded else None,
+        planned_bytes=_sum(planned) if planned else None,
+        scratch_bytes=_sum(scratch),
         unsized=(planned + scratch).count(None),
         ops=dict(ops),
         calls=dict(calls),
         statements=dict(statements),
         unread=tuple(name for name, tally in tallies.items() if tally.counts is None),
         lowers=all(tally.lowers for tally in tallies.values()),
+        allocates=bool(planned),
     )

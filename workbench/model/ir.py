@@ -11,19 +11,37 @@ from workbench.model.project import Context
 
 
 class Constant(Struct, frozen=True, array_like=True):
-    """A tensor that the printed text only refers to. Equal digests mean equal values."""
+    """A value that the printed text only refers to. Equal digests mean equal values.
+
+    `size` is the bytes of its tensors. `reference` is how the text refers to it, such as
+    `metadata["ffi.Tensor"][0]`; if it is empty, the text gives its place among the constants.
+    """
 
     digest: str
     type: str
     size: int
+    reference: str = ""
 
 
 class Function(Struct, frozen=True):
-    """`dialect` names the syntax of `text`. `constants` are in the order the text numbers them."""
+    """A printed function. `dialect` names the syntax of `text`.
+
+    `structural_hash` is the compiler's own, so it also covers what the text leaves out. Hashes can
+    be compared only if `hashed_by`, the compiler's release, is the same. Older runs have neither.
+    `global_names` pairs each identifier that stands in for a function's name with that name.
+    """
 
     dialect: str
     text: str
     constants: tuple[Constant, ...] = ()
+    structural_hash: str = ""
+    hashed_by: str = ""
+    global_names: tuple[tuple[str, str], ...] = ()
+
+    def differs_in_structure(self, other: "Function") -> bool:
+        """Whether the compiler's hashes tell the two apart, whatever their texts say."""
+        comparable = bool(self.hashed_by) and self.hashed_by == other.hashed_by
+        return comparable and self.structural_hash != other.structural_hash
 
     @property
     def lines(self) -> int:

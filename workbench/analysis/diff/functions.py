@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.analysis.diff.alignment import align, gaps
 from workbench.analysis.diff.naming import Naming, naming_of
 from workbench.analysis.diff.nesting import Nesting
+from workbench.analysis.diff.older_runs import alike, comparable
 from workbench.analysis.diff.pairing import Pairs, pair
-from workbench.analysis.diff.reading import Reading, lines_of, read, valued
+from workbench.analysis.diff.reading import Reading, lines_of, read
 from workbench.analysis.diff.variables import Counterparts
 from workbench.model.ir import Archive, Function
 
@@ -36,7 +38,8 @@ class FunctionDiff(Struct, frozen=True):
 
     `aliases` has, for an edited old line, the new names of its variables where they are not the
     same; "" stands for a variable that the opposite line does not use. With `exact`, names and the
-    numbers of constants were compared as text.
+    numbers of constants were compared as text. With `unprinted`, the two differ only in something
+    that the text leaves out, and the line that names the function is marked as edited.
     """
 
     name: str
@@ -45,6 +48,7 @@ class FunctionDiff(Struct, frozen=True):
     blocks: list[Block]
     aliases: dict[int, dict[str, str]] = {}
     exact: bool = False
+    unprinted: bool = False
 
     @property
     def change(self) -> Change:
@@ -64,6 +68,21 @@ def diff_function(
     name: str, old: Function | None, new: Function | None, exact: bool = False
 ) -> FunctionDiff:
     """With `exact`, a renumbered variable or constant is a change like any other."""
+    if old is None or new is None:
+        return _diff_text(name, old, new, exact)
+    diff = _diff_text(name, *comparable(old, new), exact)
+    if diff.change == "changed" or not old.differs_in_structure(new):
+        return diff
+    lines = lines_of(old)
+    header = next((n for n, line in enumerate(lines) if line.endswith(":")), 0)
+    blocks: list[Block] = []
+    _add(blocks, "same", 0, 0, header)
+    _add(blocks, "edited", header, header, 1)
+    _add(blocks, "same", header + 1, header + 1, len(lines) - header - 1)
+    return replace(diff, blocks=blocks, unprinted=True)
+
+
+def _diff_text(name: str, old: Function | None, new: Function | None, exact: bool) -> FunctionDiff:
     if old is None or new is None or old == new:
         kind: Kind = "added" if old is None else "removed" if new is None else "same"
         count = len(lines_of(old or new))
@@ -86,7 +105,7 @@ def diff_functions(versions: Versions, exact: bool = False) -> list[FunctionDiff
 def differing(old: tuple[Archive, int], new: tuple[Archive, int]) -> Versions:
     """The functions that are not printed alike in two snapshots, each an archive and a number."""
     before, after = old[0].listings[old[1]], new[0].listings[new[1]]
-    return {
+    versions = {
         name: (
             old[0].function(before[name]) if name in before else None,
             new[0].function(after[name]) if name in after else None,
@@ -94,6 +113,8 @@ def differing(old: tuple[Archive, int], new: tuple[Archive, int]) -> Versions:
         for name in after | before
         if before.get(name) != after.get(name)
     }
+    # An older run file stores the same function under another digest.
+    return {name: (a, b) for name, (a, b) in versions.items() if not (a and b and alike(a, b))}
 
 
 def summary(diffs: Iterable[FunctionDiff]) -> str:
@@ -106,8 +127,8 @@ def summary(diffs: Iterable[FunctionDiff]) -> str:
 def _as_text(old: Function, new: Function) -> list[Block]:
     before, after = lines_of(old), lines_of(new)
     if old.constants != new.constants:
-        before = [line + valued(line, old) for line in before]
-        after = [line + valued(line, new) for line in after]
+        before = [a + b for a, b in zip(before, lines_of(old, by_value=True), strict=True)]
+        after = [a + b for a, b in zip(after, lines_of(new, by_value=True), strict=True)]
     blocks: list[Block] = []
     for went, came, count in gaps(align(before, after), len(before), len(after)):
         _add_gap(blocks, went, came, pair(before, after, went, came), lambda i, j: "edited")

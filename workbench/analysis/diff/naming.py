@@ -2,13 +2,18 @@
 
 import importlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from workbench.members import names_in
+from workbench.model.ir import Constant, Function
 
 _DIALECTS = "workbench.analysis.dialects"
+
+
+def _by_index(function: Function) -> dict[str, Constant]:
+    return {str(index): constant for index, constant in enumerate(function.constants)}
 
 
 class Naming(NamedTuple):
@@ -17,12 +22,13 @@ class Naming(NamedTuple):
 
     `word` has one group, and finds whatever may be a variable. It also takes in string literals
     and references to constants whole, so that nothing is looked for inside them. `bound` gives the
-    names that a line binds. The group of `constant` is an index into `Function.constants`.
+    names that a line binds. The group of `constant` is a key of what `constants` gives.
     """
 
     word: re.Pattern[str]
     bound: Callable[[str], list[str]]
     constant: re.Pattern[str]
+    constants: Callable[[Function], Mapping[str, Constant]] = _by_index
 
 
 @lru_cache

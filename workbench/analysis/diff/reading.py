@@ -65,12 +65,12 @@ def lines_of(function: Function | None, by_value: bool = False) -> list[str]:
 def valued(text: str, function: Function) -> str:
     """`text`, a part of the function, with each reference to a constant replaced by its digest."""
     naming = naming_of(function.dialect)
-    if naming is None or not function.constants:
+    if naming is None or not function.constants or not naming.constant.search(text):
         return text
+    known = naming.constants(function)
 
     def digest(found: re.Match[str]) -> str:
-        known = function.constants[int(found[1]) : int(found[1]) + 1]
-        return f"<{known[0].digest}>" if known else found[0]
+        return f"<{known[found[1]].digest}>" if found[1] in known else found[0]
 
     return naming.constant.sub(digest, text)
 
@@ -116,7 +116,7 @@ def read(function: Function) -> Reading:
 
 
 def essence(function: Function) -> bytes:
-    """A digest that two functions share just when a diff finds no change between them."""
+    """A digest that two functions share just when a diff finds no change in their texts."""
     if naming_of(function.dialect):
         reading = read(function)
         return hashlib.sha256(

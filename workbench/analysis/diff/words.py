@@ -29,6 +29,8 @@ class Edit(NamedTuple):
 def edit(diff: FunctionDiff, number: int, old: str, new: str) -> Edit:
     """`old` is the text of the edited old line `number`, and `new` that of its opposite."""
     assert diff.old and diff.new
+    if diff.unprinted:
+        return Edit([], [], "differs in something that the compiler does not print")
     aliases = diff.aliases.get(number, {})
     (old_indent, *before), (new_indent, *after) = _words(old, diff.old), _words(new, diff.new)
     these = [aliases.get(word, _key(word, diff.old, diff.exact)) for word in before]

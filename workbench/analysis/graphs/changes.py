@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from workbench.analysis.graphs.matching import Side, match
-from workbench.analysis.graphs.modules import NOTHING, Module
+from workbench.analysis.graphs.modules import NOTHING, Module, comparable_modules
 from workbench.model.graph import Form, Graph, Node
 
 Mark = Literal["added", "removed", "changed", "fused"]
@@ -73,6 +73,8 @@ def subject_of(before: Module | None, after: Module | None, function: str | None
     """With no function, the call graph. Changes are marked if there are two modules, unless the
     function has become a kernel, which has no node in common with what it was.
     """
+    if before is not None and after is not None:
+        before, after = comparable_modules(before, after)
     old, new = (
         NOTHING if module is None else module.graph(function) if function else module.calls()
         for module in (before, after)

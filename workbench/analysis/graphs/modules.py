@@ -7,6 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from workbench.analysis import dialects
+from workbench.analysis.diff.older_runs import comparable
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.graph import Graph, Node
@@ -53,6 +54,18 @@ class Module(Struct, frozen=True):
             type_ = f"{op}, {_size(graph)}, {wording.plural(len(calls), 'call')}"
             nodes.append(Node("function", op, type=type_, callee=name, operands=calls))
         return Graph("calls", nodes)
+
+
+def comparable_modules(before: Module, after: Module) -> tuple[Module, Module]:
+    """The two with only what was recorded of both, for when one is from an older run file."""
+    olds, news = dict(before.functions), dict(after.functions)
+    for name in olds.keys() & news.keys():
+        if olds[name].digest != news[name].digest:
+            given = olds[name].unpacked(), news[name].unpacked()
+            reduced = comparable(*given)
+            if reduced != given or given[0] == given[1]:
+                olds[name], news[name] = map(Packed.of, reduced)
+    return Module(olds), Module(news)
 
 
 def _size(graph: Graph) -> str:

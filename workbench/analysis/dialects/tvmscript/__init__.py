@@ -18,6 +18,8 @@ def read(function: Function) -> Graph:
     if len(function.text) > MAX_CHARACTERS:
         limit = wording.size(MAX_CHARACTERS)
         raise UserError(f"This function's text is over the limit of {limit} for a graph.")
+    if function.text.startswith("# TVM cannot print "):
+        raise UserError("TVM cannot print this function, so it has no graph.")
     try:
         return _read(function)
     except SyntaxError as error:
@@ -30,8 +32,8 @@ def read(function: Function) -> Graph:
 def _read(function: Function) -> Graph:
     for statement in ast.parse(function.text).body:
         if isinstance(statement, ast.FunctionDef):
-            source = Source(function.text)
+            source = Source(function)
             if any(dotted(mark).endswith("prim_func") for mark in statement.decorator_list):
                 return Graph("loops", TirReader(source).read(statement))
-            return Graph("dataflow", RelaxReader(source, function.constants).read(statement))
+            return Graph("dataflow", RelaxReader(source).read(statement))
     return Graph("dataflow", [])

@@ -8,6 +8,7 @@ from workbench.model.graph import Graph, Node
 _ARRAY = re.compile(r"([^\[]*)\[(.*)\]")
 _SHAPE = re.compile(r"R\.shape\(\[(.*?)\]\)")
 _DTYPE = re.compile(r'R\.dtype\("(\w+)"\)')
+_WORKSPACE = re.compile(r"T\.TVMBackendAllocWorkspace\((?:[^,()]+, [^,()]+, (\d+),)?")
 _WIDTH = re.compile(r"[a-z]+(\d{1,3})(?:_[a-z\d]+?)?(?:x(\d{1,4}))?")
 _EXTENTS = re.compile(r"(?:\d{1,19}(?:, \d{1,19}){0,63})?")
 
@@ -27,11 +28,14 @@ def _allocated(node: Node) -> tuple[str, str] | None:
     if node.kind == "buffer" and node.attributes.startswith(("T.alloc_", "T.sblock_alloc_")):
         array = _ARRAY.fullmatch(node.type)
         return (array[1], array[2]) if array else ("", "?")
+    # LowerTVMBuiltin turns a kernel's allocations into calls of the runtime.
+    if workspace := _WORKSPACE.search(node.attributes):
+        return "uint8", workspace[1] or "?"
     return None
 
 
 def _size(dtype: str, extents: str) -> int | None:
-    width = _WIDTH.fullmatch("uint8" if dtype == "bool" else dtype)
+    width = _WIDTH.fullmatch(dtype.replace("bool", "uint8").replace("handle", "uint64"))
     if not width or not _EXTENTS.fullmatch(extents):
         return None
     count = math.prod(int(extent) for extent in extents.split(", ") if extent)

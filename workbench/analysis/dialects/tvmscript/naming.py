@@ -2,10 +2,10 @@
 
 import re
 
+from workbench.analysis.dialects.tvmscript.constants import REFERENCE, by_reference
 from workbench.analysis.diff.naming import Naming
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_CONSTANT = r'metadata\["ir\.GenericConst"\]\[(%s\d+)\]'
 _NAME = r"(?<![\w.])(?![RTI]\.)[^\W\d]\w*+(?!=[^=])"
 _NAMES = r"(\w++(?:, \w++)*+)"
 # `n = T.int64()` declares a size that the signature has named in quotes, so its name matters.
@@ -24,5 +24,8 @@ def _bound(line: str) -> list[str]:
 
 
 NAMING = Naming(
-    re.compile(f"({_CONSTANT % '?:'}|{_STRING}|{_NAME})"), _bound, re.compile(_CONSTANT % "")
+    word=re.compile(f"({REFERENCE}|{_STRING}|{_NAME})"),
+    bound=_bound,
+    constant=re.compile(f"({REFERENCE})"),
+    constants=by_reference,
 )

@@ -5,13 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from workbench.analysis.dialects.tvmscript.source import (
-    Source,
-    dotted,
-    global_name,
-    keyword,
-    string,
-)
+from workbench.analysis.dialects.tvmscript.source import Source, dotted, keyword, string
 from workbench.model.graph import Kind, Node
 from workbench.model.ir import Constant
 
@@ -19,6 +13,8 @@ _DECLARATIONS = ("R.output", "R.func_attr", "R.func_name", "R.func_ret_ty")
 _CALLS_FIRST_ARGUMENT = ("call_tir", "vm.call_tir_dyn", "call_dps_packed", "make_closure")
 _PACKED = ("call_packed", "call_pure_packed", "call_builtin_with_ctx", "call_inplace_packed")
 _TYPE_KEYWORDS = ("out_ty", "ty_args")
+_LITERALS = ("R.shape", "R.prim_value", "R.str", "R.dtype", "R.ExternFunc")
+_NOT_OPS = (*_LITERALS, "R.const", "R.tuple", "R.device")
 _BOOKKEEPING = (
     "builtin.alloc_",
     "memory.alloc_",
@@ -35,11 +31,11 @@ _BOOKKEEPING = (
 
 
 class RelaxReader:
-    def __init__(self, source: Source, constants: Sequence[Constant]) -> None:
-        self._source, self._constants = source, constants
+    def __init__(self, source: Source) -> None:
+        self._source = source
         self._nodes: list[Node] = []
         self._scope: dict[str, int] = {}
-        self._constant_nodes: dict[int, int] = {}
+        self._constant_nodes: dict[str, int] = {}
         self._parent: int | None = None
 
     def read(self, function: ast.FunctionDef) -> list[Node]:
@@ -75,13 +71,18 @@ class RelaxReader:
 
     def _bind(self, value: ast.expr, name: str = "", type_: str = "") -> int:
         match value:
-            case ast.Call() if dotted(value) != "R.const":
+            case ast.Call(args=[]) if dotted(value) == "R.tuple":
+                index = self._apply("op", "tuple", value, [], name, type_)
+            case ast.Call() if _is_op(value):
                 index = self._call(value, name, type_)
             case ast.Tuple(elts=fields):
                 index = self._apply("op", "tuple", value, fields, name, type_)
-            case ast.Subscript(value=whole, slice=item) if _constant_number(value) is None:
+            case ast.Subscript(value=whole, slice=item) if not self._source.reference(value):
                 op = f"item {self._source.text(item)}"
                 index = self._apply("op", op, value, [whole], name, type_)
+            case ast.Call() | ast.BinOp() if dotted(value) != "R.const":
+                op = dotted(value).removeprefix("R.") if dotted(value) in _LITERALS else "scalar"
+                index = self._apply("bookkeeping", op, value, [value], name, type_)
             case _:
                 index = self._apply("alias", "alias", value, [value], name, type_)
         if name:
@@ -92,10 +93,12 @@ class RelaxReader:
         op, callee, arguments = dotted(call).removeprefix("R."), "", call.args
         if self._is_closure(call.func):
             op, arguments = "call", [call.func, *arguments]
-        elif callee := global_name(call.func):
+        elif callee := self._source.global_name(call.func):
             op = "call"
-        elif op.startswith(_CALLS_FIRST_ARGUMENT) and arguments and global_name(arguments[0]):
-            callee, arguments = global_name(arguments[0]), arguments[1:]
+        elif op.startswith(_CALLS_FIRST_ARGUMENT) and arguments:
+            if not self._is_closure(arguments[0]):
+                callee = self._source.global_name(arguments[0])
+            arguments = arguments[1:] if callee else arguments
         elif op in _PACKED and arguments and string(arguments[0]):
             op, arguments = string(arguments[0]), arguments[1:]
         elif op == "match_cast":
@@ -132,7 +135,7 @@ class RelaxReader:
         for argument in arguments:
             found = self._values(argument.value if isinstance(argument, ast.keyword) else argument)
             operands += found
-            if not found:
+            if not found or _is_literal(argument):
                 attributes.append(self._source.text(argument))
         if kind in ("alias", "output") and len(operands) == 1:
             type_ = type_ or self._nodes[operands[0]].type
@@ -152,22 +155,27 @@ class RelaxReader:
                 type_ = f"{''.join(map(string, rest))}[]"
                 text = self._source.text(value)
                 return [self._add(Node("constant", "constant", value.lineno, "", type_, text))]
-            case ast.Subscript() if (number := _constant_number(expression)) is not None:
-                return [self._constant(number, expression.lineno)]
-            case ast.Call() | ast.Subscript() if self._uses_values(expression):
+            case ast.Subscript() if reference := self._source.reference(expression):
+                return [self._constant(reference, expression.lineno)]
+            case ast.Call() if _is_op(expression):
                 return [self._bind(expression)]
+            case ast.Subscript() if self._uses_values(expression):
+                return [self._bind(expression)]
+            case ast.Call() | ast.BinOp() | ast.UnaryOp() | ast.Compare() | ast.BoolOp():
+                # A shape or a scalar is no op, but it may be made from values.
+                children = ast.iter_child_nodes(expression)
+                return [i for c in children if isinstance(c, ast.expr) for i in self._values(c)]
         return []
 
     def _uses_values(self, expression: ast.expr) -> bool:
         return any(isinstance(n, ast.Name) and n.id in self._scope for n in ast.walk(expression))
 
-    def _constant(self, number: int, line: int) -> int:
-        if number not in self._constant_nodes:
-            known = number < len(self._constants)
-            constant = self._constants[number] if known else Constant(f"#{number}", "", 0)
+    def _constant(self, reference: str, line: int) -> int:
+        if reference not in self._constant_nodes:
+            constant = self._source.constants.get(reference, Constant(reference, "", 0))
             node = Node("constant", "constant", line, "", constant.type, constant.digest)
-            self._constant_nodes[number] = self._add(node)
-        return self._constant_nodes[number]
+            self._constant_nodes[reference] = self._add(node)
+        return self._constant_nodes[reference]
 
     def _is_closure(self, called: ast.expr) -> bool:
         """A variable may have the name of a global function, so its type decides."""
@@ -205,11 +213,16 @@ def _declares_symbol(value: ast.expr) -> bool:
     return dotted(value) == "Module"
 
 
-def _constant_number(expression: ast.expr) -> int | None:
-    match expression:
-        case ast.Subscript(
-            value=ast.Subscript(value=ast.Name(id="metadata"), slice=key),
-            slice=ast.Constant(value=int(number)),
-        ) if string(key).endswith("Const"):
-            return number
-    return None
+def _is_op(call: ast.Call) -> bool:
+    """Whether it is a Relax call. Types, shapes and scalars are written as calls too."""
+    name = dotted(call)
+    is_type = name.startswith("R.") and name[2:3].isupper()
+    return not (is_type or name in _NOT_OPS or name.startswith(("T.", "I.")))
+
+
+def _is_literal(argument: ast.expr | ast.keyword) -> bool:
+    """Whether it is a shape or a scalar expression, of which the operands do not tell all."""
+    value = argument.value if isinstance(argument, ast.keyword) else argument
+    if isinstance(value, ast.Call):
+        return dotted(value) != "R.const" and not _is_op(value)
+    return isinstance(value, ast.BinOp | ast.UnaryOp | ast.Compare | ast.BoolOp)

@@ -1,14 +1,20 @@
 """A PrimFunc as its tree of loops and blocks, with the buffers that each part reads and writes."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from workbench.analysis.dialects.tvmscript.source import Source, dotted, global_name, string
+from workbench.analysis.dialects.tvmscript.source import Source, dotted, string
 from workbench.model.graph import Kind, Node
 
-_CALLS_FIRST_ARGUMENT = ("T.call_packed", "T.call_cpacked", "T.call_extern", "T.call_ffi_kernel")
+_CALLS_FIRST_ARGUMENT = (
+    "T.call_packed",
+    "T.call_cpacked",
+    "T.call_extern",
+    "T.call_pure_extern",
+    "T.call_ffi_kernel",
+)
 _MAKES_BUFFER = ("T.Buffer", "T.decl_buffer", "T.match_buffer", "T.alloc_", "T.sblock_alloc_")
 _DECLARATIONS = ("T.func_attr", "T.sblock_attr", "T.axis.", "T.where")
 
@@ -18,6 +24,7 @@ class TirReader:
         self._source = source
         self._nodes: list[Node] = []
         self._buffers: dict[str, int] = {}
+        self._declared: list[str] = []
 
     def read(self, function: ast.FunctionDef) -> list[Node]:
         root = self._add(Node("function", "kernel", function.lineno))
@@ -33,12 +40,15 @@ class TirReader:
 
     def _buffer(self, name: str, line: int, type_: str, attributes: str = "") -> None:
         self._buffers[name] = self._add(Node("buffer", "buffer", line, name, type_, attributes))
+        self._declared.append(name)
 
     def _used(self, expressions: Iterable[ast.AST]) -> tuple[int, ...]:
         names = (n.id for e in expressions for n in ast.walk(e) if isinstance(n, ast.Name))
         return tuple(dict.fromkeys(self._buffers[n] for n in names if n in self._buffers))
 
     def _body(self, statements: list[ast.stmt], parent: int) -> None:
+        # Once a buffer is out of scope, the printer may give its name to a variable.
+        outer = len(self._declared)
         for statement in statements:
             match statement:
                 case ast.For(target=target, iter=over, body=body):
@@ -60,6 +70,8 @@ class TirReader:
                     parent = self._scope(value, parent)
                 case _:
                     self._statement(statement, parent)
+        while len(self._declared) > outer:
+            self._buffers.pop(self._declared.pop(), None)
 
     def _loop(self, target: ast.expr, over: ast.expr, parent: int) -> int:
         text, how = self._source.text, dotted(over).removeprefix("T.")
@@ -85,7 +97,9 @@ class TirReader:
 
     def _guard(self, kind: Kind, op: str, test: ast.expr, parent: int) -> int:
         node = Node(kind, op, test.lineno, attributes=self._source.text(test), parent=parent)
-        return self._add(replace(node, operands=self._used([test])))
+        index = self._add(replace(node, operands=self._used([test])))
+        self._calls(test, index)
+        return index
 
     def _statement(self, statement: ast.stmt, parent: int) -> None:
         value = getattr(statement, "value", None)
@@ -104,36 +118,75 @@ class TirReader:
             ):
                 type_ = self._source.array_type(call, "float32")
                 self._buffer(name, call.lineno, type_, self._source.text(call))
+            case ast.AnnAssign(target=ast.Name(id=name) as target, annotation=ast.Attribute()):
+                # `acc: T.float32` allocates one element. A let is `x: T.let[T.float32] = ...`.
+                dtype = self._source.type(statement.annotation)
+                self._buffer(name, target.lineno, f"{dtype}[1]", f"T.alloc_scalar({dtype})")
+                if value:
+                    self._store(node, target, value)
             case ast.Assign(targets=[ast.Subscript() as target], value=stored):
-                reads, writes = self._used([stored, target.slice]), self._heads([target])
-                self._add(
-                    replace(node, kind="statement", op="store", operands=reads, writes=writes)
+                self._store(node, target, stored)
+            case ast.Assign(targets=[ast.Name(id=name) as target], value=stored) if (
+                name in self._buffers
+            ):
+                self._store(node, target, stored)
+            case ast.Assign(targets=[ast.Name(id=name)], value=view) if base := self._viewed(view):
+                self._buffer(
+                    name, view.lineno, self._view_type(view, base), self._source.text(view)
                 )
-            case ast.Assert():
-                self._add(replace(node, op="assert"))
+            case ast.Assert(test=test):
+                self._add(replace(node, op="assert", operands=self._used([test])))
+                self._calls(test, parent)
             case _:
                 node = replace(node, operands=self._used([value] if value else []))
-                if callee := _callee(statement):
-                    node = replace(node, kind="call", op="call", callee=callee)
+                callees = list(self._callees(statement))
+                if callees:
+                    node = replace(node, kind="call", op="call", callee=callees[0])
                 elif called == "T.attr":
                     node = replace(node, op="attr")
                 elif not isinstance(statement, ast.Assign | ast.AnnAssign):
                     op = called.removeprefix("T.") or type(statement).__name__.lower()
                     node = replace(node, kind="statement", op=op)
                 self._add(node)
+                self._calls(statement, parent, skipped=1)
+
+    def _store(self, node: Node, target: ast.expr, stored: ast.expr) -> None:
+        indexes = [target.slice] if isinstance(target, ast.Subscript) else []
+        reads, writes = self._used([stored, *indexes]), self._heads([target])
+        index = self._add(
+            replace(node, kind="statement", op="store", operands=reads, writes=writes)
+        )
+        for part in (stored, *indexes):
+            self._calls(part, index)
+
+    def _viewed(self, expression: ast.expr) -> Node | None:
+        """The buffer of which this is a view, as in `A.view(4, 4)` or `A.permute(1, 0)`."""
+        name = dotted(expression.value if isinstance(expression, ast.Subscript) else expression)
+        base, _, method = name.partition(".")
+        return self._nodes[self._buffers[base]] if method and base in self._buffers else None
+
+    def _view_type(self, view: ast.expr, base: Node) -> str:
+        arguments = view.args if isinstance(view, ast.Call) else []
+        dtype = next(filter(None, map(string, arguments)), base.type.partition("[")[0])
+        is_reshape = dotted(view).endswith(".view") and not any(map(string, arguments))
+        return f"{dtype}[{', '.join(map(self._source.text, arguments)) if is_reshape else '…'}]"
+
+    def _calls(self, place: ast.expr | ast.stmt, parent: int, skipped: int = 0) -> None:
+        """Add a node for each function that is called inside an expression."""
+        for callee in list(self._callees(place))[skipped:]:
+            self._add(Node("call", "call", place.lineno, callee=callee, parent=parent))
+
+    def _callees(self, place: ast.AST) -> Iterator[str]:
+        for call in ast.walk(place):
+            if isinstance(call, ast.Call):
+                name = self._source.global_name(call.func)
+                if dotted(call).startswith(_CALLS_FIRST_ARGUMENT):
+                    # `call_extern` takes the result's dtype before the name.
+                    position = int(dotted(call).endswith("_extern"))
+                    name = "".join(map(string, call.args[position : position + 1]))
+                if name:
+                    yield name
 
     def _heads(self, regions: Iterable[ast.expr]) -> tuple[int, ...]:
         """The buffers that are indexed, without those that their indexes read."""
         return self._used(r.value if isinstance(r, ast.Subscript) else r for r in regions)
-
-
-def _callee(statement: ast.stmt) -> str:
-    for call in ast.walk(statement):
-        if isinstance(call, ast.Call):
-            if dotted(call).startswith(_CALLS_FIRST_ARGUMENT):
-                # `call_extern` takes the result's dtype before the name.
-                position = int(dotted(call) == "T.call_extern")
-                return "".join(map(string, call.args[position : position + 1]))
-            if name := global_name(call.func):
-                return name
-    return ""

@@ -160,7 +160,7 @@ class ComparePanel(Panel):
             failed = ((side, run) for side, run, point in sides if point is None)
             self.diff.show_hint("\n\n".join(_failure(*each) for each in failed))
         elif pair.likeness == "unknown":
-            self.diff.show_hint("One of the runs does not hold the IR of this point.")
+            self.diff.show_hint("One of the runs does not hold all of the IR at this point.")
         else:
             self.diff.show_versions(differing((a.archive, old), (b.archive, new)))
 

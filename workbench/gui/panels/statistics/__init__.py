@@ -89,7 +89,7 @@ class StatisticsPanel(Panel):
     def _measure(self, points: list[Point], show: Callable[[list[Statistics]], None]) -> None:
         def done(found: list[Statistics]) -> None:
             show(found)
-            self.note.setText(_caveats(found))
+            self.note.setText(_why_unknown(found))
             self.body.set_hint(None)
             self._tables.setEnabled(True)
 
@@ -109,14 +109,15 @@ class StatisticsPanel(Panel):
         self.body.set_hint(hint)
 
 
-def _caveats(found: list[Statistics]) -> str:
+def _why_unknown(found: list[Statistics]) -> str:
     unsized = max(figures.unsized for figures in found)
     unread = sorted({name for figures in found for name in figures.unread})
     notes = []
     if unsized:
-        notes.append(f"Sizes leave out {wording.plural(unsized, 'allocation')} of run-time size.")
+        count = wording.plural(unsized, "allocation")
+        notes.append(f"The size of {count} is known only at run time.")
     if unread:
-        notes.append(f"Not counted, as unreadable: {', '.join(unread)[:100]}.")
+        notes.append(f"Counts are unknown, since these cannot be read: {', '.join(unread)[:100]}.")
     return " ".join(notes)
 
 

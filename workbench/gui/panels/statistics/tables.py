@@ -71,10 +71,12 @@ class ChangeTable(_Table):
         for metric, parts in _DETAILED.items():
             result = metric.of(after) if after else None
             item = _change(metric.title, metric, metric.of(before), result)
+            item.setText(1, metric.cell(before))
+            item.setText(2, metric.cell(after))
             item.setToolTip(0, tooltip(metric.meaning))
             self.addTopLevelItem(item)
             item.setHidden(not metric.applies(before))
-            if parts:
+            if parts and not before.unread and not (after and after.unread):
                 item.addChildren(_parts(metric, parts(before), parts(after) if after else None))
                 item.setExpanded(self._unfolded.get(metric.title, False))
         self.doItemsLayout()
@@ -148,16 +150,17 @@ def _parts(
     ]
     counts.sort(key=lambda c: (0 if c[2] is None else -abs(c[2] - c[1]), -c[1], c[0]))
     items = [_change(name, metric, old, new) for name, old, new in counts[:_MAX_PARTS]]
-    rest = len(counts) - len(items)
-    return items + [_item([f"and {rest:,} more"])] * bool(rest)
+    if rest := len(counts) - len(items):
+        items.append(_item([f"and {rest:,} more"]))
+    return items
 
 
 def _step(title: str, before: Statistics, after: Statistics) -> QTreeWidgetItem:
-    item = _item([title, *(metric.text(metric.of(after)) for metric in _BRIEF)])
+    item = _item([title, *(metric.cell(after) for metric in _BRIEF)])
     for column, metric in enumerate(_BRIEF, 1):
         if change := metric.change(metric.of(before), metric.of(after)):
             item.setText(column, f"({change}) {item.text(column)}")
-        if metric.of(before) != metric.of(after):
+        if metric.of(before) != metric.of(after) or metric.cell(before) != metric.cell(after):
             _embolden(item, column)
     return item
 
