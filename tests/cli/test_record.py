@@ -65,7 +65,7 @@ def test_arguments_streams_and_exit_status_are_the_scripts_own(script, status):
     Path("sibling.py").touch()
     words = ("script.py", "-o", "x y", "--help", "--", "--python")
     assert python(*RECORD, *words, script=script, given="in\n") == python(*words, given="in\n")
-    assert (recorded().status, recorded().command) == (status, words)
+    assert (recorded().status, recorded().command) == (status, ("script.py",))
 
 
 def test_a_script_with_tvm_is_recorded_to_its_end_and_keeps_its_traceback():
@@ -120,6 +120,22 @@ def test_killing_the_command_kills_the_script_and_names_its_own_pass():
     document = json.loads(python("-m", "workbench", "show", "out.pwbrun", "--json")[1])
     assert (document["failure"]["pass"], document["failure"]["step"]) == ("Stalls", [0, 1])
     assert [found["outcome"] for found in document["passes"]] == ["failed", "changed", "failed"]
+
+
+def test_a_recording_whose_file_cannot_grow_reads_as_cut_short():
+    script = LOAD.format(models.MLP) + (
+        "import os, resource\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize('out.pwbrun') + 20_000,) * 2)\n"
+        "for i in range(150):\n"
+        "    mark = lambda m, _: m.with_attr('i', i)\n"
+        "    mod = tvm.transform.module_pass(mark, opt_level=0, name=f'P{i}')(mod)\n"
+        "print('done')"
+    )
+    status, printed, complaint = python(*RECORD, "script.py", script=script)
+    assert (status, printed) == (0, "done\n") and "stopped early" in complaint
+    run = recorded()
+    assert 0 < len(run.spans) < 150 and run.culprit() is None
+    assert run.status == "cancelled" and "cut short" in run.failure.message
 
 
 def test_the_chosen_interpreter_runs_the_script(tmp_path):

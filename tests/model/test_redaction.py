@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from workbench.model.redaction import holds_array, without_folders
+from workbench.model.redaction import holds_array, without_arrays, without_folders
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,11 @@ def test_a_known_path_goes_whatever_its_folders_are_called():
     for _ in range(200):
         path = f"/{choose(names)}/{choose(names)}/m.py"
         assert without_folders(f"Cannot read {path}: gone", [path]) == "Cannot read m.py: gone"
+
+
+def test_printed_arrays_are_taken_out_of_a_message_and_shapes_stay():
+    message = "bad [[ 1.5e+03 -2. ]\n [ nan 4. ]], array([7, 8], dtype=int8), shape [2, 2] at [0]"
+    assert without_arrays(message) == "bad [...], array([...], dtype=int8), shape [2, 2] at [0]"
 
 
 def test_an_array_is_a_list_with_floats():

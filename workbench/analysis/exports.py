@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
+from workbench.analysis.public_run import PublicRun
 from workbench.model import differences, wording
 from workbench.model.run import Run, Span
 from workbench.storage import files, run_file
@@ -20,6 +21,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 def chrome_trace(run: Run) -> str:
     """Trace Event JSON: a slice for each pass, a mark for each skipped one, and counters."""
+    run = PublicRun(run).run
     now = max([run.now(), *(span.end or span.start for span in run.spans)])
     events: list[dict[str, Any]] = [
         {"ph": "M", "name": "process_name", "args": {"name": differences.title(run)}},
@@ -56,6 +58,7 @@ def _microseconds(seconds: float) -> int:
 
 def csv_table(run: Run) -> str:
     """A row for each pass, in start order."""
+    run = PublicRun(run).run
     own = [span.seconds for span in run.spans]
     for span in run.spans:
         if span.parent is not None:

@@ -5,6 +5,7 @@ from html import escape
 
 from workbench.analysis.diff.functions import diff_functions, differing, summary
 from workbench.analysis.diff.rows import Cell, Sheet, fold_text
+from workbench.analysis.public_run import PublicRun
 from workbench.model import differences, wording
 from workbench.model.run import Run, Span
 
@@ -40,10 +41,13 @@ _SIDES = {"-": ("old", "del"), "+": ("new", "ins"), " ": ("same", "")}
 
 
 def html_report(run: Run) -> str:
+    public = PublicRun(run)
+    run = public.run
     title = escape(differences.title(run))
     own = [span for span in run.spans if span.role != "foreign"]
     shown = [span for span in run.leaves() if span.outcome == "changed"]
-    settings = escape("\n".join(differences.description(run)))
+    run.archive = public.archive(n for span in shown for n in (span.before, span.after or 0))
+    settings = escape("\n".join(public.description()))
     parts = [
         '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',

@@ -17,6 +17,10 @@ _FOLDERS = re.compile(
     rf"{_START}(?:file://|~\w*)?/(?:{_NAME}/+)+"
     rf"|{_START}(?:[A-Za-z]:|\\)[/\\]+(?:{_NAME}[/\\]+)+"
 )
+_NUMBERS = r"(?:[-+\d\s.,e\[\]]|nan|inf)"
+_ARRAY = re.compile(
+    rf"(?:(?<=array\()|(?<=tensor\()|(?<!\[)(?=\[[-+\d\s,\[\]]{{0,99}}\d\.))\[{_NUMBERS}*\]"
+)
 
 
 def without_folders(text: str, known: Iterable[str] = ()) -> str:
@@ -27,7 +31,13 @@ def without_folders(text: str, known: Iterable[str] = ()) -> str:
     for path in sorted(known, key=len, reverse=True):
         if len(PureWindowsPath(path).parts) > 2:
             text = text.replace(path, file_name(path))
-    return _FOLDERS.sub("", text)
+    lines = text.splitlines(keepends=True)
+    return "".join(_FOLDERS.sub("", s) if "/" in s or "\\" in s else s for s in lines)
+
+
+def without_arrays(message: str) -> str:
+    """The message without the values of printed arrays. A bare list of integers is a shape."""
+    return _ARRAY.sub("[...]", message)
 
 
 def file_name(path: str) -> str:

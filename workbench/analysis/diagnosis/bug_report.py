@@ -47,8 +47,8 @@ def public_report(found: Diagnosis, catalogue: Catalogue, evidence: Evidence | N
     shown = map_paths(project, redaction.file_name)
     shown = replace(
         shown,
-        pipeline=transform(shown.pipeline, _without_arrays),
-        instruments=tuple(map(_call_without_arrays, shown.instruments)),
+        pipeline=transform(shown.pipeline, _step_without_data),
+        instruments=tuple(map(_call_without_data, shown.instruments)),
     )
     message = _TRACEBACK_SOURCE.sub(r"\1\2", evidence.message)
     return _markdown(
@@ -89,7 +89,7 @@ def _public_evidence(lab: Lab, found: Diagnosis, folder: str) -> Evidence:
     elif project.plugins:
         names = ", ".join(map(redaction.file_name, project.plugins))
         why = f"It needs plugins whose source is left out: {names}."
-    elif any(_without_arrays(step) != step for _, step in walk(project.pipeline)):
+    elif any(_step_without_data(step) != step for _, step in walk(project.pipeline)):
         why = "It needs arrays among the passes' arguments, which are left out."
     elif not (public := _on_random_data(lab, found, module)) or not public.reproducer:
         why = "It did not come back with random weights and inputs. The real ones are left out."
@@ -131,16 +131,16 @@ def _project_of(found: Diagnosis) -> Project:
 def _without_values(found: Diagnosis) -> str:
     """The message, less any output values, which were computed from weights and inputs."""
     if found.kind != "wrong-result":
-        return found.message
+        return redaction.without_arrays(found.message)
     start = _BEFORE_VALUES.match(found.message)
     return f"{start[0].rstrip()}." if start else "The outputs differ from the reference."
 
 
-def _without_arrays(step: Step) -> Step:
-    return _call_without_arrays(step) if isinstance(step, Call) else step
+def _step_without_data(step: Step) -> Step:
+    return _call_without_data(step) if isinstance(step, Call) else step
 
 
-def _call_without_arrays(call: Call) -> Call:
+def _call_without_data(call: Call) -> Call:
     arguments = {
         name: repr("(left out)") if redaction.holds_array(text) else text
         for name, text in call.arguments.items()

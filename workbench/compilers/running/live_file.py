@@ -4,10 +4,14 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from workbench.compilers.interface import explain
+from workbench.model import redaction
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.model.run import Failure, Run, Status
+from workbench.model.script_arguments import ScriptArguments
 from workbench.storage import run_file
 
 
@@ -35,7 +39,8 @@ class LiveFile:
     """It imports no compiler, so the file is there even if the script never gets to one."""
 
     def __init__(self, path: Path, command: tuple[str, ...] = (), keep_weights: bool = False):
-        self.run = Run(Project(), command=command)
+        self.run = Run(Project(), command=tuple(map(redaction.file_name, command[:1])))
+        self.arguments = ScriptArguments(command[1:])
         self.path = path.absolute()
         self.keep_weights = keep_weights
         self._writer: run_file.Writer | None = None
@@ -43,6 +48,16 @@ class LiveFile:
     @property
     def is_open(self) -> bool:
         return self._writer is not None
+
+    def cleaned(self, message: str) -> str:
+        """A message as the file may hold it: without the script's arguments, or printed arrays."""
+        message = self.arguments.hide_in_message(message)
+        return message if self.keep_weights else redaction.without_arrays(message)
+
+    def may_hold(self, expression: str) -> bool:
+        """Whether the file may hold this argument of a pass."""
+        is_data = not self.keep_weights and redaction.holds_array(expression)
+        return not (is_data or self.arguments.appear_in(expression))
 
     def open(self) -> None:
         """Write the file afresh with all of the run so far, which is then under way again."""
@@ -64,7 +79,7 @@ class LiveFile:
         if writer is None:
             return
         self.run.interrupt(status, "")
-        self.run.failure = failure
+        self.run.failure = failure and replace(failure, message=self.cleaned(failure.message))
         try:
             writer.flush()
         except UserError:

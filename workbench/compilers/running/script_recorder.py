@@ -51,9 +51,12 @@ class _Writing:
     file: LiveFile
     compiler: Compiler
     recording: Recording
+    header: str
 
     def span_changed(self, span: Span) -> None:
         run = self.file.run
+        if span.note:
+            span = replace(span, note=self.file.cleaned(span.note))
         run.spans[span.index : span.index + 1] = [span]
         for number in range(run.snapshots, len(self.recording.modules)):
             self._print(number, span)
@@ -78,26 +81,43 @@ class _Writing:
         if same:
             archive.listings[number] = archive.listings[last]
         else:
-            functions = self.compiler.functions(modules[number])
+            functions = self.functions(modules[number])
             listing = {name: packed.digest for name, packed in functions.items()}
             archive.add({number: listing}, list(functions.values()))
+
+    def functions(self, module: Module) -> dict[str, Packed]:
+        """The printed module. A script may have put its arguments in the module's attributes."""
+        functions = dict(self.compiler.functions(module))
+        if packed := functions.get(self.header):
+            header = packed.unpacked()
+            text = self.file.arguments.hide_in_setting(header.text)
+            functions[self.header] = Packed.of(replace(header, text=text))
+        return functions
 
     def sampled(self, sample: Sample) -> None:
         self.file.run.samples.append(sample)
 
     def warned(self, warning: Remark) -> None:
-        self.file.run.warnings.append(warning)
+        self.file.run.warnings.append(replace(warning, text=self.file.cleaned(warning.text)))
 
     def should_halt(self) -> bool:
         return False
 
 
 class ScriptRecorder(Recorder):
-    """For one thread at a time. `pack` gives a module in a form that loads again, if it can."""
+    """For one thread at a time. `pack` gives a module in a form that loads again, if it can and
+    the file may hold it. `header` is the name under which a module's attributes are printed.
+    """
 
-    def __init__(self, compiler: Compiler, file: LiveFile, pack: Callable[[Module], Packed | None]):
+    def __init__(
+        self,
+        compiler: Compiler,
+        file: LiveFile,
+        pack: Callable[[Module], Packed | None],
+        header: str,
+    ):
         kept = Recording([])
-        super().__init__(compiler, kept, None, _Writing(file, compiler, kept))
+        super().__init__(compiler, kept, None, _Writing(file, compiler, kept, header))
         self._file, self._run, self._pack = file, file.run, pack
         self._called: Expected | None = None
         self._asked: tuple[Module, str] | None = None
@@ -291,12 +311,8 @@ class ScriptRecorder(Recorder):
         self._run.project = replace(project, pipeline=transform(project.pipeline, grown))
 
     def _store(self, module: Module) -> str | None:
-        archive = self._run.archive
-        printed = list(self.compiler.functions(module).values())
-        archive.add({}, printed)
-        weights = any(archive.function(packed.digest).constants for packed in printed)
-        packed = self._pack(module) if self._file.keep_weights or not weights else None
+        packed = self._pack(module)
         if packed is None:
             return None
-        archive.add({}, [packed])
+        self._run.archive.add({}, [packed])
         return packed.digest

@@ -7,6 +7,7 @@ import tvm
 from msgspec.structs import replace
 
 from workbench.compilers import pass_infos
+from workbench.compilers.running.live_file import LiveFile
 from workbench.compilers.running.plan import Expected
 from workbench.compilers.running.script_recorder import Described
 from workbench.compilers.tvm import contexts
@@ -14,15 +15,18 @@ from workbench.compilers.tvm.provenance import Provenance
 from workbench.model import recording
 from workbench.model.errors import UserError
 from workbench.model.gating import PassInfo, gate
-from workbench.model.pipeline import Sequential, Step
+from workbench.model.pipeline import Call, Sequential, Step
 from workbench.model.project import Context
 
 _NOT_IN_CATALOGUE = "it is not a pass of the catalogue, or was made before the recording began"
+_PRIVATE_ARGUMENT = "it was given an array or an argument of the script, which are not recorded"
 
 
-def describe(made: Any, provenance: Provenance, levels: int) -> Described:
+def describe(made: Any, provenance: Provenance, file: LiveFile, levels: int) -> Described:
     """`levels` is how many Sequentials may nest in its step."""
     settings = contexts.current_settings()
+    config = {k: v for k, v in settings.config.items() if _is_public(v, file)}
+    settings = replace(settings, config=config)
     opaque: dict[str, PassInfo] = {}
     targets = [tvm.target.Target.current()]
 
@@ -36,6 +40,8 @@ def describe(made: Any, provenance: Provenance, levels: int) -> Described:
                 step = provenance.step(made)
             except UserError as error:
                 step = recording.unknown(info.name, str(error).rstrip(".").replace("An", "an", 1))
+            if isinstance(step, Call) and not all(map(file.may_hold, step.arguments.values())):
+                step = recording.unknown(info.name, _PRIVATE_ARGUMENT)
         elif not isinstance(made, tvm.transform.Sequential):
             step = recording.unknown(info.name, _NOT_IN_CATALOGUE)
             opaque[step.uid] = info
@@ -52,6 +58,10 @@ def describe(made: Any, provenance: Provenance, levels: int) -> Described:
     step, expected = visit(made, levels)
     target = next((_target_text(target) for target in targets if target is not None), "")
     return Described(step, expected, replace(settings, target=target), _info(made), opaque)
+
+
+def _is_public(setting: Any, file: LiveFile) -> bool:
+    return not file.arguments.appear_in(repr(setting))
 
 
 def _in_sequence(info: PassInfo, step: Step, own: Expected, context: Context) -> list[Expected]:

@@ -22,8 +22,10 @@ from workbench.compilers.running.live_file import Ending, LiveFile
 from workbench.compilers.running.script_recorder import ScriptRecorder
 from workbench.compilers.tvm import contexts, health
 from workbench.compilers.tvm.compiler import Tvm
+from workbench.compilers.tvm.printing import MODULE_HEADER
 from workbench.compilers.tvm.provenance import Provenance
 from workbench.compilers.tvm.recording.described import describe
+from workbench.compilers.tvm.weights import json_without_weights
 from workbench.model.errors import UserError
 from workbench.model.ir import Function, Packed
 from workbench.model.run import Failure
@@ -46,7 +48,7 @@ class Tap:
 
     def __init__(self, file: LiveFile) -> None:
         self._file = file
-        self._recorder = ScriptRecorder(Tvm(), file, _pack)
+        self._recorder = ScriptRecorder(Tvm(), file, partial(_pack, file), MODULE_HEADER)
         self._provenance = Provenance()
         self._pid = os.getpid()
         self._thread = _Thread()
@@ -171,7 +173,7 @@ class Tap:
                 finally:
                     thread.left_out = outer
                 return
-            description = partial(describe, made, self._provenance)
+            description = partial(describe, made, self._provenance, self._file)
             ticket = self._safely(recorder.calling, module, str(made.info.name), description)
             thread.calls += 1
             try:
@@ -248,8 +250,11 @@ def _under_way(frame: FrameType, instruction: int) -> bool:
     return frame.f_lasti == instruction and frame in stack
 
 
-def _pack(module: Any) -> Packed | None:
-    return Packed.of(Function("tvm-json", str(tvm.ir.save_json(module)))) if _json_works() else None
+def _pack(file: LiveFile, module: Any) -> Packed | None:
+    if file.arguments.appear_in(str(module.attrs)) or not _json_works():
+        return None
+    text = str(tvm.ir.save_json(module)) if file.keep_weights else json_without_weights(module)
+    return None if text is None else Packed.of(Function("tvm-json", text))
 
 
 @cache
