@@ -24,11 +24,14 @@ from workbench.cli.options import (
     input_file,
     with_plugins,
 )
+from workbench.cli.presets import follow_preset
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
+from workbench.model.presets import with_preset
 from workbench.model.project import MAX_THREADS, Context, Limits, Project, map_paths
 from workbench.protocol.messages import Event
+from workbench.protocol.presets import CheckPreset
 from workbench.protocol.runs import Describe, ExpandPreset, Load
 from workbench.runner.worker import Worker
 from workbench.storage import project_file
@@ -51,6 +54,13 @@ class ProjectOptions:
             help="default, zero, build or tir; for TorchScript, inference or clean-up.",
         ),
     ] = None
+    update_preset: Annotated[
+        bool,
+        Option(
+            "--update-preset",
+            help="Make a project's edited preset again for the target and config, keeping edits.",
+        ),
+    ] = False
     target: Annotated[
         str | None, Option(help="A name, JSON, or native for this machine's CPU. By default llvm.")
     ] = None
@@ -101,16 +111,21 @@ class ProjectOptions:
         project = replace(project, limits=limits)
         catalogue = describe(project, worker, on_event)
         attached = (parse_instrument(text, catalogue) for text in self.instrument or ())
+        earlier = project.context
         project = replace(
             project,
             context=self._context(project.context, catalogue),
             instruments=(*project.instruments, *attached),
         )
         if self.pipeline is not None:
-            project = replace(project, pipeline=parse_pipeline(self.pipeline, catalogue))
+            steps = parse_pipeline(self.pipeline, catalogue)
+            project = replace(project, pipeline=steps, preset=None)
         elif self.preset is not None or not stored:
             request = ExpandPreset(project, self.preset or "default")
-            project = replace(project, pipeline=worker.submit(request, on_event).result())
+            project = with_preset(project, request.name, worker.submit(request, on_event).result())
+        else:
+            outdated = worker.submit(CheckPreset(project, earlier), on_event).result()
+            project = follow_preset(project, outdated, update=self.update_preset)
         loaded = worker.submit(Load(project), on_event).result()
         inputs.tell(loaded, catalogue, offer=not stored and self.pipeline is self.preset is None)
         return _absolute(project), catalogue
