@@ -68,3 +68,25 @@ def test_float16_accumulation_is_lost_precision(diagnosed):
         "(float16[4, 4096] x, float16[4096, 8] w) => (float16[4, 8] y) { y = MatMul(x, w) }"
     )
     assert found.kind == "inconclusive" and "loses precision" in report.headline(found)
+
+
+def test_lost_precision_within_the_noise_is_still_reported(diagnosed):
+    random = np.random.default_rng(0)
+    x, w = (random.normal(size=shape) for shape in [(4, 768), (768, 1024)])
+    graph = "(float16[4, 768] x, float16[768, 1024] w) => (float16[4, 1024] y) { y = MatMul(x, w) }"
+    found = diagnosed(graph, x=x, w=w)
+    assert found.kind != "bad-input" and "loses precision" in report.headline(found)
+
+
+def test_runtimes_that_disagree_with_each_other_are_reported(diagnosed):
+    """Before opset 13 Softmax flattens the axes from `axis` on, which the evaluator ignores."""
+    graph = "(float[2, 3, 4] x) => (float[2, 3, 4] y) { y = Softmax<axis=1>(x) }"
+    found = diagnosed(graph, opset=11)
+    assert found.kind != "bad-input" and "disagree with each other" in report.headline(found)
+
+
+def test_a_lost_reference_is_in_the_headline(diagnosed):
+    graph = "(float[64] x) => (float[64] y, float[64] z) { y = Log(x) \n n = Neg(x) \n z = Log(n) }"
+    found = diagnosed(graph, x=np.linspace(-1, 1, 64))
+    assert found.kind == "inconclusive" and "No outside reference" in report.headline(found)
+    assert len(found.notes) == 2

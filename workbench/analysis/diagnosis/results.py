@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from workbench.analysis.experiments.lab import Lab, limited, patient
 from workbench.model.errors import UserError
 from workbench.model.run import Run, Span
@@ -110,10 +112,11 @@ class Judge:
 
     def _on_input(self, run: Run) -> Verdict:
         """Unless an outside reference says that it is wrong, the input becomes the reference."""
-        outside, mismatch = self.outside, None
+        outside, drift, mismatch = self.outside, None, None
         try:
             self._prepare(run, 0, self.isolated)
-            if outside:
+            # Lost precision is worth reporting even where it is within the measured noise.
+            if outside and (drift := self._ran(Check(_without_noise(outside)), self.isolated)):
                 mismatch = self._ran(Check(outside), self.isolated)
         except UserError as error:
             return Verdict(obstacle=str(error))
@@ -123,8 +126,9 @@ class Judge:
         except UserError as error:
             obstacle = str(error)
         if outside:
-            imprecise = mismatch and self._loses_precision(run, outside, mismatch)
-            if imprecise or self._is_disputed(run, outside, mismatch):
+            standard = outside if mismatch else _without_noise(outside)
+            imprecise = drift and self._loses_precision(run, standard, drift)
+            if (imprecise and mismatch) or self._is_disputed(run, outside, mismatch):
                 self.outside = None
             elif mismatch:
                 return Verdict(mismatch)
@@ -139,7 +143,7 @@ class Judge:
         self.notes.append(
             f"{mismatch.message} This is lost precision, not a faulty input: TVM accumulates a "
             "float16 or bfloat16 sum in that dtype, and with float32 accumulation the results "
-            "agree. The steps were compared with the input module only."
+            "agree."
         )
         return True
 
@@ -216,6 +220,11 @@ class Judge:
                 yield file
         else:
             yield None
+
+
+def _without_noise(reference: Reference) -> Reference:
+    expected = (replace(e, noise=(0.0,) * len(e.outputs)) for e in reference.expected)
+    return replace(reference, expected=tuple(expected))
 
 
 def judge_of(lab: Lab, run: Run) -> Judge:

@@ -28,7 +28,7 @@ def widened(module: Any) -> Any | None:
 
 
 @relax.expr_functor.mutator
-class _Widener(relax.PyExprMutator):  # type: ignore[misc]
+class _Widener(relax.PyExprMutator):
     def __init__(self, module: Any) -> None:
         super().__init__(module)
         self.changed = False

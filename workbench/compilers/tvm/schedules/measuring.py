@@ -39,14 +39,15 @@ class Rig:
             raise UserError(f"{where} has no {self._target.kind.name} device that TVM can use.")
         if function is None or self._expected is None:
             built = self._load(self._unscheduled(), session, say)
-            say("Running")
             self._expected = agreement.baseline(
-                lambda inputs: _run(built, device, inputs)[0], self._inputs, _TOLERANCE, mask=False
+                lambda inputs: self._run(built, device, say, inputs)[0],
+                self._inputs,
+                _TOLERANCE,
+                mask=False,
             )
         if function is not None:
             built = self._load(function, session, say)
-            say("Running")
-        outputs, arguments = _run(built, device, self._inputs)
+        outputs, arguments = self._run(built, device, say)
         names = [str(p.name) for p in self._function.params if tirx.is_buffer_var(p)]
         found = agreement.difference(self._expected, outputs, self._inputs, _TOLERANCE, names)
         mismatch = f"{found}." if found else None
@@ -86,18 +87,20 @@ class Rig:
                     f"must name its architecture. {cause_of(error)}"
                 ) from None
 
-
-def _run(built: Any, device: Any, inputs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    """What each buffer holds after one call, and the arguments."""
-    try:
-        arguments = [
-            tvm.runtime.tensor(value, device) if isinstance(value, numpy.ndarray) else value
-            for value in inputs
-        ]
-        built[_ENTRY](*arguments)
-        return [a.numpy() for a in arguments if hasattr(a, "numpy")], arguments
-    except Exception as error:
-        raise UserError(f"The function fails when it is run. {cause_of(error)}") from None
+    def _run(
+        self, built: Any, device: Any, say: Callable[[str], None], inputs: Sequence[Any] = ()
+    ) -> tuple[list[Any], list[Any]]:
+        """What each buffer holds after one call, and the arguments. `inputs` replace ours."""
+        say("Running")
+        try:
+            arguments = [
+                tvm.runtime.tensor(value, device) if isinstance(value, numpy.ndarray) else value
+                for value in inputs or self._inputs
+            ]
+            built[_ENTRY](*arguments)
+            return [a.numpy() for a in arguments if hasattr(a, "numpy")], arguments
+        except Exception as error:
+            raise UserError(f"The function fails when it is run. {cause_of(error)}") from None
 
 
 def _inputs(function: Any, size: int) -> list[Any]:
