@@ -52,6 +52,18 @@ def test_building_does_not_change_the_figures_of_the_result(
     assert document["first_difference"] == {"a": None, "b": "Build"}
     for key in ("kernel_calls", "planned_bytes"):
         assert document["figures"][key]["a"] == document["figures"][key]["b"] > 0
+    steps = [step["b"]["seconds"] for step in document["steps"]]
+    assert document["figures"]["seconds"]["b"] == pytest.approx(sum(steps[:-1]))
+    assert compared(str(built), str(built))["figures"]["seconds"]["b"] == pytest.approx(sum(steps))
+
+
+def test_memory_of_a_symbolic_size_is_unknown(saved, compared, capsys):
+    text = '@R.function\ndef main(x: R.Tensor((%s,), "float32")):\n    return R.exp(x)'
+    fixed, symbolic = saved(FUSING, text % 1024), saved(FUSING, text % '"n"')
+    assert compared(fixed, symbolic)["figures"]["planned_bytes"] == {"a": 4096, "b": None}
+    run_command(["compare", fixed, symbolic])
+    (row,) = (line for line in capsys.readouterr().out.splitlines() if "Planned" in line)
+    assert row.split()[-1] == "unknown"
 
 
 def test_a_side_that_lacks_the_step_has_null(saved, compared):
@@ -86,6 +98,7 @@ def test_a_failure_differs_from_a_result_but_not_from_itself(saved, compared, ca
     failed, spared = saved(pipeline, module), saved("Normalize, DeadCodeElimination", module)
     assert compared(failed, spared)["first_difference"] == {"a": "CombineParallelMatmul", "b": None}
     assert compared(failed, saved(pipeline, module))["same"]
+    assert all(sides["a"] is None for sides in compared(failed, spared)["figures"].values())
     assert run_command(["compare", failed, spared]) == 1
     assert "which failed in A" in capsys.readouterr().out
 

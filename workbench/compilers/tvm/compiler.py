@@ -22,6 +22,7 @@ from workbench.compilers.tvm import (
     discovery,
     error_names,
     health,
+    names,
     plugins,
     presets,
 )
@@ -223,7 +224,7 @@ class Tvm(Compiler):
     def save(self, module: Module, path: Path) -> None:
         self._catalogue.check_output(path)
         as_json = path.suffix.lower() == ".json"
-        text = tvm.ir.save_json(module) if as_json else module.script(show_meta=True)
+        text = tvm.ir.save_json(module) if as_json else names.python_source(module)
         files.write_text(path, text + "\n")
 
     def script(self, project: Project, module: Module) -> str:

@@ -2,6 +2,7 @@
 
 TVM's printer replaces the punctuation in a variable's name, but keeps keywords and leading digits.
 It writes a function's name as it is, so that the name would run as code when the text is read.
+An exported script holds a copy of this module if it needs one.
 """
 
 import hashlib

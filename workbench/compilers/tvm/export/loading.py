@@ -8,6 +8,7 @@ import tvm
 import tvm_ffi
 
 from workbench.compilers.export.embedding import quoted, source_of
+from workbench.compilers.tvm import names
 from workbench.compilers.tvm.inputs import reading
 from workbench.model import identifiers
 from workbench.model.project import Input
@@ -59,8 +60,9 @@ def embedding(module: Any) -> str:
 def faithful_text(module: Any) -> str | None:
     """The module as TVMScript, if that is short and parses back to the same module."""
     with suppress(Exception):
-        if module.script().count("\n") <= MAX_PRINTED_LINES:
-            text = str(module.script(show_meta=True))
+        # Parsing runs the text, so it must hold no name that would be read as code.
+        if not names.unspellable(module) and module.script().count("\n") <= MAX_PRINTED_LINES:
+            text = names.python_source(module)
             if tvm_ffi.structural_equal(tvm.script.from_source(text), module, map_free_vars=True):
                 return text
     return None

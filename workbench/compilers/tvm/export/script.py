@@ -7,6 +7,7 @@ import json
 import textwrap
 
 from workbench.compilers import slots
+from workbench.compilers.export.embedding import source_of
 from workbench.compilers.export.plugins import prelude
 from workbench.compilers.export.steps import (
     context_keywords,
@@ -16,7 +17,7 @@ from workbench.compilers.export.steps import (
     skip_patterns,
 )
 from workbench.compilers.interface import Module
-from workbench.compilers.tvm import contexts, host_cpu
+from workbench.compilers.tvm import contexts, host_cpu, names
 from workbench.compilers.tvm.export import schedules
 from workbench.compilers.tvm.export.loading import loader
 from workbench.model.catalogue import Catalogue, Entry
@@ -79,7 +80,13 @@ if __name__ == "__main__":
 def write(project: Project, catalogue: Catalogue, module: Module) -> str:
     assert project.input
     load = loader(project.input, module)
-    return "\n".join([_DOCSTRING, definitions(project, catalogue, load), _MAIN])
+    main = _MAIN
+    if names.unspellable(module) or names.binds_invalid_name(module.script()):
+        main = source_of(names) + _MAIN.replace(
+            "result.script(show_meta=True)", "python_source(result)"
+        )
+        main = main.replace("result.script()", "python_source(result)")
+    return "\n".join([_DOCSTRING, definitions(project, catalogue, load), main])
 
 
 def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
