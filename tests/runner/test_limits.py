@@ -57,6 +57,15 @@ def ChildEats(mod, ctx):
     return mod
 
 @tvm.transform.module_pass(opt_level=0)
+class EatsWhenMade:
+    def __init__(self):
+        held = [b"x" * 20_000_000 for _ in range(75)]
+        time.sleep(60)
+
+    def transform_module(self, mod, ctx):
+        return mod
+
+@tvm.transform.module_pass(opt_level=0)
 def Prints(mod, ctx):
     print("first")
     for _ in range(40):
@@ -181,6 +190,11 @@ def test_a_short_time_limit_leaves_time_to_start_and_load(worker, tmp_path):
 def test_a_pass_whose_child_takes_the_memory_is_named(project_with, run_of):
     run = run_of(replace(project_with("Normalize, ChildEats"), limits=Limits(40, 1000)))
     assert (run.status, run.culprit().label) == ("out-of-memory", "ChildEats")
+
+
+def test_limits_cover_the_constructor_of_a_pass(project_with, run_of):
+    with pytest.raises(Interrupted, match=r"^Creating the passes .* limit of 1,000 MB"):
+        run_of(replace(project_with("EatsWhenMade"), limits=Limits(40, 1000)))
 
 
 def test_a_forked_child_does_not_answer_for_the_worker(project_with, run_of, engine):

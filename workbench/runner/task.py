@@ -73,7 +73,7 @@ class Task(Future[Reply]):
 
     def arm(self) -> None:
         """Apply the request's limits, with the time counted from now."""
-        self._armed, self._check = True, LimitCheck(self._limits)
+        self._armed, self._check, self._preparation = True, LimitCheck(self._limits), None
 
     def prepare(self, activity: str, limits: Limits) -> None:
         """Apply a project's limits to loading or a plugin's import. With "", that has ended."""

@@ -70,7 +70,8 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
         link.send(Armed())
 
     reads = files_read(project, loaded, compiler.describe())
-    return execute(compiler, project, recording, _Streamer(link), ready, reads)
+    with link.limited("Creating the passes and instruments", project.limits):
+        return execute(compiler, project, recording, _Streamer(link), ready, reads)
 
 
 def _earlier_start(session: Session, project: Project, stamp: str) -> tuple[str, Recording | None]:
