@@ -58,9 +58,10 @@ def ChildEats(mod, ctx):
 
 @tvm.transform.module_pass(opt_level=0)
 class EatsWhenMade:
-    def __init__(self):
-        held = [b"x" * 20_000_000 for _ in range(75)]
-        time.sleep(60)
+    def __init__(self, eats: bool = False):
+        if eats:
+            held = [b"x" * 20_000_000 for _ in range(75)]
+            time.sleep(60)
 
     def transform_module(self, mod, ctx):
         return mod
@@ -194,7 +195,15 @@ def test_a_pass_whose_child_takes_the_memory_is_named(project_with, run_of):
 
 def test_limits_cover_the_constructor_of_a_pass(project_with, run_of):
     with pytest.raises(Interrupted, match=r"^Creating the passes .* limit of 1,000 MB"):
-        run_of(replace(project_with("EatsWhenMade"), limits=Limits(40, 1000)))
+        run_of(replace(project_with("EatsWhenMade(eats=True)"), limits=Limits(40, 1000)))
+
+
+def test_limits_cover_a_constructor_that_the_catalogue_calls(worker, tmp_path):
+    plugin = tmp_path / "eager.py"
+    plugin.write_text(PASSES.replace("eats: bool = False", "eats: bool = True"))
+    request = Describe(Project(plugins=(str(plugin),), limits=Limits(40, 1000)))
+    with pytest.raises(Interrupted, match=r"^Listing the passes .* limit of 1,000 MB"):
+        worker.submit(request).result(120)
 
 
 def test_a_forked_child_does_not_answer_for_the_worker(project_with, run_of, engine):

@@ -57,7 +57,8 @@ class Session:
         compiler = self.bare_compiler(project)
         self.plugins.follow(project.plugins, project.limits)
         if self._extended.get(compiler, []) != self.plugins.imported:
-            compiler.extend(self.plugins.imported)
+            with self.link.limited("Listing the passes of the plugins", project.limits):
+                compiler.extend(self.plugins.imported)
             self._extended[compiler] = self.plugins.imported
         return compiler
 
