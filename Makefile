@@ -6,7 +6,9 @@ BIN := .venv/bin
 run: setup
 	$(BIN)/workbench $(FILE)
 
+# Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile our source.
 test: test-setup
+	$(BIN)/python -m compileall -q workbench
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.installed
