@@ -1,6 +1,7 @@
 """Notices when files change on disk, however the editor saves them."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
@@ -9,6 +10,8 @@ from workbench.storage.stamps import stamp
 
 _SETTLE_MS = 200
 """A save is several events, and the file is whole only after the last."""
+_LONGEST_WAIT = 0.02
+"""Seconds that a stamp may hold up the window."""
 
 
 class FileWatcher(QObject):
@@ -18,7 +21,7 @@ class FileWatcher(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._stamps: dict[Path, str] = {}
+        self._stamps: dict[str, str] = {}
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settling.timeout.connect(self._compare)
         self._events = QFileSystemWatcher(self)
@@ -28,7 +31,7 @@ class FileWatcher(QObject):
     def watch(self, paths: Iterable[str | Path]) -> None:
         """Watch these files and no others. One that was watched before keeps a pending change."""
         known = self._stamps
-        self._stamps = {p: known.get(p) or stamp([str(p)]) for p in map(Path, paths)}
+        self._stamps = {name: known.get(name) or _stamp(name) for name in map(str, paths)}
         self._subscribe()
 
     def _folder_changed(self) -> None:
@@ -37,14 +40,26 @@ class FileWatcher(QObject):
             self._settling.start()
 
     def _subscribe(self) -> None:
-        """Many editors save by renaming, which ends a watch on the file but not on its folder."""
         if watched := self._events.files() + self._events.directories():
             self._events.removePaths(watched)
-        if places := {str(place) for path in self._stamps for place in (path, path.parent)}:
+        if places := {place for name in self._stamps for place in _places(name)}:
             self._events.addPaths(list(places))
 
     def _compare(self) -> None:
         self._subscribe()
-        before, self._stamps = self._stamps, {path: stamp([str(path)]) for path in self._stamps}
+        before, self._stamps = self._stamps, {name: _stamp(name) for name in self._stamps}
         if self._stamps != before:
             self.changed.emit()
+
+
+def _stamp(name: str) -> str:
+    return stamp([name], longest_wait=_LONGEST_WAIT)
+
+
+def _places(name: str) -> Iterator[str]:
+    """The file, what it links to, and every folder above them, as far as they exist.
+
+    A watch ends when its file or folder is replaced, and only the folder above sees it come back.
+    """
+    for path in {Path(name), Path(os.path.realpath(name))}:
+        yield from filter(os.path.exists, map(str, (path, *path.parents)))
