@@ -11,14 +11,17 @@ from workbench.model.errors import UserError
 from workbench.model.ir import Loaded
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.project import Context, Input
+from workbench.storage import wrong_files
 
 
 def named(path: Path) -> Input:
     """`-` is text on standard input."""
     if str(path) != "-":
         return Input(str(path))
+    given = sys.stdin.buffer.read()
+    wrong_files.check_text(given[: wrong_files.HEAD_BYTES], "Standard input")
     try:
-        return Input(text=sys.stdin.buffer.read().decode("utf-8-sig"))
+        return Input(text=given.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise UserError("Standard input is not UTF-8 text.") from None
 

@@ -3,11 +3,10 @@
 import time
 from collections.abc import Callable
 
-import psutil
-
 from workbench.model.errors import UserError
 from workbench.model.project import Limits
 from workbench.model.run import Status
+from workbench.storage.memory import memory_ceiling as memory_ceiling
 
 MeasureMemory = Callable[[float], float]
 """Gives a process tree's megabytes, exactly if they are over the figure that it is called with."""
@@ -19,11 +18,6 @@ class Interrupted(UserError):
     def __init__(self, status: Status, message: str, detail: str = "") -> None:
         super().__init__(message, detail=detail)
         self.status = status
-
-
-def memory_ceiling() -> float:
-    """The default limit, in megabytes."""
-    return psutil.virtual_memory().total * 0.75 / 1e6
 
 
 class LimitCheck:

@@ -14,7 +14,7 @@ from workbench.runner.folding import Log
 from workbench.runner.limits import Interrupted, LimitCheck
 from workbench.runner.process import BOOTSTRAP, SupervisedProcess
 from workbench.runner.task import stopped
-from workbench.storage import files, interpreter, run_file
+from workbench.storage import files, interpreter, run_file, wrong_files
 
 MAX_SCRIPT_BYTES = 1_000_000_000
 
@@ -34,6 +34,7 @@ class Script(NamedTuple):
     def check(self) -> None:
         """Refuse a script that is not there, and an output that cannot be written."""
         files.check_size(Path(self.path), MAX_SCRIPT_BYTES)
+        wrong_files.check_text(wrong_files.head_of(Path(self.path)), self.path)
         files.check_apart([self.path], [self.output])
         run_file.check_replaceable(self.output)
 

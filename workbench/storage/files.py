@@ -9,11 +9,14 @@ from pathlib import Path
 
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.storage import scratch
+from workbench.storage import memory, scratch, wrong_files
 
 
-def check_size(path: Path, limit: int) -> None:
-    """Refuse a file that is absent, is no regular file, or is over `limit` bytes."""
+def check_size(path: Path, limit: int, memory_per_byte: int = 1) -> None:
+    """Refuse a file that is absent, is no regular file, is a Git LFS pointer, or is too large.
+
+    It is too large if it is over `limit` bytes, or if loading it would not fit in memory.
+    """
     try:
         size = path.stat().st_size
     except (OSError, ValueError) as error:
@@ -22,10 +25,13 @@ def check_size(path: Path, limit: int) -> None:
         raise UserError(f"Cannot read {path}: it is not a file.")
     if size > limit:
         raise UserError(f"{path} is over the limit of {wording.size(limit)} for such a file.")
+    memory.check_fits(size, memory_per_byte, path)
+    wrong_files.check_not_pointer(wrong_files.head_of(path), path)
 
 
-def read_text(path: Path, limit: int) -> str:
-    check_size(path, limit)
+def read_text(path: Path, limit: int, memory_per_byte: int = 3) -> str:
+    check_size(path, limit, memory_per_byte)
+    wrong_files.check_text(wrong_files.head_of(path), path)
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:

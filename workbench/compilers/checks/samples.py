@@ -18,7 +18,7 @@ from workbench.model.diagnosis import MAX_ARRAY_BYTES
 from workbench.model.errors import UserError
 from workbench.model.identifiers import find_identifier, is_unnamed_dimension
 from workbench.model.project import Checks, Input
-from workbench.storage import files
+from workbench.storage import files, memory
 
 _SIGNS = (0, 1, -1)
 """Samples take turns to have values of both signs, positive ones and negative ones."""
@@ -265,8 +265,11 @@ def _read(path: Path) -> dict[str, Any]:
     files.check_size(path, MAX_ARRAY_BYTES)
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_ARRAY_BYTES:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            if unpacked > MAX_ARRAY_BYTES:
                 raise ValueError(f"it unpacks to over {wording.size(MAX_ARRAY_BYTES)}")
+        # The arrays are held as read, in the parameter's dtype, and as the compiler's tensors.
+        memory.check_fits(unpacked, memory_per_byte=3, name="Unpacked, it")
         with np.load(path, allow_pickle=False) as stored:
             arrays = {name: np.asarray(stored[name]) for name in stored.files}
     except Exception as error:

@@ -10,6 +10,9 @@ from collections.abc import Iterator
 
 from workbench.model.errors import UserError
 
+MEMORY_PER_BYTE = 200
+"""What the syntax trees of Python code take, for each byte of it."""
+
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
 _FENCE_MARK = re.compile("```|~~~")
 _PYTHON = ("python", "python3", "py", "tvmscript")
@@ -27,7 +30,12 @@ _UNQUOTED = re.compile(r"^[^>\n]", re.MULTILINE)
 
 def code_in(text: str) -> str:
     """Where there are fences, all that is not in one that holds Python is made blank."""
-    lines = _undressed(text).split("\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    undressed = _undressed(text)
+    # In Python that is valid as it is, what looks like a log's or a browser's is in a string.
+    if undressed != text and _parses(valid := _outdented(text.split("\n"))):
+        return "\n".join(valid)
+    lines = undressed.split("\n")
     plain = _outdented(lines)
     # Text that is Python as a whole has fences only in its strings. But `~~~py` is Python too.
     if not _FENCE_MARK.search(text) or _parses([line.replace("~~~", "```") for line in plain]):
@@ -58,7 +66,8 @@ def placed(error: UserError, text: str, place: str) -> UserError:
 
 def _undressed(text: str) -> str:
     """Without what a terminal, a log or a quoting reply adds."""
-    text = _COLOUR.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    # Browsers indent what is copied from them with no-break spaces.
+    text = _COLOUR.sub("", text).replace("\xa0", " ")
     return _HEADING.sub("", text if _UNQUOTED.search(text) else _QUOTE.sub("", text))
 
 
@@ -77,8 +86,6 @@ def _fences(lines: list[str]) -> Iterator[tuple[str, int, int]]:
 
 
 def _outdented(lines: list[str]) -> list[str]:
-    # Browsers indent what is copied from them with no-break spaces.
-    lines = [line.replace("\xa0", " ") for line in lines]
     code = (line for line in lines if line.strip() and not line.lstrip().startswith("#"))
     first = next(code, "")
     # A selection that starts at the `@` leaves out that line's indentation.

@@ -7,9 +7,10 @@ from typing import Any
 from workbench.compilers.interface import Report, explain
 from workbench.model.errors import UserError
 from workbench.model.ir import ANY_RANK, Loaded, ModelInput, Note
-from workbench.storage import files
+from workbench.storage import files, memory, wrong_files
 
 MAX_BYTES = 2**31
+_MEMORY_PER_BYTE = 5
 """Protocol Buffers' own limit. Larger models keep their weights in other files."""
 
 _CONTRIB_OPERATORS = {
@@ -35,6 +36,7 @@ def load(path: Path, shapes: dict[str, tuple[int, ...]], report: Report) -> tupl
     except Exception as error:
         raise UserError(f"Cannot inline the local functions of {path}. {explain(error)}") from None
     _check_operators(model, path)
+    _check_external_data(model, path)
     try:
         reads = tuple(sorted(map(str, onnx_import.read_external_data(model, path))))
     except Exception as error:
@@ -105,10 +107,23 @@ def _check_operators(model: Any, path: Path) -> None:
         )
 
 
+def _check_external_data(model: Any, path: Path) -> None:
+    """A file that is absent or out of place is left for the reading to report."""
+    from onnx import external_data_helper as external
+
+    tensors = filter(external.uses_external_data, external._get_all_tensors(model))
+    named = {path.parent / external.ExternalDataInfo(tensor).location for tensor in tensors}
+    present = [file for file in named if file.is_file()]
+    for file in present:
+        wrong_files.check_not_pointer(wrong_files.head_of(file), file)
+    size = sum(file.stat().st_size for file in (path, *present))
+    memory.check_fits(size, _MEMORY_PER_BYTE, f"{path} with its weights")
+
+
 def _read(path: Path) -> Any:
     import onnx
 
-    files.check_size(path, MAX_BYTES)
+    files.check_size(path, MAX_BYTES, _MEMORY_PER_BYTE)
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
     except Exception as error:

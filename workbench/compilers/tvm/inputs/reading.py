@@ -15,10 +15,17 @@ from workbench.compilers.user_code import snippets
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded, ModelInput
 from workbench.model.project import Input
-from workbench.storage import files
+from workbench.storage import files, memory
 
 MAX_SCRIPT_BYTES = 1_000_000_000
 MAX_JSON_BYTES = 8_000_000_000
+
+# Memory for each byte of input. The rest of a JSON file takes far more than its tensors do.
+_SCRIPT_MEMORY = 9
+_JSON_MEMORY = 6
+_JSON_NODE_MEMORY = 30
+_TENSOR = re.compile(r"(?<![\w+/=\\])[\w+/=\\]{1000,}+", re.ASCII)
+"""Base64, with the escapes that JSON and Python add."""
 
 Kind = Literal["blueprint", "onnx", "torch", "json", "text"]
 _SUFFIXES: dict[str, Kind] = {".onnx": "onnx", ".pt2": "torch", ".json": "json"}
@@ -50,7 +57,7 @@ def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, Loaded]:
         case "torch":
             module = torch_exports.load(path)
         case "json":
-            module = _from_json(files.read_text(path, MAX_JSON_BYTES), source)
+            module = _from_json(files.read_text(path, MAX_JSON_BYTES, _JSON_MEMORY), source)
         case "text":
             module, loaded = _from_text(source, report)
     if module is None:
@@ -63,17 +70,26 @@ def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, Loaded]:
 def _from_text(source: Input, report: Report) -> tuple[Any, Loaded]:
     text = source.text
     if text is None:
-        text = files.read_text(Path(source.path), MAX_SCRIPT_BYTES)
+        text = files.read_text(Path(source.path), MAX_SCRIPT_BYTES, _SCRIPT_MEMORY)
     if _JSON.match(text):
         return _from_json(text, source), Loaded(0)
+    _check_code_fits(text, snippets.MEMORY_PER_BYTE, source)
     try:
         return scripts.load(text, source, report)
     except UserError as error:
         raise snippets.placed(error, text, source.file or source.name) from None
 
 
+def _check_code_fits(text: str, memory_per_byte: int, source: Input) -> None:
+    if len(text) * memory_per_byte > memory.memory_ceiling() * 1e6:
+        tensors = sum(found.end() - found.start() for found in _TENSOR.finditer(text))
+        name = f"{source.file or source.name}, apart from its tensors,"
+        memory.check_fits(len(text) - tensors, memory_per_byte, name)
+
+
 def _from_json(text: str, source: Input) -> Any:
     name = source.file or source.name
+    _check_code_fits(text, _JSON_NODE_MEMORY, source)
     try:
         loaded = tvm.ir.load_json(text)
     except Exception as error:

@@ -13,7 +13,7 @@ MAX_BYTES = 64_000_000_000
 
 
 def load(path: Path) -> Any:
-    files.check_size(path, MAX_BYTES)
+    files.check_size(path, MAX_BYTES, memory_per_byte=3)
     if find_spec("torch") is None:
         raise UserError(f"Opening {path.name} needs PyTorch. {how_to_install('torch')}")
     if not zipfile.is_zipfile(path):

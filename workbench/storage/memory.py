@@ -1,0 +1,24 @@
+"""How much memory a job may use, which also bounds the size of what it loads."""
+
+from pathlib import Path
+
+import psutil
+
+from workbench.model import wording
+from workbench.model.errors import UserError
+
+
+def memory_ceiling() -> float:
+    """The default limit, in megabytes."""
+    return psutil.virtual_memory().total * 0.75 / 1e6
+
+
+def check_fits(size: int, memory_per_byte: int, name: Path | str) -> None:
+    """Refuse `size` bytes of input, if loading them is bound to pass the default limit."""
+    most = memory_ceiling() * 1e6 / memory_per_byte
+    if size > most:
+        raise UserError(
+            f"{name} has {wording.size(size)}, which is over this machine's limit of "
+            f"{wording.size(most)} for such input: loading it would take about "
+            f"{wording.size(size * memory_per_byte)} of memory."
+        )
