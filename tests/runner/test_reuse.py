@@ -94,3 +94,40 @@ def test_the_series_of_reused_steps_are_kept(project_of, run_of):
     assert {(s.span, s.value) for s in partial.samples} >= {
         (s.span, s.value) for s in whole.samples
     }
+
+
+MARKING = """
+import tvm
+from pathlib import Path
+
+def read():
+    return int(Path(__file__).with_name("n.txt").read_text())
+
+AT_IMPORT
+
+@tvm.transform.module_pass(opt_level=0)
+def Mark(mod, ctx):
+    return mod.with_attr("n", read())
+"""
+
+
+@pytest.mark.parametrize("at_import", ["", "read = lambda n=read(): n"], ids=["pass", "plugin"])
+def test_a_step_is_not_reused_once_a_file_that_it_read_has_changed(
+    at_import, project_of, run_of, module_of, tmp_path
+):
+    (tmp_path / "n.txt").write_text("1")
+    (tmp_path / "marking.py").write_text(MARKING.replace("AT_IMPORT", at_import))
+    project = project_of("Mark, Normalize", plugins=[tmp_path / "marking.py"])
+    run_of(project)
+    assert "Mark" in reused(run_of(project, reuse=True))
+    (tmp_path / "n.txt").write_text("7")
+    assert module_of(run_of(project, reuse=True)).attrs["n"] == 7
+
+
+def test_a_data_file_of_the_script_is_read_again(project_of, run_of, module_of, tmp_path):
+    text = "n = int(open('n.txt').read())\n" + models.MLP + "\nModule = Module.with_attr('n', n)\n"
+    project = project_of("Normalize", text)
+    project = replace(project, input=replace(project.input, module="Module#2"))
+    for n in (1, 7):
+        (tmp_path / "n.txt").write_text(str(n))
+        assert module_of(run_of(project, reuse=True)).attrs["n"] == n

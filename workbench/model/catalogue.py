@@ -81,13 +81,15 @@ class Preset(Struct, frozen=True):
 
 class Plugin(Struct, frozen=True):
     """`files` are the plugin's own and then the neighbours that it imports. An installed one has
-    none, but a `package`. One with an `error` adds nothing.
+    none, but a `package`. One with an `error` adds nothing. `reads` are the data files that
+    importing it read.
     """
 
     name: str
     files: tuple[str, ...] = ()
     package: str | None = None
     error: str | None = None
+    reads: tuple[str, ...] = ()
 
     @property
     def complaint(self) -> str:

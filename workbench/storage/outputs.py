@@ -96,7 +96,7 @@ def files_read(
     if loaded:
         names += loaded.reads
     if catalogue:
-        names += (name for plugin in catalogue.plugins for name in plugin.files)
+        names += (name for plugin in catalogue.plugins for name in (*plugin.files, *plugin.reads))
     return [file for name in names for file in with_database_files(Path(name))]
 
 

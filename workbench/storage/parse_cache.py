@@ -1,20 +1,21 @@
 """What was slow to parse, kept on disk under a digest of everything that decided it."""
 
 import hashlib
-import os
+import shutil
+import sqlite3
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from workbench.model.errors import UserError
-from workbench.storage import files, places
+from workbench.storage import places
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2_000_000_000
 WORTH_KEEPING = 5_000
 """Characters. A shorter text parses in about the time that it takes to write the result."""
+
+_LOCK_SECONDS = 2
 
 Value = TypeVar("Value")
 
@@ -28,30 +29,39 @@ def through(
     """What `make` gives, or gave before. A cache that is damaged or full only costs time."""
     digests = b"".join(hashlib.sha256(part.encode()).digest() for part in key)
     name = hashlib.sha256(digests).hexdigest()
-    with suppress(Exception):
-        file = _folder() / name
-        value = decode(zlib.decompress(file.read_bytes()))
-        os.utime(file)
-        return value
+    with suppress(Exception), _open() as cache:
+        return decode(zlib.decompress(cache[name]))
     value = make()
-    with suppress(OSError, UserError, TypeError):
-        data = zlib.compress(encode(value), 1)
-        with files.replacing(_folder() / name) as draft:
-            draft.write_bytes(data)
-        _trim()
+    with suppress(Exception), _open() as cache:
+        cache[name] = zlib.compress(encode(value), 1)
+        if cache.volume() > MAX_BYTES:
+            cache.cull()
     return value
 
 
-def _folder() -> Path:
+def _open() -> Any:
+    # The user's own interpreter may lack it, and then parses every time.
+    import diskcache
+
+    class BytesOnlyDisk(diskcache.Disk):  # type: ignore[misc]
+        """diskcache's storage, less its unpickling, which would run what a cache file says."""
+
+        def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> Any:
+            if mode == diskcache.core.MODE_PICKLE:
+                raise KeyError(filename)
+            return super().fetch(mode, filename, value, read)
+
     folder = places.cache() / f"parsed-{VERSION}"
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
-def _trim() -> None:
-    """Drop what was used longest ago, until the rest fits."""
-    room = MAX_BYTES
-    for file in sorted(_folder().iterdir(), key=lambda file: -file.stat().st_mtime_ns):
-        room -= file.stat().st_size
-        if room < 0:
-            file.unlink()
+    shutil.rmtree(places.cache() / "parsed-1", ignore_errors=True)
+    try:
+        return diskcache.Cache(
+            folder,
+            timeout=_LOCK_SECONDS,
+            disk=BytesOnlyDisk,
+            size_limit=MAX_BYTES,
+            eviction_policy="least-recently-used",
+        )
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            shutil.rmtree(folder)
+        raise

@@ -18,13 +18,14 @@ from msgspec.structs import replace
 from workbench.compilers import slots
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import explain
+from workbench.compilers.user_code.file_reads import FileReads
 from workbench.compilers.user_code.neighbours import imported_beside, named_beside, syntax_of
 from workbench.compilers.user_code.user_frames import places, user_frames
 from workbench.model.catalogue import NO_PLUGINS, Plugin
 from workbench.model.project import Limits
 from workbench.protocol.link import Link, Restart
 from workbench.protocol.messages import Importing, Progress
-from workbench.storage import quarantine
+from workbench.storage import quarantine, wrong_files
 from workbench.storage.stamps import stamp
 
 ENTRY_POINTS = "pass_workbench.plugins"
@@ -60,7 +61,7 @@ class Plugins:
             found = () if os.environ.get(NO_PLUGINS) else entry_points(group=ENTRY_POINTS)
             self._installed = list(map(self._import_installed, sorted(found, key=lambda e: e.name)))
             self._slots = slots.contents()
-        if paths == self._paths and self.stamp == stamp(self._files()):
+        if paths == self._paths and self.stamp == self._current_stamp():
             return
         if self.lasting:
             raise Restart
@@ -68,7 +69,7 @@ class Plugins:
         self._paths = paths
         for path in paths:
             self._from_files.append(self._import_file(Path(path)))
-        self.stamp = stamp(self._files())
+        self.stamp = self._current_stamp()
         self.lasting = any(map(_has_lasting_effects, self._files()))
 
     def _unload(self) -> None:
@@ -81,6 +82,10 @@ class Plugins:
         importlib.invalidate_caches()
         linecache.clearcache()
         self._from_files, self._modules, self._folders = [], {}, []
+
+    def _current_stamp(self) -> str:
+        reads = (name for item in self._from_files for name in item.plugin.reads)
+        return stamp([*self._files(), *reads])
 
     def _files(self) -> list[str]:
         return [file for item in self._from_files for file in item.plugin.files]
@@ -106,13 +111,16 @@ class Plugins:
             # Last, so that it may import its neighbours and none of them hides a library.
             sys.path.append(str(path.parent))
             self._folders.append(str(path.parent))
-        before = set(sys.modules)
-        plugin, module = self._attempt(plugin, stamp([str(path)]), lambda: _run(path, plugin.name))
+        before, reads = set(sys.modules), FileReads()
+        with reads.watching():
+            mark = stamp([str(path)])
+            plugin, module = self._attempt(plugin, mark, lambda: _run(path, plugin.name))
         near = imported_beside(path, before)
         near |= named_beside(path, sys.modules.keys() - near.keys() - self._modules.keys())
         self._modules |= near
-        files = dict.fromkeys([str(path), *near.values(), *plugin.files])
-        return Imported(replace(plugin, files=tuple(files)), module)
+        code = dict.fromkeys([str(path), *near.values(), *plugin.files])
+        data = sorted(reads.names() - code.keys() - set(reads.written_meanwhile()))
+        return Imported(replace(plugin, files=tuple(code), reads=tuple(data)), module)
 
     def _attempt(self, plugin: Plugin, mark: str, load: Callable[[], ModuleType]) -> Imported:
         if cause := quarantine.cause(mark):
@@ -149,7 +157,7 @@ def _run(path: Path, name: str) -> ModuleType:
     module = ModuleType(f"{name}_plugin" if rival else name)
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    exec(compile(wrong_files.read_python(path), str(path), "exec", dont_inherit=True), vars(module))
     return module
 
 

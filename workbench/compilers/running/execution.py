@@ -1,6 +1,7 @@
 """Runs a project's pipeline with a recorder, from the start or from a step already reached."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from itertools import takewhile
 from pathlib import Path
 
@@ -34,18 +35,20 @@ def execute(
     failures are the pipeline's, and are returned. No dump may replace one of `reads`.
     """
     done = sum(span.role == "step" and not span.depth for span in recording.spans)
-    root, expected = plan(compiler, Sequential(steps=project.pipeline[done:]), project)
-    recorder = Recorder(compiler, recording, expected, listener)
-    instruments = [
-        (call.label, _instrument(call, project, recorder, reads))
-        for call in project.instruments
-        if call.enabled
-    ]
+    with recording.reads.watching():
+        root, expected = plan(compiler, Sequential(steps=project.pipeline[done:]), project)
+        recorder = Recorder(compiler, recording, expected, listener)
+        instruments = [
+            (call.label, _instrument(call, project, recorder, reads))
+            for call in project.instruments
+            if call.enabled
+        ]
     run = compiler.runner(project.context, recorder.hooks(instruments), recorder.guard)
     ready()
     recorder.start_clock()
     try:
-        run(root, compiler.clone(recording.modules[-1]))
+        with recording.reads.watching():
+            run(root, compiler.clone(recording.modules[-1]))
     except (Exception, SystemExit) as error:
         if recorder.halted:
             return Ending("cancelled", recorder.fail("Stopped on request."))
@@ -72,7 +75,7 @@ def reusable(earlier: Project, recording: Recording, project: Project) -> Record
     shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
     top = (span for span in recording.spans if span.role == "step" and not span.depth)
     steps = [span for span in top if span.outcome not in ("running", "failed")]
-    if not (steps := steps[:shared]):
+    if not (steps := steps[:shared]) or recording.reads.outdated():
         return None
     last = steps[-1]
     assert last.after is not None and last.end is not None
@@ -83,6 +86,7 @@ def reusable(earlier: Project, recording: Recording, project: Project) -> Record
         [replace(span, reused=True) for span in recording.spans[:count]],
         [sample for sample in recording.samples if sample.time <= last.end],
         [w for w in recording.warnings if w.span is not None and w.span < count],
+        deepcopy(recording.reads),
     )
 
 

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from workbench.compilers.interface import Compiler, Hooks, Module, explain
 from workbench.compilers.running.plan import Expected
+from workbench.compilers.user_code.file_reads import FileReads
 from workbench.model.gating import Reason
 from workbench.model.run import Failure, Outcome, Remark, Role, Sample, Span
 
@@ -38,12 +39,16 @@ class Halt(Exception):
 
 @dataclass
 class Recording:
-    """What a run leaves in the worker. `modules` are its snapshots, of which 0 is the input."""
+    """What a run leaves in the worker. `modules` are its snapshots, of which 0 is the input.
+
+    `reads` has the files that the user's passes and instruments read on the way.
+    """
 
     modules: list[Module]
     spans: list[Span] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
+    reads: FileReads = field(default_factory=FileReads)
 
     @property
     def clock(self) -> float:

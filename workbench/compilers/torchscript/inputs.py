@@ -15,11 +15,11 @@ from workbench.compilers.torchscript.arguments import arguments_of
 from workbench.compilers.torchscript.python_files import Found
 from workbench.compilers.torchscript.scripted import Scripted, scripted
 from workbench.compilers.user_code import snippets
-from workbench.compilers.user_code.main_script import MainScript
+from workbench.compilers.user_code.main_script import MainScript, run_settled
 from workbench.model.errors import UserError
 from workbench.model.ir import ANY_RANK, Loaded, ModelInput, Note
 from workbench.model.project import Input
-from workbench.storage import files
+from workbench.storage import files, memory
 from workbench.storage.compiler_choice import is_archive
 
 MAX_TEXT_BYTES = 100_000_000
@@ -64,7 +64,7 @@ def load(source: Input) -> tuple[Scripted | None, Loaded]:
 
 def _from_archive(source: Input) -> Found:
     path = Path(source.path)
-    files.check_size(path, MAX_ARCHIVE_BYTES)
+    files.check_size(path, MAX_ARCHIVE_BYTES, memory_per_byte=3)
     try:
         with zipfile.ZipFile(path) as archive:
             members = {name.partition("/")[2] for name in archive.namelist()}
@@ -99,10 +99,15 @@ def _traced_inputs(path: Path) -> tuple[Any, ...]:
 
 def _from_text(source: Input) -> tuple[Found, tuple[str, ...]]:
     text = text_of(source)
+    memory.check_fits(len(text), snippets.MEMORY_PER_BYTE, source.name)
+
+    def run() -> tuple[MainScript, Found]:
+        script = MainScript(snippets.code_in(text), source.path)
+        return script, python_files.run(script, source.module)
+
     try:
         if printed := printed_graphs.graph_in(text):
             return Found((), made=printed_graphs.parse(*printed)), ()
-        script = MainScript(snippets.code_in(text), source.path)
-        return python_files.run(script, source.module), script.neighbours
+        return run_settled(run)
     except UserError as error:
         raise snippets.placed(error, text, source.file or source.name) from None

@@ -39,6 +39,7 @@ def run(script: MainScript, pick: str | None) -> Found:
         except UserError:
             raise
         except (Exception, SystemExit) as error:
+            script.check_no_pointer()
             lines = [f.lineno for f in user_frames(error) if f.filename == script.filename]
             cause = missing_package(error) or explain(error)
             raise UserError(str(cause), line=lines[-1] if lines else None) from None

@@ -3,6 +3,7 @@
 Names are only added, never replaced, so scripts and plugins find the TVM that they expect.
 """
 
+import ctypes
 import pkgutil
 from contextlib import suppress
 from typing import Any
@@ -42,3 +43,9 @@ def buffer_of(access: Any) -> Any:
 def shift_nodes() -> tuple[type, ...]:
     """None in 0.26, where a shift is a call."""
     return tuple(getattr(tvm.prim, n) for n in ("LShift", "RShift") if hasattr(tvm.prim, n))
+
+
+def loaded_libraries() -> list[Any]:
+    """TVM's own shared libraries, as ctypes has loaded them."""
+    held = [*vars(tvm.base).values(), *getattr(tvm.base, "_LOADED_LIBS", {}).values()]
+    return [value for value in held if isinstance(value, ctypes.CDLL)]

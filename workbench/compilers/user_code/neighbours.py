@@ -31,7 +31,8 @@ def named_beside(path: Path, known: Collection[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     waiting = [path]
     while waiting:
-        for name in _named_in(waiting.pop(), path.parent):
+        source = waiting.pop()
+        for name in imports_in(syntax_of(source), source.relative_to(path.parent).parts):
             if name in found or name.partition(".")[0] in known:
                 continue
             place = path.parent.joinpath(*name.split("."))
@@ -49,10 +50,12 @@ def syntax_of(file: Path) -> ast.Module:
         return ast.Module([], [])
 
 
-def _named_in(file: Path, folder: Path) -> Iterator[str]:
-    """All that may be a module in its imports, with the packages above."""
-    package = file.relative_to(folder).parts
-    for node in ast.walk(syntax_of(file)):
+def imports_in(tree: ast.Module, package: tuple[str, ...] = ()) -> Iterator[str]:
+    """All that may be a module in a file's imports, with the packages above.
+
+    `package` has the parts of the file's own path, which relative imports start from.
+    """
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             level, module = getattr(node, "level", 0), getattr(node, "module", None)
             above = [*(package[:-level] if level else ()), *filter(None, [module])]

@@ -1,11 +1,15 @@
 """The part of a traceback that is in the user's own code."""
 
+import os
 import sysconfig
 import traceback
+from functools import cache
 from pathlib import Path
 
 _LIBRARIES = {"tvm", "tvm_ffi", "torch", "numpy", "onnx"}
 _OURS = Path(__file__).parents[2]
+_STDLIB = sysconfig.get_path("stdlib")
+_INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 _SHOWN = 4
 
 
@@ -27,10 +31,32 @@ def places(error: BaseException) -> str:
     )
 
 
+@cache
+def is_users_code(filename: str) -> bool:
+    """Whether code of this `co_filename` is the user's, and not Python's, a library's or ours."""
+    if filename.startswith("<"):
+        # TVM evaluates the expressions in TVMScript under this name.
+        return filename == "<ast>"
+    file = Path(filename)
+    return not (is_installed(filename) or _is_in_library(file) or file.is_relative_to(_OURS))
+
+
+def is_installed(name: str) -> bool:
+    """Whether a file is Python's own, or one that pip has copied into an environment."""
+    file = Path(name)
+    return file.is_relative_to(_STDLIB) or not _INSTALL_FOLDERS.isdisjoint(file.parts)
+
+
 def _is_users(file: Path) -> bool:
+    """An installed plugin counts, since its errors are the user's to read."""
     if file.suffix.lower() != ".py" or file.is_relative_to(_OURS):
         return False
-    if file.is_relative_to(sysconfig.get_path("stdlib")) and "site-packages" not in file.parts:
+    if file.is_relative_to(_STDLIB) and "site-packages" not in file.parts:
         return False
+    return not _is_in_library(file)
+
+
+def _is_in_library(file: Path) -> bool:
     # A folder of the user's may be called tvm too, but the library's is a package.
-    return not any(p.name in _LIBRARIES and (p / "__init__.py").exists() for p in file.parents)
+    # Unlike Path.exists, os.access is not watched by FileReads, which is asking.
+    return any(p.name in _LIBRARIES and os.access(p / "__init__.py", os.F_OK) for p in file.parents)

@@ -22,7 +22,7 @@ def watch(workspace: Workspace) -> None:
     watcher, backend = FileWatcher(workspace), workspace.backend
 
     def follow() -> None:
-        loaded = (file for plugin in workspace.catalogue.plugins for file in plugin.files)
+        loaded = (file for p in workspace.catalogue.plugins for file in (*p.files, *p.reads))
         watcher.watch({*backend.describable().plugins, *loaded})
 
     watcher.changed.connect(lambda: reload(workspace))

@@ -1,18 +1,22 @@
 """Text and JSON as people hand them over. TVM's own parser, on clean text, is the oracle."""
 
 import json
+import os
 import runpy
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
+import diskcache
 import pytest
 import tvm
 import tvm_ffi
 
 from tests import models
-from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm import contexts, renames
 from workbench.compilers.tvm.export import loading
 from workbench.compilers.tvm.inputs import reading
+from workbench.compilers.tvm.sources import cache_keys
 from workbench.model.errors import UserError
 from workbench.model.project import Input
 from workbench.storage import parse_cache, places
@@ -285,18 +289,68 @@ def test_the_cache_knows_what_a_definition_reads(parses):
     assert not same(load(text)[0], load(text.replace("ABAQA==", "ABAQQ=="))[0])
 
 
+@pytest.mark.parametrize(
+    ("template", "values"),
+    [
+        (
+            'K = {}\n@R.function\ndef f(x: R.Tensor(("n",)), y: R.Tensor(("n * K",))):\n return y',
+            "23",
+        ),
+        ("size = {}\n" + NEG.replace("(4,)", "size"), ["(4,)", "[8]"]),
+        ("w = np.full(2, {}, 'int8')\n@R.function\ndef f():\n return R.const(w)", "12"),
+        ("size = {0: ({},)}\n" + NEG.replace("(4,)", "size[0]"), "56"),
+        ("k = {}\n" + NEG.replace("-A[v]", "A[v] * k"), "23"),
+        ("tvm.K = {}\n" + NEG.replace("(4,)", "(tvm.K,)") + "del tvm.K", "56"),
+    ],
+    ids=["string-shape", "sequence", "array", "dict", "number", "attribute"],
+)
+def test_the_cache_gives_what_a_parse_would(template, values, parses, monkeypatch):
+    texts = [template.replace("{}", value, 1) for value in values]
+    cached = [load(text)[0] for text in texts]
+    monkeypatch.setattr(parse_cache, "WORTH_KEEPING", 10**9)
+    assert all(same(module, load(text)[0]) for module, text in zip(cached, texts, strict=True))
+
+
+def test_a_rebuilt_tvm_parses_again(parses, monkeypatch, tmp_path):
+    library = tmp_path / "libtvm_compiler.so"
+    monkeypatch.setattr(renames, "loaded_libraries", lambda: [SimpleNamespace(_name=str(library))])
+    for build in "12":
+        library.write_text(build)
+        monkeypatch.setattr(cache_keys, "INSTALLATION", cache_keys._installation())
+        load(EXP), load(EXP)
+    assert len(parses) == 2
+
+
+def test_tvms_own_libraries_are_found():
+    assert all(Path(library._name).is_file() for library in renames.loaded_libraries())
+    assert any("compiler" in library._name for library in renames.loaded_libraries())
+
+
 def test_a_damaged_cache_only_costs_a_parse(parses):
     first = load(EXP)[0]
-    for file in places.cache().glob("parsed-*/*"):
-        file.write_bytes(file.read_bytes()[:-9])
-    assert same(load(EXP)[0], first) and len(parses) == 2
+    for file in places.cache().glob("parsed-*/cache.db"):
+        file.write_bytes(b"damaged" * 1000)
+    assert same(load(EXP)[0], first) and same(load(EXP)[0], first) and len(parses) == 2
 
 
-def test_the_cache_keeps_to_its_size(parses, monkeypatch):
-    monkeypatch.setattr(parse_cache, "MAX_BYTES", 4000)
-    for size in range(1, 9):
-        load(EXP.replace("(4,)", f"({size},)"))
-    assert 0 < sum(file.stat().st_size for file in places.cache().glob("parsed-*/*")) <= 4000
+def test_the_cache_unpickles_nothing(tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    parse_cache.through(["key"], lambda: b"first", bytes, bytes)
+    with diskcache.Cache(next(places.cache().glob("parsed-*"))) as cache:
+        (name,) = cache
+        cache[name] = Payload()
+    assert parse_cache.through(["key"], lambda: b"second", bytes, bytes) == b"second"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_cache_keeps_to_its_size(monkeypatch):
+    monkeypatch.setattr(parse_cache, "MAX_BYTES", 1_000_000)
+    for number in range(60):
+        parse_cache.through([str(number)], lambda: os.urandom(50_000), bytes, bytes)
+    assert 0 < sum(file.stat().st_size for file in places.cache().rglob("*.val")) <= 1_000_000
 
 
 def test_a_slow_parse_reports_its_line(monkeypatch):

@@ -135,6 +135,7 @@ def test_every_move_leads_to_something_that_exists(old):
 def test_every_new_name_exists(old):
     homes = ["", ".relax", ".relax.transform", ".runtime", ".te", ".tir", ".tir.analysis"]
     homes += [".tir.transform", ".script.tir", ".script.relax", ".script.ir_builder.relax"]
+    homes += [".tir.schedule", ".dlight.analysis"]
     new = spellings._RENAMED[old]
     assert any(spellings.current(f"tvm{home}.{old}").endswith(f".{new}") for home in homes)
 

@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import tvm
+
 from workbench.compilers.tvm.sources.draft import Draft, Edit, replacing, tail
 from workbench.model.errors import UserError
 
@@ -32,7 +34,7 @@ def old_metadata(draft: Draft) -> Iterator[Edit]:
             case ast.Assign(
                 targets=[ast.Name(id="metadata")],
                 value=ast.Call(args=[ast.Constant(value=str() as saved)]) as call,
-            ) if tail(call) == "load_json" and _OLD_KEY in saved:
+            ) if tail(call) == "load_json" and _is_old(saved):
                 try:
                     made = ", ".join(map(_constant, _tensors(json.loads(saved))))
                 except (ValueError, LookupError, TypeError):
@@ -40,6 +42,10 @@ def old_metadata(draft: Draft) -> Iterator[Edit]:
                     raise UserError(message, line=node.lineno) from None
                 note = "The constants were saved by an older TVM, and were read one by one."
                 yield replacing(call, f"{{{_OLD_KEY!r}: [{made}]}}", note)
+
+
+def _is_old(saved: str) -> bool:
+    return _OLD_KEY in saved and f'"{tvm.__version__}"' not in saved[-1000:]
 
 
 def _tensors(graph: dict[str, Any]) -> list[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from workbench.model.errors import UserError
+from workbench.model.expressions import dotted
 
 MAX_NESTING = 1000
 
@@ -26,6 +27,9 @@ PREDEFINED = {
 """What a name means in a text that has lost its imports."""
 
 _FORMER = {"tir": "tvm.tir"}
+_OTHER_SCOPES = (
+    ast.Module | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+)
 
 Placed = ast.expr | ast.stmt | ast.keyword | ast.arg
 Kind = TypeVar("Kind", bound=ast.AST)
@@ -103,17 +107,80 @@ class Draft:
     def assigned(self) -> set[str]:
         """The names that get a value other than by an import."""
         stored = {node.id for node in self.nodes(ast.Name) if isinstance(node.ctx, ast.Store)}
+        stored |= {node.name for node in self.nodes(ast.FunctionDef)}
+        stored |= {node.name for node in self.nodes(ast.ClassDef)}
         return stored | {node.arg for node in self.nodes(ast.arg)}
+
+    @cached_property
+    def loads(self) -> dict[str, list[ast.Name]]:
+        """Where each name is read."""
+        found: dict[str, list[ast.Name]] = {}
+        for node in self.nodes(ast.Name):
+            if isinstance(node.ctx, ast.Load):
+                found.setdefault(node.id, []).append(node)
+        return found
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        nodes = (node for kind in self._nodes.values() for node in kind)
+        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
 
     @cached_property
     def aliases(self) -> dict[str, str]:
         """The dotted name behind each imported or predefined name."""
-        found = {k: v for k, v in (PREDEFINED | _FORMER).items() if k not in self.assigned}
+        found = PREDEFINED | _FORMER
         for plain in self.nodes(ast.Import):
-            found |= {alias.asname: alias.name for alias in plain.names if alias.asname}
+            for alias in plain.names:
+                package = alias.name.partition(".")[0]
+                found[alias.asname or package] = alias.name if alias.asname else package
         for node in self.nodes(ast.ImportFrom):
-            found |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+            module = "." * node.level + (node.module or "")
+            found |= {a.asname or a.name: f"{module}.{a.name}" for a in node.names}
         return found
+
+    def origin(self, node: ast.AST) -> str:
+        """The full name behind `a.b` or `a.b(...)`, or "" if `a` is not an import at that place."""
+        node = node.func if isinstance(node, ast.Call) else node
+        root, dot, rest = ((isinstance(node, ast.expr) and dotted(node)) or "").partition(".")
+        if root not in self.aliases:
+            return ""
+        if root in self.assigned and not self._scopes[root].isdisjoint(self._scopes_around(node)):
+            return ""
+        return self.aliases[root] + dot + rest
+
+    def is_patched(self, node: ast.Attribute) -> bool:
+        """Whether the text gives TVM this name itself, as in `T.block = T.sblock`."""
+        return any(f"{self.origin(node)}.".startswith(f"{name}.") for name in self._patched)
+
+    @cached_property
+    def _patched(self) -> set[str]:
+        stored = (node for node in self.nodes(ast.Attribute) if isinstance(node.ctx, ast.Store))
+        return set(filter(None, map(self.origin, stored)))
+
+    @cached_property
+    def _scopes(self) -> dict[str, set[ast.AST]]:
+        """For each alias, the scopes in which the text gives that name another value."""
+        found: dict[str, set[ast.AST]] = {name: set() for name in self.aliases}
+        bound: list[tuple[str, ast.AST]] = [
+            *((n.id, n) for n in self.nodes(ast.Name) if isinstance(n.ctx, ast.Store)),
+            *((n.name, n) for n in self.nodes(ast.FunctionDef)),
+            *((n.name, n) for n in self.nodes(ast.ClassDef)),
+        ]
+        for name, node in bound:
+            if name in found and not isinstance(self.parents[node], ast.ClassDef):
+                found[name].add(next(self._scopes_around(node)))
+        for parameter in self.nodes(ast.arg):
+            if parameter.arg in found:
+                found[parameter.arg].add(self.parents[self.parents[parameter]])
+        return found
+
+    def _scopes_around(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Innermost first. A function's annotations and decorators are outside its scope."""
+        while parent := self.parents.get(node):
+            in_function = isinstance(parent, ast.FunctionDef) and isinstance(node, ast.stmt)
+            if in_function or isinstance(parent, _OTHER_SCOPES):
+                yield parent
+            node = parent
 
     def between(self, start: Point, end: Point) -> str:
         lines = self._lines[start[0] - 1 : end[0]]

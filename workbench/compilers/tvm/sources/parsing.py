@@ -4,8 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 from unittest.mock import patch
 
 import tvm
@@ -14,7 +13,7 @@ from tvm.script.parser.core.parser import Parser
 from tvm_ffi.serialization import from_json_graph_str
 
 from workbench.compilers.interface import Report, explain
-from workbench.compilers.tvm.sources import frames
+from workbench.compilers.tvm.sources import cache_keys, frames
 from workbench.compilers.tvm.sources.program import Definition
 from workbench.model.errors import UserError
 from workbench.storage import parse_cache
@@ -37,32 +36,14 @@ def parse(definition: Definition, scope: Mapping[str, Any], report: Report) -> A
 
     if len(definition.text) < parse_cache.WORTH_KEEPING:
         return parsed()
-    values = [_spelled(names[name]) for name in definition.names if name in names]
-    if None in values:
+    if (key := cache_keys.of_definition(definition, names)) is None:
         return parsed()
-    key = ["definition", tvm.__version__, tvm.__file__, definition.text, *map(str, values)]
     return parse_cache.through(key, parsed, lambda ir: tvm.ir.save_json(ir).encode(), _restored)
 
 
 def _restored(data: bytes) -> Any:
     # load_json would first read it all in Python, to see whether an older release wrote it.
     return from_json_graph_str(data.decode())
-
-
-def _spelled(value: object) -> str | None:
-    """What decides a variable's effect on the parse. None if that cannot be told."""
-    if isinstance(value, ModuleType):
-        return value.__name__ if value.__name__.partition(".")[0] == "tvm" else None
-    if isinstance(value, type):
-        return repr(value) if value.__module__.partition(".")[0] == "tvm" else None
-    if value is None or isinstance(value, int | float | str):
-        return repr(value)
-    if isinstance(value, TypeVar):
-        return repr((value, value.__bound__))
-    try:
-        return str(tvm.ir.save_json(value))
-    except Exception:
-        return None
 
 
 @contextmanager

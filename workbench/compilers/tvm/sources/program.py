@@ -5,6 +5,7 @@ where two classes share one. So each definition becomes a call that parses exact
 """
 
 import ast
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -19,16 +20,22 @@ DEFINE = "__define__"
 """What the program calls, with a definition's index and a lambda that closes over its names."""
 
 _DECORATORS = {ast.ClassDef: ("ir_module",), ast.FunctionDef: ("prim_func", "function")}
+_ALL_DECORATORS = {name for names in _DECORATORS.values() for name in names}
+_IDENTIFIER = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _TEST_RUNNERS = ("tvm.testing.main", "pytest.main")
 
 
 class Definition(Struct, frozen=True):
-    """`text` starts at `line` of the whole. `names` are all that it reads."""
+    """`text` starts at `line` of the whole. `names` are the variables in its code.
+
+    `reads` has all that can decide its parse, with the names in strings such as `"n * K"`.
+    """
 
     name: str
     line: int
     text: str
     names: tuple[str, ...]
+    reads: tuple[str, ...]
     checked: bool
 
 
@@ -51,13 +58,14 @@ def prepare(text: str) -> Program:
     ]
     for node in _definitions(draft, draft.tree):
         first, last = node.decorator_list[0].lineno, end_of(node)
-        read = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+        read = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)} - {node.name}
         check = keyword(node.decorator_list[0], "check_well_formed")
         definition = Definition(
             node.name,
             first,
             snippets.code_in(draft.between((first, 0), last)),
-            tuple(sorted(read - {node.name})),
+            tuple(sorted(read)),
+            tuple(sorted(_reads(node))),
             check is None or ast.unparse(check.value) != "False",
         )
         call = f"{DEFINE}({len(definitions)}, lambda: [{', '.join(definition.names)}])"
@@ -65,6 +73,21 @@ def prepare(text: str) -> Program:
         edits.append(Edit((first, node.col_offset), last, f"{node.name} = {call}{padding}"))
         definitions.append(definition)
     return Program(draft.rewritten(edits), tuple(definitions), notes)
+
+
+def _reads(definition: ast.ClassDef | ast.FunctionDef) -> set[str]:
+    """Not the decorators' own names, nor a module's, which the parser binds itself."""
+    nodes = list(ast.walk(definition))
+    decorators = (d for node in nodes for d in getattr(node, "decorator_list", ()))
+    spelled = (d.func if isinstance(d, ast.Call) else d for d in decorators)
+    skipped = {part for name in spelled if tail(name) in _ALL_DECORATORS for part in ast.walk(name)}
+    found = set()
+    for node in nodes:
+        if isinstance(node, ast.Name) and node not in skipped:
+            found.add(node.id)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            found.update(_IDENTIFIER.findall(node.value))
+    return found - {definition.name} if isinstance(definition, ast.ClassDef) else found
 
 
 def _definitions(draft: Draft, parent: ast.AST) -> Iterator[ast.ClassDef | ast.FunctionDef]:
@@ -79,6 +102,4 @@ def _is_tvmscript(draft: Draft, node: ast.ClassDef | ast.FunctionDef) -> bool:
     if len(node.decorator_list) != 1 or getattr(node, "bases", None):
         return False
     decorator = node.decorator_list[0]
-    name = dotted(decorator.func if isinstance(decorator, ast.Call) else decorator) or ""
-    origin = draft.aliases.get(name.partition(".")[0], "")
-    return tail(decorator) in _DECORATORS[type(node)] and origin.partition(".")[0] == "tvm"
+    return tail(decorator) in _DECORATORS[type(node)] and draft.origin(decorator).startswith("tvm.")

@@ -1,8 +1,12 @@
 """Upgrades that take more than a new name."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import takewhile
+from operator import is_not
 
+from workbench.compilers.tvm.sources.dialects import dialect_name, opens_old_scope
 from workbench.compilers.tvm.sources.draft import (
     Draft,
     Edit,
@@ -13,9 +17,7 @@ from workbench.compilers.tvm.sources.draft import (
     start_of,
     tail,
 )
-from workbench.model.expressions import dotted
 
-_GONE_WITH_TIR = ("block", "block_attr", "allocate", "LetStmt", "ret")
 _DROPPED = {
     "buffer_type": ("default", ""),
     "axis_separators": ([], None),
@@ -26,71 +28,11 @@ _DROPPED = {
 """Values that an option no longer takes, and that meant what leaving it out does now."""
 
 
-def dialect(draft: Draft) -> Iterator[Edit]:
-    """A plain `@T.prim_func` is now of another dialect, in which some spellings mean other things.
-
-    It is taken for the older one if it has blocks, or if the text is from when that was all.
-    """
-    is_old = _is_from_before_tirx(draft)
-    knows_sblock_alloc = "tirx" in draft.text or "sblock_alloc_buffer" in draft.text
-    for function in draft.nodes(ast.FunctionDef):
-        decorator = next((d for d in function.decorator_list if tail(d) == "prim_func"), None)
-        if decorator is None:
-            continue
-        marked = keyword(decorator, "s_tir")
-        if marked and not is_old:
-            continue
-        inside = list(ast.walk(function))
-        called = {tail(node) for node in inside if isinstance(node, ast.Call)}
-        if "block" not in called and (marked or not (is_old or "sblock" in called)):
-            continue
-        if not marked:
-            yield _marked(decorator)
-        for node in inside:
-            if isinstance(node, ast.Call) and tail(node) == "alloc_buffer":
-                if "block" in called or not knows_sblock_alloc:
-                    note = "A block's alloc_buffer is now sblock_alloc_buffer."
-                    new = draft.text_of(node.func).replace("alloc_buffer", "sblock_alloc_buffer")
-                    yield replacing(node.func, new, note)
-            elif isinstance(node, ast.AnnAssign) and is_old and _is_scalar(node.annotation):
-                written = draft.text_of(node.annotation)
-                note = "`x: T.int32 = …` is now a mutable variable, and a binding is T.let[…]."
-                yield replacing(node.annotation, f"{written.split('.')[0]}.let[{written}]", note)
-
-
-def _is_from_before_tirx(draft: Draft) -> bool:
-    dialects = {name for name, target in draft.aliases.items() if target.endswith(".tirx")}
-    return (
-        any(a.name == "tir" for node in draft.nodes(ast.ImportFrom) for a in node.names)
-        or any(node.value == "tir.noalias" for node in draft.nodes(ast.Constant))
-        or any(
-            node.attr in _GONE_WITH_TIR and tail(node.value) in dialects
-            for node in draft.nodes(ast.Attribute)
-        )
-    )
-
-
-def _is_scalar(annotation: ast.expr) -> bool:
-    scalars = ("int", "uint", "float", "bfloat", "bool", "handle")
-    return tail(annotation).startswith(scalars) and not isinstance(annotation, ast.Name)
-
-
-def _marked(decorator: ast.expr) -> Edit:
-    note = "A schedulable PrimFunc now needs @T.prim_func(s_tir=True)."
-    if not isinstance(decorator, ast.Call):
-        return Edit(end_of(decorator), end_of(decorator), "(s_tir=True)", note)
-    if decorator.keywords:
-        first = start_of(decorator.keywords[0])
-        return Edit(first, first, "s_tir=True, ", note)
-    line, column = end_of(decorator)
-    return Edit((line, column - 1), (line, column - 1), "s_tir=True", note)
-
-
 def allocations(draft: Draft) -> Iterator[Edit]:
     for call in draft.calls("allocate"):
         assert isinstance(call.func, ast.Attribute | ast.Name)
         prefix = draft.text_of(call.func).removesuffix("allocate")
-        if not draft.aliases.get(prefix[:-1], "").endswith(".tirx"):
+        if not dialect_name(draft, call):
             continue
         names = ("extents", "dtype", "scope", "condition", "annotations")
         given = dict(zip(names, call.args, strict=False)) | {w.arg: w.value for w in call.keywords}
@@ -101,15 +43,60 @@ def allocations(draft: Draft) -> Iterator[Edit]:
             yield replacing(call, f"{prefix}alloc_buffer({shape}{rest}).data", note)
 
 
+def shadowing_scopes(draft: Draft) -> Iterator[Edit]:
+    """Rename `y` in `with x as y:` if it hides another `y`, which flattening would replace."""
+    for node in draft.nodes(ast.With):
+        target = node.items[0].optional_vars
+        if not isinstance(target, ast.Name) or not opens_old_scope(draft, node):
+            continue
+        if _is_bound_before(draft, node, target.id):
+            new = f"{target.id}_{node.lineno}"
+            note = f"{target.id} hid another variable, and is now {new}."
+            for name in (target, *_uses(node.body, target.id)):
+                yield replacing(name, new, note)
+
+
+def _is_bound_before(draft: Draft, node: ast.AST, name: str) -> bool:
+    """Whether the function already has a variable of this name in scope at `node`."""
+    binders: list[ast.AST] = []
+    while not isinstance(node, ast.FunctionDef | ast.Module):
+        child, node = node, draft.parents[node]
+        match node:
+            case ast.For(target=target):
+                binders.append(target)
+            case ast.With(items=items):
+                binders += items
+            case ast.FunctionDef(args=parameters):
+                binders.append(parameters)
+        earlier = takewhile(partial(is_not, child), ast.iter_child_nodes(node))
+        binders += (s for s in earlier if isinstance(s, ast.Assign | ast.AnnAssign))
+    return any(_binds(part, name) for binder in binders for part in ast.walk(binder))
+
+
+def _binds(node: ast.AST | None, name: str) -> bool:
+    if isinstance(node, ast.Name):
+        return node.id == name and isinstance(node.ctx, ast.Store)
+    return isinstance(node, ast.arg) and node.arg == name
+
+
+def _uses(nodes: Iterable[ast.AST], name: str) -> Iterator[ast.Name]:
+    """Of a name, outside the inner scopes that hide it again."""
+    for node in nodes:
+        if isinstance(node, ast.Name) and node.id == name:
+            yield node
+        elif isinstance(node, ast.With) and _binds(node.items[0].optional_vars, name):
+            yield from _uses([node.items[0].context_expr], name)
+        else:
+            yield from _uses(ast.iter_child_nodes(node), name)
+
+
 def flattened_scopes(draft: Draft) -> Iterator[Edit]:
     """`with x as y:` becomes `y = x`, and its body is outdented."""
     note = "Allocations, buffer declarations and bindings no longer open a scope."
     outdent: dict[int, int] = {}
     for node in draft.nodes(ast.With):
         value, target = node.items[0].context_expr, node.items[0].optional_vars
-        call = value.value if isinstance(value, ast.Attribute) and value.attr == "data" else value
-        flat = tail(call) in ("alloc_buffer", "decl_buffer", "Bind") and len(node.items) == 1
-        if not flat or node.body[0].lineno == end_of(value)[0]:
+        if not opens_old_scope(draft, node) or node.body[0].lineno == end_of(value)[0]:
             continue
         text = draft.text_of(value)
         colon = (end_of(target or value)[0], end_of(target or value)[1] + 1)
@@ -128,8 +115,10 @@ def dropped_options(draft: Draft) -> Iterator[Edit]:
         for index, word in enumerate(call.keywords):
             if word.arg not in _DROPPED:
                 continue
-            root = draft.aliases.get((dotted(call.func) or "").partition(".")[0], "")
-            is_ours = root.endswith(".relax" if "dtype" in word.arg else ".tirx")
+            package = "relax" if "dtype" in word.arg else "tirx"
+            path = draft.origin(call).split(".")
+            # The keywords of call_packed and its kin are attributes for the callee.
+            is_ours = path[0] == "tvm" and package in path and not path[-1].startswith("call_")
             if is_ours and ast.unparse(word.value) in map(repr, _DROPPED[word.arg]):
                 yield _without(call, index, f"{ast.unparse(word)} is now left out.")
 
@@ -141,7 +130,9 @@ def scalar_arguments(draft: Draft) -> Iterator[Edit]:
         callees = {f.name: f for f in module.body if isinstance(f, ast.FunctionDef)}
         for call in ast.walk(module):
             word = keyword(call, "tir_vars")
-            if not (word and isinstance(call, ast.Call) and tail(call) == "call_tir"):
+            if not (
+                word and isinstance(call, ast.Call) and draft.origin(call).endswith(".call_tir")
+            ):
                 continue
             match call.args, word.value:
                 case (

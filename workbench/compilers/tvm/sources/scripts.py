@@ -7,7 +7,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from types import FrameType
+from pathlib import Path
+from types import FrameType, ModuleType
 from typing import Any
 from unittest.mock import patch
 
@@ -15,13 +16,12 @@ import msgspec
 import tvm
 from tvm.script.parser.core.utils import inspect_function_capture
 
-from workbench import __version__
 from workbench.compilers.interface import Report, explain
-from workbench.compilers.tvm.sources import frames, parsing
+from workbench.compilers.tvm.sources import cache_keys, frames, parsing, schedule_methods, upgrades
 from workbench.compilers.tvm.sources.draft import MAX_NESTING, PREDEFINED
 from workbench.compilers.tvm.sources.program import DEFINE, Program, prepare
 from workbench.compilers.tvm.sources.rehearsal import Enough, Rehearsal
-from workbench.compilers.user_code.main_script import MainScript
+from workbench.compilers.user_code.main_script import MainScript, run_settled
 from workbench.model.errors import UserError, suggest
 from workbench.model.ir import Loaded, Note
 from workbench.model.project import Input
@@ -33,10 +33,15 @@ _FRAMES_PER_LEVEL = 12
 
 def load(text: str, source: Input, report: Report) -> tuple[Any, Loaded]:
     """The module is None if there are several, and nothing says which is meant."""
+
+    def execute() -> tuple[MainScript, tuple[_Run, list[Note]]]:
+        run = _Run(program, source.path, report)
+        failures = run.execute()
+        return run.script, (run, [*program.notes, *run.upgrade_notes(), *failures])
+
     with _deep_recursion():
         program = _prepared(text)
-        run = _Run(program, source.path, report)
-        notes = [*program.notes, *run.execute()]
+        (run, notes), reads = run_settled(execute)
     found, subjects = run.candidates(), run.rehearsal.subjects
     choices = {name: value for name, value in found.items() if _is_first_name(name, found)}
     if any(isinstance(value, tvm.IRModule) for value in choices.values()):
@@ -51,7 +56,7 @@ def load(text: str, source: Input, report: Report) -> tuple[Any, Loaded]:
         hint = suggest(source.module, found) or f" It has {', '.join(choices)}."
         raise UserError(f"It has no module called {source.module}.{hint}")
     likely = [n for n, value in choices.items() if not subjects or run.rehearsal.subject_of(value)]
-    loaded = Loaded(0, tuple(notes), tuple(choices), reads=run.script.neighbours)
+    loaded = Loaded(0, tuple(notes), tuple(choices), reads=reads)
     if source.module is None and len(likely) != 1:
         return None, loaded
     name = source.module or likely[0]
@@ -75,7 +80,7 @@ def _prepared(text: str) -> Program:
     if len(text) < parse_cache.WORTH_KEEPING:
         return prepare(text)
     program: Program = parse_cache.through(
-        ["program", __version__, tvm.__version__, text],
+        cache_keys.of_program(text),
         partial(prepare, text),
         msgspec.msgpack.encode,
         msgspec.msgpack.Decoder(Program).decode,
@@ -99,7 +104,8 @@ def _deep_recursion() -> Iterator[None]:
 
 class _Run:
     def __init__(self, program: Program, path: str, report: Report) -> None:
-        self.script = MainScript(program.code, path)
+        self.script = MainScript(program.code, path, rewrite=self._upgrade_import)
+        self._upgraded: dict[tuple[str, str], set[int]] = {}
         self.rehearsal = Rehearsal()
         self._program, self._report = program, report
         self._defined: list[tuple[str, Any]] = []
@@ -116,6 +122,7 @@ class _Run:
         with (
             frames.watching() as left,
             self.rehearsal.watching(),
+            schedule_methods.old_names(self._note_upgrade),
             # The script runs again at every reload, in the same process.
             patch.object(tvm, "register_global_func", register),
             self.script.entered(),
@@ -150,6 +157,12 @@ class _Run:
             found[unique] = value
         return found
 
+    def upgrade_notes(self) -> Iterator[Note]:
+        """Of what was upgraded as the script ran. Only the script's own lines can be stepped to."""
+        for (text, file), lines in self._upgraded.items():
+            note = Note(text, tuple(sorted(lines)))
+            yield note if file == self.script.filename else Note(f"In {Path(file).name}: {note}")
+
     def _define(self, index: int, closure: Callable[[], object]) -> Any:
         definition, tracer = self._program.definitions[index], sys.gettrace()
         sys.settrace(None)
@@ -157,6 +170,21 @@ class _Run:
         sys.settrace(tracer)
         self._defined.append((definition.name, made))
         return made
+
+    def _note_upgrade(self, text: str, file: str, *lines: int) -> None:
+        self._upgraded.setdefault((text, file), set()).update(lines)
+
+    def _upgrade_import(self, text: str, module: ModuleType) -> str:
+        try:
+            draft, notes = upgrades.upgraded(text)
+        except UserError:
+            return text  # Python says what is wrong with it, and where.
+        if draft.text != text:
+            # A name that has moved to another package is spelled in full.
+            vars(module).setdefault("tvm", tvm)
+        for note in notes:
+            self._note_upgrade(note.text, str(module.__file__), *note.lines)
+        return draft.text
 
     def _tests(self) -> list[Callable[[], object]]:
         """A bug report may be a test file, in which nothing runs by itself."""
@@ -196,6 +224,7 @@ class _Run:
         skipped = line and any(definition.line > line for definition in self._program.definitions)
         modules = (value for _, value in [*self._defined, *_ir_in(self._globals)])
         if skipped or left.frames() or not any(isinstance(m, tvm.IRModule) for m in modules):
+            self.script.check_no_pointer()
             raise UserError(explain(error) + left.frames(), line=line) from None
         text = f"The script failed after it had made the module. {explain(error)}"
         return [Note(text, (line,) if line else (), "warning")]

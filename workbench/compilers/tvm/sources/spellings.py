@@ -13,6 +13,12 @@ _RENAMED = {
     "block_attr": "sblock_attr",
     "Block": "SBlock",
     "BlockRealize": "SBlockRealize",
+    "BlockRV": "SBlockRV",
+    "BlockScope": "SBlockScope",
+    "BlockInfo": "SBlockInfo",
+    "get_block_info": "get_sblock_info",
+    "find_anchor_block": "find_anchor_sblock",
+    "BlockDependenceInfo": "SBlockDependenceInfo",
     "ret": "Return",
     "LetStmt": "Bind",
     "SizeVar": "Var",
@@ -66,6 +72,23 @@ KEYWORDS = {
     "struct_info": "ty",
     "ret_struct_info": "ret_ty",
 }
+
+SCHEDULE_METHODS = {"get_block": "get_sblock"}
+
+ATTRIBUTES = {
+    "tir.is_entry_func",
+    "tir.is_global_func",
+    "tir.is_host_func",
+    "tir.is_scheduled",
+    "tir.kernel_launch_params",
+    "tir.manifest_shared_memory_local_stage",
+    "tir.noalias",
+    "tir.script_parsing_detect_access",
+    "tir.use_cooperative_launch",
+    "tir.use_dyn_shared_memory",
+    "tir.use_programtic_dependent_launch",
+}
+"""The keys that TVM reads, now as `tirx.*`. It has no call that lists them."""
 
 STRINGS = {
     "e4m3_float8": "float8_e4m3fn",

@@ -1,41 +1,78 @@
-"""Rewrites text for an older TVM. Each rule gives edits, and each edit says what has changed."""
+"""Rewrites text for an older TVM. Each rule gives edits, and each edit says what has changed.
+
+No rule may change what a text computes that is valid today.
+"""
 
 import ast
 import re
-import shlex
 from collections.abc import Callable, Iterator
 
-import tvm
-
-from workbench.compilers.tvm.sources import constants, reshapings, spellings
-from workbench.compilers.tvm.sources.draft import Draft, Edit, replacing, start_of
+from workbench.compilers.tvm.sources import arguments, constants, dialects, reshapings, spellings
+from workbench.compilers.tvm.sources.draft import Draft, Edit, end_of, replacing, start_of, tail
 from workbench.model.expressions import dotted
 from workbench.model.ir import Note
 
-_PRINTED_IMPORT = re.compile(r"^# (?=from tvm\.script import (?:ir|tirx?|relax) as \w+\s*$)", re.M)
-_LIST_OPTIONS = ("keys", "libs", "mattr", "cl-opt")
+_PRINTED_IMPORT = re.compile(r"^# from tvm\.script import (?:ir|tirx?|relax) as (\w+)[ \t]*$", re.M)
+_MISSING_NAME_ERRORS = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 
 Rule = Callable[[Draft], Iterator[Edit]]
 
 
 def upgraded(text: str) -> tuple[Draft, tuple[Note, ...]]:
     """The text for today's TVM, and a note of each kind of change with the lines that had it."""
-    draft = Draft(_PRINTED_IMPORT.sub("", text))
+    draft = Draft(text)
     lines: dict[str, set[int]] = {}
-    # The first round reads the old names to tell the text's age. Rules of one round never overlap.
+    # The dialect is told from the old names, so it comes early. Rules of one round never overlap.
     rounds: tuple[tuple[Rule, ...], ...] = (
-        (reshapings.dialect, constants.old_metadata),
-        (_imports, _names, _keywords, _strings),
-        (_targets, reshapings.allocations, reshapings.scalar_arguments),
+        (_printed_imports, constants.old_metadata),
+        (dialects.dialect,),
+        (_imports, _names, arguments.keywords, arguments.strings),
+        (arguments.targets, reshapings.allocations, reshapings.scalar_arguments),
+        (reshapings.shadowing_scopes,),
         (reshapings.flattened_scopes, reshapings.dropped_options),
     )
     for rules in rounds:
-        if edits := [edit for rule in rules for edit in rule(draft)]:
+        probes = {line for node in draft.nodes(ast.Try) for line in _probing_lines(node)}
+        edits = [edit for rule in rules for edit in rule(draft) if edit.start[0] not in probes]
+        if edits:
             draft = Draft(draft.rewritten(edits))
         for edit in edits:
             lines.setdefault(edit.note, set()).add(edit.start[0])
     notes = (Note(note, tuple(sorted(at))) for note, at in lines.items() if note)
     return draft, tuple(sorted(notes, key=lambda note: note.lines))
+
+
+def _probing_lines(node: ast.Try) -> range:
+    """The body of a `try` that finds out which TVM it has, and so must fail as it does today."""
+    for handler in node.handlers:
+        inside = [part for statement in handler.body for part in ast.walk(statement)]
+        if any(isinstance(part, ast.Raise) or tail(part) in ("exit", "skip") for part in inside):
+            continue
+        caught = {tail(part) for part in ast.walk(handler.type)} if handler.type else set()
+        has_alternative = any(isinstance(part, ast.alias) for part in inside) or (
+            len(node.body) <= 2
+            and any(isinstance(part, ast.Assign | ast.Return) for part in inside)
+        )
+        if has_alternative or caught & _MISSING_NAME_ERRORS:
+            return range(start_of(node.body[0])[0], end_of(node.body[-1])[0] + 1)
+    return range(0)
+
+
+def _printed_imports(draft: Draft) -> Iterator[Edit]:
+    """The printer writes its imports as comments. They count unless the text has its own."""
+    bound = {alias.asname or alias.name for alias in draft.nodes(ast.alias)}
+    for found in _PRINTED_IMPORT.finditer(draft.text):
+        line = draft.text.count("\n", 0, found.start()) + 1
+        inside = any(_first_line(s) <= line <= end_of(s)[0] for s in draft.tree.body)
+        stored = any(
+            found[1] == tail(t) for s in draft.tree.body for t in getattr(s, "targets", ())
+        )
+        if not (inside or stored or found[1] in bound):
+            yield Edit((line, 0), (line, len("# ")), "")
+
+
+def _first_line(statement: ast.stmt) -> int:
+    return min(int(node.lineno) for node in (statement, *getattr(statement, "decorator_list", ())))
 
 
 def _imports(draft: Draft) -> Iterator[Edit]:
@@ -67,7 +104,7 @@ def _names(draft: Draft) -> Iterator[Edit]:
     for node in draft.nodes(ast.Attribute):
         old = None if node in inner else dotted(node)
         root, _, rest = (old or "").partition(".")
-        if root not in draft.aliases:
+        if not old or not draft.origin(node).startswith("tvm.") or draft.is_patched(node):
             continue
         base = spellings.current(draft.aliases[root])
         new = spellings.current(f"{draft.aliases[root]}.{rest}")
@@ -75,52 +112,3 @@ def _names(draft: Draft) -> Iterator[Edit]:
             new = root + new.removeprefix(base)
         if new != old:
             yield replacing(node, new, f"{old} is now {new}.")
-
-
-def _keywords(draft: Draft) -> Iterator[Edit]:
-    own = {node.arg for node in draft.nodes(ast.arg)}
-    for word in draft.nodes(ast.keyword):
-        if word.arg in spellings.KEYWORDS and word.arg not in own:
-            new, end = spellings.KEYWORDS[word.arg], (word.lineno, word.col_offset + len(word.arg))
-            yield Edit(start_of(word), end, new, f"{word.arg}= is now {new}=.")
-
-
-def _strings(draft: Draft) -> Iterator[Edit]:
-    """TVM keeps an attribute with a stale key, and silently ignores it."""
-    keys: set[ast.AST | None] = {key for node in draft.nodes(ast.Dict) for key in node.keys}
-    keys |= {call.args[0] for call in draft.calls("with_attr") if call.args}
-    keys |= {argument for call in draft.calls("attr", "call_intrin") for argument in call.args[:2]}
-    for call in draft.calls("PassContext"):
-        keys.update(ast.walk(call))
-    options = tvm.transform.PassContext.list_configs()
-    for node in draft.nodes(ast.Constant):
-        if not isinstance(old := node.value, str) or len(old) > 100:
-            continue
-        new = spellings.STRINGS.get(old, old)
-        if node in keys and new.startswith("tir."):
-            new = f"s_{new}" if f"s_{new}" in options else new.replace("tir.", "tirx.", 1)
-        if new != old:
-            yield replacing(node, repr(new), f'"{old}" is now "{new}".')
-
-
-def _targets(draft: Draft) -> Iterator[Edit]:
-    calls = list(draft.calls("Target", "target", "vdevice", "VDevice"))
-    given = [argument for call in calls for argument in call.args[:2]]
-    given += (word.value for word in draft.nodes(ast.keyword) if word.arg in ("target", "host"))
-    for node in given:
-        text = node.value if isinstance(node, ast.Constant) else None
-        if isinstance(text, str) and re.fullmatch(r"\w+(\s+--?[\w-]+(=[^\s'\"\\]*)?)+\s*", text):
-            note = "A target with options is now a dict, and not a string."
-            yield replacing(node, repr(_target(text)), note)
-
-
-def _target(text: str) -> dict[str, object]:
-    kind, *options = shlex.split(text)
-    spec: dict[str, object] = {"kind": kind}
-    for option in options:
-        key, _, value = option.lstrip("-").partition("=")
-        if key in _LIST_OPTIONS:
-            spec[key] = value.split(",")
-        else:
-            spec[key] = int(value) if value.isdecimal() else value or True
-    return spec

@@ -1,0 +1,153 @@
+"""Upgrades what a text passes to TVM: keywords, attribute keys, dtypes and targets.
+
+The same word may be the script's own data, so a string is changed only if TVM alone receives it.
+"""
+
+import ast
+import re
+import shlex
+from collections.abc import Iterator
+
+import tvm
+
+from workbench.compilers.tvm.sources import spellings
+from workbench.compilers.tvm.sources.draft import Draft, Edit, replacing, start_of, tail
+
+_METHODS = {"astype", "call_te", "emit_te", "match_cast", "with_attr", "with_attrs"}
+_METHODS |= {"annotate", "unannotate", "unsafe_set_dtype"}
+"""Methods of TVM's objects, whose class cannot be told from the text."""
+_TARGET_TAKERS = {"Target", "target", "vdevice", "VDevice", "build", "compile"}
+_TARGET = re.compile(r"\w+(\s+--?[\w-]+(=[^\s'\"\\]*)?)+\s*")
+_LIST_OPTIONS = ("keys", "libs", "mattr", "cl-opt")
+_CONTAINERS = ast.Dict | ast.List | ast.Tuple | ast.IfExp
+
+Receiver = ast.Call | ast.keyword
+"""A call of TVM that a value is an argument of, or its keyword."""
+
+
+def keywords(draft: Draft) -> Iterator[Edit]:
+    for word in draft.nodes(ast.keyword):
+        if word.arg in spellings.KEYWORDS and _calls_tvm(draft, draft.parents[word]):
+            new, end = spellings.KEYWORDS[word.arg], (word.lineno, word.col_offset + len(word.arg))
+            yield Edit(start_of(word), end, new, f"{word.arg}= is now {new}=.")
+
+
+def strings(draft: Draft) -> Iterator[Edit]:
+    """TVM keeps an attribute with a stale key, and silently ignores it."""
+    places: dict[str, list[ast.Constant]] = {}
+    for node in draft.nodes(ast.Constant):
+        if isinstance(node.value, str) and (
+            node.value[:4] == "tir." or node.value in spellings.STRINGS
+        ):
+            places.setdefault(node.value, []).append(node)
+    for old, nodes in places.items():
+        new = spellings.STRINGS.get(old) or _current_key(old)
+        # A script that reads an attribute back by its old key needs it to keep that key.
+        if new == old or (old in spellings.ATTRIBUTES and any(_is_lookup(draft, n) for n in nodes)):
+            continue
+        for node in nodes:
+            if _receivers(draft, node) and not _is_beside(draft, node, new):
+                yield replacing(node, repr(new), f'"{old}" is now "{new}".')
+
+
+def targets(draft: Draft) -> Iterator[Edit]:
+    note = "A target with options is now a dict, and not a string."
+    for node in draft.nodes(ast.Constant):
+        text = node.value
+        if isinstance(text, str) and len(text) < 10_000 and _TARGET.fullmatch(text):
+            receivers = _receivers(draft, node, containers=False)
+            if receivers and all(map(_takes_target, receivers)):
+                yield replacing(node, repr(_target(text)), note)
+
+
+def _current_key(old: str) -> str:
+    """Today's name of an attribute, option, pass or operator. Any other key is the user's own."""
+    options, new = tvm.transform.PassContext.list_configs(), old.replace("tir.", "tirx.", 1)
+    if f"s_{old}" in options:
+        return f"s_{old}"
+    name = old.removeprefix("tir.")
+    is_pass = hasattr(tvm.tirx.transform, name) or hasattr(tvm.s_tir.transform, name)
+    if is_pass and not hasattr(tvm.tirx.transform, name):
+        return f"s_{old}"
+    known = is_pass or new in options or new in tvm.ir.Op.list_op_names()
+    return new if known or old in spellings.ATTRIBUTES else old
+
+
+def _calls_tvm(draft: Draft, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    origin = draft.origin(node)
+    is_method = not origin and isinstance(node.func, ast.Attribute)
+    return origin.startswith("tvm.") or (is_method and tail(node) in _METHODS)
+
+
+def _receivers(draft: Draft, value: ast.AST, containers: bool = True) -> list[Receiver]:
+    """Where TVM gets a value, which is followed through variables and parameters by their names.
+
+    Empty if the script does anything else with it, apart from printing it.
+    """
+    found: list[Receiver] = []
+    waiting, followed = [value], set()
+    while waiting:
+        node = waiting.pop()
+        parent = draft.parents[node]
+        call = draft.parents[parent] if isinstance(parent, ast.keyword) else parent
+        if containers and isinstance(parent, _CONTAINERS):
+            waiting.append(parent)
+        elif isinstance(parent, Receiver) and _calls_tvm(draft, call):
+            found.append(parent)
+        elif name := _variable_for(draft, node):
+            if name not in followed:
+                followed.add(name)
+                waiting += draft.loads.get(name, ())
+        elif tail(call) != "print":
+            return []
+    return found
+
+
+def _variable_for(draft: Draft, value: ast.AST) -> str | None:
+    """The variable, or the parameter of one of the script's functions, that receives a value."""
+    own = {function.name: function.args for function in draft.nodes(ast.FunctionDef)}
+    match parent := draft.parents[value]:
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+        case ast.For(target=ast.Name(id=name)):
+            return name
+        case ast.keyword() if tail(draft.parents[parent]) in own:
+            return parent.arg
+        case ast.Call(func=ast.Name(id=name)) if name in own:
+            pairs = zip(parent.args, own[name].args, strict=False)
+            return next((parameter.arg for given, parameter in pairs if given is value), None)
+        case ast.arguments():
+            pairs = zip(parent.defaults[::-1], parent.args[::-1], strict=False)
+            return next((parameter.arg for given, parameter in pairs if given is value), None)
+    return None
+
+
+def _is_lookup(draft: Draft, node: ast.Constant) -> bool:
+    parent = draft.parents[node]
+    return isinstance(parent, ast.Subscript | ast.Compare) or tail(parent) in ("get", "get_attr")
+
+
+def _is_beside(draft: Draft, node: ast.Constant, key: str) -> bool:
+    """Whether its dict has today's key too, whose value must stand."""
+    keys = getattr(draft.parents[node], "keys", ())
+    return any(isinstance(other, ast.Constant) and other.value == key for other in keys)
+
+
+def _takes_target(receiver: Receiver) -> bool:
+    if isinstance(receiver, ast.keyword):
+        return receiver.arg in ("target", "host")
+    return tail(receiver) in _TARGET_TAKERS
+
+
+def _target(text: str) -> dict[str, object]:
+    kind, *options = shlex.split(text)
+    spec: dict[str, object] = {"kind": kind}
+    for option in options:
+        key, _, value = option.lstrip("-").partition("=")
+        if key in _LIST_OPTIONS:
+            spec[key] = value.split(",")
+        else:
+            spec[key] = int(value) if value.isdecimal() else value or True
+    return spec
