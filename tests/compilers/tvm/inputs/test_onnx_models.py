@@ -134,11 +134,25 @@ def test_a_formula_that_tvm_would_misread_is_a_dimension_of_its_own(saved):
             ["F <s: float = 0.5> (a) => (b) { b = LeakyRelu<alpha: float = @s>(a) }"],
             np.maximum(X, X / 2),
         ),
+        (
+            "local.G(x)",
+            [
+                "F <s: float = 0.5> (a) => (b) { c = LeakyRelu<alpha: float = @s>(a) b = Neg(c) }",
+                "G <t> (a) => (b) { c = local.F<s: float = @t>(a) b = local.F<s = 2.0>(c) }",
+            ],
+            np.float32([2, -1, 6, -2]),
+        ),
     ],
 )
 def test_local_functions_are_inlined(saved, call, functions, expected):
     text = LOCAL.join([f"g (float[4] x) => (float[4] y) {{ y = {call} }}", *functions])
     assert results(imported(saved(text)), X) == [expected.tolist()]
+
+
+def test_a_recursive_function_is_refused(saved):
+    text = "g (float[4] x) => (float[4] y) { y = local.F(x) }"
+    with pytest.raises(UserError, match="calls itself"):
+        reading.load(saved(text + LOCAL + "F (a) => (b) { b = local.F(a) }"))
 
 
 @pytest.mark.parametrize("operator", ["local.Relu", "com.microsoft.Unique", "Attention"])

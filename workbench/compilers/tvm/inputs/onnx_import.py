@@ -4,6 +4,7 @@ The importer ignores domains and local functions, takes all unnamed dimensions f
 variables of names that are not identifiers. Each function here rewrites the model in memory.
 """
 
+import copy
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -40,17 +41,30 @@ def declared_size(dim: Any) -> int | str:
 
 
 def inline_functions(model: Any) -> Any:
-    """The model with each call of a local function replaced by the function's body."""
-    if not model.functions:
-        return model
-    # ONNX's inliner ignores the default values of a function's attributes.
-    defaults = {(f.domain, f.name, f.overload): f.attribute_proto for f in model.functions}
-    for graph in (model.graph, *model.functions):
-        for node in onnx_nodes(graph):
-            given = {attribute.name for attribute in node.attribute}
-            known = defaults.get((node.domain, node.op_type, node.overload), ())
-            node.attribute.extend(default for default in known if default.name not in given)
-    return onnx.inliner.inline_local_functions(model, convert_version=True)
+    """The model with each call of a local function replaced by the function's body.
+
+    ONNX's inliner ignores the defaults of a function's attributes. So it is given one level of
+    calls at a time, from the outside in, with the defaults written into those calls.
+    """
+    left = {(f.domain, f.name, f.overload): copy.deepcopy(f) for f in model.functions}
+    while left:
+        inner = {_callee(node) for function in left.values() for node in onnx_nodes(function)}
+        outer = {key: left.pop(key) for key in list(left) if key not in inner}
+        if not outer:
+            raise ValueError("A function calls itself, directly or through another.")
+        for node in onnx_nodes(model.graph):
+            if _callee(node) in outer:
+                given = {attribute.name for attribute in node.attribute}
+                defaults = outer[_callee(node)].attribute_proto
+                node.attribute.extend(default for default in defaults if default.name not in given)
+        del model.functions[:]
+        model.functions.extend(outer.values())
+        model = onnx.inliner.inline_local_functions(model, convert_version=True)
+    return model
+
+
+def _callee(node: Any) -> tuple[str, str, str]:
+    return node.domain, node.op_type, node.overload
 
 
 def read_external_data(model: Any, path: Path) -> list[Path]:
