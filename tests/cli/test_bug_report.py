@@ -76,3 +76,17 @@ def test_the_script_of_a_report_fails_on_random_weights(report, tmp_path):
     assert tensors_in(script) and WEIGHTS[0, :1].tobytes() not in tensors_in(text)
     assert str(tmp_path) not in text and "site-packages" not in text
     assert "The fault is there" in faults.run_alone(script, tmp_path).stderr
+
+
+def test_a_wrong_result_on_the_users_arrays_is_reported_on_random_ones(report, tmp_path):
+    module = (
+        Path(faults.PLANTED).parent / "faults/wrong-expand-matmul-broadcast/module.py"
+    ).read_text()
+    shape = re.search(r"x: R.Tensor\(\(([\d, ]+)\)", module)[1]
+    np.savez(
+        "private.npz", x=np.full([int(n) for n in re.findall(r"\d+", shape)], 123.4375, "float32")
+    )
+    text = report(module, "--pipeline", "ExpandMatmulOfSum", "--inputs", "private.npz")
+    assert "123.4375" not in text and "private.npz" not in text and str(tmp_path) not in text
+    script = re.search("```python\n(.*)\n```\n\nIt ends", text, re.DOTALL)[1]
+    assert "The fault is there" in faults.run_alone(script, tmp_path).stderr

@@ -136,6 +136,7 @@ def test_a_recording_whose_file_cannot_grow_reads_as_cut_short():
     run = recorded()
     assert 0 < len(run.spans) < 150 and run.culprit() is None
     assert run.status == "cancelled" and "cut short" in run.failure.message
+    assert "failed" not in python("-m", "workbench", "show", "out.pwbrun")[1]
 
 
 def test_the_chosen_interpreter_runs_the_script(tmp_path):

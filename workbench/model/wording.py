@@ -14,6 +14,8 @@ _SKIPPED = {
     "opt-level": "opt_level too low",
     "instrument": "by an instrument",
 }
+CUT_SHORT = "The recording was cut short: its file could not grow. Was the disk full?"
+"""The failure of such a run, and the note on each pass that was under way."""
 _ENDINGS = {
     "error": "raised an error",
     "crash": "crashed the compiler",
@@ -55,6 +57,8 @@ def compiler(catalogue: Catalogue) -> str:
 
 
 def outcome(span: Span) -> str:
+    if span.note == CUT_SHORT:
+        return "not recorded to its end"
     text = f"skipped: {_SKIPPED[span.reason]}" if span.reason else span.outcome
     return f"{text}, reused" if span.reused and not span.reason else text
 

@@ -16,6 +16,7 @@ from typing import TypeVar
 
 import msgspec
 
+from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.ir import Archive, Listing
 from workbench.model.project import Project
@@ -207,10 +208,7 @@ class Reader:
         if self._header is None:
             raise UserError(f"{self._path} is damaged: it holds no run.")
         if run.status == "running" and mark == (_CUT_SHORT,):
-            run.origin = None
-            message = "The recording was cut short: its file could not grow. Was the disk full?"
-            run.interrupt("cancelled", message)
-            run.failure = Failure(None, message)
+            _end_cut_short(run)
         elif run.status == "running" and abandoned:
             run.origin = None
             run.interrupt("crash", "The script crashed or was killed. All until then is here.")
@@ -252,6 +250,16 @@ class Reader:
                 raise UserError(f"{self._path} is truncated. Copy or save it again.")
         if tuple(sql for (sql,) in tables) != _TABLES:
             raise UserError(f"{self._path} is damaged: its tables are not those of a run.")
+
+
+def _end_cut_short(run: Run) -> None:
+    """The script went on, so no pass is to blame."""
+    for span in run.spans:
+        if span.outcome == "running":
+            run.spans[span.index] = msgspec.structs.replace(span, note=wording.CUT_SHORT)
+    run.origin = None
+    run.interrupt("cancelled", wording.CUT_SHORT)
+    run.failure = Failure(None, wording.CUT_SHORT)
 
 
 def _check_signature(path: Path) -> None:
