@@ -111,6 +111,64 @@ def test_every_prefix_of_a_preset_gives_the_same_code(compiler, building, text, 
         assert listing(artifact.executable) == expected, (count, step.label)
 
 
+def test_every_prefix_of_the_default_preset_for_a_cpu_keeps_its_fusion(compiler, building):
+    module, context = parsed(models.MLP), Context()
+    pipeline = relax.get_default_pipeline(tvm.target.Target("llvm"))
+    fused = listing(tvm.compile(module, "llvm", relax_pipeline=pipeline))
+    steps = compiler.preset("default", module, context)
+    fusion = [step.label for step in steps].index("FuseTIR") + 1
+    for count, step in enumerate(steps, 1):
+        module = after(compiler, module, [step], context)
+        expected = fused if count >= fusion else listing(tvm.compile(module, "llvm"))
+        built = building.build(module, Project(pipeline=steps[:count])).executable
+        assert listing(built) == expected, step.label
+
+
+CALLS_A_PRIVATE_FUNCTION = """
+@I.ir_module
+class Module:
+    @T.prim_func(private=True, s_tir=True)
+    def fill(data: T.handle("float32")):
+        B = T.decl_buffer((4,), "float32", data=data)
+        for i in range(4):
+            B[i] = T.float32(1)
+
+    @T.prim_func(s_tir=True)
+    def main(A: T.Buffer((4,), "float32")):
+        Module.fill(A.data)
+"""
+
+
+def test_a_private_function_is_lowered_with_its_caller(compiler, building):
+    module, context = parsed(CALLS_A_PRIVATE_FUNCTION), Context()
+    steps = compiler.preset("tir", module, context)
+    expected = reference(CALLS_A_PRIVATE_FUNCTION, context)
+    for count in (0, 1, 20, len(steps) - 3, len(steps) - 2, len(steps)):
+        stage = after(compiler, module, steps[:count], context)
+        for known in (steps[:count], ()):
+            assert listing(building.build(stage, Project(pipeline=known)).executable) == expected
+
+
+def test_external_modules_are_linked_in(building):
+    external = tvm.runtime._ffi_api.CSourceModuleCreate(
+        "int mine() { return 1; }", "c", ["mine"], []
+    )
+    module = parsed(RESHAPES).with_attr("external_mods", [external])
+    artifact, expected = building.build(module, Project()), tvm.compile(module, "llvm")
+    kinds = [[part.kind for part in built.mod.imports] for built in (artifact.executable, expected)]
+    assert kinds[0] == kinds[1]
+    assert any("int mine()" in code.text for code in building.code(artifact))
+
+
+def test_the_build_steps_code_is_generated_once(compiler, building):
+    context = Context()
+    with contexts.target_of(context):
+        lowered = building.build_step(Project()).native(parsed(RESHAPES))
+    first, second = (building.artifact_of(compiler.clone(lowered), context) for _ in range(2))
+    assert first.executable is second.executable
+    assert listing(first.executable) == reference(RESHAPES, context)
+
+
 def test_relax_is_finished_after_some_of_the_tir_passes(compiler, building):
     context, module = Context(), parsed(RESHAPES)
     legalize = Call("relax.transform.LegalizeOps")

@@ -11,11 +11,14 @@ import tvm
 from msgspec.structs import replace
 from tvm.target import codegen
 
-from tests import models, plain
+from tests import models
 from tests.compilers.tvm.test_building import ON_CPU
+from tests.schedules import MATMUL, setup_of, tiled, trace_of
 from workbench.compilers.tvm import contexts, host_cpu
 from workbench.model.project import Context
+from workbench.model.traces.measurement import Bench
 from workbench.protocol.runs import ExpandPreset, WriteScript
+from workbench.runner.traces import Trial
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 CPU")
 
@@ -81,8 +84,12 @@ def test_a_script_binds_the_same_target(
     (tmp_path / "exported.py").write_text(text)
     script = runpy.run_path(tmp_path / "exported.py")
     result = script["run"](script["load"]())
-    expected = module_of(run_of(project))
-    assert plain.same(result, expected) or result.script() == expected.script()
+    assert result.script() == module_of(run_of(project)).script()
+
+
+def test_a_schedule_is_measured_for_native(worker):
+    setup = setup_of(MATMUL, trace_of(MATMUL, tiled))
+    assert Trial(worker, setup, Bench(target="native", repeats=2), print).scheduled().sound
 
 
 def test_the_thread_pool_shrinks_and_grows_again():

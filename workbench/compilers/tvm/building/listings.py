@@ -47,7 +47,7 @@ def of(artifact: BuildArtifact) -> list[Code]:
         codes = [replace(code, warning=_ALL_ON_HOST) for code in codes]
     if has_bytecode:
         text = str(executable.as_text())
-        codes.append(Code("VM bytecode", "text", ".txt", text, _definitions(text, names)))
+        codes.append(Code("VM bytecode", "llvm", ".txt", text, _definitions(text, names)))
     return codes
 
 
