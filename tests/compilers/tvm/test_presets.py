@@ -77,7 +77,10 @@ def test_the_default_for_a_module_without_relax_is_tir(project_of, expanded):
 
 @pytest.mark.parametrize(
     ("name", "target", "message"),
-    [("fast", "llvm", "Choose from default, zero"), ("default", "hexagon", "no default pipeline")],
+    [
+        ("fast", "llvm", "Choose from default, zero"),
+        ("default", "qcom/adreno-opencl-clml", "no default pipeline"),
+    ],
 )
 def test_a_preset_that_does_not_exist(name, target, message, project_of, expanded):
     with pytest.raises(UserError, match=message):
