@@ -120,8 +120,8 @@ LINES = Metric("Lines", "Lines of printed IR.", lambda s: s.lines)
 
 
 class _Tally(NamedTuple):
-    """One function. `counts` is None if it could not be read, and `constants` if some were not
-    recorded.
+    """One function. `counts` is None if it could not be read, and `constants` if a tensor was
+    not recorded.
     """
 
     lines: int
@@ -166,7 +166,7 @@ def _cached(packed: Packed) -> _Tally:
 
 def _tally(function: Function) -> _Tally:
     constants = None
-    if not unrecorded_references(function):
+    if all("StringImm" in reference for reference in unrecorded_references(function)):
         constants = {constant.digest: constant.size for constant in function.constants}
     try:
         graph = dialects.read(function)

@@ -14,6 +14,7 @@ from tvm.relax.backend.cpu_generic import pipeline as cpu
 from tests import generated_modules, plain
 from workbench.analysis import dialects, statistics
 from workbench.analysis.diff.functions import diff_function
+from workbench.compilers.tvm import names
 from workbench.compilers.tvm.printing import Printer
 
 SEEDS = range(int(os.environ.get("WORKBENCH_TEST_SEEDS", "6")))
@@ -191,6 +192,8 @@ def check_stages(module, passes):
             checked.add(packed[name].digest)
             printed = packed[name].unpacked()
             try:
+                identifier = names.function_identifier(name)
+                assert printed.text in names.with_identifiers(function).script(name=identifier)
                 graph = dialects.read(printed)
                 if isinstance(function, relax.Function):
                     check_relax(function, printed, graph)

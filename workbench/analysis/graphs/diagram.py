@@ -136,7 +136,7 @@ def _node_box(subject: Subject, ref: Ref, within: str | None) -> Box:
     if change and change.sources:
         olds = [subject.node(source) for source in change.sources]
         if change.mark == "fused":
-            members = " + ".join(old.title for old in olds)
+            members = _printable(" + ".join(old.title for old in olds))
             lines += textwrap.wrap(members, _COLUMNS, max_lines=4, placeholder=" …")
         else:
             was = olds[0].title != node.title
@@ -175,5 +175,11 @@ def _label(node: Node) -> list[str]:
     return [caption(node), second] if second else [caption(node)]
 
 
+def _printable(text: str) -> str:
+    """A name may hold line breaks, and control characters, which SVG cannot."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
+
+
 def _cut(text: str, columns: int) -> str:
+    text = _printable(text)
     return text if len(text) <= columns else f"{text[: columns - 1]}…"

@@ -5,16 +5,19 @@ each tensor is first replaced by a small placeholder that holds its description.
 """
 
 import ast
+import base64
 import math
 import zlib
 from collections.abc import Callable, Hashable
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import tvm
 import tvm_ffi
-from msgspec import msgpack
+from msgspec import json, msgpack
 from msgspec.structs import replace
+from tvm import relax
 from tvm_ffi.serialization import from_json_graph_str
 
 from workbench.compilers.tvm import renames
@@ -22,6 +25,8 @@ from workbench.model.ir import Constant
 
 _OPENING, _CLOSING = 'metadata = tvm.ir.load_json("""', '""")\n'
 _MARK = b"workbench placeholder\0"
+_PLACEHOLDER_TYPE = relax.TensorType(ndim=1, dtype="uint8")
+_PAYLOAD_FIELDS = {"ir.GenericConst": "value", "relax.expr.Constant": "data"}
 
 Value = TypeVar("Value")
 
@@ -66,8 +71,12 @@ def _placeholder(value: Any) -> Any:
     tensor = _payload(value)
     if not isinstance(tensor, tvm_ffi.Tensor) or not len(tensor.shape):
         return value  # The printer spells most scalars out.
-    data = tvm.runtime.tensor(np.frombuffer(_MARK + msgpack.encode(_described(tensor)), "uint8"))
-    return data if tensor is value else tvm.ir.GenericConst(data, value.ty)
+    description = _MARK + msgpack.encode(_described(tensor))
+    if tensor is value:
+        return tvm.runtime.tensor(np.frombuffer(description, "uint8"))
+    # The type is never printed and would be most of the JSON, so only its hash is kept.
+    data = np.frombuffer(digest(value.ty).encode() + description, "uint8")
+    return tvm.ir.GenericConst(tvm.runtime.tensor(data), _PLACEHOLDER_TYPE)
 
 
 def split(script: str) -> tuple[str, tuple[Constant, ...]]:
@@ -75,12 +84,20 @@ def split(script: str) -> tuple[str, tuple[Constant, ...]]:
     if not script.startswith(_OPENING):
         return script, ()
     saved, _, text = script.removeprefix(_OPENING).partition("}" + _CLOSING)
-    metadata = from_json_graph_str(ast.literal_eval(f'"""{saved}}}"""'))
-    return text, tuple(
-        replace(_constant(_payload(value)), reference=f'metadata["{kind}"][{index}]')
-        for kind, values in sorted(metadata.items())
-        for index, value in enumerate(values)
-    )
+    saved = ast.literal_eval(f'"""{saved}}}"""')
+    graph = json.decode(saved)
+    nodes = graph["nodes"]
+    load = cache(lambda: from_json_graph_str(saved))
+    entries = nodes[graph["root_index"]]["data"]
+    lists = {
+        nodes[k]["data"]: nodes[v]["data"] for k, v in zip(entries[::2], entries[1::2], strict=True)
+    }
+    constants = []
+    for kind, items in sorted(lists.items()):
+        for index, item in enumerate(items):
+            constant = _from_placeholder(nodes, item) or _described(_payload(load()[kind][index]))
+            constants.append(replace(constant, reference=f'metadata["{kind}"][{index}]'))
+    return text, tuple(constants)
 
 
 def digest(value: Any) -> str:
@@ -92,12 +109,15 @@ def _payload(value: Any) -> Any:
     return renames.constant_value(value) if isinstance(value, tvm.ir.GenericConst) else value
 
 
-def _constant(value: Any) -> Constant:
-    if isinstance(value, tvm_ffi.Tensor) and str(value.dtype) == "uint8":
-        data = value.numpy().tobytes()
-        if data.startswith(_MARK):
-            return msgpack.decode(data.removeprefix(_MARK), type=Constant)
-    return _described(value)
+def _from_placeholder(nodes: list[Any], item: int) -> Constant | None:
+    """Reading the JSON is several times quicker than loading each constant from it."""
+    node = nodes[item]
+    if node["type"] in _PAYLOAD_FIELDS:
+        node = nodes[node["data"][_PAYLOAD_FIELDS[node["type"]]]]
+    if node["type"] != "ffi.Tensor":
+        return None
+    description = base64.b64decode(node["data"]).partition(_MARK)[2]
+    return msgpack.decode(description, type=Constant) if description else None
 
 
 def _described(value: Any) -> Constant:

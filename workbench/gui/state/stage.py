@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
+from workbench.analysis.diff.older_runs import alike
 from workbench.gui.state.backend import Backend
 from workbench.gui.state.runs import Runs
 from workbench.gui.state.selection import Point, Selection
@@ -64,6 +65,12 @@ class Stage(QObject):
             name: "added" if name not in old else "same" if old[name] == digest else "changed"
             for name, digest in new.items()
         }
+        if self.before and self.after and self.before.point.run is not self.after.point.run:
+            # An older run file stores the same function under another digest.
+            for name in [name for name, change in changes.items() if change == "changed"]:
+                this, that = self.before.function(name), self.after.function(name)
+                if this and that and alike(this, that):
+                    changes[name] = "same"
         return changes | {name: "removed" for name in old if name not in new}
 
     def set_renumbered(self, names: set[str]) -> None:

@@ -1,5 +1,6 @@
 """An instrument's series, drawn under the spans on the same time axis."""
 
+import math
 from bisect import bisect_right
 
 import numpy as np
@@ -12,7 +13,10 @@ from workbench.model.run import Sample
 
 
 class Track(pg.ViewBox):
-    """A value holds until the next sample. The track is scaled to its own least and greatest."""
+    """A value holds until the next sample. The track is scaled to its own least and greatest.
+
+    A sample that is not finite is unknown, and leaves a gap.
+    """
 
     def __init__(self, series: str, unit: str) -> None:
         super().__init__(enableMouse=False, enableMenu=False)
@@ -41,18 +45,21 @@ class Track(pg.ViewBox):
         self.title.setColor(theme.colour("text"))
 
     def add(self, sample: Sample) -> None:
-        if np.isfinite(sample.value):
-            place = bisect_right(self.times, sample.time)  # Two threads may be sampling.
-            self.times.insert(place, sample.time)
-            self.values.insert(place, sample.value)
+        place = bisect_right(self.times, sample.time)  # Two threads may be sampling.
+        self.times.insert(place, sample.time)
+        self.values.insert(place, sample.value if math.isfinite(sample.value) else math.nan)
 
     def draw_until(self, now: float) -> None:
-        if not self.values:
+        known = [value for value in self.values if not math.isnan(value)]
+        if not known:
+            self.title.setText(f"{self.series}  unknown")
             return
-        low, high = min(self.values), max(self.values)
+        low, high = min(known), max(known)
         margin = (high - low) * 0.15 or 1.0
         times = np.repeat([*self.times, max(now, self.times[-1])], 2)[1:-1]
-        self.curve.setData(times, np.repeat(self.values, 2), fillLevel=low - margin)
+        self.curve.setData(
+            times, np.repeat(self.values, 2), fillLevel=low - margin, connect="finite"
+        )
         self.setYRange(low - margin, high + margin, padding=0)
         reach = _number(low) if low == high else f"{_number(low)} to {_number(high)}"
         self.title.setText(f"{self.series}  {reach} {self.unit}")
@@ -63,7 +70,11 @@ class Track(pg.ViewBox):
     def reading(self, moment: float) -> str:
         """The value at a moment, in words; empty before the first sample."""
         place = bisect_right(self.times, moment)
-        return f"{self.series}: {_number(self.values[place - 1])} {self.unit}" if place else ""
+        if not place:
+            return ""
+        value = self.values[place - 1]
+        reading = "unknown" if math.isnan(value) else f"{_number(value)} {self.unit}"
+        return f"{self.series}: {reading}"
 
 
 def _number(value: float) -> str:
