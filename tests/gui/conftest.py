@@ -39,6 +39,7 @@ def open_window(qtbot, qapp, worker, catalogue):
 
     yield open_one
     for made in opened:
+        made.workspace.document.finish_typing()
         made.workspace.document.history.setClean()
         made.close()
         made.deleteLater()

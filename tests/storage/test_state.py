@@ -42,10 +42,10 @@ def test_only_empty_projects_and_shipped_examples_need_no_trust(tmp_path):
 
 
 def test_only_the_work_of_an_application_that_has_gone_is_offered():
-    recovery.RecoveryCopy().write(Project(), None, True)
+    recovery.RecoveryCopy().store(recovery.Unsaved(project=Project(), path=None, trusted=True))
     program = (
         "from workbench.model.project import *; from workbench.storage.recovery import *;"
-        "RecoveryCopy().write(Project(Input('/m.py')), None, False)"
+        "RecoveryCopy().store(Unsaved(project=Project(Input('/m.py')), path=None, trusted=False))"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
     [(copy, work)] = recovery.orphans(recovery.Unsaved)

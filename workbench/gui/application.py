@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import signal
 import sys
 from pathlib import Path
 
@@ -28,9 +27,8 @@ def launch(file: Path | None) -> int:
         from workbench.gui import theme
         from workbench.gui.frame.faults import Faults
         from workbench.gui.frame.window import Window
+        from workbench.gui.termination import end_on_signals
 
-        # Ctrl+C in the terminal is a kill like any other: the recovery copy has the work.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
         application = QApplication(sys.argv[:1])
         application.setApplicationName(NAME)
         application.setDesktopFileName(APPLICATION_ID)
@@ -43,6 +41,7 @@ def launch(file: Path | None) -> int:
         )
         window = Window(worker, settings)
         Faults(window.workspace).install()
+        end_on_signals(window.workspace)
         window.show()
         if file:
             window.workspace.open_requested.emit(file)

@@ -1,5 +1,6 @@
 """Copies of unsaved work, which outlive an application that was killed."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,26 +16,37 @@ DELAY_MS = 300
 """How long after an edit a copy is written."""
 
 
-class _Owned(msgspec.Struct, frozen=True):
-    version: int
-    owner: Owner
+class _Owned(msgspec.Struct, frozen=True, kw_only=True):
+    """`digest` is that of the file at `path` when the document last read or wrote it."""
 
-
-class Unsaved(_Owned, frozen=True):
-    project: Project
+    version: int = VERSION
+    owner: Owner = msgspec.field(default_factory=this_process)
     path: str | None
+    digest: str | None = None
+
+
+class Unsaved(_Owned, frozen=True, kw_only=True):
+    project: Project
     trusted: bool
 
+    @property
+    def title(self) -> str:
+        source = self.project.input
+        return Path(self.path or (source.path if source else "") or "an untitled project").name
 
-class UnsavedTrace(_Owned, frozen=True):
-    """`trace` is the text of its file. `functions` are what it was paired with, from `origin`."""
+
+class UnsavedTrace(_Owned, frozen=True, kw_only=True):
+    """`trace` is the text of its file. `functions` are what it was paired with, from `origin`.
+
+    `wanted` is the one that the user picked among them.
+    """
 
     trace: str
     seed: int
     title: str
-    path: str | None
     functions: dict[str, str]
     origin: str
+    wanted: str | None = None
 
 
 Work = TypeVar("Work", bound=_Owned)
@@ -46,30 +58,28 @@ class RecoveryCopy:
     def __init__(self, file: Path | None = None) -> None:
         self.file = file or _folder() / f"{new_uid()}.json"
 
-    def write(self, project: Project, path: Path | None, trusted: bool) -> None:
-        self.store(Unsaved(VERSION, this_process(), project, str(path) if path else None, trusted))
-
     def store(self, work: _Owned) -> None:
         files.write_text(self.file, msgspec.json.encode(work).decode())
 
     def discard(self) -> None:
-        self.file.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.file.unlink()
 
 
 def orphans(kind: type[Work]) -> list[tuple[RecoveryCopy, Work]]:
     """The copies whose application is gone, newest first. Unreadable ones are left in place."""
     found = []
-    for file in sorted(_folder().glob("*.json"), key=lambda f: f.stat().st_mtime, reverse=True):
-        try:
-            work = msgspec.json.decode(file.read_bytes(), type=kind)
-        except (OSError, msgspec.DecodeError):
-            continue
-        if work.version <= VERSION and not is_alive(*work.owner):
-            found.append((RecoveryCopy(file), work))
-    return found
+    with suppress(OSError):
+        for file in _folder().glob("*.json"):
+            with suppress(OSError, msgspec.DecodeError):
+                work = msgspec.json.decode(file.read_bytes(), type=kind)
+                if work.version <= VERSION and not is_alive(*work.owner):
+                    found.append((file.stat().st_mtime, file, work))
+    return [(RecoveryCopy(file), work) for _, file, work in sorted(found, reverse=True)]
 
 
 def _folder() -> Path:
     folder = places.state() / "recovery"
-    folder.mkdir(exist_ok=True)
+    with suppress(OSError):
+        folder.mkdir(exist_ok=True)
     return folder

@@ -59,7 +59,7 @@ def test_a_recording_is_shown_live_and_becomes_a_project(
     settle()
     assert (run.status, run.file.name) == ("ok", "my script.pwbrun")
 
-    monkeypatch.setattr(recording, "ask_to_save", lambda *asked: tmp_path / "made.pwb")
+    monkeypatch.setattr(recording, "ask_to_save", lambda *asked, **_: tmp_path / "made.pwb")
     ((text, make),) = recording.project_choices(workspace)
     make()
     settle()

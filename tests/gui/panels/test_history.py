@@ -50,7 +50,7 @@ def test_each_run_is_listed_with_its_settings(panel, two_runs, workspace, qtbot,
 
 
 def test_a_run_is_saved_and_exported(run_text, workspace, settle, monkeypatch, tmp_path):
-    monkeypatch.setattr(run_files, "ask_to_save", lambda *asked: tmp_path / f"out{asked[-1]}")
+    monkeypatch.setattr(run_files, "ask_to_save", lambda *asked, **_: tmp_path / f"out{asked[-1]}")
     run = run_text("LegalizeOps, FuseOps")
     workspace.actions["runs.save"].trigger()
     for _, export in run_files.export_choices(workspace):

@@ -1,4 +1,4 @@
-"""New, open, save, and getting unsaved work back."""
+"""Starting, opening and closing a project."""
 
 from functools import partial
 from pathlib import Path
@@ -6,12 +6,11 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 
 from workbench.gui.actions import FILE_KINDS, Choices, Command, FileKind
-from workbench.gui.dialogs.files import ask_to_open, ask_to_save
-from workbench.gui.dialogs.unsaved import may_lose
-from workbench.gui.state.notices import Notice
+from workbench.gui.dialogs.files import ask_to_open
+from workbench.gui.dialogs.saving import may_lose
 from workbench.gui.state.workspace import Workspace
 from workbench.model.project import Project
-from workbench.storage import examples, project_file, recovery
+from workbench.storage import examples, project_file
 
 
 def watch(workspace: Workspace) -> None:
@@ -19,19 +18,15 @@ def watch(workspace: Workspace) -> None:
         lambda path: workspace.attempt(lambda: open_file(workspace, path)),
         Qt.ConnectionType.QueuedConnection,
     )
-    _offer_recovery(workspace)
 
 
 def may_discard(workspace: Workspace) -> bool:
     """Whether the document may be replaced. If it has changes, the user is asked."""
-    document = workspace.document
-    return may_lose(workspace, document.title, document.history, partial(_save_project, workspace))
+    return may_lose(workspace, workspace.document)
 
 
 def may_close(workspace: Workspace) -> bool:
-    sides = workspace.side_documents
-    settled = all(may_lose(workspace, side.title, side.history, side.save) for side in sides)
-    return settled and may_discard(workspace)
+    return all(may_lose(workspace, document) for document in reversed(workspace.documents))
 
 
 def open_file(workspace: Workspace, path: Path) -> None:
@@ -79,60 +74,6 @@ def shipped(workspace: Workspace) -> Choices:
     return [(e.title, partial(open_file, workspace, e.path)) for e in examples.shipped()]
 
 
-@Command("file.save", "&Save", ("File", 20), "Ctrl+S", "content-save-outline")
-def save(workspace: Workspace) -> None:
-    if side := workspace.in_front:
-        side.save()
-    else:
-        _save_project(workspace)
-
-
-@Command("file.save-as", "Save &As…", ("File", 21), "Ctrl+Shift+S")
-def save_as(workspace: Workspace) -> None:
-    if side := workspace.in_front:
-        side.save(ask=True)
-    else:
-        _save_project(workspace, ask=True)
-
-
 @Command("file.quit", "&Quit", ("File", 90), "Ctrl+Q")
 def leave(workspace: Workspace) -> None:
     workspace.window.close()
-
-
-def _save_project(workspace: Workspace, ask: bool = False) -> None:
-    known = None if ask else workspace.document.path
-    path = known or ask_to_save(workspace, "Save project", "Projects (*.pwb)", project_file.SUFFIX)
-    if path is None:
-        return
-    workspace.document.save(path)
-    workspace.settings.remember(path)
-    workspace.notices.withdraw("error")
-    workspace.notices.say(f"Saved {path}")
-
-
-def _offer_recovery(workspace: Workspace) -> None:
-    """Offer the newest work that a killed application left, and after it the next."""
-    for copy, work in recovery.orphans(recovery.Unsaved)[:1]:
-        source = work.project.input
-        name = Path(work.path or (source.path if source else "") or "an untitled project").name
-        offers = (
-            ("Restore", partial(_restore, workspace, copy, work)),
-            ("Discard", partial(_drop, workspace, copy)),
-        )
-        text = f"Pass Workbench did not close normally, and kept unsaved work on {name}."
-        workspace.notices.post("unsaved", Notice(text, "info", offers))
-
-
-def _restore(workspace: Workspace, copy: recovery.RecoveryCopy, work: recovery.Unsaved) -> None:
-    if may_discard(workspace):
-        path = Path(work.path) if work.path else None
-        workspace.document.reset(work.project, path, work.trusted, modified=True)
-        workspace.document.write_recovery_copy()
-        copy.discard()
-    _offer_recovery(workspace)
-
-
-def _drop(workspace: Workspace, copy: recovery.RecoveryCopy) -> None:
-    copy.discard()
-    _offer_recovery(workspace)

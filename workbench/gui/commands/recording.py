@@ -58,6 +58,8 @@ def make_project(workspace: Workspace, run: Run, part: recording.Part) -> None:
             notice = Notice(" ".join(notes[:3]), "warning", detail="\n".join(notes))
             workspace.notices.post("recording", notice)
 
-    if path := ask_to_save(workspace, "Make project", "Projects (*.pwb)", project_file.SUFFIX):
+    if path := ask_to_save(
+        workspace, "Make project", "Projects (*.pwb)", project_file.SUFFIX, kind="project"
+    ):
         saving = in_thread(lambda: recorded_project.save(run, part, path))
         workspace.waiter.when(saving, partial(open_it, path), activity=Activity("Making a project"))

@@ -75,7 +75,7 @@ def choose_run(workspace: Workspace) -> None:
 @Command("runs.save", "Sa&ve Run…", ("File", 41), icon="archive-outline", enabled=_ended_run)
 def save_run(workspace: Workspace) -> None:
     run = _ended_run(workspace)
-    if run and (path := ask_to_save(workspace, "Save run", FILTER, run_file.SUFFIX)):
+    if run and (path := ask_to_save(workspace, "Save run", FILTER, run_file.SUFFIX, kind="run")):
 
         def done(_: None) -> None:
             workspace.settings.remember(path)

@@ -60,7 +60,9 @@ def export_module(workspace: Workspace) -> None:
     assert side is not None
     point = side.point
     title = f"Export the IR ({point.label})"
-    if path := ask_to_save(workspace, title, "Modules (*.py *.json *.txt)", "_ir.py"):
+    if path := ask_to_save(
+        workspace, title, "Modules (*.py *.json *.txt)", "_ir.py", kind="module"
+    ):
         task = workspace.backend.engine.save_module(point.run, point.number, path)
         workspace.waiter.when(
             task,

@@ -41,7 +41,9 @@ def branch(workspace: Workspace) -> None:
     outputs = sorted(workspace.catalogue.outputs.items(), key=lambda item: item[0] != ".json")
     suffix, filters = outputs[0][0], ";;".join(f"{name} (*{end})" for end, name in outputs)
     stem = f"-{point.label.replace(' ', '-')}" if point.label.replace(" ", "").isalnum() else "-ir"
-    path = ask_to_save(workspace, f"Save the IR ({point.label})", filters, stem + suffix)
+    path = ask_to_save(
+        workspace, f"Save the IR ({point.label})", filters, stem + suffix, kind="module"
+    )
     if path is None:
         return
     project = replace(point.run.project, input=Input(str(path)), pipeline=())

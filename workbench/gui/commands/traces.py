@@ -9,13 +9,12 @@ from PySide6.QtWidgets import QFileDialog
 from workbench.gui.actions import Command, FileKind
 from workbench.gui.commands.inputs import PATTERNS
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
-from workbench.gui.dialogs.unsaved import may_lose
+from workbench.gui.dialogs.saving import may_lose, save
 from workbench.gui.state import step_edits
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces import PAGE
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.playback import Playback
-from workbench.gui.state.traces.recovery import TraceRecovery
 from workbench.gui.state.traces.subject import Subject
 from workbench.gui.state.traces.tuning import Tuning
 from workbench.gui.state.waiting import Activity
@@ -30,10 +29,6 @@ from workbench.storage import examples, trace_file, tuning_database
 from workbench.storage.tuning_database import Record
 
 
-def watch(workspace: Workspace) -> None:
-    workspace.service(TraceRecovery).offer()
-
-
 def _has_trace(workspace: Workspace) -> bool:
     return bool(workspace.service(TraceDocument).trace)
 
@@ -41,8 +36,7 @@ def _has_trace(workspace: Workspace) -> bool:
 def _may_replace(workspace: Workspace) -> bool:
     if not workspace.offers(ABILITY):
         raise UserError(f"This project's compiler cannot {ABILITY}. Start a new project first.")
-    document = workspace.service(TraceDocument)
-    return may_lose(workspace, document.title, document.history, document.save)
+    return may_lose(workspace, workspace.service(TraceDocument))
 
 
 @FileKind("Tuning databases", tuning_database.RECORDS, tuning_database.is_database, rank=10)
@@ -54,7 +48,12 @@ def open_database(workspace: Workspace, path: Path) -> None:
 def open_trace(workspace: Workspace, path: Path) -> None:
     """A module beside it, of the same name, is offered. It is a program, so it is not just run."""
     opened, subject = trace_file.load(path), workspace.service(Subject)
+    document = workspace.service(TraceDocument)
     if not _may_replace(workspace):
+        return
+    if document.is_stored_at(path):
+        document.reload()
+        workspace.reveal.emit(PAGE)
         return
     shipped = examples.is_example(path)
     module = path.with_name(f"{path.name.partition('.')[0]}.py")
@@ -68,7 +67,7 @@ def open_trace(workspace: Workspace, path: Path) -> None:
             offers = ((f"Pair with {module.name}", partial(subject.from_file, module)),)
             text = f"A trace holds no function. Is {module.name}, beside it, the one?"
             workspace.notices.post("pairing", Notice(text, "info", offers))
-    workspace.service(TraceDocument).reset(opened, path.name, None if shipped else path)
+    document.reset(opened, path.name, None if shipped else path)
     workspace.reveal.emit(PAGE)
 
 
@@ -135,7 +134,9 @@ def copy_as_python(workspace: Workspace) -> None:
 )
 def export(workspace: Workspace) -> None:
     setup = workspace.service(Playback).sound()
-    if path := ask_to_save(workspace, "Export", "Modules (*.py *.json)", ".scheduled.py"):
+    if path := ask_to_save(
+        workspace, "Export", "Modules (*.py *.json)", ".scheduled.py", kind="module"
+    ):
         task = workspace.backend.worker.submit(SaveScheduled(setup, str(path)))
         workspace.waiter.when(
             task,
@@ -148,9 +149,9 @@ def export(workspace: Workspace) -> None:
 def add_trace_step(workspace: Workspace) -> None:
     """The step reads the trace from its file, so it is saved first."""
     document, setup = workspace.service(TraceDocument), workspace.service(Playback).setup
-    if document.path is None or not document.history.isClean():
-        document.save()
-    if document.path is None:
+    if document.path is None or document.modified:
+        save(workspace, document)
+    if document.path is None or document.modified:
         return
     arguments = {"trace": expressions.path_expression(str(document.path))}
     if setup and len(setup.functions) == 1 and "main" not in setup.functions:

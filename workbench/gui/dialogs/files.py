@@ -4,8 +4,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog
 
+from workbench.gui.state.traces.subject import Subject
 from workbench.gui.state.workspace import Workspace
 from workbench.storage import files, places
+from workbench.storage.outputs import OutputKind, check_outputs, files_read
 
 
 def ask_to_open(workspace: Workspace, title: str, filters: str) -> Path | None:
@@ -13,15 +15,32 @@ def ask_to_open(workspace: Workspace, title: str, filters: str) -> Path | None:
     return Path(name) if name else None
 
 
-def ask_to_save(workspace: Workspace, title: str, filters: str, suffix: str) -> Path | None:
-    """`suffix`, such as `.py`, ends the suggested name, and any name typed without one."""
+def ask_to_save(
+    workspace: Workspace,
+    title: str,
+    filters: str,
+    suffix: str,
+    *,
+    kind: OutputKind = "other",
+    own_file: Path | None = None,
+) -> Path | None:
+    """`suffix`, such as `.py`, ends the suggested name, and any name typed without one.
+
+    Raises UserError for a file that holds another `kind`, or that the window reads. A document
+    may still replace its `own_file`.
+    """
     dialog = QFileDialog(workspace.window, title, str(_folder(workspace)), filters)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suffix.rpartition(".")[2])
     dialog.selectFile(workspace.document.title + suffix)
     chosen = dialog.selectedFiles() if dialog.exec() else None
     dialog.deleteLater()
-    return Path(chosen[0]) if chosen else None
+    if not chosen:
+        return None
+    path = Path(chosen[0])
+    is_own = own_file is not None and own_file.resolve() == path.resolve()
+    check_outputs([(path, kind)], reads=() if is_own else _files_in_use(workspace))
+    return path
 
 
 def save_text(workspace: Workspace, title: str, filters: str, suffix: str, text: str) -> None:
@@ -29,6 +48,18 @@ def save_text(workspace: Workspace, title: str, filters: str, suffix: str, text:
     if path := ask_to_save(workspace, title, filters, suffix):
         files.write_text(path, text)
         workspace.notices.say(f"Wrote {path}")
+
+
+def _files_in_use(workspace: Workspace) -> list[Path | str]:
+    """What the project, the selected run and the Schedule page read."""
+    names: list[Path | str] = [
+        *files_read(workspace.project, catalogue=workspace.catalogue),
+        *workspace.backend.reads,
+        *workspace.service(Subject).reads,
+    ]
+    if run := workspace.selection.run:
+        names += files_read(run.project)
+    return names
 
 
 def _folder(workspace: Workspace) -> Path:

@@ -80,5 +80,5 @@ class RecordDialog(QDialog):
 
     def _choose_output(self) -> None:
         filters = f"Runs (*{run_file.SUFFIX})"
-        if path := ask_to_save(self._workspace, "Run file", filters, run_file.SUFFIX):
+        if path := ask_to_save(self._workspace, "Run file", filters, run_file.SUFFIX, kind="run"):
             self.output.setText(str(path))

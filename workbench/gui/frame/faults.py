@@ -48,7 +48,7 @@ class Faults(QObject):
             return
         self._seen.add(place)
         _log.error("Unexpected fault", exc_info=error)
-        workspace.document.write_recovery_copy()
+        workspace.write_recovery_copies()
         if self.dialog and self.dialog.isVisible():
             return
         box = self.dialog = QMessageBox(workspace.window)

@@ -55,7 +55,7 @@ class Backend(QObject):
         self.quiet = False
         self._watcher = FileWatcher(self)
         self._watcher.changed.connect(self._reload)
-        self._reads: tuple[str, ...] = ()
+        self.reads: tuple[str, ...] = ()
         self._restarts = 0
         self._start_error = ""
         document.replaced.connect(self._forget_input)
@@ -161,7 +161,7 @@ class Backend(QObject):
         self.describe()
 
     def _forget_input(self) -> None:
-        self._seen, self._reads = None, ()
+        self._seen, self.reads = None, ()
 
     def _reload(self) -> None:
         self._seen = None
@@ -172,7 +172,7 @@ class Backend(QObject):
     def _watch(self) -> None:
         """After a failed load, what the last good one read is still watched, for its repair."""
         source = self._document.project.input
-        self._watcher.watch(filter(None, [source.file, *self._reads]) if source else ())
+        self._watcher.watch(filter(None, [source.file, *self.reads]) if source else ())
 
     def _follow(self) -> None:
         project, trusted = self._document.project, self._document.trusted
@@ -214,7 +214,7 @@ class Backend(QObject):
                 if str(outcome) != self._start_error and not self.quiet:
                     self._notices.error(outcome, "input")
             else:
-                self.loaded, self._reads = outcome, outcome.reads
+                self.loaded, self.reads = outcome, outcome.reads
                 self._watch()
             self.input_changed.emit()
 

@@ -1,42 +1,43 @@
 """The open project: its value, its undo history, its file, and whether it may run code."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject
 
-from workbench.gui.state.undo import Edit, undo_stack
-from workbench.model.errors import UserError
-from workbench.model.project import Project
+from workbench.gui.state.file_document import FileDocument
+from workbench.gui.state.undo import Edit
+from workbench.model.project import Input, Project
 from workbench.storage import project_file, recovery, trust
 
 
-class Document(QObject):
-    """`changed` follows every change of the project. `replaced` comes first when it is another
-    project altogether. `state_changed` follows its file, its modified mark and its trust.
-    """
+class TypedInput(NamedTuple):
+    """Text that is being typed. `read` gives the input with it, and `commit` makes it an edit."""
 
-    changed = Signal()
-    replaced = Signal()
-    state_changed = Signal()
-    recovery_failed = Signal(UserError)
+    read: Callable[[], Input]
+    commit: Callable[[], None]
+
+
+class Document(FileDocument[recovery.Unsaved]):
+    """The open project. `replaced` comes before `changed`, and `state_changed` follows trust."""
+
+    kind = "project"
+    suffix = project_file.SUFFIX
+    unsaved_type = recovery.Unsaved
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.project = Project()
-        self.path: Path | None = None
-        self.history = undo_stack(self)
-        self.history.cleanChanged.connect(self.state_changed)
         self._allowed: set[str] = set()
-        self._copy = recovery.RecoveryCopy()
-        self._copy_timer = QTimer(self, singleShot=True, interval=recovery.DELAY_MS)
-        self._copy_timer.timeout.connect(self.write_recovery_copy)
+        self._typed: TypedInput | None = None
 
     @property
     def modified(self) -> bool:
-        return not self.history.isClean()
+        return super().modified or self._typed is not None
 
     @property
     def trusted(self) -> bool:
@@ -77,6 +78,17 @@ class Document(QObject):
     def edit_context(self, name: str, **fields: Any) -> None:
         self.edit(name, context=replace(self.project.context, **fields))
 
+    def set_typed(self, typed: TypedInput | None) -> None:
+        """Text counts as unsaved, and is in the recovery copy, before it becomes an edit."""
+        was_modified, self._typed = self.modified, typed
+        self._schedule_recovery_copy()
+        if self.modified != was_modified:
+            self.state_changed.emit()
+
+    def finish_typing(self) -> None:
+        if self._typed:
+            self._typed.commit()
+
     def reset(
         self,
         project: Project,
@@ -84,7 +96,8 @@ class Document(QObject):
         trusted: bool = True,
         modified: bool = False,
     ) -> None:
-        self.project, self.path = project, path
+        self.project, self._typed = project, None
+        self._set_file(path)
         self._allowed = set(trust.permissions(project)) if trusted else set()
         self.history.clear()
         if modified:
@@ -93,42 +106,51 @@ class Document(QObject):
         self.take(project)
 
     def open(self, path: Path) -> None:
-        project = project_file.load(path)
-        self.reset(project, path.absolute(), trust.is_trusted(project, path))
+        """The project that is open already is reloaded, and keeps its undo history and its runs."""
+        if self.is_stored_at(path):
+            self.reload()
+        else:
+            project = project_file.load(path)
+            self.reset(project, path, trust.is_trusted(project, path))
 
-    def save(self, path: Path) -> None:
-        project_file.save(self.project, path)
-        self.path = path.absolute()
-        self.history.setClean()
-        self.write_recovery_copy()
+    def save(self, path: Path, overwrite: bool = False) -> None:
+        super().save(path, overwrite)
         if self.trusted:
             self.trust()
-        self.state_changed.emit()
 
     def trust(self) -> None:
         self._allowed |= set(trust.permissions(self.project))
         if self.path:
-            trust.trust(self.project, self.path)
+            with suppress(OSError):  # The window has warned that its state cannot be written.
+                trust.trust(self.project, self.path)
         self.state_changed.emit()
 
     def take(self, project: Project) -> None:
         """Make this the project, outside the undo history."""
         self.project = project
-        self._copy_timer.start()
         self.changed.emit()
         self.state_changed.emit()
 
-    def write_recovery_copy(self) -> None:
-        self._copy_timer.stop()
-        if not self.modified:
-            self._copy.discard()
-            return
-        try:
-            self._copy.write(self.project, self.path, self.trusted)
-        except UserError as error:
-            self.recovery_failed.emit(error)
+    def _write(self, path: Path) -> None:
+        project_file.save(self.project, path)
 
-    def close(self) -> None:
-        """The user has saved the work, or chosen to lose it."""
-        self._copy_timer.stop()
-        self._copy.discard()
+    def _read_again(self, path: Path) -> None:
+        project = project_file.load(path)
+        if trust.is_trusted(project, path):
+            self._allowed.update(trust.permissions(project))
+        # Steps get new uids whenever they are read, which the encoding leaves out.
+        if project_file.encode(project) != project_file.encode(self.project):
+            self.restore("Reload from disk", project)
+
+    def _unsaved(self) -> recovery.Unsaved:
+        project = replace(self.project, input=self._typed.read()) if self._typed else self.project
+        return recovery.Unsaved(
+            project=project,
+            path=str(self.path) if self.path else None,
+            digest=self._digest,
+            trusted=self.trusted,
+        )
+
+    def _take_unsaved(self, work: recovery.Unsaved) -> None:
+        path = Path(work.path) if work.path else None
+        self.reset(work.project, path, trusted=work.trusted, modified=True)

@@ -3,15 +3,16 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QAction, QUndoGroup, QUndoStack
+from PySide6.QtGui import QAction, QUndoGroup
 from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QWidget
 
 from workbench.gui.state.backend import Backend
 from workbench.gui.state.document import Document
-from workbench.gui.state.notices import Notice, Notices
+from workbench.gui.state.file_document import FileDocument
+from workbench.gui.state.notices import Notices
 from workbench.gui.state.presets import PresetFollower
 from workbench.gui.state.runs import Runs
 from workbench.gui.state.selection import Selection
@@ -24,18 +25,6 @@ from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
 Service = TypeVar("Service")
-
-
-class SideDocument(Protocol):
-    """What a page edits beside the project, with a file and an undo history of its own."""
-
-    history: QUndoStack
-
-    @property
-    def title(self) -> str: ...
-
-    def save(self, ask: bool = False) -> None:
-        """With `ask`, or with no file yet, the user picks one."""
 
 
 class Workspace(QObject):
@@ -57,9 +46,9 @@ class Workspace(QObject):
         self.notices = Notices(self)
         self.waiter = Waiter(self, self.notices.error)
         self.document = Document(self)
-        self.side_documents: list[SideDocument] = []
+        self.documents: list[FileDocument[Any]] = []
         self.histories = QUndoGroup(self)
-        self.histories.addStack(self.document.history)
+        self.add_document(self.document)
         self.document.history.setActive()
         self.selection = Selection(self)
         self.backend = Backend(self.document, self.notices, self.waiter, worker)
@@ -70,11 +59,6 @@ class Workspace(QObject):
         self.runs.rerun_on_edit = settings.rerun_on_edit
         self.stage = Stage(self.selection, self.backend, self.runs, self.waiter)
         self._services: dict[Any, Any] = {}
-        self.document.recovery_failed.connect(
-            lambda error: self.notices.post(
-                "recovery", Notice(f"Unsaved work would not survive a crash. {error}", "warning")
-            )
-        )
         for signal in (
             self.document.state_changed,
             self.selection.span_changed,
@@ -95,9 +79,13 @@ class Workspace(QObject):
         return self.backend.catalogue
 
     @property
-    def in_front(self) -> SideDocument | None:
-        """What Undo and Save act on, unless that is the project. Its page makes it active."""
-        return next((side for side in self.side_documents if side.history.isActive()), None)
+    def in_front(self) -> FileDocument[Any]:
+        """What Undo and Save act on. A page makes its own document's history the active one."""
+        return next((each for each in self.documents if each.history.isActive()), self.document)
+
+    def add_document(self, document: FileDocument[Any]) -> None:
+        self.documents.append(document)
+        self.histories.addStack(document.history)
 
     def offers(self, ability: str) -> bool:
         """Whether the compiler has an ability. Until it has described itself, it is taken to."""
@@ -130,7 +118,12 @@ class Workspace(QObject):
         elif isinstance(line, QLineEdit):
             line.editingFinished.emit()
 
+    def write_recovery_copies(self) -> None:
+        for document in self.documents:
+            document.write_recovery_copy()
+
     def close(self) -> None:
         self.waiter.close()
         self.closing.emit()
-        self.document.close()
+        for document in self.documents:
+            document.close()

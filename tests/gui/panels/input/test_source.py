@@ -191,7 +191,7 @@ def test_tab_indents_the_selection(qtbot, opened, panel):
 
 def test_edited_text_can_become_a_file(workspace, opened, type_at, tmp_path, monkeypatch):
     opened(DATA / "bare-prim-func.py")
-    monkeypatch.setattr(source_tab, "ask_to_save", lambda *_: tmp_path / "mine.py")
+    monkeypatch.setattr(source_tab, "ask_to_save", lambda *_, **__: tmp_path / "mine.py")
     type_at(6, " * 2").write.click()
     assert workspace.project.input == Input(str(tmp_path / "mine.py"))
     assert "-A[v] * 2" in (tmp_path / "mine.py").read_text()
@@ -255,7 +255,7 @@ def test_a_passes_output_starts_a_new_project(
     run = run_text("FoldConstant, LegalizeOps", (DATA / "metadata-show-meta.py").read_text())
     workspace.selection.set_steps([workspace.project.pipeline[1].uid])
     expected = module_of(run, workspace.selection.span.after)
-    monkeypatch.setattr(sources, "ask_to_save", lambda *asked: tmp_path / f"ir{asked[-1]}")
+    monkeypatch.setattr(sources, "ask_to_save", lambda *asked, **_: tmp_path / f"ir{asked[-1]}")
     workspace.actions["input.branch"].trigger()
     settle()
     assert workspace.project.input.name == "ir-after-LegalizeOps.json"

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QStackedWidget, QWi
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
-from workbench.gui.panels.input.fields import NodeForm
+from workbench.gui.panels.input.fields import NodeForm, TermEdit
 from workbench.gui.panels.input.preview import PreviewPane
 from workbench.gui.panels.input.tree import ICONS, ScopeTree
+from workbench.gui.state.document import TypedInput
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, menu_button
 from workbench.gui.widgets.layouts import boxed, column, row, scrolling
@@ -58,6 +59,8 @@ class BuilderTab(Panel):
         self.tree.chosen.connect(self.select)
         self.tree.itemActivated.connect(self._focus_fields)
         self.form.edited.connect(self._set_field)
+        self.form.typing.connect(self._announce_typing)
+        self.form.typing_ended.connect(lambda: workspace.document.set_typed(None))
         self.preview.arrived.connect(self.tree.mark)
         self.preview.fault_chosen.connect(self.select)
         self.follow(workspace.document.changed)
@@ -140,6 +143,11 @@ class BuilderTab(Panel):
         assert self.root
         self._edit(f"Add {SPECS[kind].title}", composing.added(self.root, kind, place), place)
         self.tree.setFocus()
+
+    def _announce_typing(self, place: Place, name: str, editor: TermEdit) -> None:
+        if self.root:
+            source = Input(blueprint=composing.with_text(self.root, place, name, editor.text()))
+            self.workspace.document.set_typed(TypedInput(lambda: source, editor.pause.flush))
 
     def _set_field(self, place: Place, name: str, text: str) -> None:
         if self.root:

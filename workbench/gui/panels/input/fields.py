@@ -73,9 +73,14 @@ class TermEdit(QLineEdit):
 
 
 class NodeForm(QWidget):
-    """`edited` gives the place of the node, a field's name and its text."""
+    """`edited` gives the place of the node, a field's name and its text.
+
+    Before that, `typing` gives the place, the name and the field's editor at every key.
+    """
 
     edited = Signal(tuple, str, str)
+    typing = Signal(tuple, str, TermEdit)
+    typing_ended = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -143,4 +148,12 @@ class NodeForm(QWidget):
             return box
         line = TermEdit(field)
         line.pause.reached.connect(lambda: self.edited.emit(place, field.name, line.text()))
+
+        def announce(pending: bool) -> None:
+            if pending:
+                self.typing.emit(place, field.name, line)
+            else:
+                self.typing_ended.emit()
+
+        line.pause.pending_changed.connect(announce)
         return line

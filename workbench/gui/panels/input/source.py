@@ -12,6 +12,7 @@ from workbench.gui.panels.input.editor import Editor
 from workbench.gui.panels.input.messages import LOAD_KEY, Messages
 from workbench.gui.panels.input.typing_pause import TypingPause
 from workbench.gui.state import input_edits
+from workbench.gui.state.document import TypedInput
 from workbench.gui.state.input_edits import MAX_TEXT
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
@@ -65,6 +66,7 @@ class SourceTab(Panel):
         """The path of the input that the editor holds, and its text when last in step."""
         self.pause = TypingPause(self.editor, _PAUSE_MS)
         self.pause.reached.connect(lambda: workspace.attempt(self._commit))
+        self.pause.pending_changed.connect(self._announce_typing)
         self.editor.textChanged.connect(self._typed)
         self.editor.loaded.connect(self._mark_error)
         self.messages.line_chosen.connect(self._go_to)
@@ -117,6 +119,12 @@ class SourceTab(Panel):
         if history.isUndoAvailable() or history.isRedoAvailable():
             self.pause.typed()
 
+    def _announce_typing(self, pending: bool) -> None:
+        def read() -> Input:
+            return replace(self.workspace.project.input or Input(), text=self.editor.toPlainText())
+
+        self.workspace.document.set_typed(TypedInput(read, self.pause.flush) if pending else None)
+
     def _commit(self) -> None:
         text, source = self.editor.toPlainText(), self.workspace.project.input or Input()
         if text == self._shown[1]:
@@ -160,7 +168,9 @@ class SourceTab(Panel):
     def _write(self) -> None:
         source = self.workspace.project.input
         assert source and source.text is not None
-        if path := ask_to_save(self.workspace, "Save the source", "Python (*.py)", ".py"):
+        if path := ask_to_save(
+            self.workspace, "Save the source", "Python (*.py)", ".py", kind="module"
+        ):
             files.write_text(path, source.text)
             saved = replace(source, path=str(path), text=None)
             input_edits.derive(self.workspace, "Save the source", saved)

@@ -4,39 +4,40 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
-
-from workbench.gui.dialogs.files import ask_to_save
-from workbench.gui.state.undo import Edit, undo_stack
+from workbench.gui.state.file_document import FileDocument
+from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.undo import Edit
 from workbench.gui.state.workspace import Workspace
 from workbench.model.traces.trace import Trace, aimed_at, functions_named, with_decisions
 from workbench.storage import trace_file
+from workbench.storage.recovery import UnsavedTrace
 
 
-class TraceDocument(QObject):
-    """`taken` has the decisions of the last replay of this very trace. They are what is saved,
-    so that the file gives the schedule that was on the screen.
+class TraceDocument(FileDocument[UnsavedTrace]):
+    """The open trace. `taken` has the decisions of the last replay of this very trace. They are
+    what is saved, so that the file gives the schedule that was on the screen.
 
     `remarks` say how it was upgraded. `replaced` follows `changed` for another trace.
     """
 
-    changed = Signal()
-    replaced = Signal()
-    state_changed = Signal()
+    kind = "trace"
+    suffix = trace_file.SUFFIX
+    unsaved_type = UnsavedTrace
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._workspace = workspace
         self.trace: Trace = ()
         self.seed = 1
         self.taken: dict[int, Any] = {}
-        self.title = "a new trace"
-        self.path: Path | None = None
         self.remarks: list[str] = []
-        self.history = undo_stack(self)
-        self.history.cleanChanged.connect(self.state_changed)
-        workspace.histories.addStack(self.history)
-        workspace.side_documents.append(self)
+        self._title = "a new trace"
+        self._subject = workspace.service(Subject)
+        self._subject.changed.connect(self._schedule_recovery_copy)
+        workspace.add_document(self)
+
+    @property
+    def title(self) -> str:
+        return self._title
 
     @property
     def settled(self) -> Trace:
@@ -44,8 +45,8 @@ class TraceDocument(QObject):
 
     def reset(self, opened: trace_file.Opened, title: str, path: Path | None = None) -> None:
         """A file that was upgraded stays as it is, so Save will ask for a name."""
-        self.title, self.remarks = title, opened.notes
-        self.path = None if opened.notes else path
+        self._title, self.remarks = title, opened.notes
+        self._set_file(None if opened.notes else path)
         self.history.clear()
         self.take(opened.trace, self.seed)
         self.replaced.emit()
@@ -54,9 +55,7 @@ class TraceDocument(QObject):
         """One undo step. New instructions call the function what the trace already does."""
         if len(named := functions_named(self.trace)) == 1:
             trace = aimed_at(trace, named[0])
-        before, after = (self.trace, self.seed), (trace, seed or self.seed)
-        if after != before:
-            self.history.push(Edit(name, partial(self.take, *before), partial(self.take, *after)))
+        self._push(name, trace, seed or self.seed)
 
     def take(self, trace: Trace, seed: int) -> None:
         """Make this the trace, outside the undo history."""
@@ -64,14 +63,36 @@ class TraceDocument(QObject):
         self.changed.emit()
         self.state_changed.emit()
 
-    def save(self, ask: bool = False) -> None:
-        workspace, known = self._workspace, None if ask else self.path
-        path = known or ask_to_save(workspace, "Save trace", "Traces (*.json)", trace_file.SUFFIX)
-        if path is None:
-            return
+    def _push(self, name: str, trace: Trace, seed: int) -> None:
+        before, after = (self.trace, self.seed), (trace, seed)
+        if after != before:
+            self.history.push(Edit(name, partial(self.take, *before), partial(self.take, *after)))
+
+    def _write(self, path: Path) -> None:
         trace_file.save(self.settled, path)
-        self.path, self.title, self.remarks = path.absolute(), path.name, []
-        self.history.setClean()
-        self.state_changed.emit()
-        workspace.settings.remember(path)
-        workspace.notices.say(f"Saved {path}")
+        self._title, self.remarks = path.name, []
+
+    def _read_again(self, path: Path) -> None:
+        trace, self.remarks = trace_file.load(path)
+        if self.remarks:
+            self._set_file(None)
+        if trace != self.settled:
+            self._push("Reload from disk", trace, self.seed)
+
+    def _unsaved(self) -> UnsavedTrace:
+        return UnsavedTrace(
+            trace=trace_file.encode(self.trace),
+            seed=self.seed,
+            title=self._title,
+            path=str(self.path) if self.path else None,
+            digest=self._digest,
+            functions=self._subject.functions,
+            origin=self._subject.origin,
+            wanted=self._subject.wanted,
+        )
+
+    def _take_unsaved(self, work: UnsavedTrace) -> None:
+        opened = trace_file.decode(work.trace, f"The recovery copy of {work.title}")
+        self.seed = work.seed
+        self._subject.take(work.functions, work.origin, work.wanted)
+        self.reset(opened, work.title, Path(work.path) if work.path else None)

@@ -24,7 +24,7 @@ class Subject(QObject):
     """It holds copies of the functions, so it outlives their file, their run and their worker.
 
     `wanted` is the function that the user picked among them. `origin` says where they are from.
-    Functions from a file are read again when it changes, or a file that it reads.
+    Functions from a file are read again when it changes, or another of the files in `reads`.
     """
 
     changed = Signal()
@@ -35,6 +35,7 @@ class Subject(QObject):
         self.functions: Functions = {}
         self.wanted: str | None = None
         self.origin = ""
+        self.reads: list[str] = []
         self._reading: Task[Functions] | None = None
         self._followed: Project | None = None
         self._watcher = FileWatcher(self)
@@ -96,14 +97,18 @@ class Subject(QObject):
         own = [project.input.file] if project.input.file else []
         if project is not self._followed:
             self._followed = project
-            self._watcher.watch(own)
+            self._watch(own)
 
         def watch(loaded: Loaded) -> None:
             if project is self._followed:
-                self._watcher.watch([*own, *loaded.reads])
+                self._watch([*own, *loaded.reads])
 
         task = self._workspace.backend.worker.submit(Load(project))
         self._workspace.waiter.when(task, watch, failed=lambda _: None)
+
+    def _watch(self, names: list[str]) -> None:
+        self.reads = names
+        self._watcher.watch(names)
 
     def _reload(self) -> None:
         project, workspace = self._followed, self._workspace
@@ -135,6 +140,6 @@ class Subject(QObject):
 
     def take(self, functions: Functions, origin: str, wanted: str | None = None) -> None:
         self._reading = self._followed = None
-        self._watcher.watch(())
+        self._watch([])
         self.functions, self.origin, self.wanted = functions, origin, wanted
         self.changed.emit()
