@@ -8,7 +8,7 @@ from typing import NoReturn
 from workbench.members import names_in
 from workbench.model.catalogue import NO_PLUGINS
 from workbench.model.errors import UserError
-from workbench.runner.termination import on_termination
+from workbench.runner.termination import exit_on_termination
 from workbench.storage import interpreter, scratch
 
 
@@ -24,8 +24,7 @@ def main() -> None:
 
         if arguments[0] == "record":  # The user's script takes this process over.
             sys.exit(run_command(arguments))
-        # Exiting unwinds the command, which ends its workers and removes its drafts.
-        on_termination(lambda number: sys.exit(128 + number))
+        exit_on_termination()
         with scratch.owned():
             sys.exit(run_command(arguments))
     file = Path(arguments[0]) if arguments else None
@@ -34,6 +33,7 @@ def main() -> None:
 
     from workbench.gui.application import launch
 
+    exit_on_termination()
     with scratch.owned():
         sys.exit(launch(file))
 

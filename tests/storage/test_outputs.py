@@ -80,10 +80,12 @@ def test_all_that_a_project_reads_is_listed():
         plugins=("plugin.py",),
         checks=Checks("in.npz"),
     )
-    catalogue = Catalogue(plugins=(Plugin("plugin", ("plugin.py", "helper.py")),))
+    catalogue = Catalogue(
+        plugins=(Plugin("plugin", ("plugin.py", "helper.py"), reads=("table.csv",)),)
+    )
     found = files_read(project, Loaded(1, reads=("weights.bin",)), catalogue)
     assert set(map(Path.as_posix, found)) == {
         *("m.py", "t.json", "plugin.py", "helper.py", "in.npz", "weights.bin"),
-        *("db", "db/database_workload.json", "db/database_tuning_record.json"),
+        *("table.csv", "db", "db/database_workload.json", "db/database_tuning_record.json"),
     }
     assert files_read(Project(Input("m.py", text="an edited copy"))) == []

@@ -14,7 +14,8 @@ from workbench.runner.folding import Log
 from workbench.runner.limits import Interrupted, LimitCheck
 from workbench.runner.process import BOOTSTRAP, SupervisedProcess
 from workbench.runner.task import stopped
-from workbench.storage import files, interpreter, run_file, wrong_files
+from workbench.storage import files, interpreter, wrong_files
+from workbench.storage.outputs import check_outputs
 
 MAX_SCRIPT_BYTES = 1_000_000_000
 
@@ -35,8 +36,7 @@ class Script(NamedTuple):
         """Refuse a script that is not there, and an output that cannot be written."""
         files.check_size(Path(self.path), MAX_SCRIPT_BYTES)
         wrong_files.check_text(wrong_files.head_of(Path(self.path)), self.path)
-        files.check_apart([self.path], [self.output])
-        run_file.check_replaceable(self.output)
+        check_outputs([(self.output, "run")], reads=[self.path])
 
     def take_over(self) -> NoReturn:
         """Give the script this process, so its streams, signals and exit status are its own."""

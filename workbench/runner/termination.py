@@ -1,7 +1,13 @@
 """Handling of the signals that ask a process to end."""
 
 import signal
+import sys
 from collections.abc import Callable
+
+
+def exit_on_termination() -> None:
+    """Raise SystemExit, so that `with` blocks end their workers and remove their drafts."""
+    on_termination(lambda number: sys.exit(128 + number))
 
 
 def on_termination(handle: Callable[[int], object], include_interrupt: bool = False) -> None:

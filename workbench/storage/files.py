@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -57,15 +57,6 @@ def check_writable(path: Path) -> None:
     except OSError as error:
         cause = str(error.strerror)
     raise UserError(f"Cannot write {path}: {cause}. Choose another place.")
-
-
-def check_apart(read: Iterable[Path | str | None], outputs: Iterable[Path | None]) -> None:
-    """Refuse an output that would replace what is read, or another output."""
-    taken = {os.path.realpath(name) for name in read if name}
-    for path in filter(None, outputs):
-        if os.path.realpath(path) in taken:
-            raise UserError(f"{path} is an input or another output too. Give it a name of its own.")
-        taken.add(os.path.realpath(path))
 
 
 @contextmanager

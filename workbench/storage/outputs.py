@@ -82,7 +82,7 @@ def files_read(
 ) -> list[Path]:
     """The files that running the project reads.
 
-    `loaded` adds what the input imports or refers to, and `catalogue` what the plugins import.
+    `loaded` adds what the input imports or refers to, and `catalogue` the same for plugins.
     """
     names: list[str] = []
 

@@ -10,7 +10,7 @@ from workbench.compilers.abilities.building import BuildArtifact
 from workbench.compilers.interface import explain
 from workbench.compilers.tvm import contexts, host_cpu
 from workbench.model.errors import UserError
-from workbench.storage import files
+from workbench.storage import files, scratch
 
 _SHARED = (".so", ".dylib")
 _ARCHIVE = ".tar"
@@ -43,7 +43,10 @@ def check(path: Path) -> None:
 def write(artifact: BuildArtifact, path: Path) -> None:
     check(path)
     # TVM picks the format by the suffix, which the draft of `replacing` does not have.
-    with files.replacing(path) as draft, tempfile.TemporaryDirectory() as folder:
+    with (
+        files.replacing(path) as draft,
+        tempfile.TemporaryDirectory(dir=scratch.folder()) as folder,
+    ):
         linked = Path(folder, f"library{path.suffix}")
         try:
             artifact.executable.export_library(str(linked), workspace_dir=folder)
