@@ -39,6 +39,27 @@ def test_the_line_inside_a_fused_function_is_the_ops_own(printed):
     assert "call_tir(gelu" in text.splitlines()[holder.inside - 1]
 
 
+def test_each_of_two_like_ops_leads_to_its_own_block(staged):
+    text = """
+@I.ir_module
+class Module:
+    @R.function
+    def main(x: R.Tensor((4,), "float32")):
+        with R.dataflow():
+            y = R.add(R.add(x, R.const(1.0)), R.const(2.0))
+            R.output(y)
+        return y
+"""
+    names = ("LegalizeOps", "AnnotateTIROpPattern", "FuseOps", "FuseTIR")
+    modules = list(map(graphs.printed, staged(text, *names)))
+    for index, addend in zip(_indexes(modules[0], "add"), ("1.0", "2.0"), strict=True):
+        (end,) = trace(modules, 0, "main", index)[-1]
+        kernel = modules[-1].functions[end.node.callee].unpacked().text.splitlines()
+        assert f"T.float32({addend})" in next(s for s in kernel[end.inside :] if " + " in s)
+        # Without the fused function nothing tells the two blocks apart.
+        assert trace([*modules[:2], modules[-1]], 0, "main", index)[-1][0].inside is None
+
+
 def test_a_folded_op_is_guessed_to_be_the_constant(staged):
     modules = list(map(graphs.printed, staged(models.MLP, "LegalizeOps", "FoldConstant")))
     _, (legal,), (folded,) = trace(modules, 0, "main", _indexes(modules[0], "add")[0])

@@ -35,6 +35,15 @@ def test_a_pass_in_detail(panel, run_text, workspace, settle):
     assert not rows(stats.change.invisibleRootItem())["Ops"].isExpanded()
 
 
+def test_memory_of_a_symbolic_size_is_unknown(panel, run_text, workspace, settle):
+    stats = panel("Stats")
+    run_text(LOWERS, '@R.function\ndef main(x: R.Tensor(("n",), "float32")):\n    return R.exp(x)')
+    workspace.selection.set_span(3)
+    settle()
+    assert figures(stats.change)["Planned memory"] == ["–", "unknown", ""]
+    assert stats.note.text() == "The size of 1 allocation is known only at run time."
+
+
 def test_a_pass_that_failed_has_only_figures_before(panel, run_text):
     stats = panel("Stats")
     run_text("CombineParallelMatmul", models.RAISES[0])

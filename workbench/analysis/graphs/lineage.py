@@ -6,6 +6,8 @@ from workbench.analysis.graphs.matching import Side, match
 from workbench.analysis.graphs.modules import Module
 from workbench.model.graph import Graph, Node
 
+_SUFFIX = "_0123456789"
+
 
 class Holder(Struct, frozen=True):
     """A node that is the one followed, holds it, or is a part of it.
@@ -35,24 +37,58 @@ def trace(modules: list[Module], start: int, function: str, index: int) -> list[
         for here in range(start + step, stop, step):
             found[here] = _step(modules, here - step, here, function, found[here - step])
     trail: list[list[Holder]] = []
-    blocks: set[str] = set()
+    blocks = _BlockFinder()
     for here, module in enumerate(modules):
         trail.append([])
         for site, (sure, inside) in sorted(found[here].items()):
             node = module.graph(function).nodes[site]
             callee = module.legible(node.callee)
+            alone = len(found[here]) == 1
             if callee.form == "loops":
-                # Block names are all that a kernel keeps of the kernels that it was fused from.
-                if not blocks and len(found[here]) == 1:
-                    blocks = {inner.name for inner in callee.nodes if inner.kind == "block"} - {""}
-                inside = _line_of(callee, blocks)
+                inside = blocks.line_in(callee, alone)
+            elif inside and alone:
+                blocks.note_place(module, callee, inside)
             trail[-1].append(Holder(site, node, sure, callee.form == "loops", inside))
     return trail
 
 
-def _line_of(kernel: Graph, blocks: set[str]) -> int | None:
-    lines = [node.line for node in kernel.nodes if node.kind == "block" and node.name in blocks]
-    return lines[-1] if lines else None
+class _BlockFinder:
+    """Finds an op's block in each kernel that holds the op, from its own kernel on.
+
+    FuseTIR joins the blocks of a fused function's kernels in order, and numbers those that have
+    one name. So the block is found there by its position, and afterwards by its new name.
+    """
+
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+        self._position: tuple[int, int] | None = None
+        self._is_certain = False
+
+    def note_place(self, module: Module, fused: Graph, line: int) -> None:
+        """The op is on this line of a fused function."""
+        counts = [(n.line, len(_blocks(module.legible(n.callee)))) for n in fused.nodes if n.callee]
+        through = sum(count for at, count in counts if at <= line)
+        self._position = (through - 1, sum(count for _, count in counts)) if through else None
+
+    def line_in(self, kernel: Graph, alone: bool) -> int | None:
+        """None if the block cannot be told from another. `alone` says that only this kernel
+        stands for the op.
+        """
+        blocks = _blocks(kernel)
+        if self._position and self._position[1] == len(blocks):
+            self._names, self._is_certain = {blocks[self._position[0]].name}, True
+        elif not self._names and alone:
+            self._names = {block.name for block in blocks}
+        self._position = None
+        stems = {name.rstrip(_SUFFIX) for name in self._names}
+        others = (block.name for block in blocks if block.name not in self._names)
+        if not self._is_certain and any(name.rstrip(_SUFFIX) in stems for name in others):
+            return None
+        return max((block.line for block in blocks if block.name in self._names), default=None)
+
+
+def _blocks(kernel: Graph) -> list[Node]:
+    return [node for node in kernel.nodes if node.op == "block" and node.name not in ("", "root")]
 
 
 def _step(modules: list[Module], source: int, target: int, function: str, known: _Found) -> _Found:

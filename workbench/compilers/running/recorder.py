@@ -268,8 +268,9 @@ class Recorder:
                 value = float(reading)
             except (TypeError, ValueError):
                 continue
-            if math.isfinite(value):
-                self.sample(named[1] if named else str(label), named[2] if named else "", value)
+            # NaN is kept, so that the track does not go on showing the value before.
+            value = value if math.isfinite(value) else math.nan
+            self.sample(named[1] if named else str(label), named[2] if named else "", value)
 
     # Spans.
 

@@ -11,9 +11,10 @@ from tests.benchmarks.bench_timeline import generated_run
 from workbench.gui import theme
 from workbench.gui.panels.timeline import looks
 from workbench.gui.panels.timeline.looks import Look
+from workbench.gui.panels.timeline.tracks import Track
 from workbench.gui.state.marks import Mark, Marks
 from workbench.model.project import Project
-from workbench.model.run import Remark, Run, Span
+from workbench.model.run import Remark, Run, Sample, Span
 
 Key, LEFT, PLAIN = Qt.Key, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -113,6 +114,15 @@ def test_series_are_tracks_on_the_same_axis(view, run_text):
     assert track.reading(last.time) == f"IR size: {last.value:.0f} nodes"
     run_text("LegalizeOps")
     assert not view.tracks
+
+
+def test_a_sample_that_is_no_number_is_unknown(qapp):
+    track = Track("loss", "dB")
+    for moment, value in enumerate([2.0, float("nan"), 3.0]):
+        track.add(Sample("loss", "dB", moment, value, None))
+    track.draw_until(3)
+    readings = [track.reading(moment + 0.5) for moment in range(3)]
+    assert readings == ["loss: 2 dB", "loss: unknown", "loss: 3 dB"]
 
 
 def test_wheel_drag_and_keys_move_the_view(view, show, qtbot, workspace):
