@@ -15,6 +15,7 @@ from tests import models
 from tests.gui.commands.test_projects import Button, answering, choosing, push
 from tests.schedules import DATA
 from workbench.gui.commands.projects import open_file
+from workbench.gui.panels.input.builder import BuilderTab
 from workbench.gui.panels.input.source import SourceTab
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.model.project import Context, Project
@@ -131,6 +132,18 @@ def test_steady_typing_is_unsaved_at_once_and_reaches_the_copy(window, panel, qt
     assert document.project.input is None
     answering(Button.Cancel)
     assert not window.close() and document.project.input.text == tab.editor.toPlainText()
+
+
+def test_a_builder_field_is_in_the_copy_while_it_is_typed(workspace, panel, qtbot, home):
+    tab = panel("Input").findChild(BuilderTab)
+    list(tab.starts.values())[-1].click()
+    tab.select((0,))
+    workspace.document.history.setClean()
+    qtbot.keyClicks(tab.form.editors["name"], "_typed")
+    assert workspace.document.modified and workspace.document.history.isClean()
+    workspace.write_recovery_copies()
+    [copy] = (home / "state" / "recovery").iterdir()
+    assert "_typed" in copy.read_text()
 
 
 def test_an_export_does_not_replace_the_input(workspace, run_text, settle, tmp_path, monkeypatch):

@@ -112,12 +112,13 @@ def _instrument(call: Call, project: Project, recorder: Recorder, reads: Sequenc
     entry_id = compiler.describe().find_instrument(call.id).id
     try:
         values = {k: compiler.evaluate(v, project.context) for k, v in call.arguments.items()}
-        if entry_id in BUILT_IN:
-            made = signatures.call(BUILT_IN[entry_id], values, recorder)
-            if isinstance(made, DumpIR):
-                made.check_directory(reads)
-            return {hook: getattr(made, hook) for hook in HOOKS if hasattr(made, hook)}
-        return compiler.hooks_of(signatures.call(compiler.additions.instruments[entry_id], values))
+        if entry_id not in BUILT_IN:
+            factory = compiler.additions.instruments[entry_id]
+            return compiler.hooks_of(signatures.call(factory, values))
+        made = signatures.call(BUILT_IN[entry_id], values, recorder)
     except Exception as error:
         cause = explain(error) + places(error)
         raise UserError(f"The instrument {call.label} cannot be made. {cause}") from None
+    if isinstance(made, DumpIR):
+        made.check_directory(reads)
+    return {hook: getattr(made, hook) for hook in HOOKS if hasattr(made, hook)}
