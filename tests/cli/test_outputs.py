@@ -21,7 +21,7 @@ def contents():
     ("words", "cause"),
     [
         ("run matmul.py --pipeline ApplyTrace('t.json') -o t.json", "t.json"),
-        ("run module.py --plugin mine.py --pipeline Normalize -o helper.py", "read as an input"),
+        ("run module.py --plugin mine.py --pipeline Normalize -o helper.py", "is an input"),
         ("run module.py --save-project p.pwb --save-run p.pwb", "Two outputs"),
         ("run module.py --save-script matmul.py", "is a module"),
         ("run dump/000_Normalize.py --pipeline Normalize --instrument DumpIR('dump')", "DumpIR"),

@@ -26,7 +26,7 @@ def test_an_input_is_kept_under_any_name(link):
     link("layers.py", "alias.py")
     Path("here").symlink_to(".")
     for name in ("layers.py", "alias.py", "here/layers.py"):
-        with pytest.raises(UserError, match="read as an input"):
+        with pytest.raises(UserError, match="is an input"):
             check_outputs([(Path(name), "module")], reads=[Path("layers.py").absolute()])
     check_outputs([(Path("layers.py"), "module"), (None, "run")], reads=["absent.py", "a\0"])
 

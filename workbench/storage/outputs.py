@@ -62,7 +62,7 @@ def check_outputs(outputs: Outputs, reads: Iterable[Path | str] = ()) -> None:
         identity = _identity(path)
         if identity in inputs:
             raise UserError(
-                f"Cannot write {path}: it is read as an input. Give the output a name of its own."
+                f"Cannot write {path}: it is an input too. Give the output a name of its own."
             )
         if identity in written:
             raise UserError(f"Two outputs would be written to {path}. Give each a name of its own.")

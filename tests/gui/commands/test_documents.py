@@ -153,7 +153,7 @@ def test_an_export_does_not_replace_the_input(workspace, run_text, settle, tmp_p
     monkeypatch.setattr("PySide6.QtWidgets.QFileDialog.selectedFiles", lambda _: chosen)
     workspace.actions["file.script"].trigger()
     settle()
-    assert "read as an input" in workspace.notices.standing["error"].text
+    assert "is an input" in workspace.notices.standing["error"].text
     assert (tmp_path / "module.py").read_text() == models.MLP
 
 
