@@ -5,10 +5,12 @@ import pytest
 from hypothesis import settings
 
 from tests import models
+from workbench.api.jobs import JobContext
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
 from workbench.model.project import Context, Input, Project
 from workbench.protocol.runs import Describe
 from workbench.runner.engine import Engine
+from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -35,6 +37,19 @@ def worker(_session_home):
     """One warm worker for all tests. A test may kill it: the next request starts another."""
     with Worker(warm=True) as shared:
         yield shared
+
+
+@pytest.fixture(scope="session")
+def pool(worker):
+    """Warm workers for all the tests that build, check or time."""
+    with WorkerPool(size=2, inputs=worker.inputs) as shared:
+        yield shared
+
+
+@pytest.fixture
+def jobs(pool):
+    with JobContext(pool) as context:
+        yield context
 
 
 @pytest.fixture

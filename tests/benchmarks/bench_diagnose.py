@@ -13,42 +13,44 @@ from msgspec.structs import replace
 
 from tests import faults, models
 from tests.benchmarks.figures import Figure
-from workbench.analysis.diagnosis.procedure import Procedure
-from workbench.analysis.experiments.lab import Lab
+from workbench.api.diagnosis.diagnoser import Diagnoser
+from workbench.api.jobs import JobContext
 from workbench.model import wording
 from workbench.model.pipeline import Call
 from workbench.model.project import Project
-from workbench.protocol.diagnosis import Prepare
+from workbench.protocol.jobs import BuildModule
 from workbench.protocol.runs import ExpandPreset
-from workbench.runner.worker import Worker
+from workbench.runner.pool import WorkerPool
 
 
-class CountingWorker(Worker):
+class CountingJobs(JobContext):
     builds = 0
 
-    def submit(self, request, *rest, **named):
-        self.builds += isinstance(request, Prepare)
-        return super().submit(request, *rest, **named)
+    def ask(self, request, *rest, **named):
+        self.builds += isinstance(request, BuildModule)
+        return super().ask(request, *rest, **named)
 
 
-def located(worker, project):
-    worker.builds, began = 0, time.perf_counter()
-    found = Procedure(Lab(worker), project).locate()
-    return found, worker.builds, wording.duration(time.perf_counter() - began)
+def located(pool, project):
+    began = time.perf_counter()
+    with CountingJobs(pool) as jobs:
+        found = Diagnoser(jobs, project).locate()
+    return found, jobs.builds, wording.duration(time.perf_counter() - began)
 
 
 def measure():
-    with CountingWorker() as worker:
+    with WorkerPool() as pool:
         project = Project(models.minilm(), plugins=(faults.PLANTED,))
-        steps = worker.submit(ExpandPreset(project, "default")).result()
-        found, builds, took = located(worker, replace(project, pipeline=steps))
+        with JobContext(pool) as jobs:
+            steps = jobs.ask(ExpandPreset(project, "default"), project)
+        found, builds, took = located(pool, replace(project, pipeline=steps))
         assert found.kind == "none", found.message
         yield Figure("clearing MiniLM's default pipeline", builds, 2, took, " builds")
 
         labels, counts, details = [step.label for step in steps], [], []
         for place in (labels.index("LegalizeOps"), labels.index("FuseTIR") + 1, len(steps)):
             pipeline = (*steps[:place], Call("planted.SkewSums"), *steps[place:])
-            found, builds, took = located(worker, replace(project, pipeline=pipeline))
+            found, builds, took = located(pool, replace(project, pipeline=pipeline))
             assert found.kind == "wrong-result", found.message
             assert found.run.step_path(found.culprit) == (place,)
             counts.append(builds)

@@ -29,6 +29,7 @@ from workbench.gui import theme
 from workbench.gui.frame.window import Window
 from workbench.model.project import Project
 from workbench.protocol.runs import Describe, ExpandPreset
+from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage import catalogue_cache, project_file
 from workbench.storage.settings import Settings
@@ -103,8 +104,8 @@ def _longest_stall(file):
     application = QApplication([])
     application.setStyle("Fusion")
     theme.apply("light")
-    with Worker(warm=True) as worker:
-        window = Window(worker, Settings())
+    with Worker(warm=True) as worker, WorkerPool(inputs=worker.inputs) as pool:
+        window = Window(worker, pool, Settings())
         window.resize(1366, 768)
         window.show()
         gc.freeze()

@@ -38,6 +38,7 @@ from workbench.model import edits
 from workbench.model.pipeline import walk
 from workbench.model.pipeline_text import new_call, parse_pipeline
 from workbench.model.project import Limits, Project
+from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage import project_file, run_file
 from workbench.storage.settings import Settings
@@ -275,8 +276,8 @@ def trials(folder, seed):
         traceback.print_exception(error)
 
     sys.excepthook, threading.excepthook = note, lambda raised: note(*raised[:3])
-    with Worker(warm=True) as worker:
-        window = Window(worker, Settings())
+    with Worker(warm=True) as worker, WorkerPool(inputs=worker.inputs) as pool:
+        window = Window(worker, pool, Settings())
         window.resize(1366, 768)
         window.show()
         _start(window.workspace, folder)

@@ -7,12 +7,11 @@ from workbench.cli.app import run_command
 
 
 @pytest.fixture
-def cli(worker, monkeypatch, capsys, tmp_path):
+def cli(pool, monkeypatch, capsys, tmp_path):
     """Gives the exit status, standard output and standard error. `module.py` is there."""
     monkeypatch.chdir(tmp_path)
     models.written(tmp_path)
-    for name in ("run", "passes"):
-        monkeypatch.setattr(f"workbench.cli.commands.{name}.Worker", lambda: nullcontext(worker))
+    monkeypatch.setattr("workbench.cli.jobs.WorkerPool", lambda: nullcontext(pool))
 
     def call(*arguments):
         status = run_command(list(map(str, arguments)))

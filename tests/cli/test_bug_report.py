@@ -1,6 +1,5 @@
 import base64
 import re
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -36,9 +35,7 @@ def SinToCos(function, mod, ctx):
 
 
 @pytest.fixture
-def report(cli, worker, monkeypatch):
-    monkeypatch.setattr("workbench.cli.commands.diagnose.Worker", lambda: nullcontext(worker))
-
+def report(cli):
     def write(module, *options):
         Path("model.py").write_text(module)
         assert cli("diagnose", "model.py", "--report", "bug.md", *options)[0] == 1

@@ -1,17 +1,10 @@
 import json
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests import faults, models
-
-
-@pytest.fixture(autouse=True)
-def _shared_worker(worker, monkeypatch):
-    for name in ("diagnose", "worth"):
-        monkeypatch.setattr(f"workbench.cli.commands.{name}.Worker", lambda: nullcontext(worker))
 
 
 def test_a_fault_is_reported_with_its_step_and_its_files(cli, tmp_path):

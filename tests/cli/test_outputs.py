@@ -105,3 +105,17 @@ def test_ctrl_c_saves_the_run_and_runs_no_pass_again(cli):
     assert (status, run.status, Path("calls").read_text()) == (1, "cancelled", "x")
     assert [span.label for span in run.steps()] == ["counts", "hangs"]
     assert Path("s.py").exists() and "lacks all of the run's IR" in err
+
+
+def test_an_output_does_not_replace_a_file_that_a_pass_reads(cli):
+    Path("table.json").write_text("[1]")
+    Path("reading.py").write_text(
+        "import tvm, pathlib\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "def Reads(mod, ctx):\n"
+        "    pathlib.Path(__file__).with_name('table.json').read_text()\n"
+        "    return mod\n"
+    )
+    options = ("--plugin", "reading.py", "--pipeline", "Reads", "-o", "table.json")
+    status, _, err = cli("run", "module.py", *options)
+    assert (status, Path("table.json").read_text()) == (2, "[1]") and "a pass reads it" in err

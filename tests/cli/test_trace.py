@@ -27,10 +27,10 @@ class Module:
 
 
 @pytest.fixture
-def apply(worker, monkeypatch, capsys, tmp_path):
+def apply(pool, monkeypatch, capsys, tmp_path):
     """Gives the exit status, and the JSON report or else the error. A list stands for a trace."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("workbench.cli.commands.trace.Worker", lambda: nullcontext(worker))
+    monkeypatch.setattr("workbench.cli.jobs.WorkerPool", lambda: nullcontext(pool))
 
     def call(trace, *options, module=BIG):
         Path("module.py").write_text(module)

@@ -17,8 +17,8 @@ PATIENCE_MS = 90_000
 
 
 @pytest.fixture
-def open_window(qtbot, qapp, worker, catalogue):
-    """Opens windows on the shared worker. The test fails if they leave a thread or a process."""
+def open_window(qtbot, qapp, worker, pool, catalogue):
+    """Opens windows on the shared workers. The test fails if they leave a thread or a process."""
     qapp.setStyle("Fusion")
     theme.apply("light")
     catalogue_cache.save(catalogue)
@@ -29,7 +29,7 @@ def open_window(qtbot, qapp, worker, catalogue):
         settings = Settings.load()
         # Otherwise every failed run would start a second compiler.
         settings.look_for_cures = False
-        made = Window(worker, settings)
+        made = Window(worker, pool, settings)
         made.resize(1366, 740)
         made.show()
         made.activateWindow()
@@ -46,11 +46,13 @@ def open_window(qtbot, qapp, worker, catalogue):
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def nothing_is_left():
-        started = set(threading.enumerate()) - threads
-        assert {thread.name for thread in started} <= {f"supervisor of {worker.pid}"}
+        shared = {worker.pid, *pool.pids}
+        started = {thread.name for thread in set(threading.enumerate()) - threads}
+        started -= {f"job_{number}" for number in range(pool.size)}
+        assert started <= {"worker", *(f"supervisor of {pid}" for pid in shared)}
         for guardian in set(psutil.Process().children()) - children:
             with suppress(psutil.NoSuchProcess):
-                assert [process.pid for process in guardian.children()] == [worker.pid]
+                assert [process.pid in shared for process in guardian.children()] == [True]
 
     qtbot.waitUntil(nothing_is_left, timeout=20_000)
 

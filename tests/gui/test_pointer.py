@@ -15,6 +15,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 from workbench.gui.frame.window import Window
 from workbench.model.pipeline_text import parse_pipeline
+from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
@@ -30,7 +31,7 @@ def say_what():
     app.exit()
 
 app = QApplication([])
-window = Window(Worker(), Settings())
+window = Window(Worker(), WorkerPool(), Settings())
 workspace = window.workspace
 workspace.document.edit("", pipeline=parse_pipeline("FuseOps, FuseTIR", workspace.catalogue))
 window.show()

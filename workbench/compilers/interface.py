@@ -8,12 +8,14 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from workbench.compilers import pass_infos
 from workbench.compilers.additions import Additions, Imported
+from workbench.compilers.serializing import ModuleSerializer
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.gating import PassInfo
 from workbench.model.ir import Loaded, ModelInput, Packed
 from workbench.model.pipeline import Call, Sequential, Steps
 from workbench.model.project import Context, Input, Project
+from workbench.storage.content_store import ContentStore
 
 Module = Any
 """The compiler's own IR. Code outside its back end only hands it back to the compiler."""
@@ -154,6 +156,10 @@ class Compiler(ABC):
     @abstractmethod
     def save(self, module: Module, path: Path) -> None:
         """Write the module in the format that the suffix asks for."""
+
+    def serializer(self, store: ContentStore) -> ModuleSerializer | None:
+        """None if this compiler's modules cannot leave the process that made them."""
+        return None
 
     @abstractmethod
     def script(self, project: Project, module: Module) -> str:

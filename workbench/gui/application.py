@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from workbench import APPLICATION_ID, NAME, __version__
+from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage import log_file, run_file
 from workbench.storage.settings import Settings
@@ -21,7 +22,10 @@ def launch(file: Path | None) -> int:
     log_file.start()
     logging.getLogger(__name__).info("%s %s starts on %s", NAME, __version__, file or "no file")
     # The worker goes first, so that the compiler loads while Qt does. A run needs none.
-    with Worker(warm=not (file and run_file.is_run(file))) as worker:
+    with (
+        Worker(warm=not (file and run_file.is_run(file))) as worker,
+        WorkerPool(inputs=worker.inputs) as pool,
+    ):
         from PySide6.QtWidgets import QApplication
 
         from workbench.gui import theme
@@ -39,7 +43,7 @@ def launch(file: Path | None) -> int:
         application.styleHints().colorSchemeChanged.connect(
             lambda: theme.apply(settings.appearance)
         )
-        window = Window(worker, settings)
+        window = Window(worker, pool, settings)
         Faults(window.workspace).install()
         end_on_signals(window.workspace)
         window.show()

@@ -11,6 +11,8 @@ from workbench.model.errors import UserError, suggest
 Kind = Literal["bool", "int", "float", "str", "path", "expression"]
 
 SEQUENTIAL = "Sequential"
+BUILT_IN_GROUP = "Built in"
+"""The group of the instruments that come from no plugin."""
 SKIP_MATCHING = "instrument.SkipMatching"
 SKIP_AFTER = "instrument.SkipAfter"
 NO_PLUGINS = "WORKBENCH_NO_PLUGINS"

@@ -1,4 +1,4 @@
-"""What a diagnosis found, what trying a pass showed, and what timing a pipeline measured."""
+"""What a diagnosis found, and what trying a pass showed."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,6 +15,11 @@ EVALUATION = "build and run a module"
 
 MAX_ARRAY_BYTES = 4_000_000_000
 """The limit on the user's file of inputs, packed and unpacked."""
+
+NOT_INDEPENDENT = (
+    "It is not independently checked: building any stage runs this pass too. Give expected "
+    "outputs with the inputs to check it."
+)
 
 Kind = Literal[
     "none",
@@ -97,38 +102,8 @@ class Diagnosis:
 Effect = Literal["changes", "nothing", "fails"]
 
 
-class Trial(Struct, frozen=True):
+class PassTrial(Struct, frozen=True):
     """What a pass did to a module. Leaving it ill-formed counts as failing."""
 
     effect: Effect
     message: str = ""
-
-
-class Kernel(Struct, frozen=True):
-    """A kernel's calls in one run of the model, and their time together.
-
-    `name` is a function's, or `space::op` for an op that a library runs as it is.
-    """
-
-    name: str
-    calls: int
-    seconds: float
-
-
-class Share(NamedTuple):
-    """The part of the time in kernels, from 0 to 1, that all of one kernel's `calls` take."""
-
-    part: float
-    calls: int
-
-
-class Timing(Struct, frozen=True):
-    """One build. Each of `latencies` is the seconds that one run of the model took.
-
-    `lowering` has the ids of the passes that the build runs whatever the pipeline did.
-    """
-
-    build_seconds: float
-    latencies: tuple[float, ...]
-    kernels: tuple[Kernel, ...]
-    lowering: tuple[str, ...]

@@ -133,6 +133,7 @@ class Loaded(Struct, frozen=True):
 
     A script has `modules`, of which `module` was taken. `pipeline` has the passes that it went on
     to run on that one, under `context`. `reads` are the other files that the input depends on.
+    `registers` says that it registers ops or functions with the compiler.
     """
 
     functions: int
@@ -142,6 +143,9 @@ class Loaded(Struct, frozen=True):
     pipeline: Steps = ()
     context: Context = Context()
     reads: tuple[str, ...] = ()
+    registers: bool = False
+    weights_digest: str = ""
+    """For a module that cannot be stored: it shows whether a second load drew other weights."""
 
     @property
     def needs_choice(self) -> bool:

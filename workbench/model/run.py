@@ -104,6 +104,10 @@ class Run:
     created: float = field(default_factory=time.time)
     versions: dict[str, str] = field(default_factory=dict)
     fingerprint: str = ""
+    input_digest: str = ""
+    """Identifies the module that a script made, in the workers that share it. It is not saved."""
+    reads: dict[str, str] = field(default_factory=dict)
+    """The stamp of each file that a plugin's pass or instrument read. It is not saved."""
     status: Status = "running"
     failure: Failure | None = None
     spans: list[Span] = field(default_factory=list)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from workbench.model.catalogue import Catalogue
+from workbench.model.evaluation import CheckResult
 from workbench.model.run import Run, Span
 
 Number = TypeVar("Number", int, float)
@@ -28,7 +29,11 @@ _ENDINGS = {
 def duration(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:.2f} s"
-    return f"{seconds * 1e3:.0f} ms" if seconds >= 0.01 else f"{seconds * 1e3:.2f} ms"
+    if seconds >= 0.01:
+        return f"{seconds * 1e3:.0f} ms"
+    if seconds >= 1e-4 or seconds < 1e-9:
+        return f"{seconds * 1e3:.2f} ms"
+    return f"{seconds * 1e6:.3g} µs"
 
 
 def size(count: float) -> str:
@@ -54,6 +59,11 @@ def plural(count: int, noun: str) -> str:
 def compiler(catalogue: Catalogue) -> str:
     versions = ", ".join(f"{name} {number}" for name, number in catalogue.versions.items())
     return f"{versions}; {plural(len(catalogue.passes), 'pass')}."
+
+
+def outputs(check: CheckResult) -> str:
+    """For a table's column of that name."""
+    return {"agrees": "agree", "differs": "DIFFER", "not-checked": "not checked"}[check.outcome]
 
 
 def outcome(span: Span) -> str:

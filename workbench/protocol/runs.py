@@ -17,8 +17,10 @@ class RunRef(Struct, frozen=True):
     uid: str
     project: Project
     fingerprint: str
+    input_digest: str
     snapshots: int
     versions: dict[str, str]
+    reads: dict[str, str]
 
     @classmethod
     def of(cls, run: Run) -> "RunRef":
@@ -28,7 +30,15 @@ class RunRef(Struct, frozen=True):
                 f"This needs the module itself, and {run.file.name} holds only printed IR. "
                 "Restore the run's settings from History, and run it again."
             )
-        return cls(run.uid, run.project, run.fingerprint, run.snapshots, run.versions)
+        return cls(
+            run.uid,
+            run.project,
+            run.fingerprint,
+            run.input_digest,
+            run.snapshots,
+            run.versions,
+            run.reads,
+        )
 
 
 class Describe(Request[Catalogue], frozen=True):
@@ -56,6 +66,7 @@ class WriteScript(Request[str], frozen=True):
 class Ending(Struct, frozen=True):
     status: Status
     failure: Failure | None = None
+    reads: dict[str, str] = {}
 
 
 class Execute(Request[Ending], frozen=True):
@@ -98,6 +109,7 @@ class Began(Event, frozen=True):
     """`clock` is the run's time now, which is past 0 when steps were reused."""
 
     fingerprint: str
+    input_digest: str
     versions: dict[str, str]
     has_target: bool
     clock: float = 0.0

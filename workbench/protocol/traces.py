@@ -1,7 +1,6 @@
 """Messages about schedule traces. Each holds all that it needs, so any worker can answer it."""
 
 from workbench.model.project import Project
-from workbench.model.traces.measurement import Bench, Timing
 from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
 from workbench.model.traces.trace import Trace
 from workbench.protocol.messages import Request
@@ -60,8 +59,3 @@ class SaveScheduled(Request[None], frozen=True):
 class Vary(Request[Trace], frozen=True):
     setup: Setup
     target: str
-
-
-class Measure(Request[Timing], frozen=True):
-    setup: Setup
-    bench: Bench

@@ -54,6 +54,7 @@ class Engine:
         def finish(task: Future[runs.Ending]) -> Run:
             try:
                 ending = task.result()
+                run.reads = ending.reads
                 fold.finish(ending.status, ending.failure)
             except UserError as error:
                 if not (isinstance(error, Interrupted) and run.snapshots):

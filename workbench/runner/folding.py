@@ -47,7 +47,7 @@ class Fold:
                 self._log.add(run, self._open, event.text)
             case Began():
                 run.fingerprint, run.versions = event.fingerprint, event.versions
-                run.has_target = event.has_target
+                run.input_digest, run.has_target = event.input_digest, event.has_target
                 run.origin = time.monotonic() - event.clock
                 run.snapshots = 1
             case Reused():

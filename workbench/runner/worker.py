@@ -4,6 +4,7 @@ import itertools
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from queue import PriorityQueue
 from types import TracebackType
 from typing import Any, Self
@@ -31,7 +32,7 @@ from workbench.protocol.wire import GREETING, Channel
 from workbench.runner.limits import MeasureMemory
 from workbench.runner.process import Check, SupervisedProcess, command_for
 from workbench.runner.task import Interrupted, Reply, Task, stopped
-from workbench.storage import interpreter, quarantine
+from workbench.storage import interpreter, quarantine, scratch
 
 _NO_LIMITS = Limits()
 
@@ -59,18 +60,26 @@ class WorkerProcess(SupervisedProcess):
 class Worker:
     """Any thread may submit. With `warm`, a process is kept ready even while there is no work.
 
-    Without a `command` it is a compiler's worker, in the interpreter that is chosen at the time
-    of each request.
+    Without a `command` it is a compiler's worker, in `python`, or else in the interpreter that is
+    chosen at the time of each request. It keeps the modules that scripts made in the folder
+    `inputs`, which other workers may share. By default it has one of its own.
     """
 
-    def __init__(self, command: Sequence[str] | None = None, warm: bool = False) -> None:
-        self._command = command
+    def __init__(
+        self,
+        command: Sequence[str] | None = None,
+        warm: bool = False,
+        python: str | None = None,
+        inputs: Path | None = None,
+    ) -> None:
+        self._command, self._python = command, python
+        self._own_folder = None if command or inputs else scratch.temporary_folder()
+        self.inputs = Path(self._own_folder.name) if self._own_folder else inputs
         self.warm = warm
         self._queue: PriorityQueue[tuple[bool, int, Task[Any] | None]] = PriorityQueue()
         self._order = itertools.count()
         self._process: WorkerProcess | None = None
         self._retired: WorkerProcess | None = None
-        self._second: Worker | None = None
         self._closed = False
         self._hazard = ""
         self._importing: str | None = None
@@ -99,28 +108,18 @@ class Worker:
         task.set_exception(stopped())
         return task
 
-    def second(self) -> "Worker":
-        """A worker for requests that must not share this one's process. It closes with this."""
-        with self._submitting:
-            if self._closed:
-                return self
-            self._second = self._second or Worker(self._command)
-            return self._second
-
     def restart(self) -> None:
         """Stop the request under way, and give those that follow a fresh process."""
         self._retired = self._process
-        if self._second:
-            self._second.restart()
 
     def close(self) -> None:
         """Kill the process, and fail whatever was waiting as stopped."""
         with self._submitting:
             self._closed = True
             self._queue.put((True, next(self._order), None))
-        if self._second:
-            self._second.close()
         self._thread.join()
+        if self._own_folder:
+            self._own_folder.cleanup()
 
     def __enter__(self) -> Self:
         return self
@@ -148,7 +147,8 @@ class Worker:
             del task
 
     def _start(self) -> WorkerProcess:
-        command, old = self._command or worker_command(interpreter.current()), self._process
+        python, old = self._python or interpreter.current(), self._process
+        command = self._command or [*worker_command(python), str(self.inputs)]
         if (
             old
             and old.alive

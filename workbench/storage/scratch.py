@@ -32,8 +32,7 @@ def owned() -> Iterator[None]:
 
     TMPDIR is left alone, so that what the user's own code puts there stays.
     """
-    pid, started = owners.this_process()
-    made = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{pid}-{started:.0f}-"))
+    made = Path(tempfile.mkdtemp(prefix=_own_prefix()))
     usual = tempfile.tempdir
     try:
         os.environ[_VARIABLE] = tempfile.tempdir = str(made)
@@ -43,6 +42,17 @@ def owned() -> Iterator[None]:
         tempfile.tempdir = usual
         os.environ.pop(_VARIABLE, None)
         remove(made)
+
+
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """A folder that may hold weights. It is removed even if this process is killed.
+
+    Outside an application it is named as a scratch folder, so that the next process removes it.
+    """
+    made = tempfile.TemporaryDirectory(prefix=_own_prefix(), ignore_cleanup_errors=True)
+    if folder() is None:
+        _remove_abandoned(Path(made.name))
+    return made
 
 
 @contextmanager
@@ -69,6 +79,11 @@ def remove(home: Path) -> None:
                 draft.unlink(missing_ok=True)
                 Path(f"{draft}-journal").unlink(missing_ok=True)
     shutil.rmtree(home, ignore_errors=True)
+
+
+def _own_prefix() -> str:
+    pid, started = owners.this_process()
+    return f"{_PREFIX}{pid}-{started:.0f}-"
 
 
 def _remove_abandoned(own: Path) -> None:

@@ -1,11 +1,14 @@
 """Serves requests for a compiler until the application goes."""
 
 import gc
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 from workbench.members import modules_in
 from workbench.protocol.link import Link
 from workbench.worker.session import Session, handle
+from workbench.worker.stored_inputs import StoredInputs
 
 
 def main() -> None:
@@ -13,7 +16,7 @@ def main() -> None:
     gc.set_threshold(20_000)
     modules_in("workbench.worker.services")
     link = Link()
-    session = Session(link)
+    session = Session(link, StoredInputs(Path(sys.argv[1])) if sys.argv[1:] else None)
     # Warm up while the user is still choosing. A failure shows again at the first request.
     with suppress(Exception):
         session.warm_up()

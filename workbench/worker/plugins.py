@@ -41,6 +41,7 @@ class Plugins:
     def __init__(self, link: Link) -> None:
         self.stamp = stamp(())
         self.lasting = False
+        self.ever_imported = False
         self._link = link
         self._limits = Limits()
         self._installed: list[Imported] | None = None
@@ -127,6 +128,7 @@ class Plugins:
             return Imported(replace(plugin, error=f"{cause} It is left out until it changes."))
         self._link.send(Progress(f"Loading the plugin {plugin.name}"))
         self._link.send(Importing(mark))
+        self.ever_imported = True
         held, caching = slots.contents(), sys.dont_write_bytecode
         # Bytecode is dated to the second, so it would hide an edit made within one.
         sys.dont_write_bytecode = True

@@ -1,25 +1,34 @@
 """What a worker keeps warm between requests: the compiler, the input, and recent runs."""
 
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import singledispatch
+from pathlib import Path
 from typing import Any
+
+from msgspec import msgpack
+from msgspec.structs import replace
 
 from workbench.compilers.additions import Imported
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.running.execution import execute
 from workbench.compilers.running.recorder import Recording
+from workbench.compilers.user_code.registrations import registers_with_compiler
 from workbench.model.errors import UserError
 from workbench.model.ir import Loaded
-from workbench.model.project import Input, Project, map_paths
+from workbench.model.project import Project, map_paths
 from workbench.model.run import Remark, Sample, Span
-from workbench.protocol.link import Link
+from workbench.protocol.link import Link, Restart
 from workbench.protocol.messages import Armed, Progress, Request
 from workbench.protocol.runs import RunRef
 from workbench.storage.compiler_choice import compiler_of
+from workbench.storage.content_store import ContentStore, digest_of
 from workbench.storage.stamps import stamp
+from workbench.worker.job_cache import JobCache
 from workbench.worker.plugins import Plugins
 from workbench.worker.self_check import checked
+from workbench.worker.stored_inputs import LoadedInput, StoredInputs
 
 
 @singledispatch
@@ -35,17 +44,23 @@ class Held:
     compiler: Compiler
     project: Project
     fingerprint: str
+    input_digest: str
     recording: Recording
     sent: set[str] = field(default_factory=set)
 
 
 class Session:
-    def __init__(self, link: Link) -> None:
+    """The state of one worker process."""
+
+    def __init__(self, link: Link, stored_inputs: StoredInputs | None) -> None:
         self.link = link
         self.runs: dict[str, Held] = {}
         self.plugins = Plugins(link)
         self._extended: dict[Compiler, list[Imported]] = {}
-        self._input: tuple[Input, str, Module, Loaded] | None = None
+        self._stored_inputs = stored_inputs
+        self._input: tuple[str, LoadedInput] | None = None
+        self._registered: set[str] = set()
+        self._job_caches: dict[Path, JobCache] = {}
 
     def warm_up(self) -> None:
         """Start the usual compiler, unless a request is here to say which one is wanted."""
@@ -65,6 +80,18 @@ class Session:
     def bare_compiler(self, project: Project) -> Compiler:
         """For work that no plugin has a part in, such as printing. It loads and unloads none."""
         return checked(compiler_of(project), self.link)
+
+    def compiler_without_plugins(self, project: Project) -> Compiler:
+        """A compiler that no plugin, and no other project's script, can have altered."""
+        if self.plugins.ever_imported or self._registered - {self._input_key(project)}:
+            raise Restart
+        return self.bare_compiler(project)
+
+    def job_cache(self, store: str) -> JobCache:
+        """The cache for a content store. Those of stores that have been removed are dropped."""
+        self._job_caches = {f: cache for f, cache in self._job_caches.items() if f.is_dir()}
+        folder = Path(store)
+        return self._job_caches.setdefault(folder, JobCache(ContentStore(folder)))
 
     def fingerprint(self, project: Project) -> str:
         """Changes when a file that the pipeline reads does: `DATA+PLUGINS`."""
@@ -86,24 +113,62 @@ class Session:
 
     def read(self, project: Project) -> tuple[Module, Loaded]:
         """As `load`, but the module is None where the user has yet to pick one."""
-        source = project.input
-        if source is None:
+        return self._loaded_input(project)[:2]
+
+    def input_digest(self, project: Project) -> str:
+        """Tells apart the modules of two runs of one script, which may have drawn other weights."""
+        return self._loaded_input(project).digest
+
+    def run_registrations(self, project: Project, compiler: Compiler) -> None:
+        """Run the input script for what it registers, unless this process already has."""
+        if self._input_key(project) not in self._registered:
+            self._run_input(project, compiler)
+
+    def _loaded_input(self, project: Project) -> LoadedInput:
+        if project.input is None:
             raise UserError("The project has no input yet. Open a module first.")
-        state = compiler_of(project) + _data_stamp(Project(source))
-        if not self._input or self._input[:2] != (source, state + stamp(self._input[3].reads)):
-            self._input = None
-            self.link.send(Progress(f"Loading {source.name}"))
-            compiler = self.compiler(project)
-            with self.link.limited(f"Loading {source.name}", project.limits):
-                module, loaded = compiler.load(source, lambda *a: self.link.send(Progress(*a)))
-            self._input = (source, state + stamp(loaded.reads), module, loaded)
-        return self._input[2:]
+        key = self._input_key(project)
+        if self._input and self._input[0] == key:
+            known = self._input[1]
+            if known.reads_stamp == stamp(known.loaded.reads):
+                return known
+        self._input = None
+        self.link.send(Progress(f"Loading {project.input.name}"))
+        compiler = self.compiler(project)
+        stored = self._stored_inputs if project.input.is_code else None
+        found = stored.find(key, compiler) if stored else None
+        if found is None:
+            found = self._run_input(project, compiler)
+            if stored and found.module is not None:
+                found = stored.keep(key, compiler, found)
+        elif found.loaded.registers:
+            self.run_registrations(project, compiler)
+        self._input = (key, found)
+        return found
+
+    def _run_input(self, project: Project, compiler: Compiler) -> LoadedInput:
+        source = project.input
+        assert source is not None
+        with self.link.limited(f"Loading {source.name}", project.limits):
+            module, loaded = compiler.load(source, lambda *a: self.link.send(Progress(*a)))
+        if registers_with_compiler(source, loaded.reads):
+            self._registered.add(self._input_key(project))
+            loaded = replace(loaded, registers=True)
+        return LoadedInput(module, loaded, stamp(loaded.reads), loaded.weights_digest)
+
+    def _input_key(self, project: Project) -> str:
+        """Changes with the input, its file and the compiler that reads it."""
+        versions = self.bare_compiler(project).describe().versions
+        facts = (project.input, _data_stamp(Project(project.input)), sys.executable, versions)
+        return digest_of(msgpack.encode(facts))
 
     def held(self, run: RunRef) -> Held:
         """A run's modules. If they went with an earlier worker, they are made again."""
         if run.uid not in self.runs:
             recording, compiler = self._replay(run), self.bare_compiler(run.project)
-            self.runs[run.uid] = Held(compiler, run.project, run.fingerprint, recording)
+            self.runs[run.uid] = Held(
+                compiler, run.project, run.fingerprint, run.input_digest, recording
+            )
         return self.runs[run.uid]
 
     def module(self, run: RunRef, number: int) -> Module:
@@ -112,10 +177,13 @@ class Session:
 
     def _replay(self, run: RunRef) -> Recording:
         gone = "The IR of this run is no longer available"
-        if self.fingerprint(run.project) != run.fingerprint:
+        outdated = any(stamp([name]) != seen for name, seen in run.reads.items())
+        if outdated or self.fingerprint(run.project) != run.fingerprint:
             raise UserError(f"{gone}: its files have changed since. Run again.")
         if self.bare_compiler(run.project).describe().versions != run.versions:
             raise UserError(f"{gone}: another version of the compiler made it. Run again.")
+        if self.input_digest(run.project) != run.input_digest:
+            raise UserError(f"{gone}: its input has been loaded again since. Run again.")
         recording = Recording([self.load(run.project)[0]])
         self.link.send(Progress("Replaying the run"))
         self.link.send(Armed())
@@ -123,7 +191,9 @@ class Session:
         execute(self.compiler(run.project), run.project, recording, listener)
         self.link.check()
         if len(recording.modules) < run.snapshots:
-            raise UserError(f"{gone}: a replay went another way. Run again.")
+            raise UserError(
+                f"{gone}: re-running the pipeline did not reach this snapshot. Run again."
+            )
         return recording
 
 

@@ -10,12 +10,11 @@ from tests import torch_models
 from tests.interpreters import environment
 from tests.torch_models import GRAPH, LOOP, NETWORK, eager, essence, script, torch, written
 from workbench.analysis import statistics
-from workbench.analysis.diagnosis.procedure import Procedure
-from workbench.analysis.experiments.lab import Lab
+from workbench.api.ablation import time_without_each_step
+from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.model.errors import UserError
 from workbench.model.project import Input, Project
-from workbench.protocol.diagnosis import Time
-from workbench.protocol.runs import Describe, ExpandPreset, RunRef, WriteScript
+from workbench.protocol.runs import Describe, ExpandPreset, WriteScript
 from workbench.runner.worker import Worker, worker_command
 from workbench.storage import places
 
@@ -228,47 +227,47 @@ def test_an_exported_script_gives_the_same(worker, engine, run_of, project_of, t
     ],
     ids=["wrong", "list in, complex out", "ill-formed", "crash"],
 )
-def test_diagnosis_finds_reduces_and_reproduces(worker, project_of, text, pipeline, kind, minimal):
-    procedure = Procedure(Lab(worker), project_of(text, pipeline, True, opt_level=3))
-    found = procedure.reduce(procedure.locate())
+def test_diagnosis_finds_reduces_and_reproduces(jobs, project_of, text, pipeline, kind, minimal):
+    diagnoser = Diagnoser(jobs, project_of(text, pipeline, True, opt_level=3))
+    found = diagnoser.reduce(diagnoser.locate())
     assert (found.kind, found.culprit.id) == (kind, minimal[-1])
     assert [step.id for step in found.minimal.pipeline] == minimal
     assert found.reproducer and not found.notes
 
 
-def test_diagnosis_needs_shapes_and_then_checks_results(worker, project_of, tmp_path):
+def test_diagnosis_needs_shapes_and_then_checks_results(jobs, project_of, tmp_path):
     path = written(tmp_path, GRAPH).path
-    unshaped = Procedure(Lab(worker), project_of(Input(path), "cse")).locate()
+    unshaped = Diagnoser(jobs, project_of(Input(path), "cse")).locate()
     assert unshaped.kind == "inconclusive" and "--shape x=" in unshaped.message
-    assert Procedure(Lab(worker), project_of(Input(path, {"x": (2, 3)}))).locate().kind == "none"
-    assert Procedure(Lab(worker), project_of(LOOP)).locate().kind == "none"
+    assert Diagnoser(jobs, project_of(Input(path, {"x": (2, 3)}))).locate().kind == "none"
+    assert Diagnoser(jobs, project_of(LOOP)).locate().kind == "none"
 
 
-def test_a_random_result_does_not_count_as_agreeing_with_eager(worker, project_of):
+def test_a_random_result_does_not_count_as_agreeing_with_eager(jobs, project_of):
     text = "import torch\ndef f(x): return x.relu() + torch.rand_like(x)\n"
     project = project_of(text + "example_inputs = (torch.ones(9),)", "wrong", True, opt_level=3)
-    found = Procedure(Lab(worker), project).locate()
+    found = Diagnoser(jobs, project).locate()
     assert found.kind == "inconclusive" and "random" in found.message
 
 
-def test_integers_are_negative_too_if_their_example_is(worker, project_of):
+def test_integers_are_negative_too_if_their_example_is(jobs, project_of):
     text = "import torch\ndef f(k): return k % 3\nexample_inputs = (torch.arange(-4, 4),)"
-    found = Procedure(Lab(worker), project_of(text, "truncate", True)).locate()
+    found = Diagnoser(jobs, project_of(text, "truncate", True)).locate()
     assert (found.kind, found.culprit.id) == ("wrong-result", "mine.truncate")
 
 
-def test_bfloat16_gets_its_own_tolerance(worker, project_of):
+def test_bfloat16_gets_its_own_tolerance(jobs, project_of):
     text = NETWORK + "model.bfloat16()\nexample_inputs = (example_inputs[0].bfloat16(),)\n"
     folded = project_of(text, "freeze, fold_frozen_conv_bn")
-    assert Procedure(Lab(worker), folded).locate().kind == "none"
+    assert Diagnoser(jobs, folded).locate().kind == "none"
     wrong = project_of(text, "freeze, wrong", True, opt_level=3)
-    assert Procedure(Lab(worker), wrong).locate().culprit.id == "mine.wrong"
+    assert Diagnoser(jobs, wrong).locate().culprit.id == "mine.wrong"
 
 
-def test_a_stage_is_timed_op_by_op(worker, run_of, project_of):
-    run = run_of(project_of(NETWORK))
-    timing = worker.submit(Time(RunRef.of(run), run.final)).result(120)
-    calls = {kernel.name: kernel.calls for kernel in timing.kernels}
+def test_a_stage_is_timed_op_by_op(jobs, project_of):
+    (variant,) = time_without_each_step(jobs, project_of(NETWORK), [], rounds=1)
+    calls = {kernel.name: kernel.calls for kernel in variant.kernels()}
+    assert (variant.check.outcome, variant.check.against) == ("agrees", "eager PyTorch")
     assert calls["aten::conv2d"] == 5 and "aten::batch_norm" not in calls
 
 

@@ -14,11 +14,11 @@ from tvm.target import codegen
 from tests import models
 from tests.compilers.tvm.test_building import ON_CPU
 from tests.schedules import MATMUL, setup_of, tiled, trace_of
+from workbench.api.measuring import ScheduleTimer
 from workbench.compilers.tvm import contexts, host_cpu
-from workbench.model.project import Context
+from workbench.model.project import Context, Project
 from workbench.model.traces.measurement import Bench
 from workbench.protocol.runs import ExpandPreset, WriteScript
-from workbench.runner.traces import Trial
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 CPU")
 
@@ -87,9 +87,10 @@ def test_a_script_binds_the_same_target(
     assert result.script() == module_of(run_of(project)).script()
 
 
-def test_a_schedule_is_measured_for_native(worker):
+def test_a_schedule_is_measured_for_native(jobs):
     setup = setup_of(MATMUL, trace_of(MATMUL, tiled))
-    assert Trial(worker, setup, Bench(target="native", repeats=2), print).scheduled().sound
+    timer = ScheduleTimer(jobs, setup, Bench(repeats=2), Project(context=Context("native")))
+    assert timer.scheduled().agrees
 
 
 def test_the_thread_pool_shrinks_and_grows_again():

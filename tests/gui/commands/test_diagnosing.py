@@ -127,7 +127,8 @@ def test_worth_fills_its_tables_and_the_graph(workspace, panel, run_text, settle
     settle()
     rows = [worth.table.topLevelItem(row) for row in range(2)]
     assert [row.text(0) for row in rows] == ["as it is", "without FuseOps"]
-    assert int(rows[0].text(2)) < int(rows[1].text(2))
+    assert [row.text(1) for row in rows] == ["agree", "agree"]
+    assert int(rows[0].text(3)) < int(rows[1].text(3))
     assert all(chart.items for chart in worth.bars.charts)
     shares = workspace.service(KernelShares).of(run)
     assert worth.kernels.topLevelItem(0).text(0) == max(shares, key=shares.get)

@@ -14,7 +14,7 @@ from workbench.gui.graphs.camera import centre
 from workbench.gui.graphs.canvas import Wanted
 from workbench.gui.graphs.pane import GraphPane
 from workbench.gui.state.kernel_shares import KernelShares
-from workbench.model.diagnosis import Share
+from workbench.model.evaluation import KernelShare
 from workbench.storage import run_file
 
 FUSION = "LegalizeOps, AnnotateTIROpPattern, FoldConstant, FuseOps, FuseTIR"
@@ -272,7 +272,7 @@ def test_a_layout_can_be_stopped_and_started_again(bare, workspace):
 
 
 def test_the_four_exports_and_shares_of_time(fusion, user, workspace, tmp_path):
-    workspace.service(KernelShares).publish(fusion, {"matmul": Share(0.42, 3)})
+    workspace.service(KernelShares).publish(fusion, {"matmul": KernelShare(0.42, 3)})
     user.click("matmul")
     assert "42.0% of the run time, in 3 calls" in user.details
     for suffix in ("png", "svg", "graphml", "dot"):

@@ -12,6 +12,7 @@ from workbench.gui.commands import run_files
 from workbench.gui.frame.window import Window
 from workbench.model.building import with_build
 from workbench.model.project import Input
+from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage import run_file
 from workbench.storage.settings import Settings
@@ -73,8 +74,8 @@ def test_opening_a_run_starts_no_compiler_and_runs_none_of_its_code(qtbot, qapp,
     run.project = replace(run.project, input=Input(str(program)), plugins=(str(program),))
     run_file.save(run, tmp_path / "a.pwbrun")
 
-    with Worker() as cold:
-        window = Window(cold, Settings(rerun_on_edit=True))
+    with Worker() as cold, WorkerPool() as unused:
+        window = Window(cold, unused, Settings(rerun_on_edit=True))
         qtbot.addWidget(window)
         workspace = window.workspace
         window.show()

@@ -1,4 +1,1 @@
-"""Names the pass that broke a model, shrinks the fault, and proves a reproducer of it.
-
-Nothing here knows a compiler: a worker runs, verifies, builds and compares on request.
-"""
+"""The pure parts of a diagnosis: its searches, and its report in words."""

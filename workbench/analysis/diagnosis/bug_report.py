@@ -2,25 +2,20 @@
 
 import platform
 import re
-import tempfile
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from workbench import __version__
-from workbench.analysis.diagnosis.procedure import Procedure
 from workbench.analysis.diagnosis.report import headline
-from workbench.analysis.experiments.lab import Lab, patient
 from workbench.model import differences, redaction, wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import Diagnosis, Reproducer
-from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Step, transform, walk
+from workbench.model.pipeline import Call, Step, transform
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.project import Project, map_paths
-from workbench.protocol.reports import Anonymize, PublicModule
 
-_MAX_QUOTED = 40_000
+MAX_QUOTED = 40_000
 """Trackers take about 65,000 characters."""
 
 _BEFORE_VALUES = re.compile(
@@ -42,12 +37,12 @@ def public_report(found: Diagnosis, catalogue: Catalogue, evidence: Evidence | N
 
     Without the result of `public_evidence`, it has neither a script nor the module.
     """
-    project, paths = _project_of(found), redaction.paths_of(found.run.project)
-    evidence = evidence or Evidence(_without_values(found), [])
+    project, paths = project_of(found), redaction.paths_of(found.run.project)
+    evidence = evidence or Evidence(without_values(found), [])
     shown = map_paths(project, redaction.file_name)
     shown = replace(
         shown,
-        pipeline=transform(shown.pipeline, _step_without_data),
+        pipeline=transform(shown.pipeline, step_without_data),
         instruments=tuple(map(_call_without_data, shown.instruments)),
     )
     message = _TRACEBACK_SOURCE.sub(r"\1\2", evidence.message)
@@ -63,72 +58,16 @@ def private_report(found: Diagnosis, catalogue: Catalogue) -> str:
     steps = []
     if script := found.reproducer:
         attached = f"Run the attached script ({wording.size(len(script.text))})."
-        steps = _quoted(script) if len(script.text) <= _MAX_QUOTED else [attached, *_ending(script)]
-    settings = _settings(found, _project_of(found), catalogue)
+        steps = quoted(script) if len(script.text) <= MAX_QUOTED else [attached, *_ending(script)]
+    settings = _settings(found, project_of(found), catalogue)
     return _markdown(found, settings, Evidence(found.message, steps))
 
 
-def public_evidence(lab: Lab, found: Diagnosis) -> Evidence:
-    """A script that is safe to post, or else the module's text and why there is no script.
-
-    If the reproducer holds the user's data, the fault is diagnosed again with random data.
-    """
-    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
-        return _public_evidence(lab, found, folder)
-
-
-def _public_evidence(lab: Lab, found: Diagnosis, folder: str) -> Evidence:
-    project = _project_of(found)
-    message = _without_values(found)
-    try:
-        module = lab.ask(Anonymize(project, folder), patient(project.limits))
-    except UserError:
-        return Evidence(message, ["The module is left out, since it may hold weights."])
-    if not found.reproducer:
-        why = "No script reproduces it."
-    elif project.plugins:
-        names = ", ".join(map(redaction.file_name, project.plugins))
-        why = f"It needs plugins whose source is left out: {names}."
-    elif any(_step_without_data(step) != step for _, step in walk(project.pipeline)):
-        why = "It needs arrays among the passes' arguments, which are left out."
-    elif not (public := _on_random_data(lab, found, module)) or not public.reproducer:
-        why = "It did not come back with random weights and inputs. The real ones are left out."
-    elif len(public.reproducer.text) > _MAX_QUOTED:
-        why = "It also shows with random weights and inputs, but that script is too long to quote."
-    else:
-        note = [] if public is found else ["Any weights and inputs in the script are random."]
-        return Evidence(public.message, [*note, *_quoted(_without_paths(public))])
-    if len(module.text) > _MAX_QUOTED:
-        return Evidence(message, [why, "The module is too long to quote."])
-    text = redaction.without_folders(module.text, redaction.paths_of(project))
-    return Evidence(message, [why, "The module, without its weights:", _fenced(text, "python")])
-
-
-def _on_random_data(lab: Lab, found: Diagnosis, module: PublicModule) -> Diagnosis | None:
-    """The same fault with nothing of the user's, or None if it does not come back so."""
-    project = _project_of(found)
-    if not module.copy and not (project.checks.arrays and found.kind == "wrong-result"):
-        return found
-    lab.say("Trying the fault with random weights and inputs")
-    checks = replace(project.checks, arrays=None)
-    procedure = Procedure(lab, replace(project, input=module.copy or project.input, checks=checks))
-    try:
-        again = procedure.locate()
-        same = (again.kind, _blamed(again)) == (found.kind, _blamed(found))
-        return procedure.reduce(again) if same else None
-    except UserError:
-        return None
-
-
-def _blamed(found: Diagnosis) -> str | None:
-    return found.culprit.label if found.culprit else None
-
-
-def _project_of(found: Diagnosis) -> Project:
+def project_of(found: Diagnosis) -> Project:
     return found.minimal or found.run.project
 
 
-def _without_values(found: Diagnosis) -> str:
+def without_values(found: Diagnosis) -> str:
     """The message, less any output values, which were computed from weights and inputs."""
     if found.kind != "wrong-result":
         return redaction.without_arrays(found.message)
@@ -136,7 +75,7 @@ def _without_values(found: Diagnosis) -> str:
     return f"{start[0].rstrip()}." if start else "The outputs differ from the reference."
 
 
-def _step_without_data(step: Step) -> Step:
+def step_without_data(step: Step) -> Step:
     return _call_without_data(step) if isinstance(step, Call) else step
 
 
@@ -148,10 +87,10 @@ def _call_without_data(call: Call) -> Call:
     return replace(call, arguments=arguments)
 
 
-def _without_paths(found: Diagnosis) -> Reproducer:
+def without_paths(found: Diagnosis) -> Reproducer:
     """The reproducer. Its first comment quotes the message, and its code names files."""
     assert found.reproducer
-    text, paths = found.reproducer.text, redaction.paths_of(_project_of(found))
+    text, paths = found.reproducer.text, redaction.paths_of(project_of(found))
     if redaction.without_folders(found.message, paths) != found.message:
         text = _LEADING_COMMENT.sub("", text)
     names: dict[str, str] = {}
@@ -184,24 +123,24 @@ def _markdown(found: Diagnosis, settings: str, evidence: Evidence) -> str:
         "### Expected behavior",
         "The passes finish, leave well-formed IR, and do not change what the module computes.",
         "### Actual behavior",
-        _fenced(evidence.message),
+        fenced(evidence.message),
         "### Environment",
         redaction.without_folders(environment),
         "### Steps to reproduce",
-        _fenced(settings),
+        fenced(settings),
         *evidence.steps,
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def _quoted(script: Reproducer) -> list[str]:
-    return ["Run this script:", _fenced(script.text, "python"), *_ending(script)]
+def quoted(script: Reproducer) -> list[str]:
+    return ["Run this script:", fenced(script.text, "python"), *_ending(script)]
 
 
 def _ending(script: Reproducer) -> list[str]:
-    return ["It ends like this:", _fenced(script.output)]
+    return ["It ends like this:", fenced(script.output)]
 
 
-def _fenced(text: str, language: str = "") -> str:
+def fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -1,9 +1,8 @@
 """A diagnosis in words: a headline and the details."""
 
-from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
 from workbench.model import wording
 from workbench.model.catalogue import Catalogue
-from workbench.model.diagnosis import Diagnosis
+from workbench.model.diagnosis import NOT_INDEPENDENT, Diagnosis
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.run import Span
 from workbench.model.wording import step_name

@@ -3,12 +3,13 @@
 import msgspec
 from rich.table import Table
 
-from workbench.cli.options import CompilerOption, Plugins, PythonOption, describe, with_plugins
-from workbench.cli.terminal import JsonFlag, console, print_json, progress
+from workbench.api.options import describe, with_plugins
+from workbench.cli.jobs import command_jobs
+from workbench.cli.options import CompilerOption, Plugins, PythonOption
+from workbench.cli.terminal import JsonFlag, console, notice, print_json
 from workbench.model import wording
 from workbench.model.catalogue import Parameter
 from workbench.model.project import Project
-from workbench.runner.worker import Worker
 
 
 def command(
@@ -18,8 +19,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """List the passes of the installed compiler, and of plugins."""
-    with Worker() as worker, progress() as show:
-        catalogue = describe(with_plugins(Project(compiler=compiler), plugin), worker, show)
+    with command_jobs() as jobs:
+        catalogue = describe(jobs, with_plugins(Project(compiler=compiler), plugin or ()), notice)
     if as_json:
         print_json(msgspec.to_builtins(catalogue.passes))
         return

@@ -5,17 +5,11 @@ from typing import Annotated
 
 import typer
 
+from workbench.api.running import RunAndSave, RunOutputs
+from workbench.cli.jobs import command_jobs
 from workbench.cli.project_options import ProjectOptions, takes_project
 from workbench.cli.report import report
-from workbench.cli.terminal import FAILED, JsonFlag, notice, on_interrupt, progress
-from workbench.model.errors import UserError
-from workbench.model.gating import list_warnings
-from workbench.protocol.runs import WriteScript
-from workbench.runner.engine import Engine
-from workbench.runner.run_and_save import RunAndSave
-from workbench.runner.worker import Worker
-from workbench.storage import files, project_file
-from workbench.storage.outputs import Outputs, check_outputs
+from workbench.cli.terminal import FAILED, JsonFlag, notice, on_interrupt
 
 
 @takes_project
@@ -39,38 +33,16 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a pipeline on a module, and report each pass."""
-    outputs: Outputs = [
-        (output, "module"),
-        (save_project, "project"),
-        (save_run, "run"),
-        (save_script, "other"),
-    ]
-    check_outputs(outputs)
-    with Worker() as worker, progress() as show:
-        project, catalogue = options.resolve(worker, show)
-        options.check_outputs(outputs, project, worker)
-        if output:
-            catalogue.check_output(output)
-        # Made first, since the run may take the worker and the loaded input with it.
-        script = worker.submit(WriteScript(project)).result() if save_script else None
-        job = RunAndSave(Engine(worker), show)
+    outputs = RunOutputs(module=output, project=save_project, run=save_run, script=save_script)
+    options.check_outputs(outputs.listed)
+    with command_jobs() as jobs:
+        job = RunAndSave(jobs, options.resolve(jobs), outputs)
         with on_interrupt(job.stop):
-            run = job.run(project)
-            if save_project:
-                job.attempt(lambda: project_file.save(project, save_project))
-            if save_script and script:
-                job.attempt(lambda: files.write_text(save_script, script))
-            if output and run.status == "ok":
-                job.attempt(lambda: job.save_module(run, output))
-            if save_run:
-                job.attempt(lambda: job.save_run(run, save_run))
+            run = job.run()
     notice("".join(remark.text for remark in run.log), end="")
-    for warning in list_warnings(project, catalogue, (span.name for span in run.spans)):
-        notice(f"Warning: {warning}")
     for warning in job.warnings:
         notice(f"Warning: {warning}")
     report(run, as_json)
-    if job.errors:
-        raise UserError("\n".join(map(str, job.errors)), detail=job.errors[0].detail)
+    job.raise_errors()
     if run.status != "ok":
         raise typer.Exit(FAILED)

@@ -8,16 +8,16 @@ import typer
 from msgspec.structs import replace
 from typer import Argument, Option
 
+from workbench.api.options import describe, with_plugins
 from workbench.cli import inputs
+from workbench.cli.jobs import command_jobs
 from workbench.cli.options import (
     MaxMemory,
     Plugins,
     PythonOption,
-    describe,
     input_file,
-    with_plugins,
 )
-from workbench.cli.terminal import FAILED, JsonFlag, console, notice, print_json, progress
+from workbench.cli.terminal import FAILED, JsonFlag, console, notice, print_json
 from workbench.model import wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
@@ -75,17 +75,18 @@ def apply(
         inputs.named(module if str(module) == "-" else module.absolute()), module=module_name
     )
     limits = Limits(timeout if timeout and math.isfinite(timeout) else None, max_memory)
-    project = with_plugins(Project(source, limits=limits), plugin)
-    with Worker() as worker:
-        with progress() as show:
+    project = with_plugins(Project(source, limits=limits), plugin or ())
+    with command_jobs() as jobs:
+        catalogue = describe(jobs, project, notice)
 
-            def listen(event: Event) -> None:
-                show(event)
-                if isinstance(event, Logged):
-                    notice(event.text, end="")
+        def listen(event: Event) -> None:
+            jobs.on_event(event)
+            if isinstance(event, Logged):
+                notice(event.text, end="")
 
+        with jobs.lease(project) as slot:
+            worker = slot.worker
             (read, notes), matched = _read(trace, record, project, worker)
-            catalogue = describe(project, worker, listen)
             if output:
                 catalogue.check_output(output)
             available = worker.submit(InputFunctions(project), listen).result()

@@ -1,12 +1,15 @@
 """The ability to turn a pipeline's result into deployable code."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from workbench.compilers.abilities.evaluation import TimedProgram
 from workbench.compilers.interface import Ability, Built, Module
 from workbench.model.building import BUILDING, Code
 from workbench.model.project import Context, Project
+from workbench.model.traces.measurement import Remote
 
 
 class BuildArtifact(NamedTuple):
@@ -58,6 +61,19 @@ class Building(Ability, ABC):
     @abstractmethod
     def why_not_runnable(self, context: Context) -> str | None:
         """A sentence on why this machine cannot run code for the target, or None if it can."""
+
+    @abstractmethod
+    def load(
+        self,
+        artifact: BuildArtifact,
+        exported: Path | None,
+        remote: Remote | None,
+        say: Callable[[str], None],
+    ) -> TimedProgram:
+        """Make a build ready to run: on a board, or here on the context's number of threads.
+
+        With `exported`, what runs here is that file.
+        """
 
     @abstractmethod
     def use_threads(self, context: Context) -> int:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from workbench.compilers.interface import Ability, Module
 from workbench.model.diagnosis import EVALUATION
-from workbench.model.project import Context, Input, Project
+from workbench.model.project import Input, Project
 
 Arguments = Sequence[Any]
 """Each is a NumPy array, a number, a tuple for a shape, or a list for a tuple of arguments."""
@@ -63,8 +63,12 @@ class Program(Protocol):
     def run(self, entry: str, arguments: Arguments) -> list[Any]:
         """As a `Function` does."""
 
-    def bound(self, entry: str, arguments: Arguments) -> Callable[[], object]:
-        """A call to time: the arguments are converted already, and it returns when all is done."""
+
+class TimedProgram(Program, Protocol):
+    """A module that is built as it would be for use, and so is worth timing."""
+
+    def time(self, entry: str, arguments: Arguments, repeats: int) -> tuple[float, ...]:
+        """The seconds that one call takes, in each of some repeats."""
 
     def profile(self, entry: str, arguments: Arguments) -> list[tuple[str, float]]:
         """The name and seconds of each kernel call in one run."""
@@ -89,11 +93,10 @@ class Evaluation(Ability, ABC):
         return self.parameters(module, entry, sizes)
 
     @abstractmethod
-    def build(self, module: Module, context: Context, optimise: bool = False) -> Program:
-        """Build with the least lowering that will do, and none of the context's settings.
+    def build(self, module: Module) -> Program:
+        """Build for this machine's CPU, with the least lowering that will do.
 
-        With `optimise`, whatever is below the pipeline's level is compiled as it would be for
-        use. Raises whatever the compiler does.
+        Raises whatever the compiler does. A compiler without Building gives a TimedProgram.
         """
 
     def results(self, module: Module, entry: str) -> list[Result] | None:

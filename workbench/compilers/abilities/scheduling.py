@@ -1,11 +1,10 @@
-"""The ability to replay, extend and measure schedule traces."""
+"""The ability to replay and extend schedule traces."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from workbench.compilers.interface import Ability, Module
 from workbench.model.traces import ABILITY
-from workbench.model.traces.measurement import Bench, Timing
 from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
 from workbench.model.traces.trace import Trace
 
@@ -57,5 +56,8 @@ class Scheduling(Ability, ABC):
         """The trace with all its decisions sampled afresh."""
 
     @abstractmethod
-    def measure(self, setup: Setup, bench: Bench, say: Callable[[str], None]) -> Timing:
-        """Time the scheduled function, and compare its outputs with the unscheduled one's."""
+    def kernel(self, setup: Setup, target: str | None) -> Module:
+        """The scheduled function as a module of its own, ready to be built.
+
+        With a `target`, a function with no trace gets the least schedule that runs there.
+        """

@@ -16,61 +16,73 @@ from workbench.compilers.checks.samples import Samples
 from workbench.compilers.interface import Module, explain
 from workbench.model.errors import UserError
 from workbench.model.project import Project
-from workbench.protocol.diagnosis import (
-    Array,
-    Briefing,
-    Expected,
+from workbench.protocol.jobs import (
+    ExpectedOutputs,
     Mismatch,
     Reference,
-    SecondOpinion,
+    SecondReference,
+    StoredArray,
+    WorkloadInfo,
 )
+from workbench.storage.content_store import ContentStore
 
 _MAX_UNSTEADY = 0.1
 """With more of its values masked than this, a sample is random or chaotic throughout."""
 
 
-class Checker:
-    """`module` is the project's input. Methods raise UserError with why they could not check.
+class RunFailed(UserError):
+    """An error that a built module raised when it was run."""
 
-    `pulse` is called before each run, so that limits apply to one run at a time.
+
+class OutputChecker:
+    """The sample inputs of a module, and the comparison of what builds give on them.
+
+    `module` is the project's input. Outputs are kept in `store`. Methods raise UserError with why
+    they could not check. `before_each_run` lets limits apply to one run at a time.
     """
 
     def __init__(
-        self, evaluation: Evaluation, project: Project, module: Module, pulse: Callable[[], None]
+        self,
+        evaluation: Evaluation,
+        project: Project,
+        module: Module,
+        store: ContentStore,
+        before_each_run: Callable[[], None] = lambda: None,
+        default_size: int | None = None,
     ) -> None:
-        self.samples = Samples(evaluation, module, project.checks, project.input)
+        self.samples = Samples(evaluation, module, project.checks, project.input, default_size)
         self._evaluation, self._project, self._module = evaluation, project, module
         rtol, hidden = project.checks.rtol, evaluation.hidden_dtype(module)
         if rtol is None and hidden:
             rtol = agreement.PRECISIONS[hidden][0]
         self.tolerance = (rtol, project.checks.atol)
         self.made_up = not project.checks.arrays
-        self._pulse = pulse
+        self._store, self._before_each_run = store, before_each_run
         self._gaps: list[str] = []
         self.entries = list(self._callable())
         self.samples.check_sizes()
 
-    def briefing(self) -> Briefing:
+    def info(self) -> WorkloadInfo:
         guessed = any(self.samples.guessed(entry) for entry in self.entries)
         outside, notes = self._outside()
-        return Briefing(self._evaluation.lowering, outside, guessed, tuple(notes))
+        return WorkloadInfo(self._evaluation.lowering, outside, guessed, tuple(notes))
 
-    def second_opinion(self, first: str, expected: Expected) -> SecondOpinion | None:
+    def second_reference(self, first: str, expected: ExpectedOutputs) -> SecondReference | None:
         """What the runtime after the one named `first` gives on the sample of `expected`."""
         later = list(dropwhile(lambda runtime: runtime.name != first, self._runtimes()))[1:]
         if not later:
             return None
         arguments = self.samples.arguments(expected.entry, expected.sample)
-        self._pulse()
+        self._before_each_run()
         try:
             outputs = later[0].load()(arguments)
         except Exception as error:
             raise UserError(f"{later[0].name} cannot run the model. {explain(error)}") from None
-        found = agreement.difference(baseline_of(expected), outputs, arguments, self.tolerance)
-        own = replace(expected, outputs=tuple(map(encoded, outputs)))
+        found = agreement.difference(self.baseline_of(expected), outputs, arguments, self.tolerance)
+        own = replace(expected, outputs=tuple(map(self._stored, outputs)))
         if len(outputs) != len(expected.outputs):
             own = replace(own, noise=())
-        return SecondOpinion(Reference(later[0].name, True, (own,)), found)
+        return SecondReference(Reference(later[0].name, True, (own,)), found)
 
     def widened(self, stage: Module) -> Module:
         """The stage with its 16-bit sums accumulated in float32."""
@@ -82,29 +94,27 @@ class Checker:
             raise UserError("It has no 16-bit sum.")
         return module
 
-    def build(self, stage: Module, optimise: bool = False) -> Program:
+    def why_not_callable(self, stage: Module) -> str | None:
+        """Why a module that came from the input cannot be run on the input's samples."""
         if not self.entries:
-            raise UserError(next(iter(self._gaps), "The module has no function to call."))
+            return next(iter(self._gaps), "The module has no function to call.")
         for entry in self.entries:
             if entry not in self._evaluation.entries(stage):
-                raise UserError(f"The signature changed: {entry} is no longer an entry function.")
+                return f"The signature changed: {entry} is no longer an entry function."
             before, after = (
                 self._evaluation.parameters(module, entry, self.samples.sizes())
                 for module in (self._module, stage)
             )
             if before is not None and after is not None and _spelled(before) != _spelled(after):
-                raise UserError(
+                return (
                     f"The signature changed: {entry} took {_spelled(before)}, "
                     f"and now takes {_spelled(after)}."
                 )
-        try:
-            return self._evaluation.build(stage, self._project.context, optimise)
-        except Exception as error:
-            raise UserError(f"It cannot be built. {explain(error)}") from None
+        return None
 
-    def observe(self, program: Program) -> Reference:
+    def reference_from(self, program: Program) -> Reference:
         """A sample that fails or says nothing is left out, as long as another is of use."""
-        expected: list[Expected] = []
+        expected: list[ExpectedOutputs] = []
         gaps = list(self._gaps)
         for entry in self.entries:
             reasons = []
@@ -124,15 +134,16 @@ class Checker:
             entry = expected.entry
             arguments = self.samples.arguments(entry, expected.sample)
             actual = self._run(program, entry, arguments)
-            wanted = baseline_of(expected)
+            wanted = self.baseline_of(expected)
             if reference.outside:
                 wanted = agreement.recast(wanted, actual)
-            found = agreement.difference(wanted, actual, arguments, self.tolerance)
+            names = self._output_names(entry)
+            found = agreement.difference(wanted, actual, arguments, self.tolerance, names)
             if found and not wanted.noise and len(actual) == len(wanted.outputs):
                 # Outputs from a file cannot be run again, so measure the noise in this program.
                 wanted = wanted._replace(noise=self._baseline(program, entry, arguments).noise)
                 expected = replace(expected, noise=tuple(wanted.noise))
-                found = agreement.difference(wanted, actual, arguments, self.tolerance)
+                found = agreement.difference(wanted, actual, arguments, self.tolerance, names)
             if found:
                 message = f"In {entry}, {found} (compared with {reference.origin})."
                 return Mismatch(message, expected)
@@ -149,17 +160,17 @@ class Checker:
                 yield entry
 
     def _run(self, program: Program, entry: str, arguments: Sequence[Any]) -> list[Any]:
-        self._pulse()
+        self._before_each_run()
         try:
             return program.run(entry, arguments)
         except Exception as error:
-            raise UserError(f"{entry} cannot be run. {explain(error)}") from None
+            raise RunFailed(f"{entry} cannot be run. {explain(error)}") from None
 
     def _baseline(self, program: Program, entry: str, arguments: Sequence[Any]) -> Baseline:
         function = partial(self._run, program, entry)
         return agreement.baseline(function, arguments, self.tolerance, self.made_up)
 
-    def _observed(self, program: Program, entry: str, sample: int) -> Expected:
+    def _observed(self, program: Program, entry: str, sample: int) -> ExpectedOutputs:
         arguments = self.samples.arguments(entry, sample)
         baseline = self._baseline(program, entry, arguments)
         if not _is_steady(baseline.outputs):
@@ -179,7 +190,7 @@ class Checker:
             )
         if not any(finite):
             raise UserError(f"{entry} gives nothing, or only NaN and infinity, on your inputs.")
-        return _expected(entry, sample, baseline)
+        return self._expected(entry, sample, baseline)
 
     def _runtimes(self) -> list[Runtime]:
         source = self._project.input
@@ -189,25 +200,25 @@ class Checker:
         """The first outside reference that works, and why those before it did not."""
         notes: list[str] = []
         if self.samples.expected:
-            given = _expected(self.samples.entries[0], 0, Baseline(self.samples.expected))
+            given = self._expected(self.samples.entries[0], 0, Baseline(self.samples.expected))
             name = Path(self._project.checks.arrays or "").name
             return Reference(f"the outputs in {name}", True, (given,)), notes
         for runtime in self._runtimes():
             try:
-                return self._reference_from(runtime), notes
+                return self._outside_reference(runtime), notes
             except Exception as error:
                 cause = str(error) if isinstance(error, UserError) else explain(error)
                 notes.append(f"{runtime.name} could not be used as a reference. {cause}")
         return None, notes
 
-    def _reference_from(self, runtime: Runtime) -> Reference:
+    def _outside_reference(self, runtime: Runtime) -> Reference:
         """Raises whatever the runtime does, unless it works on some sample."""
         entry, function = self.entries[0], runtime.load()
         expected = []
         failure: Exception = UserError("Its results are unstable, or have NaN or infinity.")
         for sample in range(self.samples.count(entry)):
             arguments = self.samples.arguments(entry, sample)
-            self._pulse()
+            self._before_each_run()
             try:
                 baseline = agreement.baseline(function, arguments, self.tolerance, self.made_up)
             except Exception as error:
@@ -216,30 +227,34 @@ class Checker:
             outputs = baseline.outputs
             # Runtimes are free to differ in what they make of a NaN.
             if outputs and _is_steady(outputs) and all(_finite(o).all() for o in outputs):
-                expected.append(_expected(entry, sample, baseline))
+                expected.append(self._expected(entry, sample, baseline))
         if not expected:
             raise failure
         return Reference(runtime.name, True, tuple(expected))
 
+    def baseline_of(self, expected: ExpectedOutputs) -> Baseline:
+        return Baseline([self._loaded(a) if a else None for a in expected.outputs], expected.noise)
 
-def baseline_of(expected: Expected) -> Baseline:
-    return Baseline([decoded(a) if a else None for a in expected.outputs], expected.noise)
+    def _expected(self, entry: str, sample: int, baseline: Baseline) -> ExpectedOutputs:
+        outputs = tuple(None if o is None else self._stored(o) for o in baseline.outputs)
+        return ExpectedOutputs(entry, sample, outputs, tuple(baseline.noise))
 
+    def _stored(self, values: Any) -> StoredArray:
+        data = self._store.put(np.ma.getdata(values).tobytes())
+        ignored = self._store.put(np.packbits(np.ma.getmaskarray(values)).tobytes())
+        return StoredArray(values.dtype.name, values.shape, data, ignored)
 
-def _expected(entry: str, sample: int, baseline: Baseline) -> Expected:
-    outputs = tuple(None if output is None else encoded(output) for output in baseline.outputs)
-    return Expected(entry, sample, outputs, tuple(baseline.noise))
+    def _loaded(self, array: StoredArray) -> Any:
+        values = np.frombuffer(self._store.get(array.data), array.dtype).reshape(array.shape)
+        bits = np.frombuffer(self._store.get(array.ignored), "uint8")
+        mask = np.unpackbits(bits, count=values.size).reshape(array.shape)
+        return np.ma.array(values, mask=mask.astype(bool))
 
-
-def encoded(values: Any) -> Array:
-    ignored = np.packbits(np.ma.getmaskarray(values)).tobytes()
-    return Array(values.dtype.name, values.shape, np.ma.getdata(values).tobytes(), ignored)
-
-
-def decoded(array: Array) -> Any:
-    values = np.frombuffer(array.data, array.dtype).reshape(array.shape)
-    mask = np.unpackbits(np.frombuffer(array.ignored, "uint8"), count=values.size)
-    return np.ma.array(values, mask=mask.reshape(array.shape).astype(bool))
+    def _output_names(self, entry: str) -> list[str]:
+        """A PrimFunc's outputs are all its buffers, which a number would not tell apart."""
+        names = [result.name for result in self._evaluation.results(self._module, entry) or ()]
+        inputs = {formal.name for formal in self.samples.formals(entry)}
+        return names if inputs.issuperset(names) else []
 
 
 def _is_steady(outputs: Sequence[Any]) -> bool:

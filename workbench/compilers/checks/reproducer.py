@@ -6,15 +6,14 @@ The script checks results with a copy of the very code that the diagnosis used.
 import base64
 import textwrap
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.compilers.abilities.evaluation import Arguments
 from workbench.compilers.checks import agreement
-from workbench.compilers.checks.checking import baseline_of
 from workbench.compilers.export.embedding import source_of
-from workbench.protocol.diagnosis import Script, WriteReproducer
+from workbench.protocol.diagnosis import ReproducerScript, WriteReproducer
 
 _MAX_LITERAL = 64
 _STARTED = "Running the passes"
@@ -63,10 +62,18 @@ if __name__ == "__main__":
 """
 
 
+class FailingSample(NamedTuple):
+    """The inputs on which a wrong result shows, and what they should give."""
+
+    arguments: Arguments
+    expected: agreement.Baseline
+    tolerance: agreement.Tolerance
+
+
 def write(
-    request: WriteReproducer, definitions: str, arguments: Arguments, tolerance: agreement.Tolerance
-) -> Script:
-    """`definitions` is the compiler's part, and `arguments` are those that showed a mismatch."""
+    request: WriteReproducer, definitions: str, sample: FailingSample | None = None
+) -> ReproducerScript:
+    """`definitions` is the compiler's part. A wrong result needs its `sample`."""
     kind, limits = request.kind, request.project.limits
     parts, before, after = [_IMPORTS, definitions], [], []
     run = ["verify(run(mod))" if kind == "ill-formed" else "result = run(mod)"]
@@ -77,13 +84,13 @@ def write(
         )
     if kind == "timeout":
         before.append(f"faulthandler.dump_traceback_later({limits.seconds!r}, exit=True)")
-    if request.mismatch:
+    if request.mismatch and sample:
         expected = request.mismatch.expected
-        parts += [source_of(agreement), f"ARGUMENTS = {_spelled(list(arguments))}"]
-        parts.append(f"TOLERANCE = {tolerance!r}\n")
+        parts += [source_of(agreement), f"ARGUMENTS = {_spelled(list(sample.arguments))}"]
+        parts.append(f"TOLERANCE = {sample.tolerance!r}\n")
         after = [f"actual = build(result).run({expected.entry!r}, ARGUMENTS)"]
         if request.outside:
-            outputs = _spelled(list(baseline_of(expected).outputs))
+            outputs = _spelled(list(sample.expected.outputs))
             parts.append(f"EXPECTED = Baseline({outputs}, {expected.noise!r})\n")
             after.append("expected = recast(EXPECTED, actual)")
         else:
@@ -104,7 +111,7 @@ def write(
     # The first two lines of a file may declare its encoding, so neither is the user's text.
     comment = ["#!/usr/bin/env python3", "#", *(f"# {line}".rstrip() for line in printable), ""]
     sign = {"crash": _STARTED, "timeout": "Timeout ("}.get(kind, _REPRODUCED)
-    return Script("\n".join([*comment, *parts, main]), sign)
+    return ReproducerScript("\n".join([*comment, *parts, main]), sign)
 
 
 def packed(data: bytes) -> str:

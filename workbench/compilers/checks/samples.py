@@ -32,12 +32,19 @@ class Samples:
 
     With the user's file only the main function is run, and `expected` holds the file's outputs,
     with None for one that it leaves out. `source` is where the module came from.
+    `default_size` is for each symbolic size and integer parameter that `checks` do not fix.
     """
 
     def __init__(
-        self, evaluation: Evaluation, module: Module, checks: Checks, source: Input | None = None
+        self,
+        evaluation: Evaluation,
+        module: Module,
+        checks: Checks,
+        source: Input | None = None,
+        default_size: int | None = None,
     ) -> None:
         self._evaluation, self._module, self._checks = evaluation, module, checks
+        self._default_size = default_size
         self._given: dict[str, Any] = {}
         self._sizes = dict(checks.sizes)
         self._symbols: set[str] = set()
@@ -65,7 +72,7 @@ class Samples:
             unnamed = symbol.startswith("?") or is_unnamed_dimension(symbol)
             turn = met.setdefault("?" if unnamed else symbol, len(met)) + sample
             self._symbols.add(symbol)
-            return self._sizes.get(symbol, _SIZES[turn % len(_SIZES)])
+            return self._sizes.get(symbol, self._default_size or _SIZES[turn % len(_SIZES)])
 
         return size
 
@@ -101,6 +108,8 @@ class Samples:
                 array = self._given[formal.name]
             elif formal.kind == "shape" or (any(formal.symbols) and formal.kind == "number"):
                 array = np.array(formal.shape, "int64")
+            elif self._default_size and _is_count(formal):
+                array = np.array(self._default_size, "int64")
             elif formal.name in flags:
                 bit = setting >> flags.index(formal.name) % _MAX_FLAGS & 1
                 array = np.full(formal.shape, bit, "bool")
@@ -170,6 +179,11 @@ class Samples:
 def _leaves(formals: Sequence[Formal]) -> Iterator[Formal]:
     for formal in formals:
         yield from _leaves(formal.fields) if formal.kind == "tuple" else [formal]
+
+
+def _is_count(formal: Formal) -> bool:
+    """Whether it is an integer scalar that indexes nothing, and so may be the extent of a loop."""
+    return formal.kind == "number" and "int" in formal.dtype and not formal.below
 
 
 def _is_flag(formal: Formal) -> bool:

@@ -15,7 +15,7 @@ import psutil
 from workbench.compilers import signatures
 from workbench.compilers.interface import Module
 from workbench.compilers.running.recorder import Recorder
-from workbench.model.catalogue import Entry
+from workbench.model.catalogue import BUILT_IN_GROUP, Entry
 from workbench.model.errors import UserError
 from workbench.model.run import Span
 from workbench.storage import outputs
@@ -262,7 +262,7 @@ def entries() -> tuple[Entry, ...]:
             entry_id,
             kind.__name__,
             parameters=signatures.parameters_of(kind, skip=1),
-            group="Built in",
+            group=BUILT_IN_GROUP,
             doc=signatures.doc_of(kind),
         )
         for entry_id, kind in BUILT_IN.items()

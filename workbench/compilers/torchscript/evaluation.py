@@ -14,8 +14,9 @@ from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.torchscript import script, scripted
 from workbench.compilers.torchscript.arguments import floating_dtype
 from workbench.compilers.torchscript.scripted import Argument
+from workbench.compilers.torchscript.timing import TimedGraph
 from workbench.model.errors import UserError
-from workbench.model.project import Context, Input, Project
+from workbench.model.project import Input, Project
 
 
 class TorchEvaluation(Evaluation):
@@ -28,8 +29,8 @@ class TorchEvaluation(Evaluation):
     def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
         return [_formal(argument) for argument in module.arguments if not argument.fixed]
 
-    def build(self, module: Module, context: Context, optimise: bool = False) -> Program:
-        return scripted.Program(module)
+    def build(self, module: Module) -> Program:
+        return TimedGraph(module)
 
     def runtimes(self, source: Input, module: Module) -> list[Runtime]:
         def eager() -> Function:
@@ -44,7 +45,7 @@ class TorchEvaluation(Evaluation):
 
     def definitions(self, project: Project, module: Module, builds: bool) -> str:
         own = script.definitions(project, self._compiler.describe(), module, alone=True)
-        return f"{own}\n\nbuild = Program\n"
+        return f"{own}\n\nbuild = CallableGraph\n"
 
 
 def _formal(argument: Argument) -> Formal:

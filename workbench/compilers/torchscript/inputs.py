@@ -1,5 +1,6 @@
 """Reads an input of any kind: a saved archive, a Python file, or a printed graph."""
 
+import hashlib
 import warnings
 import zipfile
 from contextlib import suppress
@@ -59,7 +60,23 @@ def load(source: Input) -> tuple[Scripted | None, Loaded]:
     mod.arguments = arguments_of(mod, schema, found.examples, source.shapes)
     mod.eager, mod.variable = found.eager, found.name
     notes = [Note("The module was in training mode, and is taken in eval mode.")]
-    return mod, Loaded(1, tuple(notes * found.was_training), found.names, found.name, reads=reads)
+    return mod, Loaded(
+        functions=1,
+        notes=tuple(notes) if found.was_training else (),
+        modules=found.names,
+        module=found.name,
+        reads=reads,
+        weights_digest=_weights_digest(found.made) if is_module and found.names else "",
+    )
+
+
+def _weights_digest(module: Any) -> str:
+    """Seeding does not reach a generator that the script makes for itself."""
+    digest = hashlib.sha256()
+    for tensor in module.state_dict().values():
+        if isinstance(tensor, torch.Tensor) and tensor.is_floating_point():
+            digest.update(tensor.to_dense().float().contiguous().numpy(force=True))
+    return digest.hexdigest()
 
 
 def _from_archive(source: Input) -> Found:

@@ -1,8 +1,10 @@
 """Runs a Python file, and finds the module or function that it is about."""
 
 import inspect
+import random
 from typing import Any, NamedTuple
 
+import numpy
 import torch
 
 from workbench.compilers.interface import explain
@@ -30,6 +32,8 @@ def run(script: MainScript, pick: str | None) -> Found:
     with script.entered():
         try:
             torch.manual_seed(SEED)
+            numpy.random.seed(SEED)
+            random.seed(SEED)
             try:
                 script.run()
             except SystemExit as ending:

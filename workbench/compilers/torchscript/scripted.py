@@ -173,10 +173,10 @@ def verify(mod: Scripted) -> None:
 def call(function: Any, arguments: tuple[Argument, ...], given: Any) -> list[Any]:
     """From NumPy values for the arguments that are not fixed, to a flat list of NumPy results."""
     with torch.no_grad(), torch.jit.optimized_execution(False):
-        return _flat(function(*_values(arguments, given)))
+        return _flat(function(*torch_values(arguments, given)))
 
 
-def _values(arguments: tuple[Argument, ...], given: Any) -> list[Any]:
+def torch_values(arguments: tuple[Argument, ...], given: Any) -> list[Any]:
     def value(argument: Argument, free: Any) -> Any:
         if argument.type != "Tensor":
             return free
@@ -202,8 +202,8 @@ def _flat(result: Any) -> list[Any]:
     return [tensor.numpy(force=True).copy()]
 
 
-class Program:
-    """Runs the graph as it stands: the executor's own optimisation is off."""
+class CallableGraph:
+    """A graph that runs as it stands: the executor's own optimisation is off."""
 
     def __init__(self, mod: Scripted) -> None:
         self._mod, self._function = mod, mod.function()
@@ -211,23 +211,6 @@ class Program:
     def run(self, entry: str, arguments: Any) -> list[Any]:
         state = self._state()
         return call(lambda *a: self._function(*state, *a), self._mod.arguments, arguments)
-
-    def bound(self, entry: str, arguments: Any) -> Any:
-        values = [*self._state(), *_values(self._mod.arguments, arguments)]
-
-        def once() -> None:
-            with torch.no_grad(), torch.jit.optimized_execution(False):
-                self._function(*values)
-
-        return once
-
-    def profile(self, entry: str, arguments: Any) -> list[tuple[str, float]]:
-        once = self.bound(entry, arguments)
-        with torch.autograd.profiler.profile() as profiler:
-            once()
-        ops = [event for event in profiler.function_events if "::" in event.name]
-        outermost = (op for op in ops if not (op.cpu_parent and "::" in op.cpu_parent.name))
-        return [(op.name, op.cpu_time_total / 1e6) for op in outermost]
 
     def _state(self) -> list[Any]:
         """A copy, since a run may write to the module's attributes."""

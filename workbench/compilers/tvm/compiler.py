@@ -30,6 +30,7 @@ from workbench.compilers.tvm.export import script
 from workbench.compilers.tvm.inputs import reading
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
+from workbench.compilers.tvm.serializing import TvmSerializer
 from workbench.compilers.tvm.verifier import verify
 from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
@@ -40,6 +41,7 @@ from workbench.model.pipeline import Call, Sequential, Steps
 from workbench.model.pipeline_text import missing_arguments
 from workbench.model.project import Context, Input, Project
 from workbench.storage import files
+from workbench.storage.content_store import ContentStore
 
 
 class Tvm(Compiler):
@@ -226,6 +228,9 @@ class Tvm(Compiler):
         as_json = path.suffix.lower() == ".json"
         text = tvm.ir.save_json(module) if as_json else names.python_source(module)
         files.write_text(path, text + "\n")
+
+    def serializer(self, store: ContentStore) -> TvmSerializer:
+        return TvmSerializer(store)
 
     def script(self, project: Project, module: Module) -> str:
         return script.write(project, self._catalogue, module)

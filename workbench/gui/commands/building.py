@@ -1,6 +1,8 @@
-"""Building the pipeline's result."""
+"""Building the pipeline's result, and exporting it as a library."""
 
 from workbench.gui.actions import Command
+from workbench.gui.dialogs.files import ask_to_save
+from workbench.gui.state.library_export import LibraryExporter
 from workbench.gui.state.workspace import Workspace
 from workbench.model.building import BUILDING
 
@@ -13,3 +15,15 @@ def _can_build(workspace: Workspace) -> bool:
 def build(workspace: Workspace) -> None:
     workspace.runs.start(reuse=True, build=True)
     workspace.reveal.emit("Code")
+
+
+@Command(
+    "file.export-library", "Export Librar&y…", ("File", 32), enabled=_can_build, needs=BUILDING
+)
+def export_library(workspace: Workspace) -> None:
+    workspace.backend.runnable()
+    if workspace.presets.defer(lambda: export_library(workspace)):
+        return
+    filters = "Shared libraries (*.so);;Object files, to link elsewhere (*.tar)"
+    if path := ask_to_save(workspace, "Export library", filters, ".so"):
+        workspace.service(LibraryExporter).start(path)

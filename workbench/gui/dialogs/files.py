@@ -58,7 +58,7 @@ def _files_in_use(workspace: Workspace) -> list[Path | str]:
         *workspace.service(Subject).reads,
     ]
     if run := workspace.selection.run:
-        names += files_read(run.project)
+        names += [*files_read(run.project), *run.reads]
     return names
 
 

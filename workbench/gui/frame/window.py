@@ -26,6 +26,7 @@ from workbench.gui.panel import Panel
 from workbench.gui.state import input_edits
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import boxed, column
+from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
@@ -33,9 +34,9 @@ DESK = "Pipeline"
 
 
 class Window(QMainWindow):
-    def __init__(self, worker: Worker, settings: Settings) -> None:
+    def __init__(self, worker: Worker, pool: WorkerPool, settings: Settings) -> None:
         super().__init__()
-        workspace = self.workspace = Workspace(self, worker, settings)
+        workspace = self.workspace = Workspace(self, worker, pool, settings)
         menus = actions.install(workspace, self.menuBar())
         self._holders = holders(workspace)
         self.desk = Desk(workspace, self._holders)

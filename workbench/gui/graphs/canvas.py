@@ -15,8 +15,8 @@ from workbench.gui.graphs.view import GraphView
 from workbench.gui.state.inquiry import Inquiry
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.model.diagnosis import Share
 from workbench.model.errors import UserError
+from workbench.model.evaluation import KernelShare
 
 _PATIENCE_MS = 300
 """How long the last drawing stays up while the next is made."""
@@ -91,7 +91,7 @@ class Canvas(GraphView):
         self._places, self._folds, self._drawn = {}, {}, None
         self.options = replace(self.options, closed={}, all_closed=None)
 
-    def set_shares(self, shares: Mapping[str, Share]) -> None:
+    def set_shares(self, shares: Mapping[str, KernelShare]) -> None:
         self.scene.shares = shares
         self.update()
 

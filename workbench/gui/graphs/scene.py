@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from workbench.analysis.graphs.drawing import Drawing
 from workbench.gui.graphs.camera import Frame, Point
 from workbench.gui.graphs.looks import look_of
-from workbench.model.diagnosis import Share
+from workbench.model.evaluation import KernelShare
 
 Indexes = NDArray[np.intp]
 
@@ -23,7 +23,7 @@ class Scene:
         self.drawing = drawing
         self.current: int | None = None
         self.found: set[int] = set()
-        self.shares: Mapping[str, Share] = {}
+        self.shares: Mapping[str, KernelShare] = {}
         self.frames = np.frombuffer(drawing.frames, np.float32).reshape(-1, 4)
         self.curves = np.frombuffer(drawing.curves, np.float32).reshape(-1, 4, 2)
         self.looks = np.array([look_of(box) for box in drawing.boxes], np.uint8)
@@ -37,7 +37,7 @@ class Scene:
         right, bottom = every[:, 2:].max(axis=0).tolist()
         self.extent: Frame = (left, top, right, bottom)
 
-    def share(self, callee: str, op: str) -> Share | None:
+    def share(self, callee: str, op: str) -> KernelShare | None:
         """A bare op has none, even if a kernel is named after it."""
         return self.shares.get(op if "::" in op and not callee else callee)
 

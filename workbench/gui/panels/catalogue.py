@@ -22,7 +22,7 @@ from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.catalogue import Entry
-from workbench.model.diagnosis import Trial
+from workbench.model.diagnosis import PassTrial
 from workbench.model.search import search
 
 _ID = Qt.ItemDataRole.UserRole
@@ -165,7 +165,7 @@ def _item(entry: Entry, neighbours: Sequence[Entry]) -> QTreeWidgetItem:
     return item
 
 
-def _mark(item: QTreeWidgetItem, entry: Entry, trial: Trial | None) -> None:
+def _mark(item: QTreeWidgetItem, entry: Entry, trial: PassTrial | None) -> None:
     remark, icon = "", QIcon()
     if entry.unavailable:
         remark, icon = f"Unavailable: {entry.unavailable}", theme.icon("cancel")

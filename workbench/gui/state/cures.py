@@ -5,8 +5,8 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 
-from workbench.analysis.experiments import advice
-from workbench.gui.state.experiments import Experiments
+from workbench.api import advice
+from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.step_notes import StepNote, StepNotes
 from workbench.gui.state.workspace import Workspace
@@ -26,7 +26,7 @@ class Cures(QObject):
         self.found: list[Call] = []
         self._workspace = workspace
         self._failure: tuple[Run, Span] | None = None
-        self._experiments = Experiments(workspace)
+        self._runner = JobRunner(workspace)
         workspace.service(Problems).sources.append(self._listed)
         workspace.document.changed.connect(self._clear)
         workspace.runs.state_changed.connect(self._give_way)
@@ -40,15 +40,15 @@ class Cures(QObject):
         if not wanted or not current or known == (run.fingerprint, failed.step):
             return
         self._failure = (run, failed)
-        self._experiments.start(
+        self._runner.start(
             f"Looking for a pass that {failed.label} needs",
-            lambda lab: advice.cures(lab, run, failed),
+            lambda jobs: advice.prerequisites(jobs, run, failed),
             self._take,
             self._give_up,
         )
 
     def _give_way(self) -> None:
-        if self._workspace.runs.running and self._experiments.busy:
+        if self._workspace.runs.running and self._runner.busy:
             self._clear()
 
     def _give_up(self, error: UserError) -> None:
@@ -56,7 +56,7 @@ class Cures(QObject):
         self._clear()
 
     def _clear(self) -> None:
-        self._experiments.drop()
+        self._runner.drop()
         self._failure = None
         self._take([])
 

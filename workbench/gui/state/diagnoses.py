@@ -8,18 +8,18 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
 from workbench.analysis.diagnosis import bug_report, report
-from workbench.analysis.diagnosis.procedure import Procedure
-from workbench.analysis.diagnosis.search import NOT_INDEPENDENT
-from workbench.analysis.experiments.lab import Lab
+from workbench.api.diagnosis.diagnoser import Diagnoser
+from workbench.api.diagnosis.evidence import public_evidence
+from workbench.api.jobs import JobContext
 from workbench.gui.dialogs.files import save_text
 from workbench.gui.state.cures import Cures
-from workbench.gui.state.experiments import Experiments
+from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.marks import Mark, Marks
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.step_notes import StepNote, StepNotes
 from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
-from workbench.model.diagnosis import FAULTS, Diagnosis
+from workbench.model.diagnosis import FAULTS, NOT_INDEPENDENT, Diagnosis
 
 _OWNER = "diagnosis"
 _LEVELS: dict[str, Literal["info", "warning"]] = {"none": "info", "inconclusive": "warning"}
@@ -36,10 +36,10 @@ class Diagnoses(QObject):
         self.found: Diagnosis | None = None
         self._evidence: bug_report.Evidence | None = None
         self._workspace = workspace
-        self._experiments = Experiments(workspace)
+        self._runner = JobRunner(workspace)
         self._problems = workspace.service(Problems)
         self._problems.sources.insert(0, self._listed)
-        self._experiments.changed.connect(self._problems.changed)
+        self._runner.changed.connect(self._problems.changed)
         workspace.selection.run_changed.connect(self._note_steps)
         workspace.document.replaced.connect(lambda: self._take(None))
 
@@ -57,18 +57,18 @@ class Diagnoses(QObject):
         if self._workspace.presets.defer(self.start):
             return
 
-        def work(lab: Lab) -> tuple[Diagnosis, bug_report.Evidence | None]:
-            procedure = Procedure(lab, project)
-            located = procedure.locate()
-            self._experiments.post(lab, partial(self._located, located))
-            found = procedure.reduce(located)
+        def work(jobs: JobContext) -> tuple[Diagnosis, bug_report.Evidence | None]:
+            diagnoser = Diagnoser(jobs, project)
+            located = diagnoser.locate()
+            self._runner.post(jobs, partial(self._located, located))
+            found = diagnoser.reduce(located)
             if found.kind not in FAULTS:
                 return found, None
-            self._experiments.post(lab, partial(self._take, found))
-            return found, bug_report.public_evidence(lab, found)
+            self._runner.post(jobs, partial(self._take, found))
+            return found, public_evidence(jobs, found)
 
         self._take(None)
-        self._experiments.start("Diagnosing", work, self._ended)
+        self._runner.start("Diagnosing", work, self._ended)
         self._workspace.reveal.emit("Problems")
 
     def save_reproducer(self) -> None:
@@ -153,17 +153,17 @@ class Diagnoses(QObject):
         self._workspace.service(StepNotes).place(_OWNER, notes)
 
     def _listed(self, workspace: Workspace) -> Iterator[Problem]:
-        found, busy = self.shown, self._experiments.busy
+        found, busy = self.shown, self._runner.busy
         if found is None:
             if busy:
-                yield Problem("info", "Diagnosing…", offers=(("Stop", self._experiments.stop),))
+                yield Problem("info", "Diagnosing…", offers=(("Stop", self._runner.stop),))
             return
         detail = report.details(found, workspace.catalogue)
         offers = [
             *[("Save Reproducer…", self.save_reproducer)] * bool(found.reproducer),
             *[("Copy Bug Report", self.copy_report)] * (found.kind in FAULTS),
             *[("Use Smallest Pipeline", self.use_minimal)] * bool(found.minimal),
-            *[("Stop Reducing", self._experiments.stop)] * (busy and found.kind in FAULTS),
+            *[("Stop Reducing", self._runner.stop)] * (busy and found.kind in FAULTS),
         ]
         yield Problem(
             _LEVELS.get(found.kind, "error"),

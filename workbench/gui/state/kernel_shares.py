@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.workspace import Workspace
-from workbench.model.diagnosis import Share
+from workbench.model.evaluation import KernelShare
 from workbench.model.run import Run
 
 
@@ -17,12 +17,12 @@ class KernelShares(QObject):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._shares: WeakKeyDictionary[Run, Mapping[str, Share]] = WeakKeyDictionary()
+        self._shares: WeakKeyDictionary[Run, Mapping[str, KernelShare]] = WeakKeyDictionary()
 
-    def publish(self, run: Run, shares: Mapping[str, Share]) -> None:
+    def publish(self, run: Run, shares: Mapping[str, KernelShare]) -> None:
         """`shares` goes by the kernels' names."""
         self._shares[run] = shares
         self.changed.emit()
 
-    def of(self, run: Run) -> Mapping[str, Share]:
+    def of(self, run: Run) -> Mapping[str, KernelShare]:
         return self._shares.get(run, {})

@@ -5,12 +5,12 @@ from functools import partial
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from workbench.analysis.experiments import advice
-from workbench.analysis.experiments.lab import Lab
-from workbench.gui.state.experiments import Experiments
+from workbench.api import advice
+from workbench.api.jobs import JobContext
+from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
-from workbench.model.diagnosis import Trial
+from workbench.model.diagnosis import PassTrial
 from workbench.model.pipeline import Call, find
 from workbench.model.project import Project
 from workbench.model.run import Run
@@ -30,14 +30,14 @@ class Trials(QObject):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.results: dict[str, Trial] = {}
+        self.results: dict[str, PassTrial] = {}
         self.status = ""
         self._workspace = workspace
         self._on = False
         self._place: Project | None = None
-        self._known: list[tuple[Project, dict[str, Trial]]] = []
+        self._known: list[tuple[Project, dict[str, PassTrial]]] = []
         self._fingerprint = ""
-        self._experiments = Experiments(workspace, keep_warm=True)
+        self._runner = JobRunner(workspace)
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settling.timeout.connect(self._carry_on)
         workspace.closing.connect(lambda: self.switch(False))
@@ -52,8 +52,6 @@ class Trials(QObject):
     def switch(self, on: bool) -> None:
         self._on = on
         self._follow()
-        if not on:
-            self._experiments.release()
 
     def _note_files(self, run: Run) -> None:
         earlier, self._fingerprint = self._fingerprint, run.fingerprint
@@ -79,7 +77,7 @@ class Trials(QObject):
         self._pause()
 
     def _pause(self) -> None:
-        self._experiments.drop()
+        self._runner.drop()
         self._settling.stop()
         if self._place:
             self._settling.start()
@@ -97,17 +95,17 @@ class Trials(QObject):
         if place is None or not calls or self._workspace.runs.running:
             return
 
-        def work(lab: Lab) -> None:
-            def post(call: Call, trial: Trial) -> None:
-                self._experiments.post(lab, partial(self._take, call.id, trial))
+        def work(jobs: JobContext) -> None:
+            def post(call: Call, trial: PassTrial) -> None:
+                self._runner.post(jobs, partial(self._take, call.id, trial))
 
-            advice.survey(lab, place, calls, post)
+            advice.survey(jobs, place, calls, post)
 
-        self._experiments.start(
+        self._runner.start(
             "Trying passes", work, lambda _: self._tell(), lambda error: self._tell(str(error))
         )
 
-    def _take(self, pass_id: str, trial: Trial) -> None:
+    def _take(self, pass_id: str, trial: PassTrial) -> None:
         self.results[pass_id] = trial
         self._tell()
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction, QUndoGroup
 from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QWidget
 
@@ -17,14 +17,18 @@ from workbench.gui.state.presets import PresetFollower
 from workbench.gui.state.runs import Runs
 from workbench.gui.state.selection import Selection
 from workbench.gui.state.stage import Stage
-from workbench.gui.state.waiting import Waiter
+from workbench.gui.state.waiting import Waiter, in_thread
 from workbench.model.catalogue import NO_PLUGINS, Catalogue
 from workbench.model.errors import UserError
 from workbench.model.project import Project
+from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
 Service = TypeVar("Service")
+
+_IDLE_WORKERS_MS = 300_000
+"""After so long with nothing to wait for, the pool's workers give their memory back."""
 
 
 class Workspace(QObject):
@@ -37,9 +41,12 @@ class Workspace(QObject):
     commands_stale = Signal()
     closing = Signal()
 
-    def __init__(self, window: QWidget, worker: Worker, settings: Settings) -> None:
+    def __init__(
+        self, window: QWidget, worker: Worker, pool: WorkerPool, settings: Settings
+    ) -> None:
         super().__init__(window)
         self.window = window
+        self.pool = pool
         self.settings = settings
         self.safe_mode = bool(os.environ.get(NO_PLUGINS))
         self.actions: dict[str, QAction] = {}
@@ -58,6 +65,9 @@ class Workspace(QObject):
         )
         self.runs.rerun_on_edit = settings.rerun_on_edit
         self.stage = Stage(self.selection, self.backend, self.runs, self.waiter)
+        idle = QTimer(self, singleShot=True, interval=_IDLE_WORKERS_MS)
+        idle.timeout.connect(lambda: in_thread(pool.close_idle_workers))
+        self.waiter.changed.connect(idle.start)
         self._services: dict[Any, Any] = {}
         for signal in (
             self.document.state_changed,

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from workbench.compilers.running.execution import before_plugins, execute, reusable
 from workbench.compilers.running.recorder import Recording
 from workbench.model.catalogue import Catalogue
@@ -52,32 +54,44 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
     project, link = request.project, session.link
     module, loaded = session.load(project)
     compiler, stamp = session.compiler(project), session.fingerprint(project)
+    digest = session.input_digest(project)
     link.check()
     base_uid, start = _earlier_start(session, project, stamp) if request.reuse else ("", None)
     recording = start or Recording([module])
 
     def ready() -> None:
         session.runs = {uid: held for uid, held in session.runs.items() if uid in request.keep}
-        session.runs[request.uid] = Held(compiler, project, stamp, recording)
+        session.runs[request.uid] = Held(compiler, project, stamp, digest, recording)
         compiler.forget()
         if not start:
             # What the last run used goes too. Runs that share a heap scatter each other's IR.
             compiler.forget()
         catalogue = compiler.describe()
-        link.send(runs.Began(stamp, catalogue.versions, bool(catalogue.targets), recording.clock))
+        link.send(
+            runs.Began(
+                fingerprint=stamp,
+                input_digest=digest,
+                versions=catalogue.versions,
+                has_target=bool(catalogue.targets),
+                clock=recording.clock,
+            )
+        )
         if start:
             link.send(runs.Reused(base_uid, start.spans, start.samples, start.warnings))
         link.send(Armed())
 
     reads = files_read(project, loaded, compiler.describe())
     with link.limited("Creating the passes and instruments", project.limits):
-        return execute(compiler, project, recording, _Streamer(link), ready, reads)
+        ending = execute(compiler, project, recording, _Streamer(link), ready, reads)
+    return replace(ending, reads=recording.reads.stamps)
 
 
 def _earlier_start(session: Session, project: Project, stamp: str) -> tuple[str, Recording | None]:
     """The longest start that any held run shares with the project, and that run's uid."""
 
     def start_of(held: Held) -> Recording | None:
+        if held.input_digest != session.input_digest(project):
+            return None
         if held.fingerprint == stamp:
             return reusable(held.project, held.recording, project)
         if held.fingerprint.partition("+")[0] != stamp.partition("+")[0] or session.plugins.lasting:

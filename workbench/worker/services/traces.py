@@ -5,11 +5,12 @@ from pathlib import Path
 
 from workbench.compilers.abilities.scheduling import Scheduling
 from workbench.model.project import Project
-from workbench.model.traces.measurement import Timing
 from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
 from workbench.model.traces.trace import Trace
 from workbench.protocol import beacon, traces
+from workbench.protocol.jobs import StoreKernel
 from workbench.protocol.messages import Armed, Progress
+from workbench.storage.content_store import StoredModule
 from workbench.worker.session import Session, handle
 
 
@@ -72,8 +73,11 @@ def _vary(request: traces.Vary, session: Session) -> Trace:
 
 
 @handle.register
-def _measure(request: traces.Measure, session: Session) -> Timing:
-    return _armed(session, request.setup).measure(request.setup, request.bench, _say(session))
+def _store_kernel(request: StoreKernel, session: Session) -> StoredModule:
+    module = _armed(session, request.setup).kernel(request.setup, request.target)
+    serializer = session.job_cache(request.store).serializer(session.bare_compiler(Project()))
+    assert serializer is not None
+    return serializer.save(module)
 
 
 def _scheduling(session: Session, project: Project) -> Scheduling:

@@ -1,19 +1,22 @@
 """TVM's implementation of the Building ability."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import tvm
 
 from workbench.compilers.abilities.building import BuildArtifact, Building
+from workbench.compilers.abilities.evaluation import TimedProgram
 from workbench.compilers.interface import Built, Compiler, Module, explain
 from workbench.compilers.tvm import contexts, error_names, host_cpu
-from workbench.compilers.tvm.building import libraries, listings
+from workbench.compilers.tvm.building import libraries, listings, programs
 from workbench.compilers.tvm.building.lowering import Lowering, as_pass, generate_code
 from workbench.model.building import BUILD, Code, without_build
 from workbench.model.errors import UserError
 from workbench.model.gating import PassInfo, forecast
 from workbench.model.pipeline import Call, walk
 from workbench.model.project import Context, Project
+from workbench.model.traces.measurement import Remote
 
 
 class TvmBuilding(Building):
@@ -78,6 +81,18 @@ class TvmBuilding(Building):
         if not tvm.device(target.get_target_device_type()).exist:
             return f"This machine has no {target.kind.name} device that TVM can use."
         return None
+
+    def load(
+        self,
+        artifact: BuildArtifact,
+        exported: Path | None,
+        remote: Remote | None,
+        say: Callable[[str], None],
+    ) -> TimedProgram:
+        if remote:
+            return programs.load_remotely(artifact, remote, say)
+        self.use_threads(artifact.context)
+        return programs.load_here(artifact, exported)
 
     def use_threads(self, context: Context) -> int:
         return host_cpu.use_threads(context.threads or host_cpu.physical_cores())

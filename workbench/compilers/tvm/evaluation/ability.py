@@ -7,7 +7,6 @@ from typing import Any
 
 import tvm
 import tvm_ffi
-from tvm import tirx
 
 from workbench.compilers.abilities.evaluation import (
     Evaluation,
@@ -21,12 +20,11 @@ from workbench.compilers.abilities.evaluation import (
 from workbench.compilers.checks import reproducer
 from workbench.compilers.export.embedding import source_of
 from workbench.compilers.interface import Compiler, Module
-from workbench.compilers.tvm import contexts, verifier
+from workbench.compilers.tvm import verifier
 from workbench.compilers.tvm.evaluation import integers, lowering, parameters, threads, widening
 from workbench.compilers.tvm.export import script
 from workbench.compilers.tvm.export.loading import embedding
-from workbench.compilers.tvm.presets import has_relax
-from workbench.model.project import Context, Input, Project
+from workbench.model.project import Input, Project
 
 _MAX_READABLE_BYTES = 2_000_000
 """A module whose JSON is longer goes into a reproducer compressed."""
@@ -53,17 +51,8 @@ class TvmEvaluation(Evaluation):
     def constrained(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
         return integers.constrained(module, entry, sizes)
 
-    def build(self, module: Module, context: Context, optimise: bool = False) -> Program:
-        if not optimise:
-            return lowering.build(module)
-        target = contexts.hosted_target(context.target)
-        if not tvm.device_from_target(target).exist:
-            raise RuntimeError(f"This machine has no {target.kind.name} device to run it on.")
-        # A pipeline for TIR is the optimisation that is being timed, so add none to it.
-        on_cpu = target.kind.name == "llvm"
-        kernels = lowering.plain_kernels if on_cpu and not has_relax(module) else tirx.build
-        with tvm.transform.PassContext(config=context.config):
-            return lowering.Program(module, target, kernels)
+    def build(self, module: Module) -> Program:
+        return lowering.build(module)
 
     def results(self, module: Module, entry: str) -> list[Result] | None:
         return parameters.results(parameters.entries(module)[entry])

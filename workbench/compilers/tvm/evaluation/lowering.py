@@ -5,7 +5,6 @@ reproducer holds a copy of this file and of `threads`, so it imports only that, 
 """
 
 import operator
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,7 +13,6 @@ import tvm
 import tvm_ffi
 from tvm import relax, tirx
 from tvm.relax import vm_build
-from tvm.runtime.vm import VMInstrumentReturnKind
 from tvm.tirx.build import tir_to_runtime
 
 from workbench.compilers.tvm.evaluation.threads import (
@@ -106,71 +104,34 @@ def plain_kernels(module: Any, target: Any) -> Any:
     return tir_to_runtime(lowered(module, HOST_LOWERING), {}, target)
 
 
-class Program:
-    """`kernels` makes the library of the module's PrimFuncs."""
+def linked_graphs(module: Any, target: Any) -> Any:
+    """The library of a module with Relax functions: its bytecode, linked with its kernels."""
+    done = {"relax.transform.VMShapeLower"} if has_lowered_shapes(module) else set()
+    with target:
+        module = lowered(module.clone(), [name for name in RELAX_LOWERING if name not in done])
+    primitives = only(module, lambda function: isinstance(function, tirx.PrimFunc))
+    kernels = plain_kernels(primitives, target) if primitives.functions else None
+    builder = relax.ExecBuilder()
+    vm_build._vmcodegen(builder, module, "bytecode")
+    external = list(module.attrs.get("external_mods", []))
+    constants = dict(module.attrs.get("const_name_to_constant", {}))
+    linked = relax._ffi_api.VMLink(builder, target, kernels, external, constants)
+    return relax.VMExecutable(linked).jit()
 
-    def __init__(
-        self, module: Any, target: Any, kernels: Callable[[Any, Any], Any] = plain_kernels
-    ) -> None:
-        self.device = tvm.device_from_target(target)
-        self.vm = self.library = None
-        has_graphs = any(isinstance(f, relax.Function) for f in module.functions.values())
-        if has_graphs:
-            done = {"relax.transform.VMShapeLower"} if has_lowered_shapes(module) else set()
-            with target:
-                module = lowered(module.clone(), [p for p in RELAX_LOWERING if p not in done])
-        elif "main" in module and "global_symbol" not in module["main"].attrs:
-            module = module.clone()
-            module["main"] = module["main"].with_attr("global_symbol", "main")
-        primitives = only(module, lambda function: isinstance(function, tirx.PrimFunc))
-        self.names = {str(var.name_hint) for var in primitives.get_global_vars()}
-        if self.names:
-            self.library = kernels(primitives, target)
-        if has_graphs:
-            builder = relax.ExecBuilder()
-            vm_build._vmcodegen(builder, module, "bytecode")
-            external = list(module.attrs.get("external_mods", []))
-            constants = dict(module.attrs.get("const_name_to_constant", {}))
-            linked = relax._ffi_api.VMLink(builder, target, self.library, external, constants)
-            self.vm = relax.VirtualMachine(relax.VMExecutable(linked), self.device)
-        elif self.library:
-            self.library = tvm.runtime.Executable(self.library).jit()
+
+class LoadedModule:
+    """A library on a device, which is called with NumPy arrays."""
+
+    def __init__(self, library: Any, device: Any, has_graphs: bool) -> None:
+        self.library, self.device = library, device
+        self.vm = relax.VirtualMachine(library, device) if has_graphs else None
 
     def run(self, entry: str, arguments: Sequence[Any]) -> list[Any]:
         """A PrimFunc's results are all its buffers, as it leaves them, and what it returns."""
         given = self.converted(list(arguments))
-        result = self.function(entry)(*given)
+        result = (self.vm or self.library)[entry](*given)
         buffers = [value for value in given if isinstance(value, tvm.runtime.Tensor)]
         return flattened(result if self.vm else [*buffers, result])
-
-    def bound(self, entry: str, arguments: Sequence[Any]) -> Callable[[], object]:
-        function, given = self.function(entry), self.converted(list(arguments))
-        return lambda: (function(*given), self.device.sync())
-
-    def profile(self, entry: str, arguments: Sequence[Any]) -> list[tuple[str, float]]:
-        calls = []
-
-        def timed(name: str, function: Any, given: Sequence[Any]) -> None:
-            began = time.perf_counter()
-            function(*given)
-            self.device.sync()
-            calls.append((name, time.perf_counter() - began))
-
-        def instrument(function: Any, name: str, before: bool, _: Any, *given: Any) -> int:
-            if not before or name not in self.names:
-                return int(VMInstrumentReturnKind.NO_OP)
-            timed(str(name), function, given)
-            return int(VMInstrumentReturnKind.SKIP_RUN)
-
-        if self.vm:
-            self.vm.set_instrument(instrument)
-            self.run(entry, arguments)
-        else:
-            timed(entry, self.function(entry), self.converted(list(arguments)))
-        return calls
-
-    def function(self, entry: str) -> Any:
-        return (self.vm or self.library or {})[entry]
 
     def converted(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
@@ -194,7 +155,14 @@ def flattened(value: Any) -> list[Any]:
     raise TypeError(f"A result of type {type(value).__name__} cannot be compared.")
 
 
-def build(module: Any) -> Program:
+def build(module: Any) -> LoadedModule:
     """For this machine's CPU, whatever the pipeline's target, and in a context of its own."""
+    target = tvm.target.Target("llvm", host="llvm")
     with tvm.transform.PassContext():
-        return Program(module, tvm.target.Target("llvm", host="llvm"))
+        if any(isinstance(function, relax.Function) for function in module.functions.values()):
+            return LoadedModule(linked_graphs(module, target), tvm.cpu(), has_graphs=True)
+        if "main" in module and "global_symbol" not in module["main"].attrs:
+            module = module.clone()
+            module["main"] = module["main"].with_attr("global_symbol", "main")
+        library = tvm.runtime.Executable(plain_kernels(module, target)).jit()
+        return LoadedModule(library, tvm.cpu(), has_graphs=False)

@@ -7,10 +7,10 @@ import tvm
 
 from workbench.compilers.abilities.scheduling import Scheduling
 from workbench.compilers.interface import Compiler, Module
+from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.printing import DIALECT
 from workbench.compilers.tvm.schedules import (
     loops,
-    measuring,
     native,
     primitives,
     replaying,
@@ -21,7 +21,6 @@ from workbench.model.errors import UserError
 from workbench.model.ir import Function
 from workbench.model.project import Context
 from workbench.model.traces import kinds
-from workbench.model.traces.measurement import Bench, Timing
 from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step, headline
 from workbench.model.traces.trace import Trace, with_decisions
 
@@ -34,7 +33,6 @@ class TvmScheduling(Scheduling):
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
         self._last: tuple[Setup, replaying.Applied] | None = None
-        self._rig: tuple[Functions, Bench, measuring.Rig] | None = None
 
     def functions(self, module: Module) -> Functions:
         return {name: str(tvm.ir.save_json(f)) for name, f in workloads.prim_funcs(module).items()}
@@ -80,13 +78,17 @@ class TvmScheduling(Scheduling):
     def vary(self, setup: Setup, target: str) -> Trace:
         return variants.vary(native.module_of(setup.functions), setup.trace, setup.seed, target)
 
-    def measure(self, setup: Setup, bench: Bench, say: Callable[[str], None]) -> Timing:
+    def kernel(self, setup: Setup, target: str | None) -> Module:
         if len(setup.functions) > 1:
             raise UserError("Only a trace for one function can be measured.")
         modules, (name,) = self._upto(setup, len(setup.trace))[0], setup.functions
-        if self._rig is None or self._rig[:2] != (setup.functions, bench):
-            self._rig = (setup.functions, bench, measuring.Rig(modules[0][name], bench))
-        return self._rig[2].measure(modules[-1][name] if setup.trace else None, say)
+        module = tvm.IRModule({name: modules[-1][name].with_attr("global_symbol", name)})
+        if target is None or setup.trace:
+            return module
+        with contexts.hosted_target(target) as hosted:
+            # A GPU runs nothing that is bound to no thread.
+            on_gpu = "gpu" in hosted.keys
+            return tvm.s_tir.transform.DefaultGPUSchedule()(module) if on_gpu else module
 
     def _upto(self, setup: Setup, count: int) -> tuple[list[Any], Trace]:
         """The snapshots of the first instructions, and those with the decisions that they took."""

@@ -1,6 +1,5 @@
 """Where and how to measure."""
 
-from msgspec.structs import replace
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QWidget
 
 from workbench.gui.state.workspace import Workspace
@@ -52,7 +51,7 @@ class BenchForm(QWidget):
             remote=remote, repeats=self.repeats.value(), size=self.symbolic.value()
         )
         settings.save()
-        return replace(settings.bench, target=self._workspace.project.context.target)
+        return settings.bench
 
     def _change_place(self) -> None:
         kind = self.place.currentData()

@@ -16,7 +16,6 @@ from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.ir import Function
 from workbench.model.traces import spelling
-from workbench.model.traces.measurement import short
 from workbench.storage.tuning_database import Record, Workload
 
 _HINT = "Open a MetaSchedule folder with Schedule > Open Tuning Database. It is only read."
@@ -130,6 +129,6 @@ class DatabaseTab(QWidget):
 
 
 def _summary(workload: Workload) -> str:
-    best = f", best {short(workload.best.seconds)}" if workload.best else ""
+    best = f", best {wording.duration(workload.best.seconds)}" if workload.best else ""
     count = wording.plural(len(workload.records), "record")
     return f"{workload.number}: {count}{best}   {workload.arguments[:200]}".strip()

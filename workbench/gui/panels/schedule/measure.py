@@ -11,14 +11,16 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import OrHint, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
+from workbench.model import wording
+from workbench.model.evaluation import Timing
 from workbench.model.traces import spelling
-from workbench.model.traces.measurement import Timing, Variant, short
+from workbench.model.traces.measurement import MeasuredSchedule
 from workbench.model.traces.trace import with_decisions
 
 _HEADINGS = ("Schedule", "Median", "Spread", "Speed-up", "Outputs", "Decisions")
 _HINT = (
     "Measure builds the function for the target on the tool bar, with and without the schedule, "
-    "times both and compares their outputs. Sampling also tries other decisions."
+    "compares their outputs and times both. Sampling also tries other decisions."
 )
 
 
@@ -70,14 +72,14 @@ class MeasureTab(QWidget):
         if number >= 0 and self._watch.results[number].timing:
             self._watch.adopt(self._watch.results[number])
 
-    def _current(self) -> Variant | None:
+    def _current(self) -> MeasuredSchedule | None:
         """The result that is the schedule on the page."""
         setup, replay = self._playback.setup, self._playback.replay
         trace = with_decisions(setup.trace, replay.decisions) if setup and replay else None
         return next((v for v in self._watch.results if v.trace == trace), None)
 
     def _refresh(self) -> None:
-        watch, busy, current = self._watch, self._watch.activity is not None, self._current()
+        watch, busy, current = self._watch, self._watch.busy, self._current()
         baseline, results = watch.baseline, watch.results
         for button in (self.measure, self.sample):
             button.setEnabled(not busy and self._playback.replay is not None)
@@ -95,7 +97,7 @@ class MeasureTab(QWidget):
             name = f"variant {number}" if number else "as given"
             marks = " (current)" * (variant is current) + " (best)" * (variant is watch.best)
             decisions = " ".join(spelling.literal(i.decision) for i in variant.trace if i.decided)
-            outputs = "agree" if variant.sound else "DIFFER" if variant.timing else "failed"
+            outputs = wording.outputs(variant.check) if variant.check else "failed"
             cells = _cells(variant.timing, baseline) if variant.timing else ("", "", "")
             rows.append((name + marks, *cells, outputs, _trouble(variant)[:200] or decisions))
         kept, top = self.table.current, self.table.verticalScrollBar().value()
@@ -105,31 +107,33 @@ class MeasureTab(QWidget):
         if 0 <= kept < len(items):
             self.table.setCurrentItem(items[kept])
         self.table.verticalScrollBar().setValue(top)
-        times = {n: v.timing.median for n, v in enumerate(results) if v.timing and v.sound}
+        times = {n: v.timing.median for n, v in enumerate(results) if v.timing and v.agrees}
         self.plot.show_times(times, {"unscheduled": baseline.median})
 
-    def _verdict(self, current: Variant | None) -> str:
+    def _verdict(self, current: MeasuredSchedule | None) -> str:
         baseline = self._watch.baseline
         if baseline is None or not self._watch.results:
             return ""
         if current is None:
             return "The trace has changed since it was measured."
+        if current.check and current.check.outcome == "differs":
+            return f"The schedule gives other outputs. {current.check.message}"
         if current.timing is None:
             return f"The schedule could not be measured. {_trouble(current)[:600]}"
-        if current.timing.mismatch:
-            return f"The schedule gives other outputs. {current.timing.mismatch}"
+        outputs = "The outputs agree." if current.agrees else f"Not checked: {_trouble(current)}"
         ratio = baseline.median / current.timing.median
         compared = f"{ratio:.3g}× as fast as" if ratio >= 1 else f"{1 / ratio:.3g}× as slow as"
         return (
-            f"The schedule takes {short(current.timing.median)}: {compared} unscheduled "
-            f"({short(baseline.median)}). The outputs agree."
+            f"The schedule takes {wording.duration(current.timing.median)}: {compared} unscheduled "
+            f"({wording.duration(baseline.median)}). {outputs}"
         )
 
 
 def _cells(timing: Timing, baseline: Timing) -> tuple[str, str, str]:
-    spread = f"{short(min(timing.seconds))} to {short(max(timing.seconds))}"
-    return short(timing.median), spread, f"{baseline.median / timing.median:.3g}×"
+    spread = f"{wording.duration(min(timing.seconds))} to {wording.duration(max(timing.seconds))}"
+    return wording.duration(timing.median), spread, f"{baseline.median / timing.median:.3g}×"
 
 
-def _trouble(variant: Variant) -> str:
-    return " ".join(((variant.timing.mismatch if variant.timing else variant.error) or "").split())
+def _trouble(variant: MeasuredSchedule) -> str:
+    doubt = variant.check.message if variant.check and not variant.agrees else ""
+    return " ".join((variant.error or doubt).split())

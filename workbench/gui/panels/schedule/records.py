@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt
 
 from workbench.gui.widgets.table_model import Index, TableModel
-from workbench.model.traces.measurement import short
+from workbench.model import wording
 from workbench.storage.tuning_database import Record
 
 
@@ -32,6 +32,6 @@ class RecordModel(TableModel):
             return None
         record, best = self.records[index.row()], self.records[0].seconds
         ran = record.seconds < math.inf
-        time = short(record.seconds) if ran else "failed" if record.runs else "not run"
+        time = wording.duration(record.seconds) if ran else "failed" if record.runs else "not run"
         ratio = f"{record.seconds / best:.3g}×" if ran and best else ""
         return (str(record.line), time, ratio, str(record.runs), record.target[:40])[index.column()]

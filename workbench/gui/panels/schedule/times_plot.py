@@ -13,7 +13,7 @@ from workbench.gui import theme
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.layouts import column
-from workbench.model.traces.measurement import short
+from workbench.model import wording
 
 _MOST_TICKS = 5
 _MANY = 500
@@ -61,7 +61,9 @@ class TimesPlot(QWidget):
         if self.view is None:
             view = self.view = pyqtgraph.PlotWidget(enableMenu=False)
             view.setLabel("bottom", self._across)
-            view.getAxis("left").tickStrings = lambda values, *_: [short(10**v) for v in values]
+            view.getAxis("left").tickStrings = lambda values, *_: [
+                wording.duration(10**v) for v in values
+            ]
             view.getAxis("bottom").enableAutoSIPrefix(False)
             view.getAxis("left").setWidth(60)
             view.setMouseEnabled(x=False, y=False)

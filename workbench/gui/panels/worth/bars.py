@@ -6,14 +6,15 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent
 
-from workbench.analysis.experiments.worth import Spread, Variant
+from workbench.api.ablation import PipelineVariant
 from workbench.gui import theme
 from workbench.gui.widgets import plots
+from workbench.model.evaluation import Spread
 
-_FIGURES: tuple[tuple[str, str | None, Callable[[Variant], Spread]], ...] = (
+_FIGURES: tuple[tuple[str, str | None, Callable[[PipelineVariant], Spread]], ...] = (
     ("Latency", "s", lambda variant: variant.latency),
-    ("Kernel calls", None, lambda variant: variant.kernel_calls),
-    ("Compile time", "s", lambda variant: variant.compile_time),
+    ("Kernel calls", None, lambda variant: Spread.of([variant.kernel_calls])),
+    ("Compile time", "s", lambda variant: Spread.of([variant.compile_seconds])),
 )
 _LABEL_CHARACTERS = 40
 _LABEL_MARGIN = 16
@@ -23,7 +24,7 @@ _LABEL_MARGIN = 16
 class Bars(pg.GraphicsLayoutWidget):
     """The table beside it has the same figures as text."""
 
-    _variants: Sequence[Variant] = ()
+    _variants: Sequence[PipelineVariant] = ()
     charts: Sequence[pg.PlotItem] = ()
 
     def __init__(self) -> None:
@@ -45,7 +46,7 @@ class Bars(pg.GraphicsLayoutWidget):
         if event.type() == QEvent.Type.PaletteChange and self.charts:
             self.show_variants(self._variants)
 
-    def show_variants(self, variants: Sequence[Variant]) -> None:
+    def show_variants(self, variants: Sequence[PipelineVariant]) -> None:
         self._variants = variants
         axes = [chart.getAxis(side) for chart in self.charts for side in ("left", "bottom")]
         plots.apply_theme(self, *axes)
@@ -53,7 +54,7 @@ class Bars(pg.GraphicsLayoutWidget):
         axes[0].setTicks([labels])
         widest = max((self.fontMetrics().horizontalAdvance(t) for _, t in labels), default=0)
         axes[0].setWidth(widest + _LABEL_MARGIN)
-        timed = [(row, variant) for row, variant in enumerate(variants) if variant.timings]
+        timed = [(row, variant) for row, variant in enumerate(variants) if variant.seconds]
         for chart, (title, unit, figure) in zip(self.charts, _FIGURES, strict=True):
             chart.clear()
             chart.setLabel("bottom", title, units=unit, color=theme.colour("text").name())
@@ -63,13 +64,15 @@ class Bars(pg.GraphicsLayoutWidget):
 
 
 def _draw(chart: pg.PlotItem, rows: list[int], spreads: list[Spread]) -> None:
-    """The first is the pipeline as it is, which a line carries across the others."""
-    median, low, high = np.array(spreads, float).T
+    """Row 0 is the pipeline as it is, which a line carries across the others."""
+    median, low, high = np.array([(s.median, s.low, s.high) for s in spreads], float).T
     y, ink = np.array(rows), theme.colour("text")
     fills = [theme.colour("muted" if row == 0 else "accent") for row in rows]
     chart.addItem(pg.BarGraphItem(x0=0, y=y, height=0.55, width=median, brushes=fills, pen=None))
     chart.addItem(
         pg.ErrorBarItem(x=median, y=y, left=median - low, right=high - median, beam=0.25, pen=ink)
     )
-    chart.addItem(pg.InfiniteLine(median[0], pen=pg.mkPen(theme.colour("muted"), dash=[4, 4])))
+    if rows[0] == 0:
+        dashed = pg.mkPen(theme.colour("muted"), dash=[4, 4])
+        chart.addItem(pg.InfiniteLine(median[0], pen=dashed))
     chart.setXRange(0, high.max() * 1.05 or 1, padding=0)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPushButton, QSpinBox, QSplitter
 
-from workbench.analysis.experiments import worth
-from workbench.analysis.experiments.lab import Lab
-from workbench.analysis.experiments.worth import Variant
+from workbench.api import ablation, ablation_table
+from workbench.api.ablation import PipelineVariant
+from workbench.api.jobs import JobContext
 from workbench.gui.panel import Panel
-from workbench.gui.state.experiments import Experiments
+from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.kernel_shares import KernelShares
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
@@ -19,7 +19,8 @@ from workbench.gui.widgets.layouts import OrHint, boxed, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model import wording
-from workbench.model.diagnosis import EVALUATION, Share
+from workbench.model.diagnosis import EVALUATION
+from workbench.model.evaluation import KernelShare
 from workbench.model.gating import forecast
 from workbench.model.pipeline import Step, find, walk
 from workbench.model.run import Run
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
 
 _UID = Qt.ItemDataRole.UserRole
 _HINT = (
-    "Tick the steps whose worth you want to know, and press Measure. The model is built and timed "
-    "with the pipeline as it is, and with each of them off."
+    "Tick the steps whose worth you want to know, and press Measure. The model is built, checked "
+    "and timed with the pipeline as it is, and with each of them off."
 )
 
 
@@ -41,23 +42,22 @@ class WorthPanel(Panel):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.variants: list[Variant] = []
+        self.variants: list[PipelineVariant] = []
         self.bars: Bars | None = None
-        self._experiments = Experiments(workspace)
+        self._runner = JobRunner(workspace)
         self.steps = QListWidget()
         self.steps.setAccessibleName("Steps to switch off in turn")
         self.steps.setFrameShape(QFrame.Shape.NoFrame)
-        self.rounds = QSpinBox(minimum=1, maximum=99, value=worth.ROUNDS)
-        self.rounds.setAccessibleName("Builds of each variant")
+        self.rounds = QSpinBox(minimum=1, maximum=99, value=ablation.ROUNDS)
+        self.rounds.setAccessibleName("Rounds of timing")
         self.measure = QPushButton("Measure")
         self.measure.clicked.connect(lambda: workspace.attempt(self._start_or_stop))
         checks = action_button(workspace.actions["run.checks"])
-        controls = row(label("Builds"), self.rounds, checks, None, self.measure)
+        controls = row(label("Rounds"), self.rounds, checks, None, self.measure)
         left = column(label("Switch off in turn", bold=True), self.steps, controls, margin=6)
 
-        headings = ("Pipeline", "Latency", "Kernel calls", "Compile time", "Latency is")
-        self.table = TextTable("Variants", headings, numeric=(1, 2, 3))
-        self.kernels = TextTable("Kernels", ("Kernel", "Calls", "Time", "Share"), (1, 2, 3))
+        self.table = TextTable("Variants", ablation_table.HEADINGS, numeric=(2, 3, 4))
+        self.kernels = TextTable("Kernels", ablation_table.KERNEL_HEADINGS, (1, 2, 3))
         self.kernels.header().setStretchLastSection(False)
         self.heading, self.note = label(bold=True), label(muted=True)
         self.graph = QPushButton("Show on the Graph")
@@ -75,7 +75,7 @@ class WorthPanel(Panel):
         self.setFocusProxy(self.steps)
 
         self.table.currentItemChanged.connect(self._show_kernels)
-        self._experiments.changed.connect(self._show_state)
+        self._runner.changed.connect(self._show_state)
         workspace.document.replaced.connect(lambda: self._show([]))
         self.follow(workspace.document.changed, workspace.backend.catalogue_changed)
         plots.when_ready(workspace.waiter, self._add_bars)
@@ -113,32 +113,32 @@ class WorthPanel(Panel):
         self.bars.show_variants(self.variants)
 
     def _start_or_stop(self) -> None:
-        if self._experiments.busy:
-            self._experiments.stop()
+        if self._runner.busy:
+            self._runner.stop()
             return
         project = self.workspace.backend.runnable()
         if self.workspace.presets.defer(self._start_or_stop):
             return
         steps, rounds = self._ticked(), self.rounds.value()
 
-        def work(lab: Lab) -> list[Variant]:
-            def post(variants: list[Variant]) -> None:
-                self._experiments.post(lab, partial(self._show, variants))
+        def work(jobs: JobContext) -> list[PipelineVariant]:
+            def post(variants: list[PipelineVariant]) -> None:
+                self._runner.post(jobs, partial(self._show, variants))
 
-            return worth.weigh(lab, project, steps, rounds, post)
+            return ablation.time_without_each_step(jobs, project, steps, rounds, post)
 
         self.workspace.notices.withdraw("error")
-        self._experiments.start("Timing the model", work, self._end)
+        self._runner.start("Timing the model", work, self._end)
         self._show([])
 
-    def _end(self, variants: list[Variant]) -> None:
+    def _end(self, variants: list[PipelineVariant]) -> None:
         self._show(variants)
         self.workspace.notices.say(
             f"Timed {wording.plural(len(variants), 'variant')} of the model."
         )
 
     def _show_state(self) -> None:
-        busy, project = self._experiments.busy, self.workspace.project
+        busy, project = self._runner.busy, self.workspace.project
         self.measure.setText("Stop" if busy else "Measure")
         self.measure.setEnabled(busy or project.input is not None)
         idle = _HINT if project.input else "Open a module or a model first."
@@ -146,11 +146,12 @@ class WorthPanel(Panel):
         run = self.variants[0].run if self.variants else None
         self.note.setText("Measured with other settings." if run and run.project != project else "")
 
-    def _show(self, variants: list[Variant]) -> None:
+    def _show(self, variants: list[PipelineVariant]) -> None:
         self.variants, current = variants, max(self.table.current, 0)
-        items = self.table.fill(worth.cells(variant, variants[0]) for variant in variants)
+        items = self.table.fill(ablation_table.cells(variant, variants[0]) for variant in variants)
         for item, variant in zip(items, variants, strict=True):
-            item.setToolTip(4, tooltip(variant.error or ""))
+            item.setToolTip(1, tooltip(variant.check.message))
+            item.setToolTip(5, tooltip(variant.error or item.text(5)))
         if items:
             with QSignalBlocker(self.table):
                 self.table.setCurrentItem(items[min(current, len(items) - 1)])
@@ -160,23 +161,25 @@ class WorthPanel(Panel):
         self._show_kernels()
         self._show_state()
 
-    def _chosen(self) -> Variant | None:
+    def _chosen(self) -> PipelineVariant | None:
         variant = self.variants[self.table.current] if self.table.current >= 0 else None
-        return variant if variant and variant.timings else None
+        return variant if variant and variant.seconds else None
 
     def _show_kernels(self) -> None:
         variant = self._chosen()
         self.heading.setText(f"Kernels, {variant.label}" if variant else "Kernels")
-        self.kernels.fill(worth.kernel_cells(variant) if variant else ())
+        self.kernels.fill(ablation_table.kernel_cells(variant) if variant else ())
         self.graph.setEnabled(variant is not None)
 
-    def _publish(self, variant: Variant) -> Run:
+    def _publish(self, variant: PipelineVariant) -> Run:
         """Give the shares to every run of the same settings, and return the latest of those."""
         own = variant.run
         assert own is not None
         history = self.workspace.runs.history
         same = [r for r in history if (r.project, r.fingerprint) == (own.project, own.fingerprint)]
-        shares = {kernel.name: Share(part, kernel.calls) for kernel, part in variant.kernels()}
+        shares = {
+            kernel.name: KernelShare(kernel.share, kernel.calls) for kernel in variant.kernels()
+        }
         for run in (own, *same):
             self.workspace.service(KernelShares).publish(run, shares)
         return same[-1] if same else own

@@ -1,1 +1,0 @@
-"""Questions that are answered by running pipelines in workers of their own."""

@@ -1,0 +1,242 @@
+"""Checks that a module, once built, computes what the input does."""
+
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from workbench.api.builds import Build
+from workbench.api.environments import environment_of, without_plugins
+from workbench.api.jobs import JobContext, run_limits
+from workbench.model.errors import UserError
+from workbench.model.run import Run
+from workbench.protocol.jobs import (
+    BuildSpec,
+    MakeInputs,
+    Mismatch,
+    ModuleRef,
+    Reference,
+    RunSecondRuntime,
+    Workload,
+)
+from workbench.runner.task import Interrupted
+from workbench.storage.content_store import StoredModule
+
+
+class Verdict(NamedTuple):
+    """The outcome of one check: right, unless it has a `mismatch` or an `obstacle` to checking."""
+
+    mismatch: Mismatch | None = None
+    obstacle: str | None = None
+
+    @property
+    def right(self) -> bool | None:
+        return None if self.obstacle else self.mismatch is None
+
+
+class DifferentialChecker:
+    """The reference outputs of one workload, and the checks of other modules against them.
+
+    `outside` comes from another runtime or the user's file. `examine_input` builds and runs the
+    workload itself, and sets the rest: `reference` is None if there is nothing to compare with,
+    `input` is the verdict on the workload, and `crashed` says that it died on valid inputs.
+    `caveats` are short sentences on what weakens the check, and `notes` explain them.
+
+    If `isolated`, minimal builds are made in a worker that never imported a plugin.
+    """
+
+    def __init__(self, jobs: JobContext, workload: Workload, isolated: bool = False) -> None:
+        self._jobs, self.workload, self.isolated = jobs, workload, isolated
+        self._verdicts: dict[bytes, Verdict] = {}
+        self._altered: bool | None = None
+        self._guessed = False
+        self.input = Verdict()
+        self.builds = 0
+        self.crashed = False
+        self.caveats: list[str] = []
+        self.notes: list[str] = []
+        self.lowering: tuple[str, ...] = ()
+        self.outside: Reference | None = None
+        self.reference: Reference | None = None
+        jobs.say("Making inputs")
+        project, own = workload.environment.project, self._workload(isolated)
+        try:
+            info = jobs.ask(MakeInputs(own), project, without_plugins=isolated)
+        except Interrupted as error:
+            self.input = Verdict(obstacle=f"No inputs can be made for it. {error}")
+            return
+        self.lowering, self._guessed = info.lowering, info.guessed
+        self.reference = self.outside = info.outside
+        self.notes += info.notes
+        if info.notes and not info.outside:
+            self.caveats.append("No outside reference could run the model.")
+
+    @property
+    def gaps(self) -> float:
+        """How many of the input's functions cannot be checked: infinity for all of them."""
+        if self.reference is None or self.input.obstacle:
+            return float("inf")
+        return len(self.reference.gaps)
+
+    def examine_input(self) -> None:
+        if not self.input.obstacle:
+            self._jobs.say("Building and running the input")
+            self.input = self._verdict_on_input()
+
+    def verdict(self, module: ModuleRef) -> Verdict:
+        """On the minimal build of a module that came from the workload."""
+        if (key := msgpack.encode(module)) not in self._verdicts:
+            assert self.reference is not None
+            verdict = self._compared(module, self.reference, self.isolated)
+            # A plugin's pass may add an op or a function that only the plugin defines.
+            if verdict.obstacle and self.isolated:
+                with_plugins = self._compared(module, self.reference, isolated=False)
+                if not (with_plugins.mismatch and self.plugins_alter_lowering()):
+                    verdict = with_plugins
+            self._verdicts[key] = verdict
+        return self._verdicts[key]
+
+    def plugins_alter_lowering(self) -> bool:
+        """Whether the input computes something else when it is built with the plugins imported."""
+        if not self.isolated or self.reference is None:
+            return False
+        if self._altered is None:
+            verdict = self._compared(self.workload.module, self.reference, isolated=False)
+            self._altered = not verdict.right
+        return self._altered
+
+    def _verdict_on_input(self) -> Verdict:
+        """Unless an outside reference says that it is wrong, the input becomes the reference."""
+        outside, drift, mismatch = self.outside, None, None
+        own, obstacle, build = None, None, None
+        try:
+            build = self._built(self.workload.module, self.isolated)
+            # Lost precision is worth reporting even where it is within the measured noise.
+            if outside and (drift := build.compare(_without_noise(outside))):
+                mismatch = build.compare(outside)
+        except UserError as error:
+            return Verdict(obstacle=self._obstacle(error, is_input=build is not None))
+        try:
+            own = build.reference()
+        except UserError as error:
+            obstacle = self._obstacle(error, is_input=True)
+        if outside:
+            standard = outside if mismatch else _without_noise(outside)
+            imprecise = drift and self._loses_precision(standard, drift)
+            if (imprecise and mismatch) or self._is_disputed(outside, mismatch):
+                self.outside = None
+            elif mismatch:
+                return Verdict(mismatch)
+        self.reference = own or self.outside
+        return Verdict() if self.reference else Verdict(obstacle=obstacle)
+
+    def _loses_precision(self, outside: Reference, mismatch: Mismatch) -> bool:
+        """Whether the input differs from the outside reference only through its 16-bit sums."""
+        if not self._compared(self.workload.module, outside, self.isolated, "widened").right:
+            return False
+        self.caveats.append("The model loses precision in 16-bit accumulation.")
+        self.notes.append(
+            f"{mismatch.message} This is lost precision, not a faulty input: TVM accumulates a "
+            "float16 or bfloat16 sum in that dtype, and with float32 accumulation the results "
+            "agree."
+        )
+        return True
+
+    def _is_disputed(self, outside: Reference, mismatch: Mismatch | None) -> bool:
+        """Whether a second runtime sides with the input, against the outside reference."""
+        expected = mismatch.expected if mismatch else outside.expected[0]
+        project = self.workload.environment.project
+        try:
+            second = self._jobs.ask(
+                RunSecondRuntime(self._workload(self.isolated), outside.origin, expected),
+                project,
+                limits=run_limits(project.limits),
+                without_plugins=self.isolated,
+            )
+        except UserError as error:
+            self.notes.append(f"No second runtime confirms {outside.origin}. {error}")
+            return False
+        if not second or not second.difference:
+            return False
+        other = second.reference.origin
+        self.caveats.append(f"{outside.origin} and {other} disagree with each other.")
+        if not mismatch:
+            side = outside.origin
+        elif self._compared(self.workload.module, second.reference, self.isolated).right:
+            side = other
+        else:
+            side = "neither"
+        self.notes.append(
+            f"With {other}, {second.difference} as with {outside.origin}. "
+            f"The input module agrees with {side}."
+        )
+        return side == other
+
+    def _compared(
+        self,
+        module: ModuleRef,
+        reference: Reference,
+        isolated: bool,
+        mode: Literal["minimal", "widened"] = "minimal",
+    ) -> Verdict:
+        try:
+            return Verdict(self._built(module, isolated, mode).compare(reference))
+        except UserError as error:
+            return Verdict(obstacle=str(error))
+
+    def _built(
+        self, module: ModuleRef, isolated: bool, mode: Literal["minimal", "widened"] = "minimal"
+    ) -> Build:
+        self.builds += 1
+        return Build(self._jobs, BuildSpec(self._workload(isolated), module, mode))
+
+    def _obstacle(self, error: UserError, is_input: bool) -> str:
+        if is_input and isinstance(error, Interrupted) and error.status == "crash":
+            self.crashed = not self._guessed
+        return str(error)
+
+    def _workload(self, isolated: bool) -> Workload:
+        if not isolated:
+            return self.workload
+        return replace(self.workload, environment=without_plugins(self.workload.environment))
+
+
+def _without_noise(reference: Reference) -> Reference:
+    expected = (replace(e, noise=(0.0,) * len(e.outputs)) for e in reference.expected)
+    return replace(reference, expected=tuple(expected))
+
+
+def workload_of(jobs: JobContext, run: Run) -> Workload:
+    return Workload(environment_of(jobs, run.project), jobs.snapshot(run, 0))
+
+
+def _can_isolate(jobs: JobContext, workload: Workload) -> bool:
+    has_plugins = bool(jobs.catalogue(workload.environment.project).plugins)
+    return has_plugins and isinstance(workload.module, StoredModule)
+
+
+def checker_of(jobs: JobContext, workload: Workload) -> DifferentialChecker:
+    """A checker that has examined the input, with builds that no plugin can alter if possible.
+
+    A plugin can register a legalization or a global function for its whole process.
+    """
+
+    def examined(isolated: bool) -> DifferentialChecker:
+        checker = DifferentialChecker(jobs, workload, isolated)
+        checker.examine_input()
+        return checker
+
+    if not _can_isolate(jobs, workload):
+        return examined(isolated=False)
+    isolated = None
+    with suppress(UserError):
+        isolated = examined(isolated=True)
+    if isolated and not isolated.gaps:
+        return isolated
+    checker = examined(isolated=False)
+    if isolated and isolated.gaps <= checker.gaps:
+        return isolated
+    checker.builds += isolated.builds if isolated else 0
+    checker.caveats.append("The input needs the plugins, so the reference was built with them.")
+    return checker

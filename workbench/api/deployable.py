@@ -1,0 +1,105 @@
+"""Checks a deployable build against the input, and times it only once it has been checked."""
+
+import threading
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from workbench.api.builds import Build
+from workbench.api.checking import DifferentialChecker, checker_of
+from workbench.api.jobs import JobContext
+from workbench.model import wording
+from workbench.model.errors import UserError
+from workbench.model.evaluation import CheckResult, Timing, not_checked
+from workbench.protocol.jobs import ModuleRef, Reference, TimeBuild, Workload
+from workbench.runner.task import Interrupted
+
+
+class CheckedBuild(NamedTuple):
+    """A deployable build with the result of its check. It is the only thing that can be timed."""
+
+    build: Build
+    check: CheckResult
+
+    def time(self, repeats: int, kernels: bool = False) -> Timing:
+        """Time it while the pool does nothing else. Refused if it is wrong or cannot run here."""
+        info = self.build.info
+        if self.check.outcome == "differs":
+            raise UserError(f"It computes a wrong result. {self.check.message}")
+        if obstacle := info.incompatible or info.not_runnable:
+            raise UserError(obstacle)
+        return self.build.run(TimeBuild(self.build.spec, repeats, kernels), exclusive=True)
+
+
+class DeployableChecker:
+    """The check that comes before a deployable build is timed or exported. Threads may share it.
+
+    An outside reference is asked first, since one that agrees saves building the input.
+    """
+
+    def __init__(self, jobs: JobContext, workload: Workload) -> None:
+        self._jobs, self._workload = jobs, workload
+        self._first = DifferentialChecker(jobs, workload)
+        self._examined: DifferentialChecker | None = None
+        self._examining = threading.Lock()
+        if not self._first.outside:
+            self._checker()
+
+    def check(self, build: Build) -> CheckedBuild:
+        return CheckedBuild(build, self._result(build))
+
+    def _result(self, build: Build) -> CheckResult:
+        if build.info.incompatible:
+            return not_checked(build.info.incompatible)
+        if build.info.not_runnable:
+            return self._check_on_this_cpu(build.spec.module, build.info.not_runnable)
+        if outside := self._first.outside:
+            result = _compared(build, outside)
+            if result.outcome != "differs":
+                return _with_notes(result, self._first.notes)
+        checker = self._checker()
+        if checker.reference is None:
+            return not_checked(f"The input gives nothing to compare with. {checker.input.obstacle}")
+        result = _compared(build, checker.outside or checker.reference)
+        if result.outcome == "differs" and checker.input.mismatch:
+            return _with_notes(result, ["The input differs too, before any step has run."])
+        return _with_notes(result, checker.caveats + checker.notes)
+
+    def _check_on_this_cpu(self, module: ModuleRef, not_runnable: str) -> CheckResult:
+        """The build itself cannot run here, but a fault of the pipeline shows on any target."""
+        checker, reason = self._checker(), f"The build was not checked. {not_runnable}"
+        if checker.reference is None:
+            return not_checked(reason)
+        origin, verdict = checker.reference.origin, checker.verdict(module)
+        if verdict.mismatch:
+            message = f"{verdict.mismatch.message} The pipeline's result was run on this CPU."
+            return CheckResult("differs", origin, message)
+        if verdict.right:
+            return not_checked(f"{reason} On this CPU, the pipeline's result agrees with {origin}.")
+        return not_checked(reason)
+
+    def _checker(self) -> DifferentialChecker:
+        with self._examining:
+            self._examined = self._examined or checker_of(self._jobs, self._workload)
+            return self._examined
+
+
+def _compared(build: Build, reference: Reference) -> CheckResult:
+    """A build that dies on inputs that the reference takes is wrong. One that is slow is not."""
+    origin = reference.origin
+    try:
+        mismatch = build.compare(reference)
+    except Interrupted as error:
+        if error.status == "crash":
+            return CheckResult("differs", origin, str(error))
+        return not_checked(str(error))
+    if mismatch:
+        return CheckResult("differs", origin, mismatch.message)
+    if reference.gaps:
+        return not_checked(f"Not every function was checked. {' '.join(reference.gaps)}")
+    samples = wording.plural(len(reference.expected), "set")
+    return CheckResult("agrees", origin, f"It agrees with {origin}, on {samples} of inputs.")
+
+
+def _with_notes(result: CheckResult, notes: list[str]) -> CheckResult:
+    return replace(result, message=" ".join([result.message, *notes]))

@@ -1,0 +1,1 @@
+"""The diagnosis use case: locate a fault, reduce it, and prove a reproducer."""

@@ -1,0 +1,75 @@
+"""Finds what a public bug report can show of a fault, without any of the user's data."""
+
+import tempfile
+
+from msgspec.structs import replace
+
+from workbench.analysis.diagnosis import bug_report
+from workbench.analysis.diagnosis.bug_report import Evidence
+from workbench.api.diagnosis.diagnoser import Diagnoser
+from workbench.api.jobs import JobContext
+from workbench.model import redaction
+from workbench.model.diagnosis import Diagnosis
+from workbench.model.errors import UserError
+from workbench.model.pipeline import walk
+from workbench.protocol.reports import Anonymize, PublicModule
+
+
+def public_evidence(jobs: JobContext, found: Diagnosis) -> Evidence:
+    """A script that is safe to post, or else the module's text and why there is no script.
+
+    If the reproducer holds the user's data, the fault is diagnosed again with random data.
+    """
+    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
+        return _public_evidence(jobs, found, folder)
+
+
+def _public_evidence(jobs: JobContext, found: Diagnosis, folder: str) -> Evidence:
+    project = bug_report.project_of(found)
+    message = bug_report.without_values(found)
+    try:
+        module = jobs.ask(Anonymize(project, folder), project)
+    except UserError:
+        return Evidence(message, ["The module is left out, since it may hold weights."])
+    if not found.reproducer:
+        why = "No script reproduces it."
+    elif project.plugins:
+        names = ", ".join(map(redaction.file_name, project.plugins))
+        why = f"It needs plugins whose source is left out: {names}."
+    elif any(bug_report.step_without_data(step) != step for _, step in walk(project.pipeline)):
+        why = "It needs arrays among the passes' arguments, which are left out."
+    elif not (public := _on_random_data(jobs, found, module)) or not public.reproducer:
+        why = "It did not come back with random weights and inputs. The real ones are left out."
+    elif len(public.reproducer.text) > bug_report.MAX_QUOTED:
+        why = "It also shows with random weights and inputs, but that script is too long to quote."
+    else:
+        note = [] if public is found else ["Any weights and inputs in the script are random."]
+        return Evidence(
+            public.message, [*note, *bug_report.quoted(bug_report.without_paths(public))]
+        )
+    if len(module.text) > bug_report.MAX_QUOTED:
+        return Evidence(message, [why, "The module is too long to quote."])
+    text = redaction.without_folders(module.text, redaction.paths_of(project))
+    return Evidence(
+        message, [why, "The module, without its weights:", bug_report.fenced(text, "python")]
+    )
+
+
+def _on_random_data(jobs: JobContext, found: Diagnosis, module: PublicModule) -> Diagnosis | None:
+    """The same fault with nothing of the user's, or None if it does not come back so."""
+    project = bug_report.project_of(found)
+    if not module.copy and not (project.checks.arrays and found.kind == "wrong-result"):
+        return found
+    jobs.say("Trying the fault with random weights and inputs")
+    checks = replace(project.checks, arrays=None)
+    diagnoser = Diagnoser(jobs, replace(project, input=module.copy or project.input, checks=checks))
+    try:
+        again = diagnoser.locate()
+        same = (again.kind, _blamed(again)) == (found.kind, _blamed(found))
+        return diagnoser.reduce(again) if same else None
+    except UserError:
+        return None
+
+
+def _blamed(found: Diagnosis) -> str | None:
+    return found.culprit.label if found.culprit else None

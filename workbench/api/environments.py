@@ -1,0 +1,50 @@
+"""Describes a project for jobs, with the digest of each of the user's files that they need."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from workbench.api.jobs import JobContext
+from workbench.model.errors import UserError
+from workbench.model.project import Project
+from workbench.protocol.jobs import JobEnvironment
+from workbench.protocol.runs import Load
+from workbench.storage.compiler_choice import compiler_of
+from workbench.storage.content_store import Digest, digest_of_file
+
+
+def environment_of(jobs: JobContext, project: Project) -> JobEnvironment:
+    """Plugins are copied into the store. Models and arrays may be large, and are only hashed."""
+    catalogue = jobs.catalogue(project)
+    code = [name for plugin in catalogue.plugins for name in (*plugin.files, *plugin.reads)]
+    data = [project.checks.arrays]
+    runs_input = False
+    if project.input:
+        loaded = jobs.ask(Load(project), project)
+        runs_input = loaded.registers
+        # Of a script, only its module is needed. A model file is also its own reference.
+        if runs_input or not project.input.is_code:
+            data += [project.input.file, *loaded.reads]
+    files: dict[str, Digest] = {}
+    try:
+        files |= {name: jobs.store.put(Path(name).read_bytes()) for name in _existing(code)}
+        files |= {name: digest_of_file(Path(name)) for name in _existing(data)}
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    return JobEnvironment(
+        store=str(jobs.store.folder),
+        compiler=compiler_of(project),
+        versions=catalogue.versions,
+        project=replace(project, pipeline=(), instruments=(), preset=None),
+        files=files,
+        runs_input=runs_input,
+    )
+
+
+def without_plugins(environment: JobEnvironment) -> JobEnvironment:
+    project = replace(environment.project, plugins=())
+    return replace(environment, project=project, without_plugins=True)
+
+
+def _existing(names: list[str] | list[str | None]) -> list[str]:
+    return [name for name in names if name and Path(name).is_file()]

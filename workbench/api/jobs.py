@@ -1,0 +1,191 @@
+"""The context of one use case, such as a diagnosis: its content store, progress and Stop."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from msgspec.structs import replace
+
+from workbench.model.catalogue import Catalogue
+from workbench.model.project import Limits, Project
+from workbench.model.run import Run
+from workbench.protocol.jobs import ModuleRef, StoreSnapshot
+from workbench.protocol.messages import Event, Progress, Request
+from workbench.protocol.runs import Describe, PrintSnapshots, RunRef
+from workbench.runner.pool import PoolSlot, WorkerPool
+from workbench.runner.task import Interrupted, Reply, Task, stopped, was_stopped
+from workbench.storage import scratch
+from workbench.storage.content_store import ContentStore
+
+DEFAULT_SECONDS = 300.0
+"""The time limit where the project sets none, and the least that a build gets."""
+
+Item = TypeVar("Item")
+OnEvent = Callable[[Event], None]
+
+
+class JobsStopped(BaseException):
+    """The end of a use case that was stopped. It is no UserError, since jobs go on after those."""
+
+
+class JobContext:
+    """The jobs of one use case on a pool. Its methods block, and any thread may call them.
+
+    Use it in a `with` block, which removes the content store, and ends a stopped use case with
+    the same error as a stopped request.
+    """
+
+    def __init__(self, pool: WorkerPool, on_event: OnEvent = lambda event: None) -> None:
+        self.pool, self.on_event = pool, on_event
+        self._folder = scratch.temporary_folder()
+        self.store = ContentStore(Path(self._folder.name))
+        self._stopped = threading.Event()
+        self._kill = True
+        self._tasks: set[Task[Any]] = set()
+        self._snapshots: dict[tuple[str, int], ModuleRef] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.stop(kill=self._kill)
+        self._folder.cleanup()
+        if isinstance(error, JobsStopped):
+            raise stopped() from None
+
+    def stop(self, kill: bool = True) -> None:
+        """End all jobs for good. Without `kill`, workers get time to finish, and so stay warm."""
+        self._kill = kill
+        self._stopped.set()
+        for task in list(self._tasks):
+            self._stop_task(task)
+
+    def raise_if_stopped(self) -> None:
+        if self._stopped.is_set():
+            raise JobsStopped
+
+    def say(self, text: str, done: int = 0, total: int = 0) -> None:
+        """Report progress, unless it is time to stop."""
+        self.raise_if_stopped()
+        self.on_event(Progress(text, done, total))
+
+    def ask(
+        self,
+        request: Request[Reply],
+        project: Project,
+        *,
+        limits: Limits | None = None,
+        key: Hashable = None,
+        exclusive: bool = False,
+        without_plugins: bool = False,
+        on_event: OnEvent | None = None,
+    ) -> Reply:
+        """Send a request about a project to a worker of the pool, and wait for the reply.
+
+        By default it has the limits of a build. `key` and `exclusive` are as for the pool's lease.
+        """
+        with self.lease(project, key, exclusive, without_plugins) as slot:
+            task = slot.worker.submit(request, on_event, limits or build_limits(project.limits))
+            self._wait(task)
+        return task.result()
+
+    @contextmanager
+    def lease(
+        self,
+        project: Project,
+        key: Hashable = None,
+        exclusive: bool = False,
+        without_plugins: bool = False,
+    ) -> Iterator[PoolSlot]:
+        """A worker for a project, preferably one that has its plugins imported already."""
+        group = None if without_plugins else project.plugins
+        try:
+            with self.pool.lease(key, group, exclusive, self._stopped.is_set) as slot:
+                yield slot
+        except Interrupted as error:
+            if was_stopped(error):
+                raise JobsStopped from None
+            raise
+
+    def map(
+        self, job: Callable[[Item], Reply], items: Iterable[Item], workers: int | None = None
+    ) -> Iterator[Reply]:
+        """The results of `job` in order, with up to `workers` under way at once.
+
+        Items are taken as workers come free, so other use cases get their turns in between.
+        """
+        remaining = iter(items)
+        width = workers or self.pool.size
+        futures: deque[Future[Reply]] = deque()
+        while True:
+            # Some wait in the queue, or a worker would idle behind a slow job before its own.
+            room = (width if workers else 2 * width) - len(futures)
+            try:
+                futures += (self.pool.submit(job, item) for item in list(islice(remaining, room)))
+            except RuntimeError:  # The pool was shut down.
+                raise JobsStopped from None
+            if not futures:
+                return
+            yield futures.popleft().result()
+
+    def catalogue(self, project: Project) -> Catalogue:
+        return self.ask(Describe(project), project, limits=Limits())
+
+    def run(self, project: Project, reuse: bool = False) -> Run:
+        """Run a project, with the default time limit if it has none."""
+        with self.lease(project) as slot:
+            started = slot.engine.run(replace(project, limits=run_limits(project.limits)), reuse)
+            slot.keys.append(started.run.uid)
+            self._wait(started.task)
+        run = started.finished.result()
+        run.project = project
+        return run
+
+    def snapshot(self, run: Run, number: int) -> ModuleRef:
+        """Put a snapshot of a run in the store, where any worker can get it."""
+        if (run.uid, number) not in self._snapshots:
+            request = StoreSnapshot(RunRef.of(run), number, str(self.store.folder))
+            self._snapshots[run.uid, number] = self.ask(request, run.project, key=run.uid)
+        return self._snapshots[run.uid, number]
+
+    def print_snapshots(self, run: Run, numbers: Iterable[int]) -> None:
+        """Get snapshots into the run's archive, so that views can show them."""
+        request = PrintSnapshots(RunRef.of(run), tuple(numbers))
+        printed = self.ask(request, run.project, key=run.uid)
+        run.archive.add(printed.listings, printed.functions)
+
+    def _wait(self, task: Task[Any]) -> None:
+        self._tasks.add(task)
+        try:
+            if self._stopped.is_set():
+                self._stop_task(task)
+            error = task.exception()
+        except KeyboardInterrupt:
+            task.stop()
+            raise
+        finally:
+            self._tasks.discard(task)
+        if was_stopped(error):
+            raise JobsStopped
+        self.raise_if_stopped()
+
+    def _stop_task(self, task: Task[Any]) -> None:
+        if self._kill:
+            task.stop()
+        else:
+            task.abandon()
+
+
+def run_limits(limits: Limits) -> Limits:
+    """The limits for a pipeline or a built module, neither of which may run for ever."""
+    return replace(limits, seconds=limits.seconds or DEFAULT_SECONDS)
+
+
+def build_limits(limits: Limits) -> Limits:
+    """The limits for work that the project's time limit was not meant for, such as a build."""
+    return replace(limits, seconds=max(limits.seconds or 0, DEFAULT_SECONDS))

@@ -1,0 +1,80 @@
+"""The build use case: run the pipeline, build its result, check that, and write a library."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.api.builds import Build
+from workbench.api.checking import workload_of
+from workbench.api.deployable import DeployableChecker
+from workbench.api.environments import environment_of
+from workbench.api.jobs import JobContext
+from workbench.api.results import BuildResult, FailureResult
+from workbench.api.running import MAX_LOG_CHARACTERS, check_not_read, failure_result
+from workbench.model import wording
+from workbench.model.errors import UserError
+from workbench.model.evaluation import not_checked
+from workbench.model.project import Project
+from workbench.model.run import Run
+from workbench.protocol.jobs import BuildSpec, CheckLibraryPath, Workload
+from workbench.runner.task import Interrupted
+from workbench.storage import files
+
+_NOT_BUILT = not_checked("Nothing was built.")
+
+
+class LibraryExport(NamedTuple):
+    """The outcome of exporting a library, with the run of the pipeline that came first."""
+
+    run: Run
+    result: BuildResult
+
+    @property
+    def headline(self) -> str:
+        result = self.result
+        if self.run.failure:
+            return f"{wording.headline(self.run)} No library was written."
+        if result.failure:
+            return "The pipeline's result cannot be built. No library was written."
+        if result.library is None:
+            return "The built model computes a wrong result, so no library was written."
+        checked = "" if result.check.outcome == "agrees" else ", which was not checked"
+        return f"Wrote {result.library}{checked}."
+
+
+def export_library(
+    jobs: JobContext, project: Project, path: Path, check: bool = True
+) -> LibraryExport:
+    """What is checked is the very file that is then copied to `path`."""
+    path = path.absolute()
+    jobs.ask(CheckLibraryPath(project, str(path)), project)
+    jobs.say("Running the pipeline")
+    run = jobs.run(project)
+    if run.failure:
+        return LibraryExport(run, BuildResult(run.status, failure_result(run), None, _NOT_BUILT))
+    check_not_read(path, run)
+    module = jobs.snapshot(run, run.final)
+    workload = workload_of(jobs, run) if check else Workload(environment_of(jobs, project), module)
+    # The reference is made on another core meanwhile.
+    checker = jobs.pool.submit(DeployableChecker, jobs, workload) if check else None
+    jobs.say("Building the library")
+    try:
+        spec = BuildSpec(
+            workload, module, "deployable", project.pipeline, library=path.suffix, to_be_run=check
+        )
+        build = Build(jobs, spec)
+    except UserError as error:
+        status = error.status if isinstance(error, Interrupted) else "error"
+        failure = FailureResult(None, None, str(error), error.detail[-MAX_LOG_CHARACTERS:])
+        return LibraryExport(run, BuildResult(status, failure, None, _NOT_BUILT))
+    outcome = not_checked("The check was switched off.")
+    if checker:
+        jobs.say("Checking the library")
+        outcome = checker.result().check(build).check
+    if outcome.outcome == "differs":
+        return LibraryExport(run, BuildResult("ok", None, None, outcome))
+    assert build.info.library is not None
+    jobs.raise_if_stopped()
+    with files.replacing(path) as draft:
+        shutil.copy(jobs.store.path(build.info.library), draft)
+    return LibraryExport(run, BuildResult("ok", None, str(path), outcome))

@@ -1,0 +1,136 @@
+"""The Python API's methods, on a pool of workers that stay warm between calls."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self, Unpack
+
+from workbench.api import ablation, library, running
+from workbench.api.diagnosis import use_case
+from workbench.api.jobs import JobContext
+from workbench.api.keywords import (
+    IRModule,
+    PathLike,
+    ProjectKeywords,
+    optional_path,
+    options_of,
+    source_of,
+)
+from workbench.api.options import ResolvedProject, resolve
+from workbench.api.results import BuildResult, DiagnoseResult, RunResult, VariantResult
+from workbench.model.errors import UserError
+from workbench.runner.pool import WorkerPool
+from workbench.storage import interpreter
+
+_log = logging.getLogger("workbench")
+
+
+class Session:
+    """A pool of compiler processes, for use in a `with` block.
+
+    A pass that crashes or hangs is a result, and bad usage raises UserError. `python` is the
+    interpreter whose TVM to use, by default this one. `workers` is by default one for each core.
+
+        with api.Session() as session:
+            assert session.diagnose(mod, pipeline="FuseOps").kind == "none"
+    """
+
+    def __init__(self, python: PathLike | None = None, workers: int | None = None) -> None:
+        chosen = interpreter.locate(os.fspath(python or "")) or sys.executable
+        self._pool = WorkerPool(workers, chosen)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def run(
+        self,
+        source: PathLike | IRModule,
+        *,
+        output: PathLike | None = None,
+        save_project: PathLike | None = None,
+        save_run: PathLike | None = None,
+        save_script: PathLike | None = None,
+        **options: Unpack[ProjectKeywords],
+    ) -> RunResult:
+        """Run a pipeline on a module, and report each pass."""
+        if (save_project or save_script) and not isinstance(source, str | os.PathLike):
+            raise UserError("A project or a script names its input, so give the input as a file.")
+        outputs = running.RunOutputs(
+            *map(optional_path, (output, save_project, save_run, save_script))
+        )
+        with self._resolved(source, options) as (jobs, resolved):
+            saved = running.RunAndSave(jobs, resolved, outputs)
+            run = saved.run()
+        for warning in saved.warnings:
+            _log.warning("%s", warning)
+        saved.raise_errors()
+        return running.run_result(run)
+
+    def diagnose(
+        self,
+        source: PathLike | IRModule,
+        *,
+        reproducer: PathLike | None = None,
+        report: PathLike | None = None,
+        include_private: bool = False,
+        reduce: bool = True,
+        cure: bool = False,
+        **options: Unpack[ProjectKeywords],
+    ) -> DiagnoseResult:
+        """Find the earliest pass that fails, leaves ill-formed IR or changes the result."""
+        own = use_case.DiagnoseOptions(
+            reproducer=optional_path(reproducer),
+            report=optional_path(report),
+            include_private=include_private,
+            reduce=reduce,
+            cure=cure,
+        )
+        own.check()
+        with self._resolved(source, options) as (jobs, resolved):
+            found = use_case.diagnose(jobs, resolved, own)
+        return use_case.diagnose_result(found, resolved.catalogue)
+
+    def build(
+        self,
+        source: PathLike | IRModule,
+        output: PathLike,
+        *,
+        check: bool = True,
+        **options: Unpack[ProjectKeywords],
+    ) -> BuildResult:
+        """Build a library, check it against the input, and write it unless it is wrong."""
+        with self._resolved(source, options) as (jobs, resolved):
+            resolved.check_outputs([(Path(output), "other")])
+            return library.export_library(jobs, resolved.project, Path(output), check).result
+
+    def worth(
+        self,
+        source: PathLike | IRModule,
+        *,
+        without: Sequence[str] = (),
+        rounds: int = ablation.ROUNDS,
+        **options: Unpack[ProjectKeywords],
+    ) -> tuple[VariantResult, ...]:
+        """Time the built model with the pipeline as it is, and with each named step off."""
+        with self._resolved(source, options) as (jobs, (project, _, _)):
+            steps = ablation.steps_called(without, project.pipeline)
+            variants = ablation.time_without_each_step(jobs, project, steps, max(rounds, 1))
+        return tuple(ablation.variant_result(variant, project.pipeline) for variant in variants)
+
+    @contextmanager
+    def _resolved(
+        self, source: PathLike | IRModule, keywords: ProjectKeywords
+    ) -> Iterator[tuple[JobContext, ResolvedProject]]:
+        options = options_of(keywords)
+        with JobContext(self._pool) as jobs:
+            given = source_of(source, jobs.store.folder)
+            yield jobs, resolve(jobs, given, options, lambda note: _log.warning("%s", note))

@@ -1,0 +1,116 @@
+"""Runs and times a deployable build, on this machine or on a board through TVM's RPC."""
+
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import tvm
+from tvm import relax, tirx
+from tvm.runtime.vm import VMInstrumentReturnKind
+
+from workbench.compilers.abilities.building import BuildArtifact
+from workbench.compilers.interface import explain
+from workbench.compilers.tvm import contexts, rpc_sessions
+from workbench.compilers.tvm.evaluation.lowering import LoadedModule, flattened
+from workbench.model.errors import UserError
+from workbench.model.traces.measurement import Remote
+
+_MIN_REPEAT_MS = 40
+"""A quick function is called in batches that are at least this long."""
+
+
+class DeployedModule(LoadedModule):
+    """A deployable build on its device, which can be timed as well as run."""
+
+    def __init__(self, library: Any, artifact: BuildArtifact, device: Any) -> None:
+        super().__init__(library, device, isinstance(artifact.executable, relax.VMExecutable))
+        self._kernels = {
+            str(var.name_hint)
+            for var, function in artifact.lowered.functions.items()
+            if isinstance(function, tirx.PrimFunc)
+        }
+
+    def time(self, entry: str, arguments: Sequence[Any], repeats: int) -> tuple[float, ...]:
+        return self._timed(entry, self.converted(list(arguments)), repeats)
+
+    def profile(self, entry: str, arguments: Sequence[Any]) -> list[tuple[str, float]]:
+        calls = []
+
+        def timed(name: str, function: Any, given: Sequence[Any]) -> None:
+            began = time.perf_counter()
+            function(*given)
+            self.device.sync()
+            calls.append((name, time.perf_counter() - began))
+
+        def instrument(function: Any, name: str, before: bool, _: Any, *given: Any) -> int:
+            if not before or name not in self._kernels:
+                return int(VMInstrumentReturnKind.NO_OP)
+            timed(str(name), function, given)
+            return int(VMInstrumentReturnKind.SKIP_RUN)
+
+        given = self.converted(list(arguments))
+        if self.vm:
+            # An instrument cannot be taken off a VM, so this one is not the one that is timed.
+            watched = relax.VirtualMachine(self.library, self.device)
+            watched.set_instrument(instrument)
+            watched[entry](*given)
+        else:
+            timed(entry, self.library[entry], given)
+        return calls
+
+    def _timed(self, name: str, given: Sequence[Any], repeats: int) -> tuple[float, ...]:
+        evaluator = (self.vm or self.library).time_evaluator(
+            name, self.device, number=1, repeat=repeats, min_repeat_ms=_MIN_REPEAT_MS
+        )
+        return tuple(map(float, evaluator(*given).results))
+
+
+class RemoteModule(DeployedModule):
+    """A deployable build on an RPC server, whose VM takes its arguments ahead of a call."""
+
+    def run(self, entry: str, arguments: Sequence[Any]) -> list[Any]:
+        if not self.vm:
+            return super().run(entry, arguments)
+        self.vm.set_input(entry, *self.converted(list(arguments)))
+        self.vm.invoke_stateful(entry)
+        return flattened(self.vm.get_outputs(entry))
+
+    def time(self, entry: str, arguments: Sequence[Any], repeats: int) -> tuple[float, ...]:
+        if not self.vm:
+            return super().time(entry, arguments, repeats)
+        self.vm.set_input(entry, *self.converted(list(arguments)))
+        return self._timed("invoke_stateful", [entry], repeats)
+
+
+def load_here(artifact: BuildArtifact, exported: Path | None) -> DeployedModule:
+    device = tvm.device(contexts.target_of(artifact.context).get_target_device_type())
+    try:
+        library = tvm.runtime.load_module(str(exported)) if exported else artifact.executable.jit()
+        return DeployedModule(library, artifact, device)
+    except Exception as error:
+        raise UserError(f"TVM cannot load what it built. {explain(error)}") from None
+
+
+def load_remotely(
+    artifact: BuildArtifact, remote: Remote, say: Callable[[str], None]
+) -> RemoteModule:
+    """The server is taken for as long as the result is kept."""
+    session, target = rpc_sessions.connect(remote, say), contexts.target_of(artifact.context)
+    device = session.device(target.get_target_device_type())
+    if not device.exist:
+        raise UserError(f"The server has no {target.kind.name} device that TVM can use.")
+    say("Uploading")
+    # The server links the archive, so this machine needs no cross-linker.
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder) / f"{Path(folder).name}.tar"
+        try:
+            artifact.executable.export_library(str(archive))
+            session.upload(str(archive))
+            return RemoteModule(session.load_module(archive.name), artifact, device)
+        except Exception as error:
+            raise UserError(
+                "The server cannot load the build. It needs a C++ compiler, and the target must "
+                f"name its architecture. {explain(error)}"
+            ) from None
