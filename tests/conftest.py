@@ -8,7 +8,7 @@ from tests import models
 from workbench.api.jobs import JobContext
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
 from workbench.model.project import Context, Input, Project
-from workbench.protocol.runs import Describe
+from workbench.protocol.runs import DescribeCompiler
 from workbench.runner.engine import Engine
 from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
@@ -59,7 +59,7 @@ def engine(worker):
 
 @pytest.fixture(scope="session")
 def catalogue(worker):
-    return worker.submit(Describe(Project())).result()
+    return worker.submit(DescribeCompiler(Project())).result()
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def project_of(tmp_path, worker):
 
     def make(pipeline="", module=models.MLP, instruments=(), plugins=(), **context):
         plugins = tuple(map(str, plugins))
-        catalogue = worker.submit(Describe(Project(plugins=plugins))).result()
+        catalogue = worker.submit(DescribeCompiler(Project(plugins=plugins))).result()
         name = f"module{zlib.crc32(module.encode())}.py"
         if not (tmp_path / name).exists():
             models.written(tmp_path, module, name)

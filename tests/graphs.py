@@ -5,19 +5,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from workbench.analysis.graphs.modules import Module
-from workbench.model.ir import Function, Packed
+from workbench.analysis.graphs.modules import PrintedModule
+from workbench.model.ir import Function, PackedFunction
 
 
 def printed(module):
     """A TVM module as the application gets it."""
     from workbench.compilers.tvm.printing import Printer
 
-    return Module(Printer().functions(module))
+    return PrintedModule(Printer().functions(module))
 
 
 def written(**texts):
-    return Module({name: Packed.of(Function("tvmscript", text)) for name, text in texts.items()})
+    return PrintedModule(
+        {name: PackedFunction.of(Function("tvmscript", text)) for name, text in texts.items()}
+    )
 
 
 def function(bindings, parameters="x"):

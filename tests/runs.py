@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests import strategies
-from workbench.model.ir import Constant, Function, Packed
+from workbench.model.ir import Constant, Function, PackedFunction
 from workbench.model.project import Project
 from workbench.model.run import Remark, Run, Sample, Span
 
 texts = st.text(max_size=12) | st.sampled_from(["=1+1", " @A1", "-2", 'a,"b"\r\n', "</script>"])
 _constants = st.lists(st.builds(Constant, texts, texts, st.integers(0, 99)), max_size=2).map(tuple)
-_functions = st.builds(Function, st.just("tvmscript"), texts, _constants).map(Packed.of)
+_functions = st.builds(Function, st.just("tvmscript"), texts, _constants).map(PackedFunction.of)
 _shapes = st.lists(st.recursive(st.just([]), lambda inner: st.lists(inner, max_size=3)), max_size=3)
 
 

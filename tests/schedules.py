@@ -7,7 +7,7 @@ from pathlib import Path
 import tvm
 from tvm import s_tir
 
-from workbench.model.traces.replay import Setup
+from workbench.model.traces.replay import ReplaySpec
 from workbench.storage import trace_file
 
 DATA = Path(__file__).parent / "data" / "traces"
@@ -241,7 +241,7 @@ def trace_of(source, make):
 
 def setup_of(source, trace=(), **fields):
     function = s_tir.Schedule(parsed(source)).mod["main"]
-    return Setup({"main": str(tvm.ir.save_json(function))}, trace, **fields)
+    return ReplaySpec({"main": str(tvm.ir.save_json(function))}, trace, **fields)
 
 
 def replayed(source, document, seed=1):

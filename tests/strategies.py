@@ -3,26 +3,30 @@
 from hypothesis import strategies as st
 
 from workbench.model import expressions
-from workbench.model.catalogue import Catalogue, Entry, Parameter
-from workbench.model.pipeline import Call, Sequential, renewed
+from workbench.model.catalogue import Catalogue, CatalogueEntry, Parameter
+from workbench.model.pipeline import Call, SequentialStep, renewed
 from workbench.model.project import Context, Input, Limits, Project
 
 CATALOGUE = Catalogue(
     passes=(
-        Entry("relax.transform.Fold", "Fold"),
-        Entry("relax.transform.Simplify", "Simplify", opt_level=1),
-        Entry("tirx.transform.Simplify", "tirx.Simplify"),
-        Entry(
+        CatalogueEntry("relax.transform.Fold", "Fold"),
+        CatalogueEntry("relax.transform.Simplify", "Simplify", opt_level=1),
+        CatalogueEntry("tirx.transform.Simplify", "tirx.Simplify"),
+        CatalogueEntry(
             "relax.transform.Fuse",
             "Fuse",
             parameters=(Parameter("level", "int", default="-1"), Parameter("extra")),
         ),
-        Entry("relax.transform.Tune", "Tune", parameters=(Parameter("work_dir", "path"),)),
-        Entry("dlight.Apply", "Apply", parameters=(Parameter("rules", variadic=True),)),
-        Entry("tirx.transform.Bind", "Bind", parameters=(Parameter("target", required=True),)),
-        Entry("tirx.transform.Filter", "Filter", unavailable="it takes a function."),
+        CatalogueEntry("relax.transform.Tune", "Tune", parameters=(Parameter("work_dir", "path"),)),
+        CatalogueEntry("dlight.Apply", "Apply", parameters=(Parameter("rules", variadic=True),)),
+        CatalogueEntry(
+            "tirx.transform.Bind", "Bind", parameters=(Parameter("target", required=True),)
+        ),
+        CatalogueEntry("tirx.transform.Filter", "Filter", unavailable="it takes a function."),
     ),
-    instruments=(Entry("instrument.SkipAfter", "SkipAfter", parameters=(Parameter("count"),)),),
+    instruments=(
+        CatalogueEntry("instrument.SkipAfter", "SkipAfter", parameters=(Parameter("count"),)),
+    ),
     values=("target", "gpu.Matmul"),
 )
 """A small catalogue, for tests of the model that need no compiler."""
@@ -62,7 +66,7 @@ def trees(leaves, names=names, required=name_lists):
 
     def holding(inner):
         steps = st.lists(inner, max_size=4).map(tuple)
-        return st.builds(Sequential, names, st.integers(0, 3), required, mostly_on, steps)
+        return st.builds(SequentialStep, names, st.integers(0, 3), required, mostly_on, steps)
 
     steps = st.recursive(leaves, holding, max_leaves=8)
     return st.lists(steps, min_size=1, max_size=4).map(tuple).map(renewed)

@@ -8,7 +8,7 @@ import pytest
 
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
 from workbench.model.project import Context, Input, Limits, Project
-from workbench.protocol.runs import Describe, ExpandPreset
+from workbench.protocol.runs import DescribeCompiler, ExpandPreset
 from workbench.storage import places
 
 torch = pytest.importorskip("torch")
@@ -52,7 +52,7 @@ def written(folder, text, name="model.py"):
 def project(worker, source, pipeline=None, plugins=(), instruments=(), **context):
     """With no pipeline text, it has the default preset."""
     bare = Project(source, plugins=tuple(map(str, plugins)))
-    catalogue = worker.submit(Describe(bare)).result()
+    catalogue = worker.submit(DescribeCompiler(bare)).result()
     if pipeline is None:
         steps = worker.submit(ExpandPreset(bare, "default")).result()
     else:

@@ -57,9 +57,9 @@ def _record_at_once(arguments: list[str]) -> None:
     """The usual form of `record` skips Typer, whose import takes a good part of a recording."""
     match arguments:
         case ["record", "-o", output, script, *rest] if not script.startswith("-"):
-            from workbench.runner.script import Script
+            from workbench.runner.script import ScriptCommand
 
-            Script(script, tuple(rest), Path(output)).take_over()
+            ScriptCommand(script, tuple(rest), Path(output)).take_over()
 
 
 def _refuse(message: str) -> NoReturn:

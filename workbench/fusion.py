@@ -11,7 +11,7 @@ _handles = count(1)
 
 
 class Slot:
-    """Passes in the order of their registration. Each compiler runs those that are its own."""
+    """A list of passes in the order of their registration. Each compiler runs its own."""
 
     def __init__(self) -> None:
         self._passes: dict[int, object] = {}
@@ -39,7 +39,7 @@ class Slot:
 
 
 class RegisterOnce:
-    """At most one registration in a slot, however often set-up code runs."""
+    """A guard that registers at most once in a slot, however often set-up code runs."""
 
     def __init__(self, slot: Slot) -> None:
         self._slot = slot

@@ -22,13 +22,18 @@ __all__ = [
 
 @dataclass(frozen=True, eq=False)
 class PassInfo:
+    """The name, the optimization level and the required passes of a pass."""
+
     name: str
     opt_level: int = 0
     required: tuple[str, ...] = ()
 
 
 class PassInstrument:
-    """Override any of the five hooks. `mod.graph` is the live graph: copy it to keep it."""
+    """The base class of instruments.
+
+    Override any of the five hooks. `mod.graph` is the live graph: copy it to keep it.
+    """
 
     def enter_pass_ctx(self) -> Any:
         pass
@@ -47,7 +52,10 @@ class PassInstrument:
 
 
 class PassContext:
-    """`providers` has the passes that others require, by name. Each pass runs inside `guard()`."""
+    """The settings and the instruments under which passes run.
+
+    `providers` has the passes that others require, by name. Each pass runs inside `guard()`.
+    """
 
     _entered: ClassVar[list["PassContext"]] = []
 
@@ -94,7 +102,7 @@ class PassContext:
 
 
 class Pass:
-    """Calling a pass edits the module in place, and gives it back."""
+    """The base class of passes. Calling one edits the module in place, and returns it."""
 
     info: PassInfo
 
@@ -118,7 +126,7 @@ class Pass:
 
 
 class Sequential(Pass):
-    """Runs the passes that the context enables, each after those that it requires.
+    """A pass that runs the passes that the context enables, each after those that it requires.
 
     A plain function stands for a graph pass of its own name.
     """
@@ -144,7 +152,10 @@ class Sequential(Pass):
 
 
 class GraphPass(Pass):
-    """Subclass it with `transform_graph`. The class may set `info`, and has its name otherwise."""
+    """A pass on one graph. A subclass defines `transform_graph`.
+
+    The subclass may set `info`. Otherwise the pass has the name of the class.
+    """
 
     def __init_subclass__(cls) -> None:
         if "info" not in vars(cls):
@@ -161,6 +172,8 @@ class GraphPass(Pass):
 
 
 class _FunctionPass(GraphPass):
+    """A GraphPass that is made from a plain function."""
+
     def __init__(self, function: Callable[[Any], Any], info: PassInfo) -> None:
         self._function, self.info = function, info
 

@@ -21,7 +21,8 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
-        self.marked += [data] * (self._inside == "ins")
+        if self._inside == "ins":
+            self.marked.append(data)
 
     def values(self, name):
         return [attributes[name] for _, attributes in self.tags if name in attributes]

@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.analysis import exports
-from workbench.model.ir import Function, Packed
+from workbench.model.ir import Function, PackedFunction
 from workbench.model.pipeline import Call
 from workbench.model.project import Checks, Input, Project
 from workbench.model.run import Failure, Remark, Run, Span
@@ -21,7 +21,7 @@ def test_an_export_names_no_folder_and_no_script_argument(kind):
     run.command = ("/secret/build.py", "--token", "secret_token")
     run.spans = [Span(0, None, 0, "P", None, "step", None, 0, 0, "changed", 1, 1, 1, note=message)]
     for number, text in enumerate(["x = 1", 'x = f("/secret/lib.so")']):
-        packed = Packed.of(Function("tvmscript", text))
+        packed = PackedFunction.of(Function("tvmscript", text))
         run.archive.add({number: {"main": packed.digest}}, [packed])
     text = exports.WRITERS[kind](run)
     assert "secret" not in text and "model.py" in text and "acme.py" in text

@@ -14,7 +14,7 @@ from tvm.relax.backend.cpu_generic import pipeline as cpu
 from tests import models
 from workbench.analysis import statistics
 from workbench.compilers.tvm.printing import Printer
-from workbench.model.ir import Archive, Function
+from workbench.model.ir import Function, SnapshotArchive
 
 TARGET = tvm.target.Target("llvm")
 
@@ -124,7 +124,7 @@ def test_buffer_sizes_follow_the_dtype(dtype, shape):
 
 
 def test_a_survey_of_an_archive_gives_the_same(transformer):
-    archive, printer = Archive(), Printer()
+    archive, printer = SnapshotArchive(), Printer()
     modules = [transformer["input"], transformer["FuseOps"]]
     for number, module in enumerate(modules):
         functions = printer.functions(module)

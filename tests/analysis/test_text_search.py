@@ -1,7 +1,7 @@
 import pytest
 
-from workbench.analysis.course import Course
-from workbench.analysis.text_search import Query, search
+from workbench.analysis.run_snapshots import RunSnapshots
+from workbench.analysis.text_search import TextQuery, search
 from workbench.model.errors import UserError
 
 PIPELINE = "Sequential(LegalizeOps, AnnotateTIROpPattern), FoldConstant, FuseOps, FuseTIR"
@@ -13,7 +13,7 @@ def run(engine, run_of, project_of):
 
 
 def test_says_which_pass_made_and_which_removed_it(run):
-    findings = search(Course.of(run), Query('"Primitive"'))
+    findings = search(RunSnapshots.of(run), TextQuery('"Primitive"'))
     assert [hit.effect for hit in findings.hits] == ["made it", "removed it"]
     assert findings.verdict().startswith("First made by FuseOps. Removed by ")
     assert findings.verdict().endswith(" in FuseTIR.")
@@ -21,7 +21,7 @@ def test_says_which_pass_made_and_which_removed_it(run):
 
 def test_a_hit_points_at_the_text(run):
     for text in ("R.nn.relu", "fused_", "op_pattern"):
-        hits = search(Course.of(run), Query(text)).hits
+        hits = search(RunSnapshots.of(run), TextQuery(text)).hits
         assert hits
         for hit in hits:
             number = hit.span.after if hit.after > hit.before else hit.span.before
@@ -30,36 +30,38 @@ def test_a_hit_points_at_the_text(run):
 
 
 def test_names_the_pass_and_not_its_sequential(run):
-    verdict = search(Course.of(run), Query("r.MATMUL")).verdict()
+    verdict = search(RunSnapshots.of(run), TextQuery("r.MATMUL")).verdict()
     assert verdict == "In the input, 2 times. Removed by LegalizeOps."
 
 
 @pytest.mark.parametrize(
     ("query", "count"),
     [
-        (Query("r.matmul", match_case=True), 0),
-        (Query("matmu", whole_word=True), 0),
-        (Query("R.matmul(x", whole_word=True), 2),
-        (Query(r"R\.(matmul|multiply)", regex=True), 3),
+        (TextQuery("r.matmul", match_case=True), 0),
+        (TextQuery("matmu", whole_word=True), 0),
+        (TextQuery("R.matmul(x", whole_word=True), 2),
+        (TextQuery(r"R\.(matmul|multiply)", regex=True), 3),
     ],
 )
 def test_options(run, query, count):
-    assert search(Course.of(run), query).in_input == count
+    assert search(RunSnapshots.of(run), query).in_input == count
 
 
 @pytest.mark.parametrize("text", ["(", "a*", "a{99999999999999999999}"])
 def test_a_useless_expression_is_refused(text):
     with pytest.raises(UserError):
-        Query(text, regex=True).pattern()
+        TextQuery(text, regex=True).pattern()
 
 
 def test_passes_on_other_modules_are_not_searched(run):
     elsewhere = {n for s in run.spans if s.role == "foreign" for n in (s.before, s.after or 0)}
     texts = (f.text for n in elsewhere for f in run.archive.snapshot(n).values())
     assert any("tvm_ffi" in text for text in texts)
-    assert search(Course.of(run), Query("tvm_ffi")).verdict() == "Not found in this run."
+    assert search(RunSnapshots.of(run), TextQuery("tvm_ffi")).verdict() == "Not found in this run."
 
 
 def test_missing_ir_is_owned_up_to(run):
     del run.archive.listings[run.leaves()[0].after]
-    assert "lacks the IR of 2 passes" in search(Course.of(run), Query("nothing")).verdict()
+    assert (
+        "lacks the IR of 2 passes" in search(RunSnapshots.of(run), TextQuery("nothing")).verdict()
+    )

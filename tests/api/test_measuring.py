@@ -13,25 +13,30 @@ from workbench.api.measuring import ScheduleTimer
 from workbench.model.errors import UserError
 from workbench.model.project import Checks, Project
 from workbench.model.traces import edits
-from workbench.model.traces.measurement import Bench, Remote
+from workbench.model.traces.measurement import MeasureConfig, RpcAddress
 from workbench.model.traces.trace import as_json, postproc_start
-from workbench.protocol.traces import Vary
+from workbench.protocol.traces import SampleVariant
 from workbench.runner.task import Interrupted
 from workbench.storage import tuning_database
 
 LOOPBACK = "127.0.0.1"
 KEY = "test-board"
-QUICK = Bench(repeats=2)
+QUICK = MeasureConfig(repeats=2)
 
 
 @pytest.fixture
 def timer_of(jobs):
     def make(
-        source=MATMUL, schedule=schedules.tiled, bench=QUICK, hear=None, checks=None, **fields
+        source=MATMUL,
+        schedule=schedules.tiled,
+        measure_config=QUICK,
+        hear=None,
+        checks=None,
+        **fields,
     ):
         jobs.on_event = hear or jobs.on_event
         setup = setup_of(source, trace_of(source, schedule), **fields)
-        return ScheduleTimer(jobs, setup, bench, Project(checks=checks or Checks()))
+        return ScheduleTimer(jobs, setup, measure_config, Project(checks=checks or Checks()))
 
     return make
 
@@ -58,8 +63,8 @@ def remotes():
         # A request is answered only once the server has registered.
         rpc.connect_tracker(LOOPBACK, tracker).request(KEY)
         yield {
-            "server": Remote("server", LOOPBACK, alone),
-            "tracker": Remote("tracker", LOOPBACK, tracker, KEY),
+            "server": RpcAddress("server", LOOPBACK, alone),
+            "tracker": RpcAddress("tracker", LOOPBACK, tracker, KEY),
         }
     finally:
         for process in reversed(started):
@@ -67,7 +72,7 @@ def remotes():
 
 
 def test_a_schedule_is_timed_against_the_unscheduled_function(timer_of):
-    timer = timer_of(bench=Bench(repeats=3))
+    timer = timer_of(measure_config=MeasureConfig(repeats=3))
     baseline, scheduled = timer.baseline(), timer.scheduled()
     assert scheduled.agrees and baseline.agrees
     assert len(baseline.timing.seconds) == len(scheduled.timing.seconds) == 3
@@ -139,7 +144,7 @@ def test_a_tuned_record_gets_its_post_processing_anew(worker):
     source = (DATA / "matmul.py").read_text()
     trace = tuning_database.load(DATA / "matmul-db").record(0).open().trace
     for seed in (123_456, 654_321, 999_999):
-        varied = worker.submit(Vary(setup_of(source, trace, seed=seed), "llvm")).result()
+        varied = worker.submit(SampleVariant(setup_of(source, trace, seed=seed), "llvm")).result()
         start = postproc_start(trace)
         assert edits.cleared(varied[:start]) == edits.cleared(trace[:start]) and varied != trace
         text = schedules.replayed(source, as_json(varied)).script()
@@ -148,14 +153,16 @@ def test_a_tuned_record_gets_its_post_processing_anew(worker):
 
 @pytest.mark.parametrize("kind", ["server", "tracker"])
 def test_measuring_through_rpc(kind, remotes, timer_of, tmp_path):
-    bench, heard = Bench(remote=remotes[kind], repeats=2), []
-    timer = timer_of(bench=bench, hear=heard.append)
+    measure_config, heard = MeasureConfig(remote=remotes[kind], repeats=2), []
+    timer = timer_of(measure_config=measure_config, hear=heard.append)
     assert timer.baseline().timing.median > 0 and timer.scheduled().agrees
     assert any("Uploading" in event.text for event in heard)
     (tmp_path / "intrinsic.py").write_text(schedules.INTRINSIC)
     plugins = (str(tmp_path / "intrinsic.py"),)
     assert (
-        timer_of(CHAIN, schedules.tensorized, bench, plugins=plugins).scheduled().check.outcome
+        timer_of(CHAIN, schedules.tensorized, measure_config, plugins=plugins)
+        .scheduled()
+        .check.outcome
         == "differs"
     )
 
@@ -163,7 +170,11 @@ def test_measuring_through_rpc(kind, remotes, timer_of, tmp_path):
 def test_a_wrong_key_is_named(remotes, timer_of):
     tracker = remotes["tracker"]
     with pytest.raises(UserError, match=f"the key 'other'. Its keys: '{KEY}'"):
-        timer_of(bench=Bench(remote=Remote("tracker", LOOPBACK, tracker.port, "other"))).baseline()
+        timer_of(
+            measure_config=MeasureConfig(
+                remote=RpcAddress("tracker", LOOPBACK, tracker.port, "other")
+            )
+        ).baseline()
 
 
 @pytest.mark.parametrize("kind", ["server", "tracker"])
@@ -172,4 +183,6 @@ def test_a_port_where_nothing_listens_is_named(kind, timer_of):
         held.bind((LOOPBACK, 0))
         port = held.getsockname()[1]
         with pytest.raises(UserError, match=f"Cannot use the RPC {kind} at {LOOPBACK}:{port}"):
-            timer_of(bench=Bench(remote=Remote(kind, LOOPBACK, port))).baseline()
+            timer_of(
+                measure_config=MeasureConfig(remote=RpcAddress(kind, LOOPBACK, port))
+            ).baseline()

@@ -30,9 +30,9 @@ from PySide6.QtWidgets import QApplication, QGraphicsScene, QGraphicsView
 
 from tests import graphs, models
 from tests.benchmarks.figures import Figure, medians
-from workbench.analysis.analyst import Analyst
-from workbench.analysis.graphs.drawing import Options, draw
-from workbench.gui.graphs.scene import Scene
+from workbench.analysis.analysis_process import AnalysisProcess
+from workbench.analysis.graphs.drawing import DrawingOptions, draw
+from workbench.gui.graphs.scene import GraphScene
 from workbench.gui.graphs.view import GraphView
 from workbench.model import wording
 from workbench.runner.task import Interrupted
@@ -40,7 +40,7 @@ from workbench.runner.task import Interrupted
 ROUNDS = 5
 DOT_LIMIT = 60.0
 LAYERS = {500: 11, 2_000: 43, 20_000: 426}
-EVERYTHING = Options(plumbing=True, all_closed=False)
+EVERYTHING = DrawingOptions(plumbing=True, all_closed=False)
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -49,14 +49,16 @@ def measure():
     with ProcessPoolExecutor(1, SPAWN, max_tasks_per_child=1) as pool:
         modules = pool.submit(_transformers).result()
         yield from pool.submit(_layout_figures, modules).result()
-    analyst = Analyst()
+    analysis_process = AnalysisProcess()
     try:
-        yield from _without_cuts(analyst)
+        yield from _without_cuts(analysis_process)
         for layout in ("layered", "spiral"):
-            options = Options(layout, plumbing=True, all_closed=False)
-            yield _frame(layout, analyst.compute(draw, None, modules[20_000], "main", options))
+            options = DrawingOptions(layout, plumbing=True, all_closed=False)
+            yield _frame(
+                layout, analysis_process.compute(draw, None, modules[20_000], "main", options)
+            )
     finally:
-        analyst.close()
+        analysis_process.close()
 
 
 def _transformers():
@@ -109,7 +111,7 @@ def _in_pieces(sizes, edges):
     from workbench.analysis.graphs import layout
     from workbench.analysis.graphs.layout import geometry
 
-    layout.arrange("layered", geometry.Figure(sizes, edges))
+    layout.arrange("layered", geometry.LayoutInput(sizes, edges))
 
 
 def _boxes_and_edges(drawing):
@@ -121,24 +123,24 @@ def _boxes_and_edges(drawing):
 
 
 def _whole_dot(sizes, edges):
-    from workbench.analysis.graphs.layout.pieces import Piece, with_dot
+    from workbench.analysis.graphs.layout.pieces import LayoutPiece, with_dot
 
     began = time.perf_counter()
-    placement, _ = with_dot(Piece(tuple(sizes), (), tuple(edges)))
+    placement, _ = with_dot(LayoutPiece(tuple(sizes), (), tuple(edges)))
     return time.perf_counter() - began, placement.routes
 
 
-def _without_cuts(analyst):
+def _without_cuts(analysis_process):
     mesh = graphs.mesh(20_000, 12)
     began = time.perf_counter()
-    drawing = analyst.compute(draw, None, mesh, "main", EVERYTHING).result()
+    drawing = analysis_process.compute(draw, None, mesh, "main", EVERYTHING).result()
     taken = time.perf_counter() - began
     yield Figure(f"layout of {len(drawing.boxes):,} nodes with no cut points", taken, unit=" s")
 
-    future = analyst.compute(draw, None, mesh, "main", EVERYTHING)
+    future = analysis_process.compute(draw, None, mesh, "main", EVERYTHING)
     time.sleep(min(taken / 4, 2))
     began = time.perf_counter()
-    analyst.stop()
+    analysis_process.stop()
     assert isinstance(future.exception(), Interrupted)
     yield Figure("cancelling that layout", time.perf_counter() - began, 1, unit=" s")
 
@@ -147,7 +149,7 @@ def _frame(layout, future):
     application = QApplication.instance() or QApplication([])
     drawing = future.result()
     ours = GraphView()
-    ours.scene = Scene(drawing)
+    ours.scene = GraphScene(drawing)
     items = QGraphicsScene()
     for left, top, right, bottom in ours.scene.frames.tolist():
         items.addRect(left, top, right - left, bottom - top, brush=Qt.GlobalColor.lightGray)

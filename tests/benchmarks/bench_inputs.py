@@ -20,7 +20,7 @@ from unittest.mock import patch
 from tests import models
 from tests.benchmarks.figures import Figure
 from workbench.model.project import Project
-from workbench.protocol.runs import Describe, Load
+from workbench.protocol.runs import DescribeCompiler, LoadInput
 from workbench.runner.worker import Worker
 
 LINES = 10_000
@@ -86,7 +86,7 @@ def _from_source(text):
 
 def _opening(project):
     with Worker() as worker:
-        worker.submit(Describe(Project())).result()
+        worker.submit(DescribeCompiler(Project())).result()
         began = time.perf_counter()
-        worker.submit(Load(project)).result()
+        worker.submit(LoadInput(project)).result()
         return time.perf_counter() - began

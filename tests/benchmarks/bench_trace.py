@@ -29,7 +29,7 @@ from pathlib import Path
 
 from tests.benchmarks.figures import Figure, medians
 from workbench.model import wording
-from workbench.model.traces.replay import Setup
+from workbench.model.traces.replay import ReplaySpec
 from workbench.runner import traces
 from workbench.runner.worker import Worker
 from workbench.storage import trace_file, tuning_database
@@ -51,7 +51,7 @@ def _replays(worker, plain, mix, at_most=None, growth=None):
     each = []
     for length in LENGTHS:
         function, text = plain.submit(_case, mix, length).result()
-        setup = Setup({"main": function}, trace_file.decode(text, "the benchmark").trace)
+        setup = ReplaySpec({"main": function}, trace_file.decode(text, "the benchmark").trace)
         contestants = {
             "ours": partial(_ours, worker, setup),
             "plain": lambda length=length: plain.submit(_plain, mix, length).result(),

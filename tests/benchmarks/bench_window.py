@@ -26,9 +26,9 @@ from PySide6.QtWidgets import QApplication
 from tests import models
 from tests.benchmarks.figures import Figure, medians
 from workbench.gui import theme
-from workbench.gui.frame.window import Window
+from workbench.gui.frame.window import MainWindow
 from workbench.model.project import Project
-from workbench.protocol.runs import Describe, ExpandPreset
+from workbench.protocol.runs import DescribeCompiler, ExpandPreset
 from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage import catalogue_cache, project_file
@@ -90,7 +90,7 @@ def measure():
 def _saved(source, folder, name):
     project, file = Project(source), folder / f"{name}.pwb"
     with Worker() as worker:
-        catalogue_cache.save(worker.submit(Describe(project)).result())
+        catalogue_cache.save(worker.submit(DescribeCompiler(project)).result())
         steps = worker.submit(ExpandPreset(project, "default")).result()
     project_file.save(replace(project, pipeline=steps), file)
     return file
@@ -105,7 +105,7 @@ def _longest_stall(file):
     application.setStyle("Fusion")
     theme.apply("light")
     with Worker(warm=True) as worker, WorkerPool(inputs=worker.inputs) as pool:
-        window = Window(worker, pool, Settings())
+        window = MainWindow(worker, pool, Settings())
         window.resize(1366, 768)
         window.show()
         gc.freeze()
@@ -120,7 +120,7 @@ def _longest_stall(file):
                 workspace.document.open(file)
             elif len(ticks) == 3:
                 workspace.runs.start()
-            elif workspace.stage.after and not workspace.waiter.pending:
+            elif workspace.selected_ir.after and not workspace.background.pending:
                 QTimer.singleShot(300, loop.quit)
 
         timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)

@@ -32,7 +32,7 @@ from PySide6.QtWidgets import QApplication
 from tests import models
 from workbench.gui import theme
 from workbench.gui.frame import menus
-from workbench.gui.frame.window import Window
+from workbench.gui.frame.window import MainWindow
 from workbench.gui.state import step_edits
 from workbench.model import edits
 from workbench.model.pipeline import walk
@@ -72,9 +72,9 @@ def wait(milliseconds):
 
 def settle(workspace):
     deadline = time.monotonic() + 120
-    while wait(10) or workspace.waiter.pending:
+    while wait(10) or workspace.background.pending:
         if time.monotonic() > deadline:
-            raise TimeoutError(f"Still waiting for {workspace.waiter.activities}")
+            raise TimeoutError(f"Still waiting for {workspace.background.activities}")
 
 
 class User:
@@ -156,7 +156,7 @@ class User:
     def kill(self):
         self.trigger("run.start")
         wait(self.rng.randrange(60))
-        if pid := self.workspace.backend.worker.pid:
+        if pid := self.workspace.compiler_client.worker.pid:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
 
@@ -165,7 +165,7 @@ class User:
 
 
 def rough_use(window, rng):
-    user, me, worker = User(window, rng), psutil.Process(), window.workspace.backend.worker
+    user, me, worker = User(window, rng), psutil.Process(), window.workspace.compiler_client.worker
     sizes, worker_sizes, done = [], [], []
     for _ in range(ACTIONS):
         done.append(user.act())
@@ -264,7 +264,7 @@ def _start(workspace, folder):
         workspace.runs.start()
         settle(workspace)
         project_file.save(version, folder / f"{name}.pwb")
-        run = workspace.backend.engine.printed(workspace.selection.run).result()
+        run = workspace.compiler_client.engine.printed(workspace.selection.run).result()
         run_file.save(run, folder / f"{name}.pwbrun")
 
 
@@ -277,7 +277,7 @@ def trials(folder, seed):
 
     sys.excepthook, threading.excepthook = note, lambda raised: note(*raised[:3])
     with Worker(warm=True) as worker, WorkerPool(inputs=worker.inputs) as pool:
-        window = Window(worker, pool, Settings())
+        window = MainWindow(worker, pool, Settings())
         window.resize(1366, 768)
         window.show()
         _start(window.workspace, folder)

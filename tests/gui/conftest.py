@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent
 
 from tests import models
 from workbench.gui import theme
-from workbench.gui.frame.window import Window
+from workbench.gui.frame.window import MainWindow
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
 from workbench.model.project import Context, Limits, Project
 from workbench.storage import catalogue_cache
@@ -29,7 +29,7 @@ def open_window(qtbot, qapp, worker, pool, catalogue):
         settings = Settings.load()
         # Otherwise every failed run would start a second compiler.
         settings.look_for_cures = False
-        made = Window(worker, pool, settings)
+        made = MainWindow(worker, pool, settings)
         made.resize(1366, 740)
         made.show()
         made.activateWindow()
@@ -73,7 +73,7 @@ def settle(qtbot, workspace):
 
     def wait():
         qtbot.wait(1)
-        qtbot.waitUntil(lambda: not workspace.waiter.pending, timeout=PATIENCE_MS)
+        qtbot.waitUntil(lambda: not workspace.background.pending, timeout=PATIENCE_MS)
 
     return wait
 

@@ -13,7 +13,7 @@ from workbench.storage import catalogue_cache
 WINDOW = """
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
-from workbench.gui.frame.window import Window
+from workbench.gui.frame.window import MainWindow
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
@@ -31,7 +31,7 @@ def say_what():
     app.exit()
 
 app = QApplication([])
-window = Window(Worker(), WorkerPool(), Settings())
+window = MainWindow(Worker(), WorkerPool(), Settings())
 workspace = window.workspace
 workspace.document.edit("", pipeline=parse_pipeline("FuseOps, FuseTIR", workspace.catalogue))
 window.show()

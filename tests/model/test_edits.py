@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.strategies import pipelines
 from workbench.model import edits
-from workbench.model.edits import Place
+from workbench.model.edits import InsertionPoint
 from workbench.model.errors import UserError
-from workbench.model.pipeline import MAX_DEPTH, Call, Sequential, find, walk
+from workbench.model.pipeline import MAX_DEPTH, Call, SequentialStep, find, walk
 
 
 def tree(text):
@@ -18,7 +18,7 @@ def tree(text):
     for token in re.findall(r"\w\(?|\)", text):
         if token == ")":
             name, *steps = levels.pop()
-            levels[-1].append(Sequential(steps=tuple(steps), uid=name))
+            levels[-1].append(SequentialStep(steps=tuple(steps), uid=name))
         elif token.endswith("("):
             levels.append([token[0]])
         else:
@@ -36,18 +36,22 @@ def situations(draw):
     steps = draw(pipelines)
     everything = uids(steps)
     chosen = {everything[i] for i in draw(st.sets(st.integers(0, len(everything) - 1), min_size=1))}
-    holders = [None, *(s.uid for _, s in walk(steps) if isinstance(s, Sequential))]
+    holders = [None, *(s.uid for _, s in walk(steps) if isinstance(s, SequentialStep))]
     parent = holders[draw(st.integers(0, len(holders) - 1))]
-    return steps, chosen, Place(parent, draw(st.integers(0, len(edits.children(steps, parent)))))
+    return (
+        steps,
+        chosen,
+        InsertionPoint(parent, draw(st.integers(0, len(edits.children(steps, parent))))),
+    )
 
 
 @pytest.mark.parametrize(
     ("before", "edit", "after"),
     [
-        ("abc", lambda s: edits.move(s, "a", Place(None, 2)), "bac"),
-        ("abcd", lambda s: edits.move(s, "da", Place(None, 2)), "badc"),
-        ("aS(b)", lambda s: edits.move(s, "a", Place("S", 1)), "S(ba)"),
-        ("S(T(a))b", lambda s: edits.move(s, "S", Place("T", 0)), "S(T(a))b"),
+        ("abc", lambda s: edits.move(s, "a", InsertionPoint(None, 2)), "bac"),
+        ("abcd", lambda s: edits.move(s, "da", InsertionPoint(None, 2)), "badc"),
+        ("aS(b)", lambda s: edits.move(s, "a", InsertionPoint("S", 1)), "S(ba)"),
+        ("S(T(a))b", lambda s: edits.move(s, "S", InsertionPoint("T", 0)), "S(T(a))b"),
         ("abc", lambda s: edits.shift(s, "ab", down=True), "cab"),
         ("abc", lambda s: edits.shift(s, "a", down=False), "abc"),
         ("S(ab)c", lambda s: edits.shift(s, "b", down=True), "S(a)bc"),
@@ -55,7 +59,7 @@ def situations(draw):
         ("S(a)bc", lambda s: edits.indent(s, "bc"), "S(abc)"),
         ("ab", lambda s: edits.indent(s, "b"), "ab"),
         ("S(ab)c", lambda s: edits.outdent(s, "a"), "S(b)ac"),
-        ("abcd", lambda s: edits.group(s, "bd", Sequential(uid="S")), "aS(bd)c"),
+        ("abcd", lambda s: edits.group(s, "bd", SequentialStep(uid="S")), "aS(bd)c"),
         ("S(aT(b))", lambda s: edits.ungroup(s, "S"), "aT(b)"),
         ("aS(bc)", lambda s: edits.remove(s, "ab"), "S(c)"),
     ],
@@ -73,7 +77,7 @@ def test_rearranging_neither_loses_nor_doubles_a_step(situation):
         edits.shift(steps, chosen, down=False),
         edits.indent(steps, chosen),
         edits.outdent(steps, chosen),
-        edits.ungroup(edits.group(steps, chosen, Sequential(uid="new")), {"new"}),
+        edits.ungroup(edits.group(steps, chosen, SequentialStep(uid="new")), {"new"}),
     ):
         assert sorted(uids(result)) == sorted(uids(steps))
         assert edits.outermost(result, chosen) == edits.outermost(steps, chosen)
@@ -108,6 +112,6 @@ def test_steps_of_a_sequential_that_was_off_stay_off():
 def test_nesting_has_a_limit():
     steps = tree("a")
     for _ in range(MAX_DEPTH):
-        steps = edits.group(steps, {"a"}, Sequential())
+        steps = edits.group(steps, {"a"}, SequentialStep())
     with pytest.raises(UserError, match="nest at most"):
-        edits.group(steps, {"a"}, Sequential())
+        edits.group(steps, {"a"}, SequentialStep())

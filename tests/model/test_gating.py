@@ -5,13 +5,15 @@ from hypothesis import strategies as st
 
 from tests import plain
 from tests.strategies import CATALOGUE, trees
-from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
+from workbench.model.catalogue import SKIP_MATCHING, Catalogue, CatalogueEntry
 from workbench.model.gating import forecast, list_warnings
-from workbench.model.pipeline import Call, Sequential, walk
+from workbench.model.pipeline import Call, SequentialStep, walk
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Context, Project
 
-LEVELS = Catalogue(passes=tuple(Entry(f"made.P{n}", f"p{n}", opt_level=n) for n in range(4)))
+LEVELS = Catalogue(
+    passes=tuple(CatalogueEntry(f"made.P{n}", f"p{n}", opt_level=n) for n in range(4))
+)
 names = st.sampled_from(["p0", "p1", "p2", "p3", "s", "sequential", "P1"])
 lists = st.lists(names, max_size=3).map(tuple)
 calls = st.builds(Call, st.sampled_from([entry.id for entry in LEVELS.passes]))
@@ -22,7 +24,7 @@ def test_the_forecast_is_what_a_real_sequential_does(steps, level, disabled, req
     uids, ran = {}, []
 
     def build(step):
-        if isinstance(step, Sequential):
+        if isinstance(step, SequentialStep):
             children = [build(child) for child in step.steps if child.enabled]
             made = tvm.transform.Sequential(children, step.opt_level, step.name)
         else:
@@ -33,7 +35,7 @@ def test_the_forecast_is_what_a_real_sequential_does(steps, level, disabled, req
 
     watcher = plain.instrument(run_before_pass=lambda mod, info: ran.append(uids[info]))
     with tvm.transform.PassContext(level, required, disabled, [watcher]):
-        build(Sequential(steps=steps))(tvm.IRModule())
+        build(SequentialStep(steps=steps))(tvm.IRModule())
 
     project = Project(None, steps, Context("llvm", level, disabled, required))
     verdicts = forecast(project, LEVELS)
@@ -59,7 +61,7 @@ def test_each_verdict_says_why():
 
 def test_names_that_tvm_would_ignore_are_warned_of():
     context = Context(disabled=("Fols", "Fuse", "mine", "Nested"), required=("Fuse",))
-    project = Project(None, (Sequential("mine"),), context)
+    project = Project(None, (SequentialStep("mine"),), context)
     assert list_warnings(project, CATALOGUE, seen=["Nested"]) == [
         "Fols in the disabled list matches no pass. Did you mean Fold?",
         "Fuse is both disabled and required. Disabled wins, so it will not run.",

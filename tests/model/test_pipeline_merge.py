@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from workbench.model.pipeline import Call, Sequential, anonymous, renewed, walk
+from workbench.model.pipeline import Call, SequentialStep, anonymous, renewed, walk
 from workbench.model.pipeline_merge import merge
 
 
@@ -13,7 +13,7 @@ def steps(text):
 
     def step(word):
         if word.startswith("["):
-            return Sequential(steps=steps(word[1:-1].replace(",", " ")))
+            return SequentialStep(steps=steps(word[1:-1].replace(",", " ")))
         name, _, value = word.lstrip("-").partition("=")
         return Call(name, {"x": value} if value else {}, enabled=not word.startswith("-"))
 

@@ -5,7 +5,7 @@ from hypothesis import given
 
 from tests.strategies import CATALOGUE, pipelines
 from workbench.model.errors import UserError
-from workbench.model.pipeline import MAX_DEPTH, Call, Sequential, anonymous, depth
+from workbench.model.pipeline import MAX_DEPTH, Call, SequentialStep, anonymous, depth
 from workbench.model.pipeline_text import format_pipeline, parse_instrument, parse_pipeline
 
 FOLD = Call("relax.transform.Fold")
@@ -39,7 +39,7 @@ def test_formatted_text_parses_back(steps):
         ("off(Fold)", [Call(FOLD.id, enabled=False)]),
         (
             "tvm.transform.Sequential([Fold], name='tidy', opt_level=1, required=['Fuse'])",
-            [Sequential("tidy", 1, ("Fuse",), steps=(FOLD,))],
+            [SequentialStep("tidy", 1, ("Fuse",), steps=(FOLD,))],
         ),
     ],
 )

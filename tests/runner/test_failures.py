@@ -77,7 +77,7 @@ def test_a_python_pass_fails_inside_a_sequential(name, status, words, project_of
     assert (run.status, run.step_path(run.culprit())) == (status, (1, 1))
     assert words in run.failure.message
     assert steps(run)[1:] == ["sequential failed", "FuseOps switched-off", f"{name} failed"]
-    assert log(run) == "last words\n" * (name == "raises")
+    assert log(run) == "last words\n" if name == "raises" else ""
 
 
 def test_a_replay_refuses_an_input_that_has_changed(case, run_of, engine):

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from tests import models
 from tests.outcomes import log
 from workbench.model.project import Input, Limits, Project
-from workbench.protocol.runs import Describe, Load
+from workbench.protocol.runs import DescribeCompiler, LoadInput
 from workbench.runner import process_log, task
 from workbench.runner.limits import Interrupted, LimitCheck
 from workbench.runner.process import SupervisedProcess
@@ -173,10 +173,10 @@ def test_limits_cover_preparation(part, code, limits, status, worker, tmp_path, 
     file = tmp_path / "unruly.py"
     file.write_text(code)
     if part == "plugin":
-        request = Describe(Project(plugins=(str(file),), limits=limits))
+        request = DescribeCompiler(Project(plugins=(str(file),), limits=limits))
         words = "Importing the plugin unruly"
     else:
-        request, words = Load(Project(Input(str(file)), limits=limits)), "Loading unruly.py"
+        request, words = LoadInput(Project(Input(str(file)), limits=limits)), "Loading unruly.py"
     with pytest.raises(Interrupted, match=f"^{words} ") as caught:
         worker.submit(request).result(120)
     assert caught.value.status == status
@@ -185,7 +185,7 @@ def test_limits_cover_preparation(part, code, limits, status, worker, tmp_path, 
 def test_a_short_time_limit_leaves_time_to_start_and_load(worker, tmp_path):
     worker.restart()
     project = Project(models.written(tmp_path), limits=Limits(0.001))
-    assert worker.submit(Load(project)).result(120)
+    assert worker.submit(LoadInput(project)).result(120)
 
 
 def test_a_pass_whose_child_takes_the_memory_is_named(project_with, run_of):
@@ -201,7 +201,7 @@ def test_limits_cover_the_constructor_of_a_pass(project_with, run_of):
 def test_limits_cover_a_constructor_that_the_catalogue_calls(worker, tmp_path):
     plugin = tmp_path / "eager.py"
     plugin.write_text(PASSES.replace("eats: bool = False", "eats: bool = True"))
-    request = Describe(Project(plugins=(str(plugin),), limits=Limits(40, 1000)))
+    request = DescribeCompiler(Project(plugins=(str(plugin),), limits=Limits(40, 1000)))
     with pytest.raises(Interrupted, match=r"^Listing the passes .* limit of 1,000 MB"):
         worker.submit(request).result(120)
 

@@ -6,7 +6,7 @@ from tests.interpreters import TVM, environment
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.project import Input, Project
-from workbench.protocol.runs import Describe, Load
+from workbench.protocol.runs import DescribeCompiler, LoadInput
 from workbench.runner.bootstrap import NEEDED
 from workbench.runner.engine import Engine
 from workbench.runner.worker import Worker
@@ -23,7 +23,7 @@ def _own_choice(monkeypatch):
 def refusal(python):
     interpreter.choose(python)
     with Worker() as worker, pytest.raises(UserError) as caught:
-        worker.submit(Describe(Project())).result(120)
+        worker.submit(DescribeCompiler(Project())).result(120)
     return str(caught.value)
 
 
@@ -40,7 +40,7 @@ def test_the_documented_packages_are_all_that_it_needs(project_of, tmp_path, mon
 
         (tmp_path / "m.onnx").touch()
         with pytest.raises(UserError, match=f"no package onnx. To install: '{python}' -m pip"):
-            worker.submit(Load(Project(Input(str(tmp_path / "m.onnx"))))).result(120)
+            worker.submit(LoadInput(Project(Input(str(tmp_path / "m.onnx"))))).result(120)
 
         interpreter.choose("")
         with pytest.raises(UserError, match="another version of the compiler made it"):
@@ -113,6 +113,6 @@ def test_an_ability_that_does_not_import_takes_nothing_else_along(catalogue, tmp
     start_up = "import sys; sys.modules['workbench.compilers.tvm.evaluation.integers'] = None"
     interpreter.choose(environment(tmp_path, start_up=start_up))
     with Worker() as worker:
-        theirs = worker.submit(Describe(Project())).result(120)
+        theirs = worker.submit(DescribeCompiler(Project())).result(120)
     assert len(set(catalogue.abilities) - set(theirs.abilities)) == 1
     assert theirs.passes == catalogue.passes

@@ -6,7 +6,7 @@ import pytest
 
 from workbench.model.catalogue import Catalogue, Plugin
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.pipeline import Call
 from workbench.model.project import Checks, Input, Project
 from workbench.storage.outputs import check_outputs, files_read
@@ -83,7 +83,7 @@ def test_all_that_a_project_reads_is_listed():
     catalogue = Catalogue(
         plugins=(Plugin("plugin", ("plugin.py", "helper.py"), reads=("table.csv",)),)
     )
-    found = files_read(project, Loaded(1, reads=("weights.bin",)), catalogue)
+    found = files_read(project, InputSummary(1, reads=("weights.bin",)), catalogue)
     assert set(map(Path.as_posix, found)) == {
         *("m.py", "t.json", "plugin.py", "helper.py", "in.npz", "weights.bin"),
         *("table.csv", "db", "db/database_workload.json", "db/database_tuning_record.json"),

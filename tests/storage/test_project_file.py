@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tests.strategies import projects
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Sequential, anonymous, walk
+from workbench.model.pipeline import Call, SequentialStep, anonymous, walk
 from workbench.model.project import Context, Input, Limits, Project, StockPipeline
 from workbench.storage import project_file
 
@@ -35,7 +35,7 @@ def test_version_1_still_loads():
             Input(str(STORED.parent / "models" / "encoder.onnx"), {"ids": (1, 32)}),
             (
                 Call("relax.transform.FuseOps", {"fuse_opt_level": "2"}),
-                Sequential("tidy", 1, ("FoldConstant",), steps=(off,)),
+                SequentialStep("tidy", 1, ("FoldConstant",), steps=(off,)),
             ),
             Context("cuda", 3, ("FuseTIR",), ("tidy",), {"tirx.disable_vectorize": True}),
             (Call("instrument.DumpIR", {"directory": f"path({str(STORED.parent / 'dumps')!r})"}),),

@@ -14,14 +14,14 @@ from msgspec.structs import replace
 from tests import runs
 from workbench.model import recording
 from workbench.model.errors import UserError
-from workbench.model.ir import Function, Packed
+from workbench.model.ir import Function, PackedFunction
 from workbench.model.project import Project
 from workbench.model.run import Failure, Invocation, Remark, Run, Span
 from workbench.storage import run_entries, run_file
-from workbench.storage.run_entries import Entry, Header
+from workbench.storage.run_entries import RunFileEntry, RunHeader
 
 STORED = Path(__file__).parents[1] / "data" / "run-v1.pwbrun"
-HEADER = Header(Project(), 0.0, {}, "", "ok")
+HEADER = RunHeader(Project(), 0.0, {}, "", "ok")
 SPAN = Span(0, None, 0, "A", None, "step", None, 0.0, 0, "changed", 1.0, 1.0, 1)
 
 
@@ -122,15 +122,20 @@ def test_an_altered_file_names_its_fault(copy, statement, cause):
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        (Entry(HEADER, [replace(SPAN, index=1)]), "out of order"),
-        (Entry(HEADER, [replace(SPAN, parent=0)]), "does not fit"),
-        (Entry(HEADER, [replace(SPAN, after=10**9)]), "snapshot that is missing"),
-        (Entry(HEADER, [replace(SPAN, end=float("nan"))]), "no valid time"),
-        (Entry(HEADER, [replace(SPAN, outcome="running", end=None)]), "one of its passes has not"),
-        (Entry(HEADER, log=[Remark(3, "")]), "pass 3, which is missing"),
-        (Entry(HEADER, listings={0: 5}), "repeats one that is missing"),
+        (RunFileEntry(HEADER, [replace(SPAN, index=1)]), "out of order"),
+        (RunFileEntry(HEADER, [replace(SPAN, parent=0)]), "does not fit"),
+        (RunFileEntry(HEADER, [replace(SPAN, after=10**9)]), "snapshot that is missing"),
+        (RunFileEntry(HEADER, [replace(SPAN, end=float("nan"))]), "no valid time"),
         (
-            Entry(HEADER, invocations=[Invocation("", Project().context, ("", 0), True, "x")]),
+            RunFileEntry(HEADER, [replace(SPAN, outcome="running", end=None)]),
+            "one of its passes has not",
+        ),
+        (RunFileEntry(HEADER, log=[Remark(3, "")]), "pass 3, which is missing"),
+        (RunFileEntry(HEADER, listings={0: 5}), "repeats one that is missing"),
+        (
+            RunFileEntry(
+                HEADER, invocations=[Invocation("", Project().context, ("", 0), True, "x")]
+            ),
             "input",
         ),
     ],
@@ -159,8 +164,11 @@ def test_saving_refuses_a_run_under_way_and_a_file_of_another_kind(tmp_path):
 
 
 def test_a_reader_follows_a_recording(copy):
-    run, packed = Run(Project()), Packed.of(Function("tvmscript", "x"))
-    with closing(run_file.record(run, copy)) as writer, closing(run_file.Reader(copy)) as reader:
+    run, packed = Run(Project()), PackedFunction.of(Function("tvmscript", "x"))
+    with (
+        closing(run_file.record(run, copy)) as writer,
+        closing(run_file.RunFileReader(copy)) as reader,
+    ):
         assert (reader.run.status, reader.run.spans) == ("running", [])
         run.archive.add({0: {"main": packed.digest}}, [packed])
         run.spans, run.snapshots = [replace(SPAN, outcome="running", end=None, after=None)], 1

@@ -42,16 +42,19 @@ def test_only_empty_projects_and_shipped_examples_need_no_trust(tmp_path):
 
 
 def test_only_the_work_of_an_application_that_has_gone_is_offered():
-    recovery.RecoveryCopy().store(recovery.Unsaved(project=Project(), path=None, trusted=True))
+    recovery.RecoveryCopy().store(
+        recovery.UnsavedProject(project=Project(), path=None, trusted=True)
+    )
     program = (
         "from workbench.model.project import *; from workbench.storage.recovery import *;"
-        "RecoveryCopy().store(Unsaved(project=Project(Input('/m.py')), path=None, trusted=False))"
+        "work = UnsavedProject(project=Project(Input('/m.py')), path=None, trusted=False);"
+        "RecoveryCopy().store(work)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
-    [(copy, work)] = recovery.orphans(recovery.Unsaved)
+    [(copy, work)] = recovery.orphans(recovery.UnsavedProject)
     assert (work.project, work.trusted) == (Project(Input("/m.py")), False)
     copy.discard()
-    assert recovery.orphans(recovery.Unsaved) == []
+    assert recovery.orphans(recovery.UnsavedProject) == []
 
 
 @pytest.mark.parametrize("name", ["recovery-v1.json", "recovery-v2.json"])
@@ -59,7 +62,7 @@ def test_a_recovery_copy_of_each_version_is_offered_and_a_damaged_one_is_left(na
     folder = recovery.RecoveryCopy().file.parent
     shutil.copy(DATA / name, folder)
     (folder / "damaged.json").write_text("{")
-    [(_, work)] = recovery.orphans(recovery.Unsaved)
+    [(_, work)] = recovery.orphans(recovery.UnsavedProject)
     assert [step.label for step in work.project.pipeline] == ["FuseOps"]
     assert (folder / "damaged.json").exists()
 
@@ -73,6 +76,15 @@ def test_version_1_settings_still_load():
 def test_settings_from_an_editor_load_if_they_are_utf_8(encoding, python):
     (places.state() / "settings.json").write_text('{"python": "/é/python"}\r\n', encoding)
     assert Settings.load() == Settings(python=python)
+
+
+def test_the_measure_config_keeps_its_stored_key():
+    file = places.state() / "settings.json"
+    file.write_text('{"version": 1, "bench": {"repeats": 7}}')
+    settings = Settings.load()
+    assert settings.measure_config.repeats == 7
+    settings.save()
+    assert '"bench"' in file.read_text()
 
 
 def test_recent_files_are_newest_first_and_few():

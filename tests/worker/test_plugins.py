@@ -15,7 +15,7 @@ from workbench.model.catalogue import NO_PLUGINS
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
 from workbench.model.project import Context, Project
-from workbench.protocol.runs import Describe, ExpandPreset, WriteScript
+from workbench.protocol.runs import DescribeCompiler, ExpandPreset, WriteScript
 from workbench.runner.worker import Worker
 
 BACKEND = Path(__file__).parents[1] / "data" / "plugins" / "backend.py"
@@ -44,7 +44,9 @@ def plugin(tmp_path):
 
 @pytest.fixture
 def describe(worker):
-    return lambda *files: worker.submit(Describe(Project(plugins=tuple(map(str, files))))).result()
+    return lambda *files: worker.submit(
+        DescribeCompiler(Project(plugins=tuple(map(str, files))))
+    ).result()
 
 
 @pytest.fixture
@@ -335,7 +337,7 @@ def test_an_installed_package_is_found_by_its_entry_point(tmp_path, monkeypatch,
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     monkeypatch.setenv(NO_PLUGINS, "1" * safe)
     with Worker() as fresh:
-        catalogue = fresh.submit(Describe(Project(plugins=(str(BACKEND),)))).result()
+        catalogue = fresh.submit(DescribeCompiler(Project(plugins=(str(BACKEND),)))).result()
     ids = {entry.id for entry in catalogue.passes}
     assert ("acme.passes.mark" in ids, "backend.Stamp" in ids) == (not safe, not safe)
     assert catalogue.find_pass("PostFusion").holds == (() if safe else ("mark",))

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from workbench.analysis import dialects, statistics
-from workbench.analysis.course import Course
 from workbench.analysis.diff.alignment import align, gaps
+from workbench.analysis.diff.normalizing import essence
 from workbench.analysis.diff.older_runs import comparable, unrecorded_references
-from workbench.analysis.diff.reading import essence
+from workbench.analysis.run_snapshots import RunSnapshots
 from workbench.analysis.statistics import UNKNOWN, Statistics
 from workbench.model import wording
 from workbench.model.building import BUILD, is_build
@@ -34,7 +34,7 @@ _METRICS = {
 }
 
 
-class Pair(Struct, frozen=True):
+class StepPair(Struct, frozen=True):
     """A step of each run, or of just one, and how the IR of the two stands after it."""
 
     a: Span | None
@@ -57,18 +57,20 @@ class Pair(Struct, frozen=True):
         return self.label, _time(self.a, self.b), _time(self.b, self.a), change, self.likeness
 
 
-class Comparison(Struct, frozen=True):
-    """`inputs` has no steps, and stands for the start. `results` are None where a run has none.
+class RunComparison(Struct, frozen=True):
+    """The comparison of two runs, step by step.
+
+    `inputs` has no steps, and stands for the start. `results` are None where a run has none.
     With `incomplete`, a run holds IR but not all that it refers to.
     """
 
-    inputs: Pair
-    pairs: list[Pair]
+    inputs: StepPair
+    pairs: list[StepPair]
     results: tuple[Statistics | None, Statistics | None]
     incomplete: bool = False
 
     @property
-    def first_difference(self) -> Pair | None:
+    def first_difference(self) -> StepPair | None:
         """The inputs count only where there is no step to name."""
         pairs = self.pairs or [self.inputs]
         return next((pair for pair in pairs if pair.likeness == "different"), None)
@@ -97,9 +99,10 @@ class Comparison(Struct, frozen=True):
         return " ".join(parts)
 
 
-class Figure(NamedTuple):
-    """Something measured of both runs. A side is None if it has no such figure, or if the figure
-    is `unknown` there.
+class ComparedMetric(NamedTuple):
+    """A quantity that is measured in both runs.
+
+    A side is None if that run has no such figure, or if the figure is `unknown` there.
     """
 
     key: str
@@ -124,7 +127,7 @@ class Figure(NamedTuple):
         return self.spell(value)
 
 
-def compare(a: Course, b: Course) -> Comparison:
+def compare(a: RunSnapshots, b: RunSnapshots) -> RunComparison:
     meaning = lru_cache(maxsize=256)(essence)
 
     @cache
@@ -156,18 +159,18 @@ def compare(a: Course, b: Course) -> Comparison:
         return found
 
     points: Points = (0, 0)
-    inputs, pairs = Pair(None, None, points, likeness(points)), []
+    inputs, pairs = StepPair(None, None, points, likeness(points)), []
     for this, that in _aligned(a.steps, b.steps):
         points = (_after(this) if this else points[0], _after(that) if that else points[1])
-        pairs.append(Pair(this, that, points, likeness(points)))
+        pairs.append(StepPair(this, that, points, likeness(points)))
     incomplete = any(
         pair.likeness == "unknown" and pair.points[0] in a.listings and pair.points[1] in b.listings
         for pair in (inputs, *pairs)
     )
-    return Comparison(inputs, pairs, (_result(a), _result(b)), incomplete)
+    return RunComparison(inputs, pairs, (_result(a), _result(b)), incomplete)
 
 
-def figures(comparison: Comparison, a: Run, b: Run) -> list[Figure]:
+def figures(comparison: RunComparison, a: Run, b: Run) -> list[ComparedMetric]:
     """Time, and the kernels and memory of the results. What neither run has is left out.
 
     Build counts only if both runs have it.
@@ -175,21 +178,21 @@ def figures(comparison: Comparison, a: Run, b: Run) -> list[Figure]:
     with_build = is_build(a.project) and is_build(b.project)
     times = _seconds(a, with_build), _seconds(b, with_build)
     unfinished = tuple(time is None for time in times)
-    found = [Figure("seconds", "Time in passes", *times, wording.duration, unfinished)]
+    found = [ComparedMetric("seconds", "Time in passes", *times, wording.duration, unfinished)]
     for key, metric in _METRICS.items():
         if not any(result is None or metric.applies(result) for result in comparison.results):
             continue
         old, new = (metric.of(result) if result else None for result in comparison.results)
         unknown = tuple(not result or metric.is_unknown(result) for result in comparison.results)
         spell = wording.size if metric.in_bytes else "{:,}".format
-        found.append(Figure(key, metric.title, old, new, spell, unknown))
+        found.append(ComparedMetric(key, metric.title, old, new, spell, unknown))
     peaks = _peak(a, with_build), _peak(b, with_build)
-    found.append(Figure("peak_bytes", "Compiler's peak memory", *peaks, wording.size))
+    found.append(ComparedMetric("peak_bytes", "Compiler's peak memory", *peaks, wording.size))
     return [f for f in found if (f.a, f.b) != (None, None) or any(f.unknown)]
 
 
-def _functions(course: Course, listing: Listing) -> Iterator[Function]:
-    return map(course.function, listing.values())
+def _functions(run_snapshots: RunSnapshots, listing: Listing) -> Iterator[Function]:
+    return map(run_snapshots.function, listing.values())
 
 
 def _is_respelled(a: Iterator[Function], b: Iterator[Function]) -> bool:
@@ -221,13 +224,15 @@ def _after(span: Span) -> int | None:
     return span.before if span.outcome == "skipped" else span.after
 
 
-def _result(course: Course) -> Statistics | None:
+def _result(run_snapshots: RunSnapshots) -> Statistics | None:
     """A build takes the kernels and leaves the rest behind, so what it was given counts."""
-    if any(step.outcome == "failed" and step.step != BUILD.uid for step in course.steps):
+    if any(step.outcome == "failed" and step.step != BUILD.uid for step in run_snapshots.steps):
         return None
-    built = next((step.before for step in course.steps if step.step == BUILD.uid), course.final)
-    listing = course.listings.get(built)
-    return None if listing is None else statistics.survey([listing], course.functions)[0]
+    built = next(
+        (step.before for step in run_snapshots.steps if step.step == BUILD.uid), run_snapshots.final
+    )
+    listing = run_snapshots.listings.get(built)
+    return None if listing is None else statistics.survey([listing], run_snapshots.functions)[0]
 
 
 def _seconds(run: Run, with_build: bool) -> float | None:
@@ -251,7 +256,7 @@ def _peak(run: Run, with_build: bool) -> float | None:
     return max(held, default=None)
 
 
-def _cause(pair: Pair) -> str:
+def _cause(pair: StepPair) -> str:
     for side, span, other in (("A", pair.a, pair.b), ("B", pair.b, pair.a)):
         if span and span.outcome == "failed":
             return f", which failed in {side}"

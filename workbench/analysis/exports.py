@@ -104,5 +104,5 @@ def export(run: Run, kind: Format, path: Path) -> None:
 
 
 def export_file(source: str, kind: Format, path: str) -> None:
-    """For an Analyst, to which a run travels as a file."""
+    """For an AnalysisProcess, to which a run travels as a file."""
     export(run_file.load(Path(source)), kind, Path(path))

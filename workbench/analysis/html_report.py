@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from html import escape
 
 from workbench.analysis.diff.functions import diff_functions, differing, summary
-from workbench.analysis.diff.rows import Cell, Sheet, fold_text
+from workbench.analysis.diff.rows import DiffCell, DiffRows, fold_text
 from workbench.analysis.public_run import PublicRun
 from workbench.model import differences, wording
 from workbench.model.run import Run, Span
@@ -91,22 +91,22 @@ def _pass(run: Run, span: Span) -> Iterator[str]:
         return
     diffs = diff_functions(differing((run.archive, span.before), (run.archive, span.after)))
     yield f"{heading} <small>{summary(diffs) or 'no change that shows in print'}</small></h2>"
-    for sheet in map(Sheet, diffs):
-        change = sheet.diff.change
-        yield f'<details class="function"{" open" * (change == "changed")}>'
-        yield f"<summary><b>{escape(sheet.diff.name)}</b> {sheet.verdict}</summary>"
-        yield from _table(sheet, split=change == "changed")
+    for diff_rows in map(DiffRows, diffs):
+        opened = " open" if diff_rows.diff.change == "changed" else ""
+        yield f'<details class="function"{opened}>'
+        yield f"<summary><b>{escape(diff_rows.diff.name)}</b> {diff_rows.verdict}</summary>"
+        yield from _table(diff_rows, split=diff_rows.diff.change == "changed")
         yield "</details>"
 
 
-def _table(sheet: Sheet, split: bool) -> Iterator[str]:
-    rows, across = sheet.rows(), 4 if split else 2
+def _table(diff_rows: DiffRows, split: bool) -> Iterator[str]:
+    rows, across = diff_rows.rows(), 4 if split else 2
     yield "<table>" + '<col class="n"><col>' * (across // 2)
     for row in rows[:MAX_ROWS]:
         if row[0] == "fold":
             yield f'<tr><td class="fold" colspan="{across}">⋯ {fold_text(row)}</td></tr>'
         else:
-            cells = sheet.cells(row) if split else sheet.unified(row)
+            cells = diff_rows.cells(row) if split else diff_rows.unified(row)
             yield f"<tr>{''.join(map(_cell, cells))}</tr>"
     if len(rows) > MAX_ROWS:
         rest = f"{wording.plural(len(rows) - MAX_ROWS, 'more row')}: open the run to see them"
@@ -114,7 +114,7 @@ def _table(sheet: Sheet, split: bool) -> Iterator[str]:
     yield "</table>"
 
 
-def _cell(whole: Cell | None) -> str:
+def _cell(whole: DiffCell | None) -> str:
     if whole is None:
         return "<td></td><td></td>"
     cell = whole.shortened()
@@ -125,5 +125,6 @@ def _cell(whole: Cell | None) -> str:
         text += f"{escape(cell.text[done:start], quote=False)}<{tag}>{marked}</{tag}>"
         done = end
     text += escape(cell.text[done:], quote=False)
-    text += f" <small>← {escape(cell.note)}</small>" * bool(cell.note)
+    if cell.note:
+        text += f" <small>← {escape(cell.note)}</small>"
     return f'<td class="n {side}">{cell.number} {cell.sign} </td><td class="{side}">{text}</td>'

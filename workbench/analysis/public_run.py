@@ -7,7 +7,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from workbench.model import differences, redaction
-from workbench.model.ir import Archive, Packed
+from workbench.model.ir import PackedFunction, SnapshotArchive
 from workbench.model.project import map_paths
 from workbench.model.run import Run
 from workbench.model.script_arguments import ScriptArguments
@@ -22,7 +22,7 @@ class PublicRun:
         # Recordings of earlier releases hold the script's arguments.
         self._arguments = ScriptArguments(original.command[1:])
         run = self.run = copy(original)
-        run.archive, run.log = Archive(), []
+        run.archive, run.log = SnapshotArchive(), []
         run.project = map_paths(run.project, redaction.file_name)
         run.command = tuple(map(redaction.file_name, run.command[:1]))
         run.versions = {name: self._message(text) for name, text in run.versions.items()}
@@ -34,16 +34,16 @@ class PublicRun:
     def description(self) -> list[str]:
         return list(map(self._setting, differences.description(self.run)))
 
-    def archive(self, numbers: Iterable[int]) -> Archive:
+    def archive(self, numbers: Iterable[int]) -> SnapshotArchive:
         """Those of these snapshots that the run holds. Strings in the IR can name files too."""
-        cleaned = Archive()
+        cleaned = SnapshotArchive()
 
         @cache
         def cleaned_digest(digest: str) -> str:
-            packed = Packed(digest, self._archive.functions[digest])
+            packed = PackedFunction(digest, self._archive.functions[digest])
             function = packed.unpacked()
             if (text := self._setting(function.text)) != function.text:
-                packed = Packed.of(replace(function, text=text))
+                packed = PackedFunction.of(replace(function, text=text))
             cleaned.add({}, [packed])
             return packed.digest
 

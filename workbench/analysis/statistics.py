@@ -11,8 +11,8 @@ from workbench.analysis import dialects
 from workbench.analysis.diff.older_runs import unrecorded_references
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.model.graph import Node
-from workbench.model.ir import Archive, Function, Listing, Packed, Snapshot
+from workbench.model.graph import GraphNode
+from workbench.model.ir import Function, Listing, PackedFunction, Snapshot, SnapshotArchive
 
 _UNCOUNTED = ("input", "output", "constant", "buffer", "alias", "function")
 _PLUMBING = (
@@ -32,7 +32,9 @@ UNKNOWN = "unknown"
 
 
 class Statistics(Struct, frozen=True):
-    """Every count is of places in the text, however often each would run.
+    """The counts and sizes of a module.
+
+    Every count is of places in the text, however often each would run.
 
     `ops` counts the ops of dataflow functions by kind, `calls` their calls by callee, and
     `statements` the loops, blocks and statements of kernels. `functions` includes `kernels`.
@@ -119,9 +121,10 @@ SCRATCH = Metric(
 LINES = Metric("Lines", "Lines of printed IR.", lambda s: s.lines)
 
 
-class _Tally(NamedTuple):
-    """One function. `counts` is None if it could not be read, and `constants` if a tensor was
-    not recorded.
+class _FunctionCounts(NamedTuple):
+    """The counts of one function.
+
+    `counts` is None if it could not be read, and `constants` if a tensor was not recorded.
     """
 
     lines: int
@@ -144,12 +147,16 @@ def survey(listings: list[Listing], functions: dict[str, bytes]) -> list[Statist
     other or with earlier calls, is parsed once.
     """
     return [
-        _total({name: _cached(Packed(key, functions[key])) for name, key in listing.items()})
+        _total(
+            {name: _cached(PackedFunction(key, functions[key])) for name, key in listing.items()}
+        )
         for listing in listings
     ]
 
 
-def excerpt(points: Iterable[tuple[Archive, int]]) -> tuple[list[Listing], dict[str, bytes]]:
+def excerpt(
+    points: Iterable[tuple[SnapshotArchive, int]],
+) -> tuple[list[Listing], dict[str, bytes]]:
     """The arguments of `survey` for these printed snapshots."""
     listings: list[Listing] = []
     functions: dict[str, bytes] = {}
@@ -160,21 +167,21 @@ def excerpt(points: Iterable[tuple[Archive, int]]) -> tuple[list[Listing], dict[
 
 
 @lru_cache(maxsize=20_000)
-def _cached(packed: Packed) -> _Tally:
+def _cached(packed: PackedFunction) -> _FunctionCounts:
     return _tally(packed.unpacked())
 
 
-def _tally(function: Function) -> _Tally:
+def _tally(function: Function) -> _FunctionCounts:
     constants = None
     if all("StringImm" in reference for reference in unrecorded_references(function)):
         constants = {constant.digest: constant.size for constant in function.constants}
     try:
         graph = dialects.read(function)
     except UserError:
-        return _Tally(function.lines, constants, dialects.lowers(function.dialect))
+        return _FunctionCounts(function.lines, constants, dialects.lowers(function.dialect))
     is_kernel = graph.form == "loops"
     counted = [node for node in graph.nodes if node.kind not in _UNCOUNTED]
-    return _Tally(
+    return _FunctionCounts(
         function.lines,
         constants,
         dialects.lowers(function.dialect),
@@ -186,7 +193,7 @@ def _tally(function: Function) -> _Tally:
     )
 
 
-def _ops(node: Node) -> list[str]:
+def _ops(node: GraphNode) -> list[str]:
     """What a node counts as. One line of `T.grid` is a loop for each of its variables."""
     if node.op in _PLUMBING or node.item is not None:
         return []
@@ -197,7 +204,7 @@ def _sum(sizes: list[int | None]) -> int | None:
     return None if None in sizes else sum(filter(None, sizes))
 
 
-def _total(tallies: dict[str, _Tally]) -> Statistics:
+def _total(tallies: dict[str, _FunctionCounts]) -> Statistics:
     ops: Counter[str] = Counter()
     calls: Counter[str] = Counter()
     statements: Counter[str] = Counter()

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.analysis.course import Course
+from workbench.analysis.run_snapshots import RunSnapshots
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.run import Span
@@ -16,7 +16,9 @@ Effect = Literal["made it", "added more", "removed some", "removed it"]
 _EXCERPT = 200
 
 
-class Query(Struct, frozen=True):
+class TextQuery(Struct, frozen=True):
+    """A text to search a run for, and how to match it."""
+
     text: str
     match_case: bool = False
     whole_word: bool = False
@@ -35,7 +37,7 @@ class Query(Struct, frozen=True):
         return pattern
 
 
-class Hit(Struct, frozen=True):
+class SearchHit(Struct, frozen=True):
     """A pass that changed how often the text occurs. `line` counts from 1 in `function`, after the
     pass if it added the text and otherwise before; `found` is the text as it stands there.
     """
@@ -56,12 +58,14 @@ class Hit(Struct, frozen=True):
         return "removed some" if self.after else "removed it"
 
 
-class Findings(Struct, frozen=True):
-    """The counts in the input and the result are None where the run lacks that IR. `unsearched`
-    counts the passes for which it does.
+class SearchResults(Struct, frozen=True):
+    """The results of searching a run.
+
+    The counts in the input and the result are None where the run lacks that IR. `unsearched` counts
+    the passes whose IR the run lacks.
     """
 
-    hits: list[Hit]
+    hits: list[SearchHit]
     in_input: int | None
     in_result: int | None
     unsearched: int
@@ -83,30 +87,30 @@ class Findings(Struct, frozen=True):
         return " ".join(parts)
 
 
-def search(course: Course, query: Query) -> Findings:
+def search(run_snapshots: RunSnapshots, query: TextQuery) -> SearchResults:
     """A pass is left out where one inside it accounts for the change."""
     pattern = query.pattern()
 
     @cache
     def count(digest: str) -> int:
-        return sum(1 for _ in pattern.finditer(course.function(digest).text))
+        return sum(1 for _ in pattern.finditer(run_snapshots.function(digest).text))
 
     def total(number: int) -> int | None:
-        listing = course.listings.get(number)
+        listing = run_snapshots.listings.get(number)
         return None if listing is None else sum(map(count, listing.values()))
 
-    def hit(span: Span, before: int, after: int) -> Hit:
-        old, new = course.listings[span.before], course.listings[span.after or 0]
+    def hit(span: Span, before: int, after: int) -> SearchHit:
+        old, new = run_snapshots.listings[span.before], run_snapshots.listings[span.after or 0]
         more, fewer = (new, old) if after > before else (old, new)
         name = next(n for n in more if count(more[n]) > (count(fewer[n]) if n in fewer else 0))
-        other = course.function(fewer[name]).text if name in fewer else ""
-        place = _place(pattern, course.function(more[name]).text, other)
-        return Hit(span, course.label(span), before, after, name, *place)
+        other = run_snapshots.function(fewer[name]).text if name in fewer else ""
+        place = _place(pattern, run_snapshots.function(more[name]).text, other)
+        return SearchHit(span, run_snapshots.label(span), before, after, name, *place)
 
-    hits: list[Hit] = []
+    hits: list[SearchHit] = []
     unsearched = 0
     explained: dict[int, int] = {}
-    for span in reversed(course.spans):
+    for span in reversed(run_snapshots.spans):
         if span.outcome != "changed" or span.after is None:
             continue
         before, after = total(span.before), total(span.after)
@@ -117,7 +121,7 @@ def search(course: Course, query: Query) -> Findings:
             explained[span.parent] = explained.get(span.parent, 0) + after - before
         if after - before != explained.get(span.index, 0) and after != before:
             hits.append(hit(span, before, after))
-    return Findings(hits[::-1], total(0), total(course.final), unsearched)
+    return SearchResults(hits[::-1], total(0), total(run_snapshots.final), unsearched)
 
 
 def _place(pattern: re.Pattern[str], text: str, other: str) -> tuple[int, str, str]:

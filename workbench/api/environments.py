@@ -8,7 +8,7 @@ from workbench.api.jobs import JobContext
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.protocol.jobs import JobEnvironment
-from workbench.protocol.runs import Load
+from workbench.protocol.runs import LoadInput
 from workbench.storage.compiler_choice import compiler_of
 from workbench.storage.content_store import Digest, digest_of_file
 
@@ -20,7 +20,7 @@ def environment_of(jobs: JobContext, project: Project) -> JobEnvironment:
     data = [project.checks.arrays]
     runs_input = False
     if project.input:
-        loaded = jobs.ask(Load(project), project)
+        loaded = jobs.ask(LoadInput(project), project)
         runs_input = loaded.registers
         # Of a script, only its module is needed. A model file is also its own reference.
         if runs_input or not project.input.is_code:

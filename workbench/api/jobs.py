@@ -16,7 +16,7 @@ from workbench.model.project import Limits, Project
 from workbench.model.run import Run
 from workbench.protocol.jobs import ModuleRef, StoreSnapshot
 from workbench.protocol.messages import Event, Progress, Request
-from workbench.protocol.runs import Describe, PrintSnapshots, RunRef
+from workbench.protocol.runs import DescribeCompiler, PrintSnapshots, RunRef
 from workbench.runner.pool import PoolSlot, WorkerPool
 from workbench.runner.task import Interrupted, Reply, Task, stopped, was_stopped
 from workbench.storage import scratch
@@ -134,7 +134,7 @@ class JobContext:
             yield futures.popleft().result()
 
     def catalogue(self, project: Project) -> Catalogue:
-        return self.ask(Describe(project), project, limits=Limits())
+        return self.ask(DescribeCompiler(project), project, limits=Limits())
 
     def run(self, project: Project, reuse: bool = False) -> Run:
         """Run a project, with the default time limit if it has none."""

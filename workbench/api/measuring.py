@@ -12,12 +12,12 @@ from workbench.api.environments import environment_of
 from workbench.api.jobs import JobContext
 from workbench.model.errors import UserError
 from workbench.model.project import Context, Limits, Project
-from workbench.model.traces.measurement import Bench, MeasuredSchedule
-from workbench.model.traces.replay import Setup, seeds_after
+from workbench.model.traces.measurement import MeasureConfig, MeasuredSchedule
+from workbench.model.traces.replay import ReplaySpec, seeds_after
 from workbench.model.traces.trace import Trace
 from workbench.protocol.jobs import BuildSpec, StoreKernel, Workload
 from workbench.protocol.messages import Event, Progress
-from workbench.protocol.traces import Vary
+from workbench.protocol.traces import SampleVariant
 from workbench.storage.content_store import StoredModule
 
 _MIN_SECONDS = 60
@@ -33,7 +33,9 @@ class ScheduleTimer:
     `project` gives the context, the tolerances and the seed of the inputs.
     """
 
-    def __init__(self, jobs: JobContext, setup: Setup, config: Bench, project: Project) -> None:
+    def __init__(
+        self, jobs: JobContext, setup: ReplaySpec, config: MeasureConfig, project: Project
+    ) -> None:
         self._jobs, self._setup, self._config = jobs, setup, config
         context = project.context
         self._project = Project(
@@ -69,7 +71,9 @@ class ScheduleTimer:
             for seed in islice(seeds_after(self._setup.seed), count * _DRAWS):
                 if (made := len(seen) - 1) == count:
                     return
-                request = Vary(replace(self._setup, seed=seed), self._project.context.target)
+                request = SampleVariant(
+                    replace(self._setup, seed=seed), self._project.context.target
+                )
                 try:
                     trace = self._jobs.ask(request, self._project, limits=self._limits)
                 except UserError as error:

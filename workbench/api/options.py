@@ -15,7 +15,7 @@ from workbench.api.jobs import JobContext
 from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import MAX_ARRAY_BYTES
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.pipeline import OptLevel
 from workbench.model.pipeline_text import format_pipeline, parse_instrument, parse_pipeline
 from workbench.model.presets import OutdatedPreset, with_preset
@@ -31,7 +31,7 @@ from workbench.model.project import (
 )
 from workbench.protocol.messages import Reply, Request
 from workbench.protocol.presets import CheckPreset
-from workbench.protocol.runs import Describe, ExpandPreset, Load
+from workbench.protocol.runs import DescribeCompiler, ExpandPreset, LoadInput
 from workbench.storage import files, project_file
 from workbench.storage.compiler_choice import compiler_of
 from workbench.storage.outputs import Outputs, check_outputs, files_read
@@ -43,7 +43,7 @@ _Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 
 
 class Options(Struct, frozen=True, forbid_unknown_fields=True):
-    """Settings that override a project's values. Those that are lists or dicts add to them."""
+    """The settings that override a project's values. Those that are lists or dicts add to them."""
 
     pipeline: str | None = None
     preset: str | None = None
@@ -73,7 +73,7 @@ class ResolvedProject(NamedTuple):
 
     project: Project
     catalogue: Catalogue
-    loaded: Loaded
+    loaded: InputSummary
 
     def check_outputs(self, outputs: Outputs) -> None:
         """Refuse an output that would replace a file that the project reads."""
@@ -116,7 +116,7 @@ def resolve(
         project = with_preset(project, name, ask(ExpandPreset(project, name)))
     elif outdated := ask(CheckPreset(project, earlier)):
         project = _follow_preset(project, outdated, options.update_preset, on_note)
-    loaded = ask(Load(project))
+    loaded = ask(LoadInput(project))
     for note in loaded.notes:
         on_note(f"{'Warning' if note.level == 'warning' else 'Note'}: {note}")
     if loaded.pipeline and not is_stored and options.pipeline is options.preset is None:
@@ -134,7 +134,9 @@ def with_plugins(project: Project, given: Iterable[Path | str]) -> Project:
 
 def describe(jobs: JobContext, project: Project, on_note: OnNote) -> Catalogue:
     """The project's catalogue. A broken plugin is only a warning, until something needs it."""
-    catalogue = jobs.ask(Describe(project), project, limits=Limits(), on_event=jobs.on_event)
+    catalogue = jobs.ask(
+        DescribeCompiler(project), project, limits=Limits(), on_event=jobs.on_event
+    )
     for plugin in catalogue.plugins:
         if plugin.error:
             on_note(f"Warning: {plugin.complaint}")
@@ -217,7 +219,7 @@ def _follow_preset(
     return outdated.recorded(project)
 
 
-def _offer_of_script_passes(loaded: Loaded, catalogue: Catalogue) -> str:
+def _offer_of_script_passes(loaded: InputSummary, catalogue: Catalogue) -> str:
     context, usual = loaded.context, Context()
     words = ["--pipeline", format_pipeline(loaded.pipeline, catalogue)]
     if context.target != usual.target:

@@ -10,7 +10,7 @@ from workbench.model.run import Outcome, Role, Status
 
 
 class FailureResult(Struct, frozen=True, omit_defaults=True):
-    """Where and why a pipeline or a build failed. `step` is a path of indexes into the pipeline."""
+    """The failure of a pipeline or a build. `step` is a path of indexes into the pipeline."""
 
     pass_: str | None = field(name="pass")
     step: StepPath | None
@@ -68,7 +68,7 @@ class UncheckedResult(Struct, frozen=True):
 
 
 class PlaceResult(Struct, frozen=True):
-    """Where a message points: a line of a function, as printed before or after the pass."""
+    """The line of a function that a message points to, as printed before or after the pass."""
 
     function: str
     line: int | None

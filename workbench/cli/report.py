@@ -28,7 +28,7 @@ def _table(run: Run) -> Table:
     table.add_column("outcome")
     for span in run.steps():
         table.add_row(
-            "  " * span.depth + span.label + " (required)" * (span.role == "required"),
+            "  " * span.depth + span.label + (" (required)" if span.role == "required" else ""),
             "" if span.reason else wording.duration(span.seconds),
             wording.outcome(span),
             style={"failed": "bold red", "changed": ""}.get(span.outcome, "dim"),

@@ -13,22 +13,27 @@ from msgspec.structs import replace
 
 from workbench.compilers import slots
 from workbench.compilers.signatures import doc_of, parameters_of
-from workbench.model.catalogue import Catalogue, Entry, Plugin
+from workbench.model.catalogue import Catalogue, CatalogueEntry, Plugin
 
 _FOREIGN_KINDS = ("typing", "__future__", "workbench.fusion")
 _NAMES = (ast.Name, ast.Attribute, ast.Constant)
 
 
-class Imported(NamedTuple):
-    """`module` is None for a plugin that is broken."""
+class ImportedPlugin(NamedTuple):
+    """A plugin and its imported module.
+
+    `module` is None for a plugin that is broken.
+    """
 
     plugin: Plugin
     module: ModuleType | None = None
 
 
 @dataclass
-class Additions:
-    """Each by its id, `MODULE.ATTRIBUTE`. A pass is held as the factory that gives it.
+class PluginAdditions:
+    """The passes, instruments and values that plugins add to a compiler.
+
+    Each is held by its id, `MODULE.ATTRIBUTE`. A pass is held as the factory that gives it.
 
     `docs` has the docstrings as written, since a decorator may lose them.
     """
@@ -40,7 +45,7 @@ class Additions:
     docs: dict[str, str] = field(default_factory=dict)
 
 
-class _Ready:
+class _BuiltPassFactory:
     """The factory of a pass that is already built, as a decorated function is."""
 
     def __init__(self, made: Any) -> None:
@@ -52,8 +57,8 @@ class _Ready:
 
 
 def sort_out(
-    imported: Sequence[Imported], a_pass: type, an_instrument: type, makers: re.Pattern[str]
-) -> Additions:
+    imported: Sequence[ImportedPlugin], a_pass: type, an_instrument: type, makers: re.Pattern[str]
+) -> PluginAdditions:
     """By the compiler's two base classes, and the names of the callables that make a pass.
 
     Whatever is neither a pass nor an instrument is a value.
@@ -63,11 +68,11 @@ def sort_out(
         if inspect.isclass(member):
             return member if issubclass(member, a_pass) else None
         if isinstance(member, a_pass):
-            return _Ready(member)
+            return _BuiltPassFactory(member)
         is_factory = inspect.isfunction(member) and _gives_a_pass(member, a_pass, makers, ())
         return member if is_factory else None
 
-    additions = Additions(tuple(item.plugin for item in imported))
+    additions = PluginAdditions(tuple(item.plugin for item in imported))
     for plugin, module in imported:
         for name, member in _members(plugin, module) if module else ():
             key = f"{plugin.name}.{name}"
@@ -85,26 +90,26 @@ def sort_out(
 
 def extended(
     stock: Catalogue,
-    additions: Additions,
-    entry_for: Callable[[str, Callable[..., Any]], Entry],
+    additions: PluginAdditions,
+    entry_for: Callable[[str, Callable[..., Any]], CatalogueEntry],
     slot: Callable[[str], Any],
 ) -> Catalogue:
     """The catalogue with the plugins' part and the slots. Once plugins name values, every pass
     can be used.
     """
 
-    def plugged(entry: Entry) -> Entry:
+    def plugged(entry: CatalogueEntry) -> CatalogueEntry:
         return replace(entry, group="Plugins", doc=entry.doc or additions.docs.get(entry.id, ""))
 
-    def usable(entry: Entry) -> Entry:
+    def usable(entry: CatalogueEntry) -> CatalogueEntry:
         return replace(entry, unavailable=None) if additions.values else entry
 
     passes = (
-        replace(plugged(entry_for(key, factory)), is_object=isinstance(factory, _Ready))
+        replace(plugged(entry_for(key, factory)), is_object=isinstance(factory, _BuiltPassFactory))
         for key, factory in additions.passes.items()
     )
     instruments = (
-        plugged(Entry(key, kind.__name__, 0, parameters_of(kind), doc=doc_of(kind)))
+        plugged(CatalogueEntry(key, kind.__name__, 0, parameters_of(kind), doc=doc_of(kind)))
         for key, kind in additions.instruments.items()
     )
     return replace(

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from workbench.compilers import pass_infos
-from workbench.compilers.additions import Additions, Imported
+from workbench.compilers.additions import ImportedPlugin, PluginAdditions
 from workbench.compilers.serializing import ModuleSerializer
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.gating import PassInfo
-from workbench.model.ir import Loaded, ModelInput, Packed
-from workbench.model.pipeline import Call, Sequential, Steps
+from workbench.model.gating import PassInfoFields
+from workbench.model.ir import InputSummary, ModelInput, PackedFunction
+from workbench.model.pipeline import Call, SequentialStep, Steps
 from workbench.model.project import Context, Input, Project
 from workbench.storage.content_store import ContentStore
 
@@ -29,14 +29,14 @@ Report = Callable[[str, int, int], None]
 """Told of a long job's progress: what it is doing, and how many of how many it has done."""
 
 
-class Built(NamedTuple):
+class BuiltPass(NamedTuple):
     """A real pass of the compiler."""
 
     native: Any
-    info: PassInfo
+    info: PassInfoFields
 
     @classmethod
-    def of(cls, native: Any) -> "Built":
+    def of(cls, native: Any) -> "BuiltPass":
         return cls(native, pass_infos.own(native))
 
 
@@ -53,12 +53,15 @@ Able = TypeVar("Able", bound=Ability)
 
 
 class Compiler(ABC):
-    """Methods raise UserError for what the user gave them, unless they say otherwise."""
+    """The interface that every compiler back end implements.
+
+    Methods raise UserError for what the user gave them, unless they say otherwise.
+    """
 
     abilities: tuple[Ability, ...] = ()
     obstacles: Sequence[str] = ()
     """Why this installation lacks abilities that the compiler usually has."""
-    additions: Additions
+    additions: PluginAdditions
     text_suffix = ".py"
     """Ends the name of a file that holds what `text` gives."""
 
@@ -75,7 +78,7 @@ class Compiler(ABC):
     def describe(self) -> Catalogue: ...
 
     @abstractmethod
-    def extend(self, imported: Sequence[Imported]) -> None:
+    def extend(self, imported: Sequence[ImportedPlugin]) -> None:
         """Take up these plugins in place of the earlier ones, and set `additions`."""
 
     @abstractmethod
@@ -87,7 +90,7 @@ class Compiler(ABC):
         """The inputs whose shapes can be set, found with as little work as the format allows."""
 
     @abstractmethod
-    def load(self, source: Input, report: Report) -> tuple[Module, Loaded]:
+    def load(self, source: Input, report: Report) -> tuple[Module, InputSummary]:
         """The module is None while the user has yet to pick one of several."""
 
     @abstractmethod
@@ -95,10 +98,12 @@ class Compiler(ABC):
         """A stock pipeline as steps."""
 
     @abstractmethod
-    def build(self, step: Call, context: Context) -> Built: ...
+    def build(self, step: Call, context: Context) -> BuiltPass: ...
 
     @abstractmethod
-    def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built: ...
+    def sequential(
+        self, step: SequentialStep, passes: Sequence[BuiltPass], context: Context
+    ) -> BuiltPass: ...
 
     @abstractmethod
     def evaluate(self, expression: str, context: Context) -> Any:
@@ -114,7 +119,7 @@ class Compiler(ABC):
         context: Context,
         instruments: Sequence[Hooks],
         guard: Callable[[], AbstractContextManager[None]],
-    ) -> Callable[[Built, Module], Module]:
+    ) -> Callable[[BuiltPass, Module], Module]:
         """A function that runs a pass under the context, and raises whatever the pass raises.
 
         Where the compiler can, it runs each nested pass inside `guard()`, which so learns of a
@@ -134,7 +139,7 @@ class Compiler(ABC):
         """Whether these are two stages of one program, and not two programs."""
 
     @abstractmethod
-    def measure(self, module: Module) -> int:
+    def count_nodes(self, module: Module) -> int:
         """A count of IR nodes."""
 
     @abstractmethod
@@ -146,11 +151,11 @@ class Compiler(ABC):
         """The whole module, as the compiler prints it."""
 
     @abstractmethod
-    def functions(self, module: Module) -> dict[str, Packed]:
+    def functions(self, module: Module) -> dict[str, PackedFunction]:
         """Each function printed alone, by name, entry points first."""
 
     @abstractmethod
-    def forget(self) -> None:
+    def evict_caches(self) -> None:
         """Let go of what was cached, unless it has been used since the last call."""
 
     @abstractmethod

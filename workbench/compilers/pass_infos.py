@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.model.catalogue import Entry
-from workbench.model.gating import PassInfo
+from workbench.model.catalogue import CatalogueEntry
+from workbench.model.gating import PassInfoFields
 
 
-def own(native: Any) -> PassInfo:
+def own(native: Any) -> PassInfoFields:
     info = native.info
-    return PassInfo(str(info.name), int(info.opt_level), tuple(map(str, info.required)))
+    return PassInfoFields(str(info.name), int(info.opt_level), tuple(map(str, info.required)))
 
 
 def needs(native: Any, sequential: type) -> tuple[str, ...]:
@@ -22,7 +22,7 @@ def needs(native: Any, sequential: type) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for info in infos for name in info.required))
 
 
-def completed(entry: Entry, native: Any, sequential: type) -> Entry:
+def completed(entry: CatalogueEntry, native: Any, sequential: type) -> CatalogueEntry:
     """The entry, with what only a built pass can tell."""
     info, *inner = _nested(native, sequential)
     return replace(
@@ -35,7 +35,7 @@ def completed(entry: Entry, native: Any, sequential: type) -> Entry:
     )
 
 
-def _nested(native: Any, sequential: Any) -> Iterator[PassInfo]:
+def _nested(native: Any, sequential: Any) -> Iterator[PassInfoFields]:
     yield own(native)
     for held in native.passes if isinstance(native, sequential) else ():
         yield from _nested(held, sequential)

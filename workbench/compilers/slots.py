@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench import fusion
 from workbench.compilers import pass_infos
-from workbench.model.catalogue import Entry, label_of
+from workbench.model.catalogue import CatalogueEntry, label_of
 from workbench.model.pipeline import Call, Steps
 
 PRE_FUSION = "fusion.PreFusion"
@@ -20,13 +20,13 @@ They run as a Sequential, so opt_level and the disabled list apply to each."""
 Contents = dict[str, dict[int, object]]
 
 
-def entries(sequential_for: Callable[[str], Any]) -> Iterator[Entry]:
+def entries(sequential_for: Callable[[str], Any]) -> Iterator[CatalogueEntry]:
     """`sequential_for` gives, for a slot's id, the registered passes that are one compiler's."""
     for slot_id, variable in VARIABLES.items():
         made = sequential_for(slot_id)
         names = tuple(str(held.info.name) for held in made.passes)
         doc, label = _DOC.format(variable), label_of(slot_id)
-        entry = Entry(slot_id, label, group="Slots", doc=doc, is_slot=True, holds=names)
+        entry = CatalogueEntry(slot_id, label, group="Slots", doc=doc, is_slot=True, holds=names)
         yield pass_infos.completed(entry, made, type(made))
 
 

@@ -26,7 +26,7 @@ Opener = Callable[[Workspace, Path], object]
 
 @dataclass(frozen=True)
 class Command:
-    """Used as a decorator on the function that does it, which may raise UserError.
+    """A menu command, declared by decorating its function, which may raise UserError.
 
     `place` is the menu and a rank in it; a separator stands wherever the tens change. A `local`
     shortcut works only in a widget that has added the action. A `submenu`'s function gives
@@ -53,8 +53,9 @@ class Command:
 
 @dataclass(frozen=True)
 class FileKind:
-    """Used as a decorator on the function that opens such a file. The lowest `rank` that
-    `accepts` a file gets it.
+    """A kind of file that the window opens, declared by decorating the function that opens it.
+
+    A file goes to the lowest `rank` that `accepts` it.
     """
 
     name: str

@@ -29,8 +29,8 @@ def launch(file: Path | None) -> int:
         from PySide6.QtWidgets import QApplication
 
         from workbench.gui import theme
-        from workbench.gui.frame.faults import Faults
-        from workbench.gui.frame.window import Window
+        from workbench.gui.frame.faults import ExceptionReporter
+        from workbench.gui.frame.window import MainWindow
         from workbench.gui.termination import end_on_signals
 
         application = QApplication(sys.argv[:1])
@@ -43,8 +43,8 @@ def launch(file: Path | None) -> int:
         application.styleHints().colorSchemeChanged.connect(
             lambda: theme.apply(settings.appearance)
         )
-        window = Window(worker, pool, settings)
-        Faults(window.workspace).install()
+        window = MainWindow(worker, pool, settings)
+        ExceptionReporter(window.workspace).install()
         end_on_signals(window.workspace)
         window.show()
         if file:

@@ -14,7 +14,10 @@ whole page beside the pipeline's."""
 
 
 class Panel(QWidget):
-    """Made when it is first shown. Panels of one area are tabs, in the order of `rank`."""
+    """The base class of panels. Each is constructed when it is first shown.
+
+    Panels of one area are tabs, in the order of `rank`.
+    """
 
     title: ClassVar[str]
     area: ClassVar[Area]

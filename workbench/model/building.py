@@ -17,7 +17,7 @@ BUILD = Call("Build", uid="build")
 """It is in no catalogue, and so never in a document."""
 
 
-class Code(Struct, frozen=True):
+class GeneratedCode(Struct, frozen=True):
     """One generated text. `language` is Pygments' name for it, and `suffix` ends its file.
 
     `definitions` has the line, from 1, at which each function of the IR does its work.

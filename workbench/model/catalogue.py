@@ -36,7 +36,7 @@ class Parameter(Struct, frozen=True):
     doc: str = ""
 
 
-class Entry(Struct, frozen=True):
+class CatalogueEntry(Struct, frozen=True):
     """A pass or an instrument that can be configured by a call.
 
     `name` is what the disabled and required lists match. `requires` names the passes that run
@@ -68,7 +68,7 @@ class Entry(Struct, frozen=True):
         return " ".join(self.doc.partition("\n\n")[0].split())
 
 
-class Option(Struct, frozen=True):
+class ConfigOption(Struct, frozen=True):
     """A key of the context's config. One with `fields` takes a dict of them."""
 
     key: str
@@ -77,12 +77,16 @@ class Option(Struct, frozen=True):
 
 
 class Preset(Struct, frozen=True):
+    """A stock pipeline that the compiler offers."""
+
     name: str
     doc: str
 
 
 class Plugin(Struct, frozen=True):
-    """`files` are the plugin's own and then the neighbours that it imports. An installed one has
+    """A plugin, as the catalogue lists it.
+
+    `files` are the plugin's own and then the neighbours that it imports. An installed one has
     none, but a `package`. One with an `error` adds nothing. `reads` are the data files that
     importing it read.
     """
@@ -99,7 +103,9 @@ class Plugin(Struct, frozen=True):
 
 
 class Catalogue(Struct, frozen=True):
-    """`values` are the names, beside literals, that an argument may use.
+    """The passes, instruments, options and targets that a compiler offers.
+
+    `values` are the names, beside literals, that an argument may use.
 
     `outputs` names the format that a module is written in, by file suffix. `abilities` names
     what this compiler can do that not all can. `compiler` is the key of what is kept for each,
@@ -107,10 +113,10 @@ class Catalogue(Struct, frozen=True):
     """
 
     versions: dict[str, str] = {}
-    passes: tuple[Entry, ...] = ()
-    instruments: tuple[Entry, ...] = ()
+    passes: tuple[CatalogueEntry, ...] = ()
+    instruments: tuple[CatalogueEntry, ...] = ()
     values: tuple[str, ...] = ()
-    options: tuple[Option, ...] = ()
+    options: tuple[ConfigOption, ...] = ()
     targets: tuple[str, ...] = ()
     presets: tuple[Preset, ...] = ()
     outputs: dict[str, str] = {}
@@ -123,14 +129,14 @@ class Catalogue(Struct, frozen=True):
             known = " or ".join(f"{suffix} ({name})" for suffix, name in self.outputs.items())
             raise UserError(f"Cannot write {path}: end the name in {known}.")
 
-    def entry(self, entry_id: str) -> Entry | None:
+    def entry(self, entry_id: str) -> CatalogueEntry | None:
         """The pass or instrument with exactly this id."""
         return next((e for e in (*self.passes, *self.instruments) if e.id == entry_id), None)
 
-    def find_pass(self, word: str) -> Entry:
+    def find_pass(self, word: str) -> CatalogueEntry:
         return self._find(word, self.passes, "pass")
 
-    def find_instrument(self, word: str) -> Entry:
+    def find_instrument(self, word: str) -> CatalogueEntry:
         return self._find(word, self.instruments, "instrument")
 
     def find_value(self, word: str) -> str:
@@ -149,13 +155,13 @@ class Catalogue(Struct, frozen=True):
         """The plugin that an id, or a value's name, belongs to."""
         return next((p for p in self.plugins if p.name == name.rpartition(".")[0]), None)
 
-    def pass_named(self, word: str) -> Entry:
+    def pass_named(self, word: str) -> CatalogueEntry:
         """The pass that `word` means where a name is expected and an id will also do."""
         named = [entry for entry in self.passes if entry.name == word]
         named.sort(key=lambda entry: entry.label != label_of(word))
         return named[0] if named else self.find_pass(word)
 
-    def provider_of(self, name: str) -> Entry | None:
+    def provider_of(self, name: str) -> CatalogueEntry | None:
         """The pass to run for a name that another declares as required, if there is one."""
         try:
             return self.pass_named(name)
@@ -174,7 +180,7 @@ class Catalogue(Struct, frozen=True):
         except UserError:
             return word
 
-    def _find(self, word: str, entries: Sequence[Entry], what: str) -> Entry:
+    def _find(self, word: str, entries: Sequence[CatalogueEntry], what: str) -> CatalogueEntry:
         if found := _find(word, entries):
             return found
         hint = self._breakage(word) or suggest(word, (entry.id for entry in entries))
@@ -190,7 +196,7 @@ def label_of(entry_id: str) -> str:
     return entry_id.rpartition(".")[2]
 
 
-def _find(word: str, entries: Sequence[Entry]) -> Entry | None:
+def _find(word: str, entries: Sequence[CatalogueEntry]) -> CatalogueEntry | None:
     """The entry whose id is `word`, or ends in it. Letter case only breaks ties."""
     suffix = "." + word.removeprefix("tvm.")
     found = (

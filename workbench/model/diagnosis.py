@@ -50,15 +50,15 @@ def parse_size(text: str) -> tuple[str, int]:
     return found[1], int(found[2])
 
 
-class Unchecked(NamedTuple):
+class UncheckedPass(NamedTuple):
     """A pass whose result was not checked, and why not."""
 
     span: Span
     reason: str
 
 
-class Place(NamedTuple):
-    """Where a message points: a function, and a line of it as printed before or after the pass."""
+class MessageLocation(NamedTuple):
+    """The function and the line that a message points to, as printed before or after the pass."""
 
     function: str
     line: int | None
@@ -74,7 +74,9 @@ class Reproducer(NamedTuple):
 
 @dataclass
 class Diagnosis:
-    """`culprit` is a span of `run`. A wrong result has `suspects` in its place when the stages
+    """The result of diagnosing a project.
+
+    `culprit` is a span of `run`. A wrong result has `suspects` in its place when the stages
     between the last right one and the first wrong one could not be checked.
 
     `minimal` is the smallest project found with the same fault, and `dropped` the functions that
@@ -88,8 +90,8 @@ class Diagnosis:
     message: str
     culprit: Span | None = None
     suspects: list[Span] = field(default_factory=list)
-    place: Place | None = None
-    not_checked: list[Unchecked] = field(default_factory=list)
+    place: MessageLocation | None = None
+    not_checked: list[UncheckedPass] = field(default_factory=list)
     builds: int = 0
     minimal: Project | None = None
     dropped: tuple[str, ...] = ()
@@ -103,7 +105,7 @@ Effect = Literal["changes", "nothing", "fails"]
 
 
 class PassTrial(Struct, frozen=True):
-    """What a pass did to a module. Leaving it ill-formed counts as failing."""
+    """The result of trying a pass on a module. Leaving it ill-formed counts as failing."""
 
     effect: Effect
     message: str = ""

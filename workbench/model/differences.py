@@ -49,7 +49,7 @@ def settings(project: Project, has_target: bool = True) -> dict[str, str]:
 def description(run: Run) -> list[str]:
     """Everything that is known of what made the run, a line each."""
     steps = [
-        "  " * len(path) + _spelled(step) + " (switched off)" * (not step.enabled)
+        "  " * len(path) + _spelled(step) + ("" if step.enabled else " (switched off)")
         for path, step in walk(run.project.pipeline)
     ]
     return [*(f"{name}: {value}" for name, value in _facts(run).items()), "pipeline:", *steps]
@@ -116,6 +116,7 @@ def _spelled(step: Step) -> str:
     if isinstance(step, Call):
         given = [f"{name}={value}" for name, value in step.arguments.items()]
     else:
-        given = [f"opt_level={step.opt_level}"] * bool(step.opt_level)
-        given += [f"required={list(step.required)}"] * bool(step.required)
+        given = [f"opt_level={step.opt_level}"] if step.opt_level else []
+        if step.required:
+            given.append(f"required={list(step.required)}")
     return f"{step.label}({', '.join(given)})" if given else step.label

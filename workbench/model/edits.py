@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from workbench.model.errors import UserError
 from workbench.model.pipeline import (
     MAX_DEPTH,
-    Sequential,
+    SequentialStep,
     Step,
     Steps,
     depth,
@@ -18,7 +18,7 @@ from workbench.model.pipeline import (
 )
 
 
-class Place(NamedTuple):
+class InsertionPoint(NamedTuple):
     """The gap before child `row` of the Sequential `parent`, which is None for the root."""
 
     parent: str | None
@@ -27,14 +27,14 @@ class Place(NamedTuple):
 
 def children(steps: Steps, parent: str | None) -> Steps:
     holder = find(steps, parent)
-    return holder.steps if isinstance(holder, Sequential) else steps
+    return holder.steps if isinstance(holder, SequentialStep) else steps
 
 
-def place_of(steps: Steps, uid: str) -> Place:
+def place_of(steps: Steps, uid: str) -> InsertionPoint:
     """The gap just before a step."""
     uids = {path: step.uid for path, step in walk(steps)}
     path = next(path for path, found in uids.items() if found == uid)
-    return Place(uids.get(path[:-1]), path[-1])
+    return InsertionPoint(uids.get(path[:-1]), path[-1])
 
 
 def outermost(steps: Steps, uids: Collection[str]) -> Steps:
@@ -43,7 +43,7 @@ def outermost(steps: Steps, uids: Collection[str]) -> Steps:
     for step in steps:
         if step.uid in uids:
             found.append(step)
-        elif isinstance(step, Sequential):
+        elif isinstance(step, SequentialStep):
             found += outermost(step.steps, uids)
     return tuple(found)
 
@@ -52,13 +52,13 @@ def update(steps: Steps, changed: Step) -> Steps:
     return transform(steps, lambda step: changed if step.uid == changed.uid else step)
 
 
-def insert(steps: Steps, place: Place, new: Steps) -> Steps:
+def insert(steps: Steps, place: InsertionPoint, new: Steps) -> Steps:
     siblings = children(steps, place.parent)
     siblings = (*siblings[: place.row], *new, *siblings[place.row :])
     holder = find(steps, place.parent)
     result = (
         update(steps, replace(holder, steps=siblings))
-        if isinstance(holder, Sequential)
+        if isinstance(holder, SequentialStep)
         else siblings
     )
     if depth(result) > MAX_DEPTH:
@@ -68,19 +68,19 @@ def insert(steps: Steps, place: Place, new: Steps) -> Steps:
 
 def remove(steps: Steps, uids: Collection[str]) -> Steps:
     return tuple(
-        replace(step, steps=remove(step.steps, uids)) if isinstance(step, Sequential) else step
+        replace(step, steps=remove(step.steps, uids)) if isinstance(step, SequentialStep) else step
         for step in steps
         if step.uid not in uids
     )
 
 
-def move(steps: Steps, uids: Collection[str], place: Place) -> Steps:
+def move(steps: Steps, uids: Collection[str], place: InsertionPoint) -> Steps:
     """Move steps to a gap of the tree as it is now. A move into themselves changes nothing."""
     moved = outermost(steps, uids)
     if find(moved, place.parent):
         return steps
     ahead = sum(step.uid in uids for step in children(steps, place.parent)[: place.row])
-    return insert(remove(steps, uids), Place(place.parent, place.row - ahead), moved)
+    return insert(remove(steps, uids), InsertionPoint(place.parent, place.row - ahead), moved)
 
 
 def shift(steps: Steps, uids: Collection[str], down: bool) -> Steps:
@@ -95,7 +95,7 @@ def shift(steps: Steps, uids: Collection[str], down: bool) -> Steps:
             return steps
         parent, row = place_of(steps, parent)
         row += down
-    return move(steps, uids, Place(parent, row))
+    return move(steps, uids, InsertionPoint(parent, row))
 
 
 def indent(steps: Steps, uids: Collection[str]) -> Steps:
@@ -104,8 +104,8 @@ def indent(steps: Steps, uids: Collection[str]) -> Steps:
     if moved:
         parent, row = place_of(steps, moved[0].uid)
         above = children(steps, parent)[row - 1] if row else None
-        if isinstance(above, Sequential):
-            return move(steps, uids, Place(above.uid, len(above.steps)))
+        if isinstance(above, SequentialStep):
+            return move(steps, uids, InsertionPoint(above.uid, len(above.steps)))
     return steps
 
 
@@ -116,13 +116,13 @@ def outdent(steps: Steps, uids: Collection[str]) -> Steps:
     if holder is None:
         return steps
     parent, row = place_of(steps, holder)
-    return move(steps, uids, Place(parent, row + 1))
+    return move(steps, uids, InsertionPoint(parent, row + 1))
 
 
-def group(steps: Steps, uids: Collection[str], holder: Sequential) -> Steps:
+def group(steps: Steps, uids: Collection[str], holder: SequentialStep) -> Steps:
     """Put `holder` where the first chosen step is, with all the chosen steps in it."""
     moved = outermost(steps, uids)
-    place = place_of(steps, moved[0].uid) if moved else Place(None, len(steps))
+    place = place_of(steps, moved[0].uid) if moved else InsertionPoint(None, len(steps))
     return insert(remove(steps, uids), place, (replace(holder, steps=moved),))
 
 
@@ -130,7 +130,7 @@ def ungroup(steps: Steps, uids: Collection[str]) -> Steps:
     """Replace each chosen Sequential by its steps. Those of one that was off stay off."""
     result: list[Step] = []
     for step in steps:
-        if not isinstance(step, Sequential):
+        if not isinstance(step, SequentialStep):
             result.append(step)
         elif step.uid in uids:
             inner = ungroup(step.steps, uids)
@@ -145,7 +145,7 @@ def up_to(steps: Steps, uid: str | None) -> Steps:
     for index, step in enumerate(steps):
         if step.uid == uid:
             return steps[: index + 1]
-        if isinstance(step, Sequential) and find(step.steps, uid):
+        if isinstance(step, SequentialStep) and find(step.steps, uid):
             return (*steps[:index], replace(step, steps=up_to(step.steps, uid)))
     return steps
 

@@ -17,7 +17,7 @@ _DISTRIBUTIONS = {name: name for name in _NAMED_AS_IMPORTED.split()} | {
 
 
 class UserError(Exception):
-    """Something the user can put right. The message names the cause and, if known, the cure.
+    """An error that the user can put right. The message names the cause and, if known, the fix.
 
     `line` counts from 1 in the text that was being read. `detail` is the compiler's log.
     """

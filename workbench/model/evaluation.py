@@ -8,7 +8,7 @@ from msgspec import Struct
 
 
 class CheckResult(Struct, frozen=True):
-    """Whether a built module computes what its input does. `against` names the reference."""
+    """The result of checking a built module against its input. `against` names the reference."""
 
     outcome: Literal["agrees", "differs", "not-checked"]
     against: str

@@ -66,6 +66,8 @@ def renamed(text: str, spell: Callable[[str], str]) -> str:
     """The expression with each catalogue name replaced by the Python that `spell` gives for it."""
 
     class Renamer(ast.NodeTransformer):
+        """A transformer that replaces the dotted names in an expression."""
+
         def generic_visit(self, node: ast.AST) -> ast.AST:
             name = dotted(node) if isinstance(node, ast.expr) else None
             if name is None:

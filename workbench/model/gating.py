@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 from workbench.model import expressions
 from workbench.model.catalogue import SKIP_AFTER, SKIP_MATCHING, Catalogue
 from workbench.model.errors import suggest
-from workbench.model.pipeline import Call, Sequential, Step, Steps, walk
+from workbench.model.pipeline import Call, SequentialStep, Step, Steps, walk
 from workbench.model.pipeline_text import missing_arguments
 from workbench.model.project import Context, Project
 
 Reason = Literal["switched-off", "disabled", "opt-level", "instrument"]
 
 
-class PassInfo(NamedTuple):
+class PassInfoFields(NamedTuple):
     """The fields of TVM's PassInfo, for code that does not import TVM."""
 
     name: str
@@ -22,15 +22,18 @@ class PassInfo(NamedTuple):
     required: tuple[str, ...] = ()
 
 
-class Verdict(NamedTuple):
-    """`reason` is None for a step that runs. `problem` marks one that cannot be built."""
+class GateDecision(NamedTuple):
+    """The decision whether a step will run.
+
+    `reason` is None for a step that runs. `problem` marks one that cannot be built.
+    """
 
     reason: Reason | None = None
     text: str = ""
     problem: bool = False
 
 
-def gate(info: PassInfo, context: Context) -> Reason | None:
+def gate(info: PassInfoFields, context: Context) -> Reason | None:
     """Why a Sequential would leave this pass out. The order of the rules is TVM's."""
     if info.name in context.disabled:
         return "disabled"
@@ -39,44 +42,48 @@ def gate(info: PassInfo, context: Context) -> Reason | None:
     return "opt-level"
 
 
-def info_of(step: Step, catalogue: Catalogue) -> PassInfo:
-    if isinstance(step, Sequential):
-        return PassInfo(step.name, step.opt_level, step.required)
+def info_of(step: Step, catalogue: Catalogue) -> PassInfoFields:
+    if isinstance(step, SequentialStep):
+        return PassInfoFields(step.name, step.opt_level, step.required)
     entry = catalogue.entry(step.id)
-    return PassInfo(entry.name, entry.opt_level, entry.requires) if entry else PassInfo(step.label)
+    return (
+        PassInfoFields(entry.name, entry.opt_level, entry.requires)
+        if entry
+        else PassInfoFields(step.label)
+    )
 
 
-def forecast(project: Project, catalogue: Catalogue) -> dict[str, Verdict]:
+def forecast(project: Project, catalogue: Catalogue) -> dict[str, GateDecision]:
     """The verdict on every step, by uid, before anything has run."""
     context = project.context
     patterns = _settings(project.instruments, SKIP_MATCHING, "pattern")
     counts = [n for n in _settings(project.instruments, SKIP_AFTER, "count") if isinstance(n, int)]
-    verdicts: dict[str, Verdict] = {}
+    verdicts: dict[str, GateDecision] = {}
     ran = 0
 
-    def judge(step: Step) -> Verdict:
+    def judge(step: Step) -> GateDecision:
         info = info_of(step, catalogue)
         if not step.enabled:
-            return Verdict("switched-off", "switched off")
+            return GateDecision("switched-off", "switched off")
         if isinstance(step, Call) and (problem := _problem(step, project, catalogue)):
-            return Verdict(None, problem, problem=True)
+            return GateDecision(None, problem, problem=True)
         if reason := gate(info, context):
             needs = f"needs opt_level {info.opt_level}"
-            return Verdict(reason, "in the disabled list" if reason == "disabled" else needs)
+            return GateDecision(reason, "in the disabled list" if reason == "disabled" else needs)
         if info.name in context.required:
-            return Verdict(None, "in the required list")
+            return GateDecision(None, "in the required list")
         if any(_matches(pattern, info.name) for pattern in patterns):
-            return Verdict("instrument", "skipped by SkipMatching")
+            return GateDecision("instrument", "skipped by SkipMatching")
         if isinstance(step, Call) and counts and ran >= min(counts):
-            return Verdict("instrument", "skipped by SkipAfter")
-        return Verdict()
+            return GateDecision("instrument", "skipped by SkipAfter")
+        return GateDecision()
 
-    def visit(steps: Steps, inherited: Verdict | None) -> None:
+    def visit(steps: Steps, inherited: GateDecision | None) -> None:
         nonlocal ran
         for step in steps:
             verdict = verdicts[step.uid] = inherited or judge(step)
-            if isinstance(step, Sequential):
-                inside = Verdict(verdict.reason, f"inside {step.name}, which is skipped")
+            if isinstance(step, SequentialStep):
+                inside = GateDecision(verdict.reason, f"inside {step.name}, which is skipped")
                 visit(step.steps, inherited or (inside if verdict.reason else None))
             elif verdict.reason is None:
                 ran += 1

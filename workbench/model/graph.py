@@ -28,8 +28,10 @@ Kind = Literal[
 Relation = Literal["data", "holds", "reads", "writes", "calls"]
 
 
-class Node(Struct, frozen=True, array_like=True, gc=False):
-    """`op` says what it does, and `name` is the value that it binds. `line` counts from 1.
+class GraphNode(Struct, frozen=True, array_like=True, gc=False):
+    """A node of a function's graph.
+
+    `op` says what it does, and `name` is the value that it binds. `line` counts from 1.
 
     Nodes refer to each other by index. `operands` are the values that it takes, the buffers that
     it reads, or a function's callers; `parent` is the loop, block or branch that it stands in.
@@ -60,10 +62,13 @@ class Node(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Graph(Struct, frozen=True):
-    """Nodes are in the order of the text, so outside a call graph each refers to earlier ones."""
+    """The graph of a function, or of the calls in a module.
+
+    Nodes are in the order of the text, so outside a call graph each refers to earlier ones.
+    """
 
     form: Form
-    nodes: list[Node]
+    nodes: list[GraphNode]
 
     def edges(self) -> Iterator[tuple[int, int, Relation]]:
         """Each source, target and relation once."""

@@ -53,14 +53,14 @@ def digest_of(encoded: bytes) -> str:
     return hashlib.sha256(encoded).hexdigest()[:24]
 
 
-class Packed(Struct, frozen=True, array_like=True):
+class PackedFunction(Struct, frozen=True, array_like=True):
     """A compressed Function, as it travels and is stored."""
 
     digest: str
     data: bytes
 
     @classmethod
-    def of(cls, function: Function) -> "Packed":
+    def of(cls, function: Function) -> "PackedFunction":
         data = msgpack.encode(function)
         return cls(digest_of(data), zlib.compress(data, 3))
 
@@ -77,26 +77,26 @@ Listing = dict[str, str]
 Snapshot = dict[str, Function]
 
 
-class Archive:
+class SnapshotArchive:
     """The snapshots of one run that have been printed so far, by number."""
 
     def __init__(self) -> None:
         self.listings: dict[int, Listing] = {}
         self.functions: dict[str, bytes] = {}
 
-    def add(self, listings: dict[int, Listing], functions: list[Packed]) -> None:
+    def add(self, listings: dict[int, Listing], functions: list[PackedFunction]) -> None:
         # Functions first: another thread may read a listing as soon as it is there.
         self.functions.update((packed.digest, packed.data) for packed in functions)
         self.listings.update(listings)
 
-    def adopt(self, other: "Archive", count: int) -> None:
+    def adopt(self, other: "SnapshotArchive", count: int) -> None:
         """Take over what another run has printed of its first `count` snapshots."""
         listings = {n: listing for n, listing in list(other.listings.items()) if n < count}
         digests = {digest for listing in listings.values() for digest in listing.values()}
-        self.add(listings, [Packed(digest, other.functions[digest]) for digest in digests])
+        self.add(listings, [PackedFunction(digest, other.functions[digest]) for digest in digests])
 
     def function(self, digest: str) -> Function:
-        return Packed(digest, self.functions[digest]).unpacked()
+        return PackedFunction(digest, self.functions[digest]).unpacked()
 
     def snapshot(self, number: int) -> Snapshot:
         return {name: self.function(digest) for name, digest in self.listings[number].items()}
@@ -114,8 +114,8 @@ class ModelInput(Struct, frozen=True):
     shape: tuple[int | str, ...]
 
 
-class Note(Struct, frozen=True):
-    """Something that the user should know of an input that did load, and the lines it concerns."""
+class InputNote(Struct, frozen=True):
+    """A note to the user about an input that did load, with the lines that it concerns."""
 
     text: str
     lines: tuple[int, ...] = ()
@@ -124,12 +124,13 @@ class Note(Struct, frozen=True):
     def __str__(self) -> str:
         listed = ", ".join(map(str, self.lines[:3]))
         more = f" and {len(self.lines) - 3:,} more" if len(self.lines) > 3 else ""
-        place = f" (line{'s' * (len(self.lines) > 1)} {listed}{more})" if self.lines else ""
+        noun = "lines" if len(self.lines) > 1 else "line"
+        place = f" ({noun} {listed}{more})" if self.lines else ""
         return self.text + place
 
 
-class Loaded(Struct, frozen=True):
-    """What loading an input gave.
+class InputSummary(Struct, frozen=True):
+    """The result of loading an input.
 
     A script has `modules`, of which `module` was taken. `pipeline` has the passes that it went on
     to run on that one, under `context`. `reads` are the other files that the input depends on.
@@ -137,7 +138,7 @@ class Loaded(Struct, frozen=True):
     """
 
     functions: int
-    notes: tuple[Note, ...] = ()
+    notes: tuple[InputNote, ...] = ()
     modules: tuple[str, ...] = ()
     module: str | None = None
     pipeline: Steps = ()

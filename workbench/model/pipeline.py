@@ -33,7 +33,7 @@ class Call(
         return label_of(self.id)
 
 
-class Sequential(
+class SequentialStep(
     Struct,
     frozen=True,
     omit_defaults=True,
@@ -41,11 +41,13 @@ class Sequential(
     tag="sequential",
     tag_field="is",
 ):
+    """A step that holds other steps, as TVM's Sequential does."""
+
     name: str = "sequential"
     opt_level: OptLevel = 0
     required: tuple[str, ...] = ()
     enabled: bool = True
-    steps: "tuple[Call | Sequential, ...]" = ()
+    steps: "tuple[Call | SequentialStep, ...]" = ()
     uid: str = field(default_factory=new_uid)
 
     @property
@@ -57,7 +59,7 @@ class Sequential(
         return self.name
 
 
-Step = Call | Sequential
+Step = Call | SequentialStep
 Steps = tuple[Step, ...]
 StepPath = tuple[int, ...]
 
@@ -66,7 +68,7 @@ def walk(steps: Steps, above: StepPath = ()) -> Iterator[tuple[StepPath, Step]]:
     """Every step with its path of indexes, parents first."""
     for index, step in enumerate(steps):
         yield (*above, index), step
-        if isinstance(step, Sequential):
+        if isinstance(step, SequentialStep):
             yield from walk(step.steps, (*above, index))
 
 
@@ -80,13 +82,15 @@ def find(steps: Steps, uid: str | None) -> Step | None:
 
 def depth(steps: Steps) -> int:
     """The most Sequentials that stand one inside another."""
-    return max((len(path) for path, step in walk(steps) if isinstance(step, Sequential)), default=0)
+    return max(
+        (len(path) for path, step in walk(steps) if isinstance(step, SequentialStep)), default=0
+    )
 
 
 def transform(steps: Steps, change: Callable[[Step], Step]) -> Steps:
     """Apply `change` to every step, children first."""
     return tuple(
-        change(replace(s, steps=transform(s.steps, change)) if isinstance(s, Sequential) else s)
+        change(replace(s, steps=transform(s.steps, change)) if isinstance(s, SequentialStep) else s)
         for s in steps
     )
 

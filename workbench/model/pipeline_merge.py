@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.model.pipeline import Call, Sequential, Step, Steps, anonymous, renewed
+from workbench.model.pipeline import Call, SequentialStep, Step, Steps, anonymous, renewed
 
 
 class MergedPipeline(NamedTuple):
@@ -79,7 +79,7 @@ def _merged_step(base: Step, edited: Step, new: Step) -> MergedPipeline:
             if edited.arguments.get(name) == base.arguments.get(name):
                 arguments[name] = value
         return MergedPipeline((replace(edited, arguments=arguments),), ())
-    assert isinstance(base, Sequential) and isinstance(new, Sequential)
+    assert isinstance(base, SequentialStep) and isinstance(new, SequentialStep)
     inner = merge(base.steps, edited.steps, new.steps)
     return MergedPipeline((replace(edited, steps=inner.steps),), inner.dropped)
 
@@ -108,7 +108,7 @@ def _matcher(first: Sequence[Step], second: Sequence[Step]) -> "SequenceMatcher[
 def _flattened(steps: Steps, stock: Collection[tuple[str, str]]) -> Iterator[Step]:
     """The steps, with the contents of the user's own Sequentials in place of those."""
     for step in steps:
-        if isinstance(step, Sequential) and _key(step) not in stock:
+        if isinstance(step, SequentialStep) and _key(step) not in stock:
             yield from _flattened(step.steps, stock)
         else:
             yield step
@@ -118,7 +118,7 @@ def _replaced(steps: Steps, replacements: dict[str, list[Step]]) -> Iterator[Ste
     for step in steps:
         if step.uid in replacements:
             yield from replacements[step.uid]
-        elif isinstance(step, Sequential):
+        elif isinstance(step, SequentialStep):
             yield replace(step, steps=tuple(_replaced(step.steps, replacements)))
         else:
             yield step

@@ -7,9 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from workbench.model import expressions
-from workbench.model.catalogue import SEQUENTIAL, Catalogue, Entry, Parameter, label_of
+from workbench.model.catalogue import SEQUENTIAL, Catalogue, CatalogueEntry, Parameter, label_of
 from workbench.model.errors import UserError
-from workbench.model.pipeline import MAX_DEPTH, Call, Sequential, Step, Steps
+from workbench.model.pipeline import MAX_DEPTH, Call, SequentialStep, Step, Steps
 
 OFF = "off"
 _SEQUENTIAL_FIELDS = ("name", "opt_level", "required")
@@ -31,7 +31,7 @@ def parse_instrument(text: str, catalogue: Catalogue) -> Call:
     return _bind(catalogue.find_instrument(name), call, catalogue)
 
 
-def new_call(entry: Entry) -> Call:
+def new_call(entry: CatalogueEntry) -> Call:
     """A step for `entry`, with its required arguments started where a start is known."""
     if entry.unavailable:
         raise UserError(f"{entry.id} cannot be used: {entry.unavailable}")
@@ -50,7 +50,7 @@ def checked_argument(parameter: Parameter, source: str | ast.expr, catalogue: Ca
     return text
 
 
-def missing_arguments(call: Call, entry: Entry) -> list[str]:
+def missing_arguments(call: Call, entry: CatalogueEntry) -> list[str]:
     return [p.name for p in entry.parameters if p.required and p.name not in call.arguments]
 
 
@@ -59,7 +59,7 @@ def format_pipeline(steps: Steps, catalogue: Catalogue, separator: str = ", ") -
 
 
 def format_step(step: Step, catalogue: Catalogue) -> str:
-    if isinstance(step, Sequential):
+    if isinstance(step, SequentialStep):
         parts = [format_step(child, catalogue) for child in step.steps] + sequential_keywords(step)
     else:
         parts = format_arguments(step, catalogue.entry(step.id))
@@ -67,13 +67,13 @@ def format_step(step: Step, catalogue: Catalogue) -> str:
     return text if step.enabled else f"{OFF}({text})"
 
 
-def sequential_keywords(step: Sequential) -> list[str]:
+def sequential_keywords(step: SequentialStep) -> list[str]:
     """`name=...` for each setting of a Sequential that is not the default."""
     given = msgspec.json.decode(msgspec.json.encode(replace(step, steps=())))
     return [f"{key}={given[key]!r}" for key in _SEQUENTIAL_FIELDS if key in given]
 
 
-def format_arguments(call: Call, entry: Entry | None) -> list[str]:
+def format_arguments(call: Call, entry: CatalogueEntry | None) -> list[str]:
     """The arguments as they stand between the parentheses of a Python call."""
     left = dict(call.arguments)
     positional: list[str] = []
@@ -112,7 +112,7 @@ def _step(node: ast.expr, catalogue: Catalogue, depth: int) -> Step:
             raise UserError(f"Sequential takes {', '.join(_SEQUENTIAL_FIELDS)}; not {word.arg}.")
         settings[str(word.arg)] = expressions.literal(expressions.canonical(word.value))
     try:
-        sequential = msgspec.convert(settings, Sequential)
+        sequential = msgspec.convert(settings, SequentialStep)
     except msgspec.ValidationError as error:
         raise UserError(f"Sequential: {error}.") from None
     return replace(sequential, steps=_steps(call.args, catalogue, depth + 1))
@@ -126,7 +126,7 @@ def _callee(node: ast.expr) -> tuple[str, ast.Call]:
     return name, call
 
 
-def _bind(entry: Entry, call: ast.Call, catalogue: Catalogue) -> Call:
+def _bind(entry: CatalogueEntry, call: ast.Call, catalogue: Catalogue) -> Call:
     new_call(entry)
     given: dict[str, ast.expr] = {}
     rest = list(call.args)

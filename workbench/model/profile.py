@@ -7,8 +7,11 @@ from workbench.model.run import Span
 
 
 @dataclass
-class Cost:
-    """`total` includes nested passes, and counts a pass that holds its namesake once."""
+class PassTime:
+    """The compile time of all the passes of one name.
+
+    `total` includes nested passes, and counts a pass that holds its namesake once.
+    """
 
     name: str
     slowest: int
@@ -17,19 +20,19 @@ class Cost:
     own: float = 0.0
 
 
-def profile(spans: Sequence[Span], foreign: bool = True) -> list[Cost]:
+def profile(spans: Sequence[Span], foreign: bool = True) -> list[PassTime]:
     """`spans` must be a whole run, in start order.
 
     Without `foreign`, passes on other modules count as the own time of the pass that ran them.
     """
-    costs: dict[str, Cost] = {}
+    costs: dict[str, PassTime] = {}
     above: list[str] = []
     for span in spans:
         if span.outcome == "skipped" or (span.role == "foreign" and not foreign):
             continue
         del above[span.depth :]
         name = span.label
-        cost = costs.get(name) or costs.setdefault(name, Cost(name, span.index))
+        cost = costs.get(name) or costs.setdefault(name, PassTime(name, span.index))
         cost.calls += 1
         cost.own += span.seconds
         if name not in above:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
 from workbench.model import expressions
-from workbench.model.builder.blueprint import Node
+from workbench.model.builder.blueprint import BlueprintNode
 from workbench.model.pipeline import Call, OptLevel, Step, Steps, transform
 
 DATA_SUFFIXES = (".json", ".onnx")
@@ -19,7 +19,7 @@ CompilerName = Literal["tvm", "torchscript"]
 
 
 class _Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    pass
+    """The base class of a project's parts, which are frozen and refuse unknown fields."""
 
 
 class Input(_Part, frozen=True):
@@ -33,7 +33,7 @@ class Input(_Part, frozen=True):
     shapes: dict[str, tuple[Annotated[int, Meta(ge=0, le=2**63 - 1)], ...]] = {}
     module: str | None = None
     text: str | None = None
-    blueprint: Node | None = None
+    blueprint: BlueprintNode | None = None
 
     @property
     def file(self) -> str | None:
@@ -78,14 +78,19 @@ class Context(_Part, frozen=True):
 
 
 class Limits(_Part, frozen=True):
-    """None means no time limit, and three quarters of the machine's memory."""
+    """The limits on time and memory.
+
+    None means no time limit, and three quarters of the machine's memory.
+    """
 
     seconds: Annotated[float, Meta(gt=0)] | None = None
     megabytes: Annotated[int, Meta(gt=0)] | None = None
 
 
 class Checks(_Part, frozen=True):
-    """How results are checked and timed. `arrays` is an `.npz` of inputs and expected outputs.
+    """The settings for checking and timing results.
+
+    `arrays` is an `.npz` of inputs and expected outputs.
 
     A tolerance of None follows the dtype. `sizes` fixes symbolic dimensions, by name.
     """
@@ -110,7 +115,9 @@ class StockPipeline(_Part, frozen=True):
 
 
 class Project(_Part, frozen=True):
-    """In memory every path is absolute; only the file holds relative ones.
+    """The input, the pipeline and every setting that decides what a run does.
+
+    In memory every path is absolute. Only the file holds relative ones.
 
     `compiler` is for an input that does not show which it is meant for. `preset` is what the
     pipeline was made from, if it was made from a preset.

@@ -31,8 +31,11 @@ def is_unknown(step: Step) -> bool:
     return step.id.startswith(_UNKNOWN)
 
 
-class Part(NamedTuple):
-    """`invocations` also has those that its steps made."""
+class RecordedPipeline(NamedTuple):
+    """A part of a recording that can become a project.
+
+    `invocations` also has those that its steps made.
+    """
 
     steps: Steps
     invocations: list[Invocation]
@@ -48,7 +51,7 @@ class Part(NamedTuple):
         return wording.plural(len(passes), "pass") + (f", {ends}" if ends else "")
 
 
-def parts(run: Run) -> list[Part]:
+def parts(run: Run) -> list[RecordedPipeline]:
     """Empty for a run that is no recording."""
     invocations = {invocation.step: invocation for invocation in run.invocations}
     found: list[tuple[list[Step], list[Invocation]]] = []
@@ -60,7 +63,7 @@ def parts(run: Run) -> list[Part]:
             found.append(([], []))
         found[-1][0].append(top)
         found[-1][1].extend(made)
-    return [Part(tuple(steps), made) for steps, made in found]
+    return [RecordedPipeline(tuple(steps), made) for steps, made in found]
 
 
 def shared_context(invocations: Sequence[Invocation]) -> Context:
@@ -71,7 +74,7 @@ def shared_context(invocations: Sequence[Invocation]) -> Context:
     return replace(chosen, target=next(filter(None, targets), Context().target))
 
 
-def editable(run: Run, part: Part) -> tuple[Project, list[str]]:
+def editable(run: Run, part: RecordedPipeline) -> tuple[Project, list[str]]:
     """A project with no input, and a sentence on each way in which it differs from the script.
 
     Passes that are not known stay in their places, switched off. So do those that the script
@@ -90,7 +93,7 @@ def editable(run: Run, part: Part) -> tuple[Project, list[str]]:
     return project, list(dict.fromkeys(_departures(part, context)))
 
 
-def _departures(part: Part, context: Context) -> Iterator[str]:
+def _departures(part: RecordedPipeline, context: Context) -> Iterator[str]:
     steps = {step.uid: step for _, step in walk(part.steps)}
     for step in steps.values():
         if isinstance(step, Call) and is_unknown(step):

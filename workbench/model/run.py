@@ -10,8 +10,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.model.gating import PassInfo, Reason
-from workbench.model.ir import Archive
+from workbench.model.gating import PassInfoFields, Reason
+from workbench.model.ir import SnapshotArchive
 from workbench.model.pipeline import StepPath, new_uid, path_of
 from workbench.model.project import Context, Project
 
@@ -63,14 +63,17 @@ class Sample(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Remark(Struct, frozen=True):
-    """Text tied to the span that was open: the compiler's output, or a warning."""
+    """A text tied to the span that was open: the compiler's output, or a warning."""
 
     span: int | None
     text: str
 
 
 class Failure(Struct, frozen=True):
-    """`span` is the innermost pass on the user's module that was open, if one was."""
+    """The reason that a run failed.
+
+    `span` is the innermost pass on the user's module that was open, if one was.
+    """
 
     span: int | None
     message: str
@@ -86,7 +89,7 @@ class Invocation(Struct, frozen=True, array_like=True):
 
     step: str
     context: Context
-    info: PassInfo
+    info: PassInfoFields
     fresh: bool
     input: str | None
 
@@ -115,7 +118,7 @@ class Run:
     log: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
     snapshots: int = 0
-    archive: Archive = field(default_factory=Archive)
+    archive: SnapshotArchive = field(default_factory=SnapshotArchive)
     origin: float | None = None
     """The reading of `time.monotonic` at the run's time 0, while it is under way."""
     file: Path | None = None

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from workbench.model.catalogue import Entry
+from workbench.model.catalogue import CatalogueEntry
 
 
-def search(entries: Sequence[Entry], query: str) -> list[Entry]:
+def search(entries: Sequence[CatalogueEntry], query: str) -> list[CatalogueEntry]:
     """The entries that match every word, best first. With no words, all of them as they are."""
     words = query.lower().split()
     if not words:
@@ -15,7 +15,7 @@ def search(entries: Sequence[Entry], query: str) -> list[Entry]:
     return [entry for _, entry in sorted(found, key=lambda pair: (-pair[0], len(pair[1].label)))]
 
 
-def _rank(entry: Entry, word: str) -> int:
+def _rank(entry: CatalogueEntry, word: str) -> int:
     label = entry.label.lower()
     initials = "".join(filter(str.isupper, entry.label)).lower()
     tests = (

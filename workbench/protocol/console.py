@@ -6,7 +6,7 @@ from workbench.protocol.messages import Request
 from workbench.protocol.runs import RunRef
 
 
-class Prompt(Struct, frozen=True):
+class ConsoleNamespace(Struct, frozen=True):
     """A namespace, by its `uid`, in which `mod` starts as a snapshot of a run."""
 
     uid: str
@@ -15,14 +15,17 @@ class Prompt(Struct, frozen=True):
 
 
 class Interpret(Request[bool], frozen=True):
-    """Run statements. Output comes as the log. The reply is whether the namespace was new."""
+    """A request to run statements.
 
-    prompt: Prompt
+    Output comes as the log. The reply is whether the namespace was new.
+    """
+
+    prompt: ConsoleNamespace
     source: str
 
 
 class Complete(Request[tuple[str, ...]], frozen=True):
-    """The names that start with `word`, which may have dots in it."""
+    """A request for the names that start with `word`, which may have dots in it."""
 
-    prompt: Prompt
+    prompt: ConsoleNamespace
     word: str

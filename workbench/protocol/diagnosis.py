@@ -17,20 +17,20 @@ class IllFormedSnapshot(Struct, frozen=True):
 
 
 class Verify(Request[IllFormedSnapshot | None], frozen=True):
-    """Find the first of these snapshots that is ill-formed."""
+    """A request to find the first of these snapshots that is ill-formed."""
 
     run: RunRef
     numbers: tuple[int, ...]
 
 
 class ListCalls(Request[dict[str, tuple[str, ...]]], frozen=True):
-    """Each function of the input, with those that it refers to."""
+    """A request for each function of the input, with those that it refers to."""
 
     project: Project
 
 
-class Extract(Request[Input], frozen=True):
-    """Write some of the input's functions into a folder, as an input of their own."""
+class ExtractFunctions(Request[Input], frozen=True):
+    """A request to write some of the input's functions into a folder, as an input of their own."""
 
     project: Project
     functions: tuple[str, ...]
@@ -38,14 +38,20 @@ class Extract(Request[Input], frozen=True):
 
 
 class ReproducerScript(Struct, frozen=True):
-    """`sign` is in the script's output when it fails for the right reason."""
+    """A script that reproduces a fault.
+
+    `sign` is in the script's output when it fails for the right reason.
+    """
 
     text: str
     sign: str
 
 
 class WriteReproducer(Request[ReproducerScript], frozen=True):
-    """For a wrong result, `mismatch` is what showed it, against a reference that was `outside`."""
+    """A request for a script that reproduces a fault.
+
+    For a wrong result, `mismatch` is what showed it, against a reference that was `outside`.
+    """
 
     project: Project
     kind: Kind

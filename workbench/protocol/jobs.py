@@ -12,8 +12,8 @@ from workbench.model.diagnosis import PassTrial
 from workbench.model.evaluation import Timing
 from workbench.model.pipeline import Call, Steps
 from workbench.model.project import CompilerName, Project
-from workbench.model.traces.measurement import Remote
-from workbench.model.traces.replay import Setup
+from workbench.model.traces.measurement import RpcAddress
+from workbench.model.traces.replay import ReplaySpec
 from workbench.protocol.messages import Request
 from workbench.protocol.runs import RunRef
 from workbench.storage.content_store import Digest, StoredModule
@@ -30,7 +30,7 @@ ModuleRef = StoredModule | SnapshotRef
 
 
 class JobEnvironment(Struct, frozen=True):
-    """What a worker sets up before a job.
+    """The environment that a worker sets up before a job.
 
     `store` is the content store's folder on the worker's machine. `project` has the plugins,
     context, checks and limits, and `files` the digest of each of the user's files that they need.
@@ -72,7 +72,7 @@ class BuildSpec(Struct, frozen=True):
     mode: Literal["minimal", "widened", "deployable"]
     pipeline: Steps = ()
     library: str | None = None
-    remote: Remote | None = None
+    remote: RpcAddress | None = None
     to_be_run: bool = True
 
 
@@ -100,7 +100,7 @@ class StoredArray(Struct, frozen=True, array_like=True):
 
 
 class ExpectedOutputs(Struct, frozen=True):
-    """What an entry function should give on its sample of inputs number `sample`.
+    """The outputs that an entry function should give on its sample of inputs number `sample`.
 
     An output that is None may be anything. `noise` is the rounding error measured in each.
     """
@@ -131,7 +131,7 @@ class Mismatch(Struct, frozen=True):
 
 
 class WorkloadInfo(Struct, frozen=True):
-    """What is known of a workload once its inputs are made.
+    """The facts that are known of a workload once its inputs are made.
 
     `lowering` has the ids of the passes that a minimal build runs, and `outside` the outside
     reference, if there is one. `guessed` says that some made-up input may not be valid. `notes`
@@ -145,7 +145,7 @@ class WorkloadInfo(Struct, frozen=True):
 
 
 class SecondReference(Struct, frozen=True):
-    """Another runtime's outputs, and how they differ from the outside reference's, if they do."""
+    """The outputs of a second runtime, and any difference from the outside reference's."""
 
     reference: Reference
     difference: str | None
@@ -165,7 +165,7 @@ class StoreKernel(Request[StoredModule], frozen=True):
     With a `target`, a function with no trace gets the least schedule that runs there.
     """
 
-    setup: Setup
+    setup: ReplaySpec
     store: str
     target: str | None = None
 

@@ -19,13 +19,13 @@ from workbench.model.project import Limits
 from workbench.protocol.messages import (
     Abandoned,
     Cancel,
+    CrashContext,
     Done,
     Event,
-    Hazard,
     Preparing,
     Refused,
     Request,
-    Spent,
+    RestartRequired,
 )
 from workbench.protocol.wire import GREETING, Channel
 
@@ -33,15 +33,18 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Cancelled(Exception):
-    """Ends a request that the application has given up."""
+    """The exception that ends a request which the application has cancelled."""
 
 
-class Restart(Exception):
-    """Has the application send the request again, to a fresh process."""
+class RestartWorker(Exception):
+    """The exception that has the application send the request again, to a fresh process."""
 
 
-class Link:
-    """Takes the standard streams for the protocol. Whatever is printed then goes to the log."""
+class ApplicationLink:
+    """The worker's connection to the application.
+
+    It takes the standard streams for the protocol. Whatever is printed then goes to the log.
+    """
 
     def __init__(self) -> None:
         reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -76,13 +79,13 @@ class Link:
             self._channel.send(event, flush)
 
     @contextmanager
-    def hazard(self, diagnosis: str) -> Iterator[None]:
+    def crash_context(self, diagnosis: str) -> Iterator[None]:
         """If the process dies in this block, the request is refused with `diagnosis`."""
-        self.send(Hazard(diagnosis))
+        self.send(CrashContext(diagnosis))
         try:
             yield
         finally:
-            self.send(Hazard(""))
+            self.send(CrashContext(""))
 
     @contextmanager
     def limited(self, activity: str, limits: Limits) -> Iterator[None]:
@@ -128,8 +131,8 @@ def _answer(handle: Callable[[Request[Any]], object], request: Request[Any]) -> 
         return Done(Raw(msgpack.encode(handle(request))))
     except Cancelled:
         return Abandoned()
-    except Restart:
-        return Spent()
+    except RestartWorker:
+        return RestartRequired()
     except UserError as error:
         return Refused(str(error), error.line, error.detail)
     except (Exception, SystemExit) as error:

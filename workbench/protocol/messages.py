@@ -10,7 +10,7 @@ Reply = TypeVar("Reply")
 
 
 class Request(Struct, Generic[Reply], frozen=True, tag=True):
-    """Work for a worker. The type argument is what `Done` will carry."""
+    """A request to a worker. The type argument is what `Done` will carry."""
 
     @classmethod
     def reply_type(cls) -> Any:
@@ -18,15 +18,15 @@ class Request(Struct, Generic[Reply], frozen=True, tag=True):
 
 
 class Event(Struct, frozen=True, tag=True, array_like=True):
-    pass
+    """A message from a worker to the application."""
 
 
 class Cancel(Request[None], frozen=True):
-    """Give up the present request at the next chance. It has no answer of its own."""
+    """A request to give up the present one at the next chance. It has no answer of its own."""
 
 
 class Compute(Request[bytes], frozen=True):
-    """For an analyst: call one of our functions. Arguments and result are MessagePack."""
+    """A request that an analysis process call a function. Arguments and result are MessagePack."""
 
     module: str
     function: str
@@ -34,11 +34,13 @@ class Compute(Request[bytes], frozen=True):
 
 
 class Done(Event, frozen=True):
+    """The answer to a request that succeeded."""
+
     value: Raw
 
 
 class Refused(Event, frozen=True):
-    """The request raised UserError, or a fault of our own that `detail` traces."""
+    """The answer to a request that raised UserError, or an internal error that `detail` traces."""
 
     message: str
     line: int | None = None
@@ -49,23 +51,25 @@ class Abandoned(Event, frozen=True):
     """The answer to a request that was cancelled."""
 
 
-class Spent(Event, frozen=True):
-    """The request needs a fresh process. Nothing of it has been done."""
+class RestartRequired(Event, frozen=True):
+    """The answer to a request that needs a fresh process. Nothing of it has been done."""
 
 
 class Importing(Event, frozen=True):
-    """The worker starts to import the plugin with this stamp; with None, it has finished."""
+    """The event that the plugin with this stamp is being imported. None marks the end."""
 
     stamp: str | None
 
 
-class Hazard(Event, frozen=True):
-    """What to tell the user if the worker dies before the next of these. "" is no longer."""
+class CrashContext(Event, frozen=True):
+    """The text to show the user if the worker dies before the next of these. "" clears it."""
 
     diagnosis: str
 
 
 class Progress(Event, frozen=True):
+    """An event that says how far a request has got."""
+
     text: str
     done: int = 0
     total: int = 0
@@ -78,11 +82,11 @@ class Preparing(Event, frozen=True):
     limits: Limits = Limits()
 
 
-class Armed(Event, frozen=True):
-    """Preparation is over, and the request's limits apply from now on."""
+class LimitsStarted(Event, frozen=True):
+    """The event that preparation is over, and that the request's limits apply from now on."""
 
 
 class Logged(Event, frozen=True):
-    """What the worker wrote to its standard streams. The application makes these itself."""
+    """The text that the worker wrote to its standard streams. The application makes this event."""
 
     text: str

@@ -6,7 +6,10 @@ from workbench.protocol.messages import Request
 
 
 class CheckPreset(Request[OutdatedPreset | None], frozen=True):
-    """`earlier` is the context that the project had before the latest change."""
+    """A request to check whether a pipeline's preset is out of date.
+
+    `earlier` is the context that the project had before the latest change.
+    """
 
     project: Project
     earlier: Context

@@ -18,7 +18,7 @@ class PublicModule(Struct, frozen=True):
 
 
 class Anonymize(Request[PublicModule], frozen=True):
-    """Make the project's input safe to post. The copy is written to `folder`."""
+    """A request for a copy of the input that is safe to post. The copy is written to `folder`."""
 
     project: Project
     folder: str

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.ir import Listing, Loaded, ModelInput, Packed
+from workbench.model.ir import InputSummary, Listing, ModelInput, PackedFunction
 from workbench.model.pipeline import Steps
 from workbench.model.project import CompilerName, Input, Project
 from workbench.model.run import Failure, Remark, Run, Sample, Span, Status
@@ -12,7 +12,7 @@ from workbench.protocol.messages import Event, Request
 
 
 class RunRef(Struct, frozen=True):
-    """Enough to find a run's modules in a worker, or to make them again in a fresh one."""
+    """A reference that finds a run's modules in a worker, or makes them again in a fresh one."""
 
     uid: str
     project: Project
@@ -41,36 +41,50 @@ class RunRef(Struct, frozen=True):
         )
 
 
-class Describe(Request[Catalogue], frozen=True):
+class DescribeCompiler(Request[Catalogue], frozen=True):
+    """A request for the compiler's catalogue, with what the project's plugins add."""
+
     project: Project
 
 
 class ListModelInputs(Request[tuple[ModelInput, ...]], frozen=True):
+    """A request for the inputs that a model file declares."""
+
     input: Input
     compiler: CompilerName | None = None
 
 
-class Load(Request[Loaded], frozen=True):
+class LoadInput(Request[InputSummary], frozen=True):
+    """A request to load a project's input."""
+
     project: Project
 
 
 class ExpandPreset(Request[Steps], frozen=True):
+    """A request for the steps of a stock pipeline."""
+
     project: Project
     name: str
 
 
 class WriteScript(Request[str], frozen=True):
+    """A request for the project as a stand-alone Python script."""
+
     project: Project
 
 
-class Ending(Struct, frozen=True):
+class RunOutcome(Struct, frozen=True):
+    """The way that a run ended."""
+
     status: Status
     failure: Failure | None = None
     reads: dict[str, str] = {}
 
 
-class Execute(Request[Ending], frozen=True):
-    """Run a project. With `reuse`, start from what it shares with the worker's last run.
+class RunPipeline(Request[RunOutcome], frozen=True):
+    """A request to run a project.
+
+    With `reuse`, the run starts from what it shares with the worker's last run.
 
     The worker lets go of the modules of earlier runs, but for those in `keep`.
     """
@@ -82,14 +96,17 @@ class Execute(Request[Ending], frozen=True):
 
 
 class Printed(Struct, frozen=True):
-    """`functions` leaves out those that this worker has sent for the run before."""
+    """The snapshots that were printed for one request.
+
+    `functions` leaves out those that this worker has sent for the run before.
+    """
 
     listings: dict[int, Listing]
-    functions: list[Packed]
+    functions: list[PackedFunction]
 
 
 class PrintSnapshots(Request[Printed], frozen=True):
-    """Print snapshots, and stop early if cancelled.
+    """A request to print snapshots, which stops early if it is cancelled.
 
     With `seconds` it is idle work: it ends once that time is up, and never replays a run.
     """
@@ -100,13 +117,18 @@ class PrintSnapshots(Request[Printed], frozen=True):
 
 
 class SaveModule(Request[None], frozen=True):
+    """A request to write a snapshot to a file."""
+
     run: RunRef
     number: int
     path: str
 
 
-class Began(Event, frozen=True):
-    """`clock` is the run's time now, which is past 0 when steps were reused."""
+class RunStarted(Event, frozen=True):
+    """The event that a run has started.
+
+    `clock` is the run's time now, which is past 0 when steps were reused.
+    """
 
     fingerprint: str
     input_digest: str
@@ -116,14 +138,14 @@ class Began(Event, frozen=True):
 
 
 class SpanChanged(Event, frozen=True):
-    """A span opened or closed. `log_size` is how much the worker had written by then."""
+    """The event that a span opened or closed. `log_size` is how much the worker had written."""
 
     span: Span
     log_size: int
 
 
 class Reused(Event, frozen=True):
-    """The run starts as the run `base` did, snapshot for snapshot."""
+    """The event that the run starts as the run `base` did, snapshot for snapshot."""
 
     base: str
     spans: list[Span]
@@ -132,8 +154,12 @@ class Reused(Event, frozen=True):
 
 
 class Sampled(Event, frozen=True):
+    """The event that an instrument took a sample."""
+
     sample: Sample
 
 
 class Warned(Event, frozen=True):
+    """The event that a pass or an instrument gave a warning."""
+
     warning: Remark

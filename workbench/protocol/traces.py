@@ -1,61 +1,78 @@
 """Messages about schedule traces. Each holds all that it needs, so any worker can answer it."""
 
 from workbench.model.project import Project
-from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
+from workbench.model.traces.replay import Functions, Primitive, Replay, ReplaySpec, ReplayStep
 from workbench.model.traces.trace import Trace
 from workbench.protocol.messages import Request
 from workbench.protocol.runs import RunRef
 
 
 class InputFunctions(Request[Functions], frozen=True):
+    """A request for the functions of a project's input that can be scheduled."""
+
     project: Project
 
 
 class SnapshotFunctions(Request[Functions], frozen=True):
+    """A request for the functions of a snapshot that can be scheduled."""
+
     run: RunRef
     number: int
 
 
 class WorkloadFunctions(Request[Functions], frozen=True):
+    """A request for the functions of a tuning database's workload."""
+
     stored: str
 
 
 class MatchWorkloads(Request[dict[int, str]], frozen=True):
+    """A request for the function of the input that each workload matches."""
+
     project: Project
     stored: dict[int, str]
 
 
 class ListPrimitives(Request[tuple[Primitive, ...]], frozen=True):
-    pass
+    """A request for the schedule primitives."""
 
 
 class ReplayTrace(Request[Replay], frozen=True):
-    """Each step is put in the `beacon` before it is tried."""
+    """A request to replay a trace. Each step's index goes into `counter` before it is tried."""
 
-    setup: Setup
-    beacon: str
+    setup: ReplaySpec
+    counter: str
 
 
-class ShowStep(Request[Step], frozen=True):
-    setup: Setup
+class ShowStep(Request[ReplayStep], frozen=True):
+    """A request for the schedule around one instruction."""
+
+    setup: ReplaySpec
     index: int
 
 
-class Compose(Request[Trace], frozen=True):
-    setup: Setup
+class InsertPrimitive(Request[Trace], frozen=True):
+    """A request for the trace with a call of a primitive inserted at `position`."""
+
+    setup: ReplaySpec
     position: int
     primitive: str
     arguments: dict[str, str]
 
 
 class SaveScheduled(Request[None], frozen=True):
-    """With a `project`, the file also holds the rest of that project's input."""
+    """A request to write the scheduled function to a file.
 
-    setup: Setup
+    With a `project`, the file also holds the rest of that project's input.
+    """
+
+    setup: ReplaySpec
     path: str
     project: Project | None = None
 
 
-class Vary(Request[Trace], frozen=True):
-    setup: Setup
+class SampleVariant(Request[Trace], frozen=True):
+    """A request for the trace with its decisions sampled afresh."""
+
+    setup: ReplaySpec
     target: str

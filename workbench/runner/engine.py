@@ -11,7 +11,7 @@ from workbench.model.project import Project
 from workbench.model.run import Run
 from workbench.protocol import runs
 from workbench.protocol.messages import Event
-from workbench.runner.folding import Fold
+from workbench.runner.run_builder import RunBuilder
 from workbench.runner.task import Interrupted, Task, stopped, then
 from workbench.runner.worker import Worker
 
@@ -21,16 +21,22 @@ _KEPT_RUNS = 2
 OnEvent = Callable[[Event], None] | None
 
 
-class Started(NamedTuple):
-    """`run` fills as the worker goes. `finished` fails with UserError only if it never began."""
+class StartedRun(NamedTuple):
+    """A run that has been submitted to the worker.
+
+    `run` fills as the worker goes. `finished` fails with UserError only if it never began.
+    """
 
     run: Run
-    task: Task[runs.Ending]
+    task: Task[runs.RunOutcome]
     finished: Future[Run]
 
 
 class Engine:
-    """With `write_out`, finished runs are printed in idle time, so they survive their worker."""
+    """The runner of projects on one worker, which the window and the command line share.
+
+    With `write_out`, finished runs are printed in idle time, so they survive their worker.
+    """
 
     def __init__(self, worker: Worker, write_out: bool = False) -> None:
         self.worker = worker
@@ -39,23 +45,23 @@ class Engine:
         self._recent: list[Run] = []
         self._readers: set[Task[Any]] = set()
 
-    def run(self, project: Project, reuse: bool = False, on_event: OnEvent = None) -> Started:
+    def run(self, project: Project, reuse: bool = False, on_event: OnEvent = None) -> StartedRun:
         """Start a run. With `reuse`, steps that would give the same result again are not run."""
         run = Run(project)
-        fold = Fold(run, self._runs)
+        builder = RunBuilder(run, self._runs)
         keep = tuple(r.uid for r in self._recent if reuse or self.unprinted(r))
         self._runs[run.uid] = run
 
         def relay(event: Event) -> None:
-            fold.apply(event)
+            builder.apply(event)
             if on_event:
                 on_event(event)
 
-        def finish(task: Future[runs.Ending]) -> Run:
+        def finish(task: Future[runs.RunOutcome]) -> Run:
             try:
                 ending = task.result()
                 run.reads = ending.reads
-                fold.finish(ending.status, ending.failure)
+                builder.finish(ending.status, ending.failure)
             except UserError as error:
                 if not (isinstance(error, Interrupted) and run.snapshots):
                     raise
@@ -65,9 +71,9 @@ class Engine:
                 self._print_when_idle(run)
             return run
 
-        request = runs.Execute(run.uid, project, reuse, keep)
+        request = runs.RunPipeline(run.uid, project, reuse, keep)
         task = self.worker.submit(request, relay, project.limits)
-        return Started(run, task, then(task, finish))
+        return StartedRun(run, task, then(task, finish))
 
     def printed(
         self, run: Run, numbers: Iterable[int] | None = None, on_event: OnEvent = None

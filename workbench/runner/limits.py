@@ -13,7 +13,7 @@ MeasureMemory = Callable[[float], float]
 
 
 class Interrupted(UserError):
-    """Work that ended with no result: it was stopped, passed a limit, or killed its process."""
+    """The error for work that was stopped, passed a limit, or killed its process."""
 
     def __init__(self, status: Status, message: str, detail: str = "") -> None:
         super().__init__(message, detail=detail)

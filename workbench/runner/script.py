@@ -10,9 +10,9 @@ from typing import NamedTuple, NoReturn
 from workbench.model.errors import UserError
 from workbench.model.project import Limits
 from workbench.model.run import Failure, Run
-from workbench.runner.folding import Log
 from workbench.runner.limits import Interrupted, LimitCheck
 from workbench.runner.process import BOOTSTRAP, SupervisedProcess
+from workbench.runner.run_builder import RunLog
 from workbench.runner.task import stopped
 from workbench.storage import files, interpreter, wrong_files
 from workbench.storage.outputs import check_outputs
@@ -20,8 +20,11 @@ from workbench.storage.outputs import check_outputs
 MAX_SCRIPT_BYTES = 1_000_000_000
 
 
-class Script(NamedTuple):
-    """`path` is spelled as the script is to find it in `sys.argv`."""
+class ScriptCommand(NamedTuple):
+    """A user's script to run under the recorder.
+
+    `path` is spelled as the script is to find it in `sys.argv`.
+    """
 
     path: str
     arguments: tuple[str, ...]
@@ -59,10 +62,10 @@ class Script(NamedTuple):
         return [*recorder, str(self.output.absolute()), self.path, *self.arguments]
 
 
-class Supervised:
+class SupervisedScript:
     """A script whose output is kept, which can be stopped, and which cannot take all memory."""
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: ScriptCommand) -> None:
         self._script = script
         self._old_file = self._file_identity()
         try:
@@ -70,7 +73,7 @@ class Supervised:
             self._process = SupervisedProcess(script.command(supervised=True), check=limits.breach)
         except OSError as error:
             raise UserError(f"Cannot start {error.filename}: {error.strerror}.") from None
-        self._log = Log()
+        self._log = RunLog()
 
     def has_file(self) -> bool:
         """Whether the run file is this recording's, and no longer one that it replaces."""

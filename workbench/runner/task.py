@@ -46,7 +46,10 @@ def then(task: Future[Reply], finish: Callable[[Future[Reply]], Result]) -> Futu
 
 
 class Task(Future[Reply]):
-    """Fails with UserError or Interrupted. Callbacks run on the worker's own thread."""
+    """The future of a request to a worker.
+
+    It fails with UserError or Interrupted. Callbacks run on the worker's own thread.
+    """
 
     def __init__(
         self, request: Request[Reply], on_event: Callable[[Event], None] | None, limits: Limits

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from workbench.model.project import Limits
-from workbench.model.traces.checks import Fault
-from workbench.model.traces.replay import Replay, Setup
-from workbench.protocol import beacon
+from workbench.model.traces.checks import TraceError
+from workbench.model.traces.replay import Replay, ReplaySpec
+from workbench.protocol import shared_counter
 from workbench.protocol.messages import Event
 from workbench.protocol.traces import ReplayTrace
 from workbench.runner.task import Interrupted, Task, then
@@ -17,19 +17,19 @@ LIMITS = Limits(seconds=60)
 
 
 def replay(
-    worker: Worker, setup: Setup, on_event: Callable[[Event], None], limits: Limits = LIMITS
+    worker: Worker, setup: ReplaySpec, on_event: Callable[[Event], None], limits: Limits = LIMITS
 ) -> tuple[Task[Replay], Future[Replay]]:
     """If an instruction takes the worker down, the result names it, and holds nothing else."""
-    file = beacon.make()
+    file = shared_counter.make()
 
     def finish(task: Future[Replay]) -> Replay:
-        step = beacon.take(file)
+        step = shared_counter.take(file)
         try:
             return task.result()
         except Interrupted as error:
             if error.status == "cancelled" or step is None:
                 raise
-            return Replay(error.status, Fault(step, str(error)))
+            return Replay(error.status, TraceError(step, str(error)))
 
     task = worker.submit(ReplayTrace(setup, file), on_event, limits)
     return task, then(task, finish)

@@ -15,17 +15,17 @@ from workbench.model.errors import UserError
 from workbench.model.project import Limits
 from workbench.protocol.messages import (
     Abandoned,
-    Armed,
     Cancel,
+    CrashContext,
     Done,
     Event,
-    Hazard,
     Importing,
+    LimitsStarted,
     Logged,
     Preparing,
     Refused,
     Request,
-    Spent,
+    RestartRequired,
 )
 from workbench.protocol.runs import SpanChanged
 from workbench.protocol.wire import GREETING, Channel
@@ -58,7 +58,9 @@ class WorkerProcess(SupervisedProcess):
 
 
 class Worker:
-    """Any thread may submit. With `warm`, a process is kept ready even while there is no work.
+    """A queue of requests in front of a process that is replaced whenever it dies.
+
+    Any thread may submit. With `warm`, a process is kept ready even while there is no work.
 
     Without a `command` it is a compiler's worker, in `python`, or else in the interpreter that is
     chosen at the time of each request. It keeps the modules that scripts made in the folder
@@ -81,7 +83,7 @@ class Worker:
         self._process: WorkerProcess | None = None
         self._retired: WorkerProcess | None = None
         self._closed = False
-        self._hazard = ""
+        self._crash_context = ""
         self._importing: str | None = None
         self._submitting = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="worker", daemon=True)
@@ -178,7 +180,7 @@ class Worker:
                 process.channel.send(task.request)
         except (OverflowError, UnicodeEncodeError, RecursionError) as error:
             raise UserError(f"A setting or file name cannot go to the compiler: {error}.") from None
-        last, log, self._importing, self._hazard = None, "", None, ""
+        last, log, self._importing, self._crash_context = None, "", None, ""
         try:
             with process.checked_by(self._check_for(task, process)):
                 last = self._relay(task, process)
@@ -186,20 +188,20 @@ class Worker:
             death = process.cause_of_death() if last is None and not process.ended_by else ""
             process.log.empty_if_over(0)
             log = process.log.read()
-            if last is None or process.ended_by or isinstance(last, Spent):
+            if last is None or process.ended_by or isinstance(last, RestartRequired):
                 self._discard()
         if log:
             task.on_event(Logged(log))
         if death and not process.greeted:
             last_line = log.strip().rpartition("\n")[2]
             raise _unfit(process.command[0], last_line or f"It {death}, and may not be Python.")
-        if death and self._hazard:
-            raise UserError(self._hazard)
+        if death and self._crash_context:
+            raise UserError(self._crash_context)
         if death and self._importing:
             quarantine.add(self._importing, f"While importing it, the compiler {death}.")
-            last = Spent()
+            last = RestartRequired()
         match last:
-            case Spent():
+            case RestartRequired():
                 return self._exchange(task)
             case Done():
                 reply: Reply = msgpack.decode(last.value, type=task.request.reply_type())
@@ -213,14 +215,14 @@ class Worker:
     def _relay(self, task: Task[Any], process: WorkerProcess) -> Event | None:
         """Pass events on, each after the output that led up to it. Gives the closing one."""
         while (event := process.receive()) is not None:
-            if isinstance(event, Done | Refused | Abandoned | Spent):
+            if isinstance(event, Done | Refused | Abandoned | RestartRequired):
                 return event
-            if isinstance(event, Armed):
+            if isinstance(event, LimitsStarted):
                 task.arm()
             elif isinstance(event, Preparing):
                 task.prepare(event.activity, event.limits)
-            elif isinstance(event, Hazard):
-                self._hazard = event.diagnosis
+            elif isinstance(event, CrashContext):
+                self._crash_context = event.diagnosis
             elif isinstance(event, Importing):
                 self._importing = event.stamp
             elif isinstance(event, SpanChanged) and (text := process.log.read(event.log_size)):

@@ -12,6 +12,8 @@ from workbench.storage import places
 
 
 class Example(msgspec.Struct, frozen=True):
+    """An example that ships with the application."""
+
     title: str
     summary: str
     file: str

@@ -8,7 +8,7 @@ from typing import Literal
 
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.project import Project, map_paths
 from workbench.storage import files, project_file, run_file, tuning_database
 
@@ -78,7 +78,7 @@ def check_outputs(outputs: Outputs, reads: Iterable[Path | str] = ()) -> None:
 
 
 def files_read(
-    project: Project, loaded: Loaded | None = None, catalogue: Catalogue | None = None
+    project: Project, loaded: InputSummary | None = None, catalogue: Catalogue | None = None
 ) -> list[Path]:
     """The files that running the project reads.
 

@@ -44,7 +44,7 @@ def _open() -> Any:
     import diskcache
 
     class BytesOnlyDisk(diskcache.Disk):  # type: ignore[misc]
-        """diskcache's storage, less its unpickling, which would run what a cache file says."""
+        """A diskcache storage that never unpickles, since that would run code from a cache file."""
 
         def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> Any:
             if mode == diskcache.core.MODE_PICKLE:

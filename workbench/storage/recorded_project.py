@@ -20,7 +20,7 @@ def input_file(path: Path) -> Path:
     return path.absolute().with_suffix(".input.json")
 
 
-def save(run: Run, part: recording.Part, path: Path) -> list[str]:
+def save(run: Run, part: recording.RecordedPipeline, path: Path) -> list[str]:
     """Gives a sentence on each way in which the project differs from the script."""
     module = input_file(path)
     outputs.check_outputs([(path, "project"), (module if part.input else None, "module")])

@@ -17,7 +17,10 @@ DELAY_MS = 300
 
 
 class _Owned(msgspec.Struct, frozen=True, kw_only=True):
-    """`digest` is that of the file at `path` when the document last read or wrote it."""
+    """The base class of recovery copies, each of which names the process that wrote it.
+
+    `digest` is that of the file at `path` when the document last read or wrote it.
+    """
 
     version: int = VERSION
     owner: Owner = msgspec.field(default_factory=this_process)
@@ -25,7 +28,9 @@ class _Owned(msgspec.Struct, frozen=True, kw_only=True):
     digest: str | None = None
 
 
-class Unsaved(_Owned, frozen=True, kw_only=True):
+class UnsavedProject(_Owned, frozen=True, kw_only=True):
+    """The recovery copy of a project."""
+
     project: Project
     trusted: bool
 
@@ -36,7 +41,9 @@ class Unsaved(_Owned, frozen=True, kw_only=True):
 
 
 class UnsavedTrace(_Owned, frozen=True, kw_only=True):
-    """`trace` is the text of its file. `functions` are what it was paired with, from `origin`.
+    """The recovery copy of a trace.
+
+    `trace` is the text of its file. `functions` are what it was paired with, from `origin`.
 
     `wanted` is the one that the user picked among them.
     """

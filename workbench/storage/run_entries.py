@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, msgpack
 
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.model.ir import MAX_FUNCTION_BYTES, Function, Listing, Packed, digest_of
+from workbench.model.ir import MAX_FUNCTION_BYTES, Function, Listing, PackedFunction, digest_of
 from workbench.model.pipeline import walk
 from workbench.model.project import Project
 from workbench.model.run import Failure, Invocation, Remark, Run, Sample, Span, Status
@@ -24,15 +24,21 @@ MAX_SPAN_DEPTH = 200
 _MAX_SECONDS = 1e9
 
 
-class Process(Struct, frozen=True):
-    """`started` tells it from a later process with the same number."""
+class WriterProcess(Struct, frozen=True):
+    """The process that is writing a run file.
+
+    `started` tells it from a later process with the same number.
+    """
 
     pid: Annotated[int, Meta(gt=0, lt=2**31)]
     started: float
 
 
-class Header(Struct, frozen=True, omit_defaults=True):
-    """`writer` is set while the run is under way."""
+class RunHeader(Struct, frozen=True, omit_defaults=True):
+    """The facts about a run as a whole.
+
+    `writer` is set while the run is under way.
+    """
 
     project: Project
     created: Annotated[float, Meta(ge=0, le=1e11)]
@@ -41,17 +47,19 @@ class Header(Struct, frozen=True, omit_defaults=True):
     status: Status
     failure: Failure | None = None
     command: tuple[str, ...] = ()
-    writer: Process | None = None
+    writer: WriterProcess | None = None
     has_target: bool = True
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
-    """A header or a span replaces its earlier self; the rest is added.
+class RunFileEntry(Struct, frozen=True, omit_defaults=True):
+    """One entry of a run file.
+
+    A header or a span replaces its earlier self; the rest is added.
 
     A number in place of a listing says that the snapshot prints as that earlier one does.
     """
 
-    header: Header | None = None
+    header: RunHeader | None = None
     spans: list[Span] = []
     samples: list[Sample] = []
     log: list[Remark] = []
@@ -64,18 +72,18 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
 
 class Unpacker:
-    """Expands the blobs of one file, within limits on their total size."""
+    """A decompressor for the blobs of one file, with limits on their total size."""
 
     def __init__(self) -> None:
         self._entry_bytes = 0
         self._ir_bytes = 0
 
-    def entry(self, blob: bytes) -> Entry:
+    def entry(self, blob: bytes) -> RunFileEntry:
         data = _expand(blob, MAX_ENTRY_BYTES - self._entry_bytes, "its timeline", MAX_ENTRY_BYTES)
         self._entry_bytes += len(data)
-        return msgpack.decode(data, type=Entry)
+        return msgpack.decode(data, type=RunFileEntry)
 
-    def function(self, digest: str, blob: bytes) -> Packed:
+    def function(self, digest: str, blob: bytes) -> PackedFunction:
         room = MAX_IR_BYTES - self._ir_bytes
         if room < MAX_FUNCTION_BYTES:
             data = _expand(blob, room, "its IR", MAX_IR_BYTES)
@@ -84,7 +92,7 @@ class Unpacker:
         self._ir_bytes += len(data)
         _require(digest_of(data) == digest, "a function has another's digest")
         msgpack.decode(data, type=Function)
-        return Packed(digest, blob)
+        return PackedFunction(digest, blob)
 
 
 def _expand(blob: bytes, room: int, subject: str, limit: int) -> bytes:
@@ -96,7 +104,7 @@ def _expand(blob: bytes, room: int, subject: str, limit: int) -> bytes:
     return data
 
 
-def apply(entry: Entry, run: Run) -> None:
+def apply(entry: RunFileEntry, run: Run) -> None:
     """Add an entry to a run that has the entry's functions, or raise UserError with the cause.
 
     Nothing is added before what it refers to, so the run can be read meanwhile.
@@ -134,7 +142,7 @@ def apply(entry: Entry, run: Run) -> None:
         _take_header(header, run)
 
 
-def _take_header(header: Header, run: Run) -> None:
+def _take_header(header: RunHeader, run: Run) -> None:
     project_file.check(header.project)
     uids = [step.uid for _, step in walk(header.project.pipeline)]
     _require(len(uids) == len(set(uids)), "two steps have one identity")

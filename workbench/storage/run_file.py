@@ -18,11 +18,11 @@ import msgspec
 
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.model.ir import Archive, Listing
+from workbench.model.ir import Listing, SnapshotArchive
 from workbench.model.project import Project
 from workbench.model.run import Failure, Run
 from workbench.storage import files, owners, run_entries
-from workbench.storage.run_entries import Entry, Header, Process
+from workbench.storage.run_entries import RunFileEntry, RunHeader, WriterProcess
 
 SUFFIX = ".pwbrun"
 VERSION = 1
@@ -47,7 +47,7 @@ def is_run(path: Path) -> bool:
 
 def load(path: Path) -> Run:
     """The run as the file has it now. It is "running" only if its recorder is still alive."""
-    with closing(Reader(path)) as reader:
+    with closing(RunFileReader(path)) as reader:
         return reader.run
 
 
@@ -64,11 +64,11 @@ def save(run: Run, path: Path) -> None:
         raise UserError("The run is still under way. Save it when it ends, or stop it first.")
     settled = copy(run)
     # Idle printing may be adding to the archive on another thread.
-    settled.archive = Archive()
+    settled.archive = SnapshotArchive()
     settled.archive.adopt(run.archive, run.snapshots)
     for digest in filter(None, (invocation.input for invocation in run.invocations)):
         settled.archive.functions[digest] = run.archive.functions[digest]
-    with _replacing(path) as draft, closing(Writer(settled, draft)) as writer:
+    with _replacing(path) as draft, closing(RunFileWriter(settled, draft)) as writer:
         writer.flush()
 
 
@@ -85,10 +85,10 @@ def check_replaceable(path: Path) -> None:
         raise UserError(f"{path} is from a newer release, and was left as it is.")
 
 
-def record(run: Run, path: Path) -> "Writer":
+def record(run: Run, path: Path) -> "RunFileWriter":
     """Put a file for a run under way at `path`, and give what appends to it."""
     with _replacing(path) as draft:
-        writer = Writer(run, draft)
+        writer = RunFileWriter(run, draft)
         with closing(writer):
             writer.flush()
             writer.reserve_mark()
@@ -96,14 +96,14 @@ def record(run: Run, path: Path) -> "Writer":
     return writer
 
 
-class Writer:
-    """Appends what is new in a run to a file that has none of it yet. One thread at a time."""
+class RunFileWriter:
+    """A writer that appends what is new in a run to its file. One thread may use it at a time."""
 
     def __init__(self, run: Run, path: Path) -> None:
         self._run, self._path = run, path
         self._database = _connect_to_write(path)
-        self._process = Process(*owners.this_process())
-        self._header: Header | None = None
+        self._process = WriterProcess(*owners.this_process())
+        self._header: RunHeader | None = None
         self._open: list[int] = []
         self._spans = self._samples = self._log = self._warnings = 0
         self._listings = self._functions = self._invocations = 0
@@ -138,16 +138,16 @@ class Writer:
     def close(self) -> None:
         self._database.close()
 
-    def _news(self) -> Entry:
+    def _news(self) -> RunFileEntry:
         run = self._run
         writer = self._process if run.status == "running" else None
         # A run holds the steps that ran, and not the preset that they came from.
         project = msgspec.structs.replace(run.project, preset=None)
         about = (project, run.created, run.versions, run.fingerprint)
-        header = Header(*about, run.status, run.failure, run.command, writer, run.has_target)
+        header = RunHeader(*about, run.status, run.failure, run.command, writer, run.has_target)
         ended = [run.spans[index] for index in self._open if run.spans[index].end is not None]
         listings = _latest(run.archive.listings, self._listings)
-        return Entry(
+        return RunFileEntry(
             None if header == self._header else header,
             [*ended, *run.spans[self._spans :]],
             run.samples[self._samples :],
@@ -157,7 +157,7 @@ class Writer:
             run.invocations[self._invocations :],
         )
 
-    def _count_written(self, entry: Entry) -> None:
+    def _count_written(self, entry: RunFileEntry) -> None:
         run = self._run
         reached = [*self._open, *range(self._spans, len(run.spans))]
         self._open = [index for index in reached if run.spans[index].end is None]
@@ -173,8 +173,8 @@ class Writer:
         return listing if first == number else first
 
 
-class Reader:
-    """Reads a file into `run`, and with `catch_up` what a recorder has added since."""
+class RunFileReader:
+    """A reader of a run file into `run`. `catch_up` reads what a recorder has added since."""
 
     def __init__(self, path: Path) -> None:
         files.check_size(path, MAX_BYTES)
@@ -182,7 +182,7 @@ class Reader:
         self._path = path
         self._unpacker = run_entries.Unpacker()
         self._entries = self._functions = 0
-        self._header: Header | None = None
+        self._header: RunHeader | None = None
         with _reading(path):
             _check_signature(path)
             _undo_half_written_entry(path)
@@ -332,7 +332,7 @@ def _reading(path: Path) -> Iterator[None]:
         raise UserError(f"{path} is damaged or truncated: {error}.") from None
 
 
-def _alive(writer: Process | None) -> bool:
+def _alive(writer: WriterProcess | None) -> bool:
     return writer is not None and owners.is_alive(writer.pid, writer.started)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from workbench.model.errors import UserError
-from workbench.model.traces.measurement import Bench
+from workbench.model.traces.measurement import MeasureConfig
 from workbench.storage import files, places
 
 VERSION = 1
@@ -18,14 +18,18 @@ Appearance = Literal["system", "light", "dark"]
 
 
 class _Versioned(msgspec.Struct):
+    """The version of a settings file, which is read before the rest."""
+
     version: int = VERSION
 
 
 class Settings(_Versioned):
-    """`geometry` and `layout` are Qt's own encodings of the window and its docks.
+    """The user's preferences, and what the window remembers between starts.
 
-    `python` is the interpreter that runs the compiler, or "" for the application's own. `bench`
-    is where and how a schedule was last measured.
+    `geometry` and `layout` are Qt's own encodings of the window and its docks.
+
+    `python` is the interpreter that runs the compiler, or "" for the application's own.
+    `measure_config` is where and how a schedule was last measured.
     """
 
     recent: list[str] = []
@@ -33,7 +37,7 @@ class Settings(_Versioned):
     look_for_cures: bool = True
     appearance: Appearance = "system"
     python: str = ""
-    bench: Bench = Bench()
+    measure_config: MeasureConfig = msgspec.field(default=MeasureConfig(), name="bench")
     geometry: bytes = b""
     layout: bytes = b""
 

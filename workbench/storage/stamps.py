@@ -15,7 +15,7 @@ _COARSE_TICK = 2 * _SECOND
 
 
 class _FileState(NamedTuple):
-    """What a file's status says. `changed` is the ctime, which `cp -p` and `rsync` cannot keep."""
+    """The status of a file. `changed` is the ctime, which `cp -p` and `rsync` cannot keep."""
 
     name: str
     size: int = -1

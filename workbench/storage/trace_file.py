@@ -21,8 +21,11 @@ _Row = tuple[str, tuple[Any, ...], tuple[Any, ...], tuple[str, ...]]
 _SHAPE = "[[[kind, inputs, attrs, outputs], ...], [[index, decision], ...]]"
 
 
-class Opened(NamedTuple):
-    """`notes` say what was upgraded."""
+class OpenedTrace(NamedTuple):
+    """A trace that was read from a file.
+
+    `notes` say what was upgraded.
+    """
 
     trace: Trace
     notes: list[str]
@@ -39,11 +42,11 @@ def is_trace(path: Path) -> bool:
         return False
 
 
-def load(path: Path) -> Opened:
+def load(path: Path) -> OpenedTrace:
     return decode(files.read_text(path, MAX_BYTES), str(path))
 
 
-def decode(text: str, origin: str) -> Opened:
+def decode(text: str, origin: str) -> OpenedTrace:
     """Refuses what is no trace at all. A bad instruction is for the replay to report."""
     if not text.strip():
         raise UserError(f"{origin} is empty.")
@@ -72,7 +75,9 @@ def decode(text: str, origin: str) -> Opened:
                 f"{origin} has a decision for instruction {index}, but only "
                 f"{wording.plural(len(rows), 'instruction')}, counted from 0."
             )
-    return Opened(*upgraded(with_decisions(tuple(Instruction(*r) for r in rows), dict(decisions))))
+    return OpenedTrace(
+        *upgraded(with_decisions(tuple(Instruction(*r) for r in rows), dict(decisions)))
+    )
 
 
 def save(trace: Trace, path: Path) -> None:

@@ -27,8 +27,11 @@ _INSTRUCTION = msgspec.json.Decoder(tuple[str, msgspec.Raw, msgspec.Raw, msgspec
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
-    """`line` counts from 0. `seconds` is the mean, and infinite for a run that failed."""
+class TuningRecord:
+    """One measured trace of a tuning database.
+
+    `line` counts from 0. `seconds` is the mean, and infinite for a run that failed.
+    """
 
     line: int
     workload: int
@@ -46,13 +49,15 @@ class Record:
         except (msgspec.DecodeError, RecursionError):
             return False  # `open` says what is wrong with it.
 
-    def open(self) -> trace_file.Opened:
+    def open(self) -> trace_file.OpenedTrace:
         return trace_file.decode(self.json.decode(), f"record {self.line}")
 
 
 @dataclass
-class Workload:
-    """`stored` is its module in the compiler's encoding, or None if its line is bad or absent.
+class TuningWorkload:
+    """One workload of a tuning database, with its records.
+
+    `stored` is its module in the compiler's encoding, or None if its line is bad or absent.
 
     `records` are sorted by time.
     """
@@ -60,23 +65,26 @@ class Workload:
     number: int
     stored: str | None
     arguments: str = ""
-    records: list[Record] = field(default_factory=list)
+    records: list[TuningRecord] = field(default_factory=list)
 
     @property
-    def best(self) -> Record | None:
+    def best(self) -> TuningRecord | None:
         """The record that TVM would apply: the fastest that ran and is not empty."""
         return next((r for r in self.records if r.seconds < math.inf and not r.is_empty), None)
 
 
 @dataclass
-class Database:
-    """`problems` has a sentence for each line that was passed over."""
+class TuningDatabase:
+    """A MetaSchedule database, as it was read.
+
+    `problems` has a sentence for each line that was passed over.
+    """
 
     folder: Path
-    workloads: dict[int, Workload] = field(default_factory=dict)
+    workloads: dict[int, TuningWorkload] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
-    def record(self, line: int) -> Record:
+    def record(self, line: int) -> TuningRecord:
         records = [record for w in self.workloads.values() for record in w.records]
         if found := [record for record in records if record.line == line]:
             return found[0]
@@ -91,27 +99,29 @@ def is_database(path: Path) -> bool:
     return path.name in (WORKLOADS, RECORDS) or path.is_dir()
 
 
-def load(path: Path) -> Database:
+def load(path: Path) -> TuningDatabase:
     folder = path.parent if path.name in (WORKLOADS, RECORDS) else path
     if not (folder / RECORDS).exists():
         raise UserError(f"{folder} is not a MetaSchedule database: it holds no {RECORDS}.")
-    database = Database(folder)
+    database = TuningDatabase(folder)
     lines = dict(_rows(database, WORKLOADS, _WORKLOAD)) if (folder / WORKLOADS).exists() else {}
     rows = {line: row for line, row in _rows(database, RECORDS, _RECORD) if row}
     numbers = _workload_numbers(lines, named={row[0] for row in rows.values()}, folder=folder)
     workloads = database.workloads
     for number, row in zip(numbers, lines.values(), strict=True):
-        workloads[number] = Workload(number, row and row[1])
+        workloads[number] = TuningWorkload(number, row and row[1])
     for line, (number, (trace, times, target, arguments)) in rows.items():
         if number not in workloads:
             database.problems.append(f"{WORKLOADS} lacks workload {number}, which records name.")
-            workloads[number] = Workload(number, None)
+            workloads[number] = TuningWorkload(number, None)
         workload = workloads[number]
         workload.arguments = workload.arguments or _arguments(arguments)
         ran = bool(times) and all(0 <= time < _FAILED for time in times)
         seconds = sum(times) / len(times) if ran else math.inf
         kind = str(target.get("kind", "")) if isinstance(target, dict) else ""
-        workload.records.append(Record(line, number, seconds, len(times or ()), kind, bytes(trace)))
+        workload.records.append(
+            TuningRecord(line, number, seconds, len(times or ()), kind, bytes(trace))
+        )
     for workload in workloads.values():
         workload.records.sort(key=lambda record: record.seconds)
     return database
@@ -141,7 +151,7 @@ def _workload_numbers(lines: dict[int, Any], named: set[int], folder: Path) -> l
 
 
 def _rows(
-    database: Database, name: str, decoder: msgspec.json.Decoder[Any]
+    database: TuningDatabase, name: str, decoder: msgspec.json.Decoder[Any]
 ) -> Iterator[tuple[int, Any]]:
     """Each line that is not blank, with its value, or with None if it is bad."""
     lines = files.read_text(database.folder / name, MAX_BYTES).split("\n")

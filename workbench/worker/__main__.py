@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from workbench.members import modules_in
-from workbench.protocol.link import Link
-from workbench.worker.session import Session, handle
+from workbench.protocol.link import ApplicationLink
+from workbench.worker.session import WorkerSession, handle
 from workbench.worker.stored_inputs import StoredInputs
 
 
@@ -15,8 +15,8 @@ def main() -> None:
     # Importing a compiler makes many objects and little garbage.
     gc.set_threshold(20_000)
     modules_in("workbench.worker.services")
-    link = Link()
-    session = Session(link, StoredInputs(Path(sys.argv[1])) if sys.argv[1:] else None)
+    link = ApplicationLink()
+    session = WorkerSession(link, StoredInputs(Path(sys.argv[1])) if sys.argv[1:] else None)
     # Warm up while the user is still choosing. A failure shows again at the first request.
     with suppress(Exception):
         session.warm_up()

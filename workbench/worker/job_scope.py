@@ -8,15 +8,15 @@ from workbench.compilers.interface import Module
 from workbench.model.errors import UserError
 from workbench.model.project import map_paths
 from workbench.protocol.jobs import BuildSpec, JobEnvironment, ModuleRef, SnapshotRef, Workload
-from workbench.protocol.messages import Armed, Progress
+from workbench.protocol.messages import LimitsStarted, Progress
 from workbench.worker.builds import BuiltModule, build_deployable, build_minimal
-from workbench.worker.session import Session
+from workbench.worker.session import WorkerSession
 
 
 class JobScope:
     """One job's view of the worker: the compiler with the job's plugins, and the job's store."""
 
-    def __init__(self, session: Session, environment: JobEnvironment) -> None:
+    def __init__(self, session: WorkerSession, environment: JobEnvironment) -> None:
         self._session = session
         self.cache = session.job_cache(environment.store)
         paths = self.cache.local_paths(environment.files)
@@ -36,7 +36,7 @@ class JobScope:
     def restart_limits(self) -> None:
         """Start the request's time limit again, for the next build or run."""
         self._session.link.check()
-        self._session.link.send(Armed())
+        self._session.link.send(LimitsStarted())
 
     def say(self, text: str) -> None:
         self._session.link.send(Progress(text))

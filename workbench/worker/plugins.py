@@ -16,14 +16,14 @@ from types import ModuleType
 from msgspec.structs import replace
 
 from workbench.compilers import slots
-from workbench.compilers.additions import Imported
+from workbench.compilers.additions import ImportedPlugin
 from workbench.compilers.interface import explain
 from workbench.compilers.user_code.file_reads import FileReads
 from workbench.compilers.user_code.neighbours import imported_beside, named_beside, syntax_of
 from workbench.compilers.user_code.user_frames import places, user_frames
 from workbench.model.catalogue import NO_PLUGINS, Plugin
 from workbench.model.project import Limits
-from workbench.protocol.link import Link, Restart
+from workbench.protocol.link import ApplicationLink, RestartWorker
 from workbench.protocol.messages import Importing, Progress
 from workbench.storage import quarantine, wrong_files
 from workbench.storage.stamps import stamp
@@ -31,28 +31,30 @@ from workbench.storage.stamps import stamp
 ENTRY_POINTS = "pass_workbench.plugins"
 
 
-class Plugins:
-    """Installed plugins are imported once. Files are imported together, in the project's order.
+class PluginLoader:
+    """The loader of a worker's plugins.
+
+    Installed plugins are imported once. Files are imported together, in the project's order.
 
     `lasting` says that the files changed something outside themselves, such as an operator's
     legalization. Only a new process takes that back.
     """
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: ApplicationLink) -> None:
         self.stamp = stamp(())
         self.lasting = False
         self.ever_imported = False
         self._link = link
         self._limits = Limits()
-        self._installed: list[Imported] | None = None
+        self._installed: list[ImportedPlugin] | None = None
         self._slots = slots.contents()
         self._paths: Sequence[str] = ()
-        self._from_files: list[Imported] = []
+        self._from_files: list[ImportedPlugin] = []
         self._modules: dict[str, str] = {}
         self._folders: list[str] = []
 
     @property
-    def imported(self) -> list[Imported]:
+    def imported(self) -> list[ImportedPlugin]:
         return [*(self._installed or ()), *self._from_files]
 
     def follow(self, paths: Sequence[str], limits: Limits) -> None:
@@ -65,7 +67,7 @@ class Plugins:
         if paths == self._paths and self.stamp == self._current_stamp():
             return
         if self.lasting:
-            raise Restart
+            raise RestartWorker
         self._unload()
         self._paths = paths
         for path in paths:
@@ -91,7 +93,7 @@ class Plugins:
     def _files(self) -> list[str]:
         return [file for item in self._from_files for file in item.plugin.files]
 
-    def _import_installed(self, entry: EntryPoint) -> Imported:
+    def _import_installed(self, entry: EntryPoint) -> ImportedPlugin:
         package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.name
 
         def load() -> ModuleType:
@@ -100,14 +102,16 @@ class Plugins:
 
         return self._attempt(Plugin(entry.module, package=package), stamp([package]), load)
 
-    def _import_file(self, path: Path) -> Imported:
+    def _import_file(self, path: Path) -> ImportedPlugin:
         plugin = Plugin(_identifier(path.stem), files=(str(path),))
         if any(item.plugin.name == plugin.name for item in self.imported):
-            return Imported(replace(plugin, error="Another plugin has this name. Rename the file."))
+            return ImportedPlugin(
+                replace(plugin, error="Another plugin has this name. Rename the file.")
+            )
         if os.environ.get(NO_PLUGINS):
-            return Imported(replace(plugin, error="Plugins are not loaded in safe mode."))
+            return ImportedPlugin(replace(plugin, error="Plugins are not loaded in safe mode."))
         if not path.is_file():
-            return Imported(replace(plugin, error=f"There is no file {path}."))
+            return ImportedPlugin(replace(plugin, error=f"There is no file {path}."))
         if str(path.parent) not in sys.path:
             # Last, so that it may import its neighbours and none of them hides a library.
             sys.path.append(str(path.parent))
@@ -121,11 +125,13 @@ class Plugins:
         self._modules |= near
         code = dict.fromkeys([str(path), *near.values(), *plugin.files])
         data = sorted(reads.names() - code.keys() - set(reads.written_meanwhile()))
-        return Imported(replace(plugin, files=tuple(code), reads=tuple(data)), module)
+        return ImportedPlugin(replace(plugin, files=tuple(code), reads=tuple(data)), module)
 
-    def _attempt(self, plugin: Plugin, mark: str, load: Callable[[], ModuleType]) -> Imported:
+    def _attempt(self, plugin: Plugin, mark: str, load: Callable[[], ModuleType]) -> ImportedPlugin:
         if cause := quarantine.cause(mark):
-            return Imported(replace(plugin, error=f"{cause} It is left out until it changes."))
+            return ImportedPlugin(
+                replace(plugin, error=f"{cause} It is left out until it changes.")
+            )
         self._link.send(Progress(f"Loading the plugin {plugin.name}"))
         self._link.send(Importing(mark))
         self.ever_imported = True
@@ -134,12 +140,14 @@ class Plugins:
         sys.dont_write_bytecode = True
         try:
             with self._link.limited(f"Importing the plugin {plugin.name}", self._limits):
-                return Imported(plugin, load())
+                return ImportedPlugin(plugin, load())
         except (Exception, SystemExit) as error:
             slots.restore(held)
             # The fault may be in a neighbour, whose repair must then cause a reload.
             files = (*plugin.files, *(frame.filename for frame in user_frames(error)))
-            return Imported(replace(plugin, files=files, error=explain(error) + places(error)))
+            return ImportedPlugin(
+                replace(plugin, files=files, error=explain(error) + places(error))
+            )
         finally:
             sys.dont_write_bytecode = caching
             self._link.send(Importing(None))

@@ -4,7 +4,7 @@
 
 MODES has any of keep-weights and supervised, with commas between.
 
-The script imports TVM when and from where it likes. The tap goes in when that import ends.
+The script imports TVM when and from where it likes. The interceptor goes in when that import ends.
 """
 
 import atexit
@@ -20,12 +20,12 @@ from types import ModuleType, TracebackType
 from typing import TYPE_CHECKING, Any
 
 import workbench
-from workbench.compilers.running.live_file import LiveFile, ending
+from workbench.compilers.running.live_file import LiveRunFile, ending
 from workbench.model.errors import UserError
 from workbench.model.run import Failure
 
 if TYPE_CHECKING:
-    from workbench.compilers.tvm.recording.tap import Tap
+    from workbench.compilers.tvm.recording.pass_interceptor import PassInterceptor
 
 _OUR_FOLDER = f"{Path(workbench.__file__).parent}{os.sep}"
 
@@ -58,43 +58,47 @@ class _AfterImport:
         return spec
 
 
-class _Recording:
-    def __init__(self, file: LiveFile) -> None:
+class _ScriptRecording:
+    """The recording of one script, from the import of TVM to the script's end."""
+
+    def __init__(self, file: LiveRunFile) -> None:
         self._ending = ending(None)
         self._file, self._pid = file, os.getpid()
-        self._tap: Tap | None = None
+        self._interceptor: PassInterceptor | None = None
 
-    def tap(self) -> None:
+    def start_intercepting(self) -> None:
         if os.getpid() != self._pid:
             return
         # Our allocations bring on full collections. Spare those the compiler's many objects.
         gc.freeze()
         try:
-            from workbench.compilers.tvm.recording.tap import Tap
+            from workbench.compilers.tvm.recording.pass_interceptor import PassInterceptor
 
-            tap = Tap(self._file)
-            tap.listen_everywhere()
+            interceptor = PassInterceptor(self._file)
+            interceptor.listen_everywhere()
         except Exception as error:
             message = f"This TVM cannot be recorded. {type(error).__name__}: {error}"
             print(f"workbench: {message}", file=sys.stderr)
             self._file.close("error", Failure(None, message))
         else:
-            self._tap = tap
+            self._interceptor = interceptor
 
     def fail(self, error: BaseException) -> None:
-        self._ending = self._tap.blame(ending(error)) if self._tap else ending(error)
+        self._ending = (
+            self._interceptor.blame(ending(error)) if self._interceptor else ending(error)
+        )
 
     def close(self) -> None:
         gc.unfreeze()
-        if self._tap:
-            self._tap.close(self._ending)
+        if self._interceptor:
+            self._interceptor.close(self._ending)
         elif os.getpid() == self._pid:
             self._file.close(self._ending.status, self._ending.failure)
 
 
 def main() -> None:
     modes, output, *command = sys.argv[1:]
-    file = LiveFile(Path(output), tuple(map(_printable, command)), "keep-weights" in modes)
+    file = LiveRunFile(Path(output), tuple(map(_printable, command)), "keep-weights" in modes)
     if "supervised" in modes:
         _print_to_the_log()
         os.chdir(Path(command[0]).parent)
@@ -103,10 +107,10 @@ def main() -> None:
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    recording = _Recording(file)
+    recording = _ScriptRecording(file)
     # The first to be registered is the last to run: after the script's threads and handlers.
     atexit.register(recording.close)
-    sys.meta_path.insert(0, _AfterImport("tvm", recording.tap))
+    sys.meta_path.insert(0, _AfterImport("tvm", recording.start_intercepting))
     try:
         _run_as_main(command)
     except BaseException as error:

@@ -11,12 +11,12 @@ from importlib.util import find_spec
 from workbench.compilers.interface import Compiler, explain
 from workbench.model.errors import UserError, how_to_install, missing_package
 from workbench.model.project import CompilerName
-from workbench.protocol.link import Link
+from workbench.protocol.link import ApplicationLink
 
 _REPAIR = "Repair that installation, or choose another interpreter."
 
 
-def checked(name: CompilerName, link: Link) -> Compiler:
+def checked(name: CompilerName, link: ApplicationLink) -> Compiler:
     if name == "torchscript" and find_spec("torch") is None:
         raise UserError(
             "TorchScript needs PyTorch, which is the optional torch extra and is not installed. "
@@ -29,12 +29,12 @@ def checked(name: CompilerName, link: Link) -> Compiler:
 
 
 @cache
-def _attempt(name: CompilerName, link: Link) -> Compiler | UserError:
+def _attempt(name: CompilerName, link: ApplicationLink) -> Compiler | UserError:
     """A failure is kept, because importing a half-imported package again fails in another way."""
     title, start, known = _COMPILERS[name]
     broken, cure = f"The {title} of {sys.executable} cannot be used", f"{_REPAIR} {known}"
     try:
-        with link.hazard(f"{broken}: it crashes when it is imported. {cure}"):
+        with link.crash_context(f"{broken}: it crashes when it is imported. {cure}"):
             compiler = start(link)
     except Exception as error:
         return missing_package(error) or UserError(
@@ -46,19 +46,19 @@ def _attempt(name: CompilerName, link: Link) -> Compiler | UserError:
     return compiler
 
 
-def _tvm(link: Link) -> Compiler:
+def _tvm(link: ApplicationLink) -> Compiler:
     with _without_torch():
         from workbench.compilers.tvm import health, host_cpu
         from workbench.compilers.tvm.compiler import Tvm
 
         host_cpu.prepare_thread_pool()
         compiler = Tvm()
-    with link.hazard(health.json_diagnosis()):
+    with link.crash_context(health.json_diagnosis()):
         health.try_json()
     return compiler
 
 
-def _torchscript(link: Link) -> Compiler:
+def _torchscript(link: ApplicationLink) -> Compiler:
     from workbench.compilers.torchscript.compiler import TorchScript
 
     return TorchScript()

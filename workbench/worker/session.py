@@ -10,35 +10,35 @@ from typing import Any
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from workbench.compilers.additions import Imported
+from workbench.compilers.additions import ImportedPlugin
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.running.execution import execute
 from workbench.compilers.running.recorder import Recording
 from workbench.compilers.user_code.registrations import registers_with_compiler
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.project import Project, map_paths
 from workbench.model.run import Remark, Sample, Span
-from workbench.protocol.link import Link, Restart
-from workbench.protocol.messages import Armed, Progress, Request
+from workbench.protocol.link import ApplicationLink, RestartWorker
+from workbench.protocol.messages import LimitsStarted, Progress, Request
 from workbench.protocol.runs import RunRef
 from workbench.storage.compiler_choice import compiler_of
 from workbench.storage.content_store import ContentStore, digest_of
 from workbench.storage.stamps import stamp
 from workbench.worker.job_cache import JobCache
-from workbench.worker.plugins import Plugins
+from workbench.worker.plugins import PluginLoader
 from workbench.worker.self_check import checked
 from workbench.worker.stored_inputs import LoadedInput, StoredInputs
 
 
 @singledispatch
-def handle(request: Request[Any], session: "Session") -> object:
+def handle(request: Request[Any], session: "WorkerSession") -> object:
     """Do what a request asks, and give its reply. Each kind registers its own handler."""
     raise NotImplementedError(type(request).__name__)
 
 
 @dataclass
-class Held:
+class HeldRun:
     """A run whose modules are in this worker. `sent` has the digests that the application has."""
 
     compiler: Compiler
@@ -49,14 +49,14 @@ class Held:
     sent: set[str] = field(default_factory=set)
 
 
-class Session:
+class WorkerSession:
     """The state of one worker process."""
 
-    def __init__(self, link: Link, stored_inputs: StoredInputs | None) -> None:
+    def __init__(self, link: ApplicationLink, stored_inputs: StoredInputs | None) -> None:
         self.link = link
-        self.runs: dict[str, Held] = {}
-        self.plugins = Plugins(link)
-        self._extended: dict[Compiler, list[Imported]] = {}
+        self.runs: dict[str, HeldRun] = {}
+        self.plugins = PluginLoader(link)
+        self._extended: dict[Compiler, list[ImportedPlugin]] = {}
         self._stored_inputs = stored_inputs
         self._input: tuple[str, LoadedInput] | None = None
         self._registered: set[str] = set()
@@ -84,7 +84,7 @@ class Session:
     def compiler_without_plugins(self, project: Project) -> Compiler:
         """A compiler that no plugin, and no other project's script, can have altered."""
         if self.plugins.ever_imported or self._registered - {self._input_key(project)}:
-            raise Restart
+            raise RestartWorker
         return self.bare_compiler(project)
 
     def job_cache(self, store: str) -> JobCache:
@@ -101,7 +101,7 @@ class Session:
             reads = self.read(project)[1].reads
         return f"{_data_stamp(project)}{stamp(reads)}+{self.plugins.stamp}"
 
-    def load(self, project: Project) -> tuple[Module, Loaded]:
+    def load(self, project: Project) -> tuple[Module, InputSummary]:
         """The project's input, parsed again only if its files have changed. Clone before use."""
         module, loaded = self.read(project)
         if loaded.needs_choice:
@@ -111,7 +111,7 @@ class Session:
             )
         return module, loaded
 
-    def read(self, project: Project) -> tuple[Module, Loaded]:
+    def read(self, project: Project) -> tuple[Module, InputSummary]:
         """As `load`, but the module is None where the user has yet to pick one."""
         return self._loaded_input(project)[:2]
 
@@ -162,11 +162,11 @@ class Session:
         facts = (project.input, _data_stamp(Project(project.input)), sys.executable, versions)
         return digest_of(msgpack.encode(facts))
 
-    def held(self, run: RunRef) -> Held:
+    def held(self, run: RunRef) -> HeldRun:
         """A run's modules. If they went with an earlier worker, they are made again."""
         if run.uid not in self.runs:
             recording, compiler = self._replay(run), self.bare_compiler(run.project)
-            self.runs[run.uid] = Held(
+            self.runs[run.uid] = HeldRun(
                 compiler, run.project, run.fingerprint, run.input_digest, recording
             )
         return self.runs[run.uid]
@@ -186,8 +186,8 @@ class Session:
             raise UserError(f"{gone}: its input has been loaded again since. Run again.")
         recording = Recording([self.load(run.project)[0]])
         self.link.send(Progress("Replaying the run"))
-        self.link.send(Armed())
-        listener = _Until(recording, run.snapshots, self.link)
+        self.link.send(LimitsStarted())
+        listener = _HaltAtSnapshot(recording, run.snapshots, self.link)
         execute(self.compiler(run.project), run.project, recording, listener)
         self.link.check()
         if len(recording.modules) < run.snapshots:
@@ -211,12 +211,12 @@ def _data_stamp(project: Project) -> str:
 
 
 @dataclass
-class _Until:
+class _HaltAtSnapshot:
     """A silent listener that halts at the last snapshot, and so short of what killed the run."""
 
     recording: Recording
     snapshots: int
-    link: Link
+    link: ApplicationLink
 
     def span_changed(self, span: Span) -> None:
         pass

@@ -15,7 +15,7 @@ from msgspec import Struct, msgpack
 
 from workbench.compilers.interface import Compiler, Module
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.storage.content_store import ContentStore, StoredModule
 from workbench.storage.stamps import stamp
 
@@ -27,16 +27,16 @@ class LoadedInput(NamedTuple):
     """An input module. `digest` tells it from what another run of its script made."""
 
     module: Module
-    loaded: Loaded
+    loaded: InputSummary
     reads_stamp: str
     digest: str = ""
 
 
 class _InputRecord(Struct, frozen=True):
-    """What is written beside a stored module."""
+    """The record that is written beside a stored module."""
 
     module: StoredModule
-    loaded: Loaded
+    loaded: InputSummary
     reads_stamp: str
 
 

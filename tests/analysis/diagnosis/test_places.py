@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.analysis.diagnosis.places import place_of
-from workbench.model.diagnosis import Place
+from workbench.model.diagnosis import MessageLocation
 from workbench.model.ir import Function
 
 SNAPSHOT = {
@@ -22,7 +22,7 @@ SNAPSHOT = {
     ],
 )
 def test_a_message_is_traced_to_its_line(message, function, line):
-    assert place_of(message, SNAPSHOT, True) == Place(function, line, True)
+    assert place_of(message, SNAPSHOT, True) == MessageLocation(function, line, True)
 
 
 def test_a_message_that_quotes_nothing_points_nowhere():

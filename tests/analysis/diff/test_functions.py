@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from workbench.analysis.diff import functions
 from workbench.analysis.diff.functions import diff_function, diff_functions, summary
-from workbench.analysis.diff.reading import essence, lines_of
-from workbench.analysis.diff.rows import Cell, Sheet
+from workbench.analysis.diff.normalizing import essence, lines_of
+from workbench.analysis.diff.rows import DiffCell, DiffRows
 from workbench.model.ir import Constant, Function
 
 
@@ -50,13 +50,15 @@ def script(text, *values):
 
 def patch(old, new, exact=False):
     """The lines that are shown as changed."""
-    sheet = Sheet(diff_function("main", old, new, exact))
-    return [line for line in sheet.patch(sheet.rows()) if line[0] in "+-"]
+    diff_rows = DiffRows(diff_function("main", old, new, exact))
+    return [line for line in diff_rows.patch(diff_rows.rows()) if line[0] in "+-"]
 
 
 def marked(old, new):
-    sheet = Sheet(diff_function("main", old, new))
-    cells = [cell for row in sheet.rows(False) if row[0] == "edited" for cell in sheet.cells(row)]
+    diff_rows = DiffRows(diff_function("main", old, new))
+    cells = [
+        cell for row in diff_rows.rows(False) if row[0] == "edited" for cell in diff_rows.cells(row)
+    ]
     return [[cell.text[start:end] for start, end in cell.marks] for cell in cells]
 
 
@@ -96,18 +98,21 @@ def test_there_is_a_change_just_when_the_programs_differ(first, second, numberin
 
 @given(programs(), programs(), st.booleans(), st.booleans())
 def test_rows_give_every_line_of_both_sides_once(first, second, exact, folded):
-    sheet = Sheet(diff_function("main", printed(first), printed(second), exact))
-    for side, absent, lines in ((1, "added", sheet.old_lines), (2, "removed", sheet.new_lines)):
-        rows = [row for row in sheet.rows(folded) if row[0] != absent]
+    diff_rows = DiffRows(diff_function("main", printed(first), printed(second), exact))
+    for side, absent, lines in (
+        (1, "added", diff_rows.old_lines),
+        (2, "removed", diff_rows.new_lines),
+    ):
+        rows = [row for row in diff_rows.rows(folded) if row[0] != absent]
         numbers = [row[side] + n for row in rows for n in range(row[3] or 1)]
         assert numbers == list(range(len(lines)))
 
 
 @given(st.text(' \nab=:,("', max_size=40), st.text(' \nab=:,("', max_size=40))
 def test_any_text_can_be_shown(old, new):
-    sheet = Sheet(diff_function("f", script(old), script(new)))
-    for row in sheet.rows(folded=False):
-        for cell in filter(None, sheet.cells(row)):
+    diff_rows = DiffRows(diff_function("f", script(old), script(new)))
+    for row in diff_rows.rows(folded=False):
+        for cell in filter(None, diff_rows.cells(row)):
             assert all(0 <= start < end <= len(cell.text) for start, end in cell.marks)
 
 
@@ -191,17 +196,17 @@ def test_buffers_that_are_allocated_alike_are_not_taken_for_each_other():
 
 @given(programs(), programs(), numberings, st.sampled_from(["MATMUL", "lv1", "lv3,", "zz"]))
 def test_finding_agrees_with_reading_every_row(first, second, numbering, needle):
-    sheet = Sheet(diff_function("main", printed(first), printed(second, numbering)))
-    rows = sheet.rows(folded=False)
+    diff_rows = DiffRows(diff_function("main", printed(first), printed(second, numbering)))
+    rows = diff_rows.rows(folded=False)
     hits = [
         (row[1:3], row[0])
         for row in rows
-        if any(needle.lower() in cell.text.lower() for cell in sheet.unified(row))
+        if any(needle.lower() in cell.text.lower() for cell in diff_rows.unified(row))
     ]
     for place in [*(row[1:3] for row in rows), (99, 99)]:
         ahead, behind = [h for h in hits if h[0] >= place], [h for h in hits if h[0] < place]
-        assert sheet.finder.find(needle, place, True) == min(ahead, default=None)
-        assert sheet.finder.find(needle, place, False) == max(behind, default=None)
+        assert diff_rows.finder.find(needle, place, True) == min(ahead, default=None)
+        assert diff_rows.finder.find(needle, place, False) == max(behind, default=None)
 
 
 def test_every_line_that_leaves_a_loop_shows():
@@ -252,6 +257,6 @@ def test_functions_are_listed_by_what_became_of_them():
 
 def test_a_very_long_line_keeps_what_is_marked():
     text = "a" * 5000 + "CHANGED" + "b" * 5000
-    short = Cell(1, "+", text, [(5000, 5007)]).shortened()
+    short = DiffCell(1, "+", text, [(5000, 5007)]).shortened()
     assert [short.text[start:end] for start, end in short.marks] == ["CHANGED"]
     assert len(short.text) < 500 and short.text.count("4,840 characters") == 2

@@ -7,7 +7,7 @@ from tvm import relax
 
 from tests import models, plain
 from workbench.analysis.diff.functions import diff_function
-from workbench.analysis.diff.rows import Sheet
+from workbench.analysis.diff.rows import DiffRows
 from workbench.compilers.tvm.printing import Printer
 
 
@@ -43,10 +43,10 @@ def test_later_constants_and_variables_move_up_unmarked():
 def test_fusion_shows_as_ops_that_went_and_a_call_that_came():
     steps = relax.transform
     before = plain.applied(steps.LegalizeOps(), steps.AnnotateTIROpPattern())
-    sheet = Sheet(
+    diff_rows = DiffRows(
         diff_function("main", *(printed(m)["main"] for m in (before, steps.FuseOps()(before))))
     )
-    lines = sheet.patch(sheet.rows())
+    lines = diff_rows.patch(diff_rows.rows())
     assert any(line.startswith("-") and "call_tir(relu" in line for line in lines)
     assert any(line.startswith("+") and "fused_" in line and "_relu" in line for line in lines)
 

@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 from tvm import s_tir
 
 from tests import graphs, models
-from workbench.analysis.graphs.changes import PLUMBING, subject_of
+from workbench.analysis.graphs.changes import PLUMBING, graph_diff_of
 
 
-def _marked(subject):
+def _marked(graph_diff):
     return sorted(
-        (change.mark, subject.node(ref).title)
-        for ref, change in subject.changes.items()
-        if subject.node(ref).kind not in PLUMBING
+        (change.mark, graph_diff.node(ref).title)
+        for ref, change in graph_diff.changes.items()
+        if graph_diff.node(ref).kind not in PLUMBING
     )
 
 
@@ -48,35 +48,35 @@ def _computed(module):
 
 
 def test_each_fused_call_is_made_of_the_ops_that_tvm_put_in_it(encoder, printed):
-    subject = subject_of(printed["AnnotateTIROpPattern"], printed["FuseOps"], "main")
+    graph_diff = graph_diff_of(printed["AnnotateTIROpPattern"], printed["FuseOps"], "main")
     olds, news = (
         dict(zip([i for i, n in enumerate(graph.nodes) if n.name][1:], _computed(m), strict=True))
         for graph, m in (
-            (subject.before, encoder["AnnotateTIROpPattern"]),
-            (subject.after, encoder["FuseOps"]),
+            (graph_diff.before, encoder["AnnotateTIROpPattern"]),
+            (graph_diff.after, encoder["FuseOps"]),
         )
     )
     fused = {ref: ops for ref, ops in news.items() if len(ops) > 1}
     assert len(fused) > 30
-    assert {mark for mark, _ in _marked(subject)} == {"fused"}
+    assert {mark for mark, _ in _marked(graph_diff)} == {"fused"}
     for ref, ops in fused.items():
-        change = subject.changes[ref]
+        change = graph_diff.changes[ref]
         assert change.sure
         assert {op for source in change.sources for op in olds[~source]} == ops
 
 
 def test_legalization_keeps_each_variable(encoder, printed):
-    subject = subject_of(printed["input"], printed["LegalizeOps"], "main")
-    pairs = [(subject.node(old), subject.node(new)) for old, new in subject.heirs.items()]
+    graph_diff = graph_diff_of(printed["input"], printed["LegalizeOps"], "main")
+    pairs = [(graph_diff.node(old), graph_diff.node(new)) for old, new in graph_diff.heirs.items()]
     assert sum(old.kind == "op" for old, _ in pairs) == 4 * 29
     assert all(old.name == new.name for old, new in pairs)
-    assert {mark for mark, _ in _marked(subject)} == {"changed"}
+    assert {mark for mark, _ in _marked(graph_diff)} == {"changed"}
 
 
 def test_folding_removes_the_op_and_changes_its_user(staged):
     _, before, after = map(graphs.printed, staged(models.MLP, "LegalizeOps", "FoldConstant"))
-    subject = subject_of(before, after, "main")
-    assert _marked(subject) == [("changed", "multiply"), ("removed", "add")]
+    graph_diff = graph_diff_of(before, after, "main")
+    assert _marked(graph_diff) == [("changed", "multiply"), ("removed", "add")]
 
 
 def test_a_split_loop_is_added_and_its_block_stays(encoder):
@@ -84,7 +84,7 @@ def test_a_split_loop_is_added_and_its_block_stays(encoder):
     schedule.split(schedule.get_loops(schedule.get_sblock("matmul", "matmul"))[1], [4, 4])
     schedule.parallel(schedule.get_loops(schedule.get_sblock("matmul", "matmul"))[1])
     before, after = map(graphs.printed, (encoder["LegalizeOps"], schedule.mod))
-    marked = _marked(subject_of(before, after, "matmul"))
+    marked = _marked(graph_diff_of(before, after, "matmul"))
     assert ("added", "parallel") in marked
     assert not {("removed", "block"), ("removed", "buffer"), ("changed", "store")} & set(marked)
 
@@ -94,24 +94,24 @@ def test_a_cache_block_is_not_taken_for_the_block_that_it_feeds(encoder):
     block = schedule.get_sblock("matmul", "matmul")
     schedule.cache_read(block, 0, "local")
     before, after = map(graphs.printed, (encoder["LegalizeOps"], schedule.mod))
-    subject = subject_of(before, after, "matmul")
-    pairs = [(subject.node(old), subject.node(new)) for old, new in subject.heirs.items()]
-    assert len(pairs) == len(subject.before.nodes)
+    graph_diff = graph_diff_of(before, after, "matmul")
+    pairs = [(graph_diff.node(old), graph_diff.node(new)) for old, new in graph_diff.heirs.items()]
+    assert len(pairs) == len(graph_diff.before.nodes)
     assert all(old.name == new.name for old, new in pairs)
-    assert {("added", "block"), ("added", "buffer"), ("added", "store")} <= set(_marked(subject))
+    assert {("added", "block"), ("added", "buffer"), ("added", "store")} <= set(_marked(graph_diff))
 
 
 def test_the_call_graph_marks_functions(printed):
     before, after = printed["FuseOps"], printed["FuseTIR"]
-    marked = _marked(subject_of(before, after, None))
+    marked = _marked(graph_diff_of(before, after, None))
     gone = set(before.functions) - set(after.functions)
     assert gone and {name for mark, name in marked if mark == "removed"} == gone
     assert ("changed", "main") in marked
 
 
 def test_a_function_that_became_a_kernel_is_shown_unmarked(printed):
-    subject = subject_of(printed["FuseOps"], printed["FuseTIR"], "fused_matmul_add")
-    assert subject.form == "loops" and not subject.changes
+    graph_diff = graph_diff_of(printed["FuseOps"], printed["FuseTIR"], "fused_matmul_add")
+    assert graph_diff.form == "loops" and not graph_diff.changes
 
 
 @st.composite
@@ -132,15 +132,15 @@ def _module(program, seed=0):
 
 @given(programs(), st.integers(1, 99))
 def test_renumbered_variables_are_no_change(program, seed):
-    assert not subject_of(_module(program), _module(program, seed), "main").changes
+    assert not graph_diff_of(_module(program), _module(program, seed), "main").changes
 
 
 @given(programs(), st.data())
 def test_another_op_is_the_only_change(program, data):
     place = data.draw(st.integers(0, len(program) - 1))
     edited = [("divide", *step[1:]) if n == place else step for n, step in enumerate(program)]
-    subject = subject_of(_module(program), _module(edited, 1), "main")
-    assert _marked(subject) == [("changed", "divide")]
+    graph_diff = graph_diff_of(_module(program), _module(edited, 1), "main")
+    assert _marked(graph_diff) == [("changed", "divide")]
 
 
 def test_swapped_operands_are_a_change():
@@ -148,12 +148,14 @@ def test_swapped_operands_are_a_change():
         graphs.written(main=graphs.function([f"a = R.subtract({operands})"], "x y"))
         for operands in ("x, y", "y, x")
     )
-    (change,) = subject_of(before, after, "main").changes.values()
+    (change,) = graph_diff_of(before, after, "main").changes.values()
     assert change.what == "operands"
 
 
 def test_a_function_that_calls_itself_ends():
     loop = graphs.function(["a = again(x)", "b = again(a)"])
     after = graphs.written(main=loop, again=loop)
-    subject = subject_of(graphs.written(main=graphs.function(["a = R.exp(x)"])), after, "main")
-    assert subject.changes
+    graph_diff = graph_diff_of(
+        graphs.written(main=graphs.function(["a = R.exp(x)"])), after, "main"
+    )
+    assert graph_diff.changes

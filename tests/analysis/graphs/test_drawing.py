@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 
 from tests import graphs
 from workbench.analysis.graphs import layout
-from workbench.analysis.graphs.changes import Subject, subject_of
+from workbench.analysis.graphs.changes import GraphDiff, graph_diff_of
 from workbench.analysis.graphs.diagram import drawing_of
-from workbench.analysis.graphs.drawing import LAYOUTS, Options, draw
+from workbench.analysis.graphs.drawing import LAYOUTS, DrawingOptions, draw
 from workbench.analysis.graphs.exports import export
-from workbench.analysis.graphs.layout.geometry import Figure
-from workbench.analysis.graphs.layout.pieces import Piece, with_dot
+from workbench.analysis.graphs.layout.geometry import LayoutInput
+from workbench.analysis.graphs.layout.pieces import LayoutPiece, with_dot
 from workbench.model.errors import UserError
-from workbench.model.graph import Graph, Node
+from workbench.model.graph import Graph, GraphNode
 
-EVERYTHING = Options(plumbing=True, all_closed=False)
+EVERYTHING = DrawingOptions(plumbing=True, all_closed=False)
 
 
 def _frames(drawing):
@@ -56,7 +56,7 @@ def test_a_transformer_in_pieces_crosses_as_little_as_in_one(printed, monkeypatc
         points = graphs.sampled(route)[:, None]
         inside = ((frames[:, :2] + 2 < points) & (points < frames[:, 2:] - 2)).all(axis=2)
         assert set(np.flatnonzero(inside.any(axis=0))) <= set(ends)
-    whole, _ = with_dot(Piece(tuple(box.size for box in drawing.boxes), (), tuple(edges)))
+    whole, _ = with_dot(LayoutPiece(tuple(box.size for box in drawing.boxes), (), tuple(edges)))
     assert graphs.crossings(routes, edges) <= 1.2 * graphs.crossings(whole.routes, edges)
 
 
@@ -88,7 +88,7 @@ def test_any_graph_is_laid_out_even_with_cycles(count, data, sideways):
     pairs = [*combinations(range(count), 2), *((n, n) for n in range(count))]
     chosen = data.draw(st.lists(st.sampled_from(pairs), unique=True)) if count else []
     edges = [pair[:: data.draw(st.sampled_from([1, -1]))] for pair in chosen]
-    placed = layout.arrange("layered", Figure([(60, 30)] * count, edges), sideways)
+    placed = layout.arrange("layered", LayoutInput([(60, 30)] * count, edges), sideways)
     centres = np.reshape(placed.centres, (-1, 2))
     frames = np.hstack([centres - (30, 15), centres + np.array((30, 15))])
     assert not _overlaps(frames)
@@ -98,20 +98,20 @@ def test_any_graph_is_laid_out_even_with_cycles(count, data, sideways):
 
 @pytest.mark.parametrize("style", LAYOUTS[1:])
 def test_networkx_layouts_spread_the_boxes(printed, style):
-    drawing = draw(None, printed["FuseOps"], "main", Options(style))
+    drawing = draw(None, printed["FuseOps"], "main", DrawingOptions(style))
     assert np.isfinite(_frames(drawing)).all()
     assert _overlaps(_frames(drawing)) <= len(drawing.boxes) // 4
 
 
 def test_a_layout_refuses_more_than_it_can_take():
     with pytest.raises(UserError, match="spring layout takes up to 499"):
-        draw(None, graphs.mesh(600, 3), "main", Options("spring", all_closed=False))
+        draw(None, graphs.mesh(600, 3), "main", DrawingOptions("spring", all_closed=False))
 
 
 def test_repeated_layers_start_folded_and_open_level_by_level(printed):
     def folds(**options):
-        drawing = draw(None, printed["input"], "main", Options(**options))
-        assert set(drawing.homes) == set(range(len(drawing.subject.after.nodes)))
+        drawing = draw(None, printed["input"], "main", DrawingOptions(**options))
+        assert set(drawing.homes) == set(range(len(drawing.graph_diff.after.nodes)))
         return {box.fold: box.lines[0] for box in drawing.boxes if box.fold}
 
     ((key, title),) = folds().items()
@@ -126,7 +126,9 @@ def test_a_layer_that_a_pass_treated_differently_is_not_folded_away():
     lines = [f"v{n + 1} = R.{('exp', 'sin', 'cos', 'tan', 'abs')[n % 5]}(v{n})" for n in range(200)]
     before = graphs.written(main=graphs.function(lines, "v0"))
     lines[101] = "v102 = R.log(v101)"
-    drawing = draw(before, graphs.written(main=graphs.function(lines, "v0")), "main", Options())
+    drawing = draw(
+        before, graphs.written(main=graphs.function(lines, "v0")), "main", DrawingOptions()
+    )
     assert len(drawing.boxes) < 30
     assert [box.lines[::2] for box in drawing.boxes if box.mark] == [("log", "was sin")]
 
@@ -134,24 +136,26 @@ def test_a_layer_that_a_pass_treated_differently_is_not_folded_away():
 def test_a_long_graph_that_never_repeats_is_folded_in_parts():
     names = [f"op{'abcdefghijklmnopqrstuvwxyz'[n % 26] * (n // 26 + 1)}" for n in range(400)]
     lines = [f"v{n + 1} = R.{name}(v{n})" for n, name in enumerate(names)]
-    drawing = draw(None, graphs.written(main=graphs.function(lines, "v0")), "main", Options())
+    drawing = draw(
+        None, graphs.written(main=graphs.function(lines, "v0")), "main", DrawingOptions()
+    )
     assert 8 <= sum(box.kind == "fold" for box in drawing.boxes) == len(drawing.boxes) - 2
 
 
 def test_nested_blocks_of_any_dialect_fold_into_their_holder():
     nodes = [
-        Node("input", "input", name="x"),
-        Node("loop", "prim::Loop", operands=(0,)),
-        Node("branch", "prim::If", parent=1, operands=(0,)),
-        Node("op", "aten::relu", parent=2, operands=(0,)),
-        Node("op", "aten::tanh", parent=2, operands=(3,)),
-        Node("output", "return", operands=(4,)),
+        GraphNode("input", "input", name="x"),
+        GraphNode("loop", "prim::Loop", operands=(0,)),
+        GraphNode("branch", "prim::If", parent=1, operands=(0,)),
+        GraphNode("op", "aten::relu", parent=2, operands=(0,)),
+        GraphNode("op", "aten::tanh", parent=2, operands=(3,)),
+        GraphNode("output", "return", operands=(4,)),
     ]
-    subject = Subject(after=Graph("dataflow", nodes))
-    whole = drawing_of(subject, Options())
+    graph_diff = GraphDiff(after=Graph("dataflow", nodes))
+    whole = drawing_of(graph_diff, DrawingOptions())
     _check(whole)
     assert [(k.source, k.target) for k in whole.links if k.relation == "holds"] == [(1, 2), (2, 3)]
-    folded = drawing_of(subject, Options(closed={whole.boxes[1].within: True}))
+    folded = drawing_of(graph_diff, DrawingOptions(closed={whole.boxes[1].within: True}))
     assert [box.lines[-1] for box in folded.boxes] == ["x", "3 nodes folded", "return"]
     assert [(link.source, link.target) for link in folded.links] == [(0, 1), (1, 2)]
 
@@ -159,14 +163,14 @@ def test_nested_blocks_of_any_dialect_fold_into_their_holder():
 def test_focus_keeps_a_nodes_ancestors_and_descendants(printed):
     nodes = printed["input"].graph("main").nodes
     softmax = [i for i, node in enumerate(nodes) if node.op == "nn.softmax"][2]
-    drawing = draw(None, printed["input"], "main", Options(focus=softmax, reach=2))
+    drawing = draw(None, printed["input"], "main", DrawingOptions(focus=softmax, reach=2))
     expected = ["matmul", "multiply", "nn.softmax", "matmul", "permute_dims"]
     assert [box.lines[0] for box in drawing.boxes] == expected
 
 
 def test_lowering_leaves_the_picture_as_it_was(printed):
     fused, planned = (
-        draw(None, printed[name], "main", Options())
+        draw(None, printed[name], "main", DrawingOptions())
         for name in ("FuseTIR", "StaticPlanBlockMemory")
     )
     assert [box.lines for box in fused.boxes] == [box.lines for box in planned.boxes]
@@ -174,7 +178,7 @@ def test_lowering_leaves_the_picture_as_it_was(printed):
 
 
 def test_a_kernels_nests_stand_in_the_order_that_they_run(printed):
-    drawing = draw(None, printed["LegalizeOps"], "softmax", Options())
+    drawing = draw(None, printed["LegalizeOps"], "softmax", DrawingOptions())
     _check(drawing)
     tops = [_frames(drawing)[n, 1] for n, box in enumerate(drawing.boxes) if box.kind == "loop"]
     assert drawing.sideways and len(tops) == 4 and tops == sorted(tops)
@@ -182,14 +186,14 @@ def test_a_kernels_nests_stand_in_the_order_that_they_run(printed):
 
 
 def test_graphml_and_dot_hold_the_whole_graph(printed, tmp_path):
-    subject = subject_of(printed["AnnotateTIROpPattern"], printed["FuseOps"], "main")
-    export(subject, False, str(tmp_path / "é.graphml"))
-    export(subject, True, str(tmp_path / "é.dot"))
-    edges = {(f"n{a}", f"n{b}") for a, b, _ in subject.after.edges()}
+    graph_diff = graph_diff_of(printed["AnnotateTIROpPattern"], printed["FuseOps"], "main")
+    export(graph_diff, False, str(tmp_path / "é.graphml"))
+    export(graph_diff, True, str(tmp_path / "é.dot"))
+    edges = {(f"n{a}", f"n{b}") for a, b, _ in graph_diff.after.edges()}
     dot = nx.nx_agraph.from_agraph(pygraphviz.AGraph(string=(tmp_path / "é.dot").read_text()))
     for read in (nx.read_graphml(tmp_path / "é.graphml"), dot):
         assert {edge for edge in read.edges() if "old" not in "".join(edge)} == edges
-        for index, node in enumerate(subject.after.nodes):
+        for index, node in enumerate(graph_diff.after.nodes):
             said = read.nodes[f"n{index}"]
             assert (said["op"], said["type"], int(said["line"])) == (node.op, node.type, node.line)
         assert "fused" in dict(read.nodes(data="change")).values()
@@ -197,8 +201,8 @@ def test_graphml_and_dot_hold_the_whole_graph(printed, tmp_path):
 
 def test_exported_text_stays_text(tmp_path):
     call = r'a = R.call_packed("<b>\"]; x -> y [\\\x01&", x)'
-    subject = subject_of(None, graphs.written(main=graphs.function([call])), "main")
-    export(subject, False, str(tmp_path / "g.graphml"))
-    export(subject, True, str(tmp_path / "g.dot"))
+    graph_diff = graph_diff_of(None, graphs.written(main=graphs.function([call])), "main")
+    export(graph_diff, False, str(tmp_path / "g.graphml"))
+    export(graph_diff, True, str(tmp_path / "g.dot"))
     assert nx.read_graphml(tmp_path / "g.graphml").nodes["n1"]["op"] == '<b>"]; x -> y [\\\ufffd&'
     assert pygraphviz.AGraph(str(tmp_path / "g.dot")).nodes() == ["n0", "n1", "n2"]

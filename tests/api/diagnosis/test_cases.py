@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tests import faults, models
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Input, Limits, Project
-from workbench.protocol.runs import Describe, ExpandPreset
+from workbench.protocol.runs import DescribeCompiler, ExpandPreset
 from workbench.storage import places, project_file
 from workbench.storage.compiler_choice import compiler_of
 
@@ -93,7 +93,7 @@ def test_an_error_that_comes_back_as_a_crash_is_a_crash(diagnose, worker, tmp_pa
         "    raise ValueError('read some other object')\n"
     )
     project = Project(models.written(tmp_path, models.MLP), plugins=(str(plugin),))
-    catalogue = worker.submit(Describe(project)).result()
+    catalogue = worker.submit(DescribeCompiler(project)).result()
     found = diagnose(replace(project, pipeline=parse_pipeline("Normalize, Stray", catalogue)))
     assert (found.kind, [step.label for step in found.minimal.pipeline]) == ("crash", ["Stray"])
     assert "read some other object" in found.notes[0]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.torch_models import GRAPH, LOOP, NETWORK, eager, script, torch, written
 from workbench.analysis import dialects, statistics
-from workbench.analysis.diff.reading import essence
+from workbench.analysis.diff.normalizing import essence
 from workbench.compilers.torchscript.printing import Printer, nodes_of
 from workbench.compilers.torchscript.scripted import scripted
 from workbench.model.errors import UserError

@@ -6,7 +6,7 @@ from tests.torch_models import GRAPH, LOOP, NETWORK, eager, script, torch, writt
 from workbench.model.errors import UserError
 from workbench.model.ir import ANY_RANK
 from workbench.model.project import Input, Project
-from workbench.protocol.runs import ListModelInputs, Load
+from workbench.protocol.runs import ListModelInputs, LoadInput
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -29,7 +29,9 @@ class Outer(nn.Module):
 
 @pytest.fixture
 def load(worker):
-    return lambda source: worker.submit(Load(Project(source, compiler="torchscript"))).result(60)
+    return lambda source: worker.submit(LoadInput(Project(source, compiler="torchscript"))).result(
+        60
+    )
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from workbench.api.ablation import time_without_each_step
 from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.model.errors import UserError
 from workbench.model.project import Input, Project
-from workbench.protocol.runs import Describe, ExpandPreset, WriteScript
+from workbench.protocol.runs import DescribeCompiler, ExpandPreset, WriteScript
 from workbench.runner.worker import Worker, worker_command
 from workbench.storage import places
 
@@ -92,7 +92,7 @@ def outcomes(run):
 
 
 def test_the_catalogue_has_the_passes_whose_arguments_can_be_supplied(worker):
-    catalogue = worker.submit(Describe(Project(compiler="torchscript"))).result()
+    catalogue = worker.submit(DescribeCompiler(Project(compiler="torchscript"))).result()
     ids = {entry.id for entry in catalogue.passes}
     documented = {n: getattr(torch._C, n).__doc__ for n in dir(torch._C) if "_jit_pass_" in n}
     plain = {n for n, doc in documented.items() if "(arg0: torch::jit::Graph) ->" in doc}
@@ -274,7 +274,7 @@ def test_a_stage_is_timed_op_by_op(jobs, project_of):
 def test_without_pytorch_the_cure_is_named(tmp_path):
     command, cure = worker_command(environment(tmp_path)), r"torch extra.*pip install torch"
     with Worker(command) as bare, pytest.raises(UserError, match=cure):
-        bare.submit(Describe(Project(compiler="torchscript"))).result(60)
+        bare.submit(DescribeCompiler(Project(compiler="torchscript"))).result(60)
 
 
 def test_a_worker_loads_pytorch_only_when_it_needs_it():
@@ -282,7 +282,7 @@ def test_a_worker_loads_pytorch_only_when_it_needs_it():
         return any(library in m.path for m in psutil.Process(worker.pid).memory_maps())
 
     with Worker() as fresh:
-        fresh.submit(Describe(Project())).result(120)
+        fresh.submit(DescribeCompiler(Project())).result(120)
         assert has(fresh, "libtvm") and not has(fresh, "libtorch")
-        assert fresh.submit(Describe(Project(compiler="torchscript"))).result(120).passes
+        assert fresh.submit(DescribeCompiler(Project(compiler="torchscript"))).result(120).passes
         assert has(fresh, "libtorch")

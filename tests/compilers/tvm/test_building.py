@@ -10,7 +10,7 @@ from tests import models
 from workbench.model.building import with_build
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Context, Limits, Project
-from workbench.protocol.building import Generate
+from workbench.protocol.building import GenerateCode
 from workbench.protocol.runs import ExpandPreset, RunRef
 
 CUDA = '{"kind": "cuda", "arch": "sm_80"}'
@@ -51,7 +51,7 @@ def build(engine, worker):
         project = with_build(Project(source, steps, Context(target)))
         run = engine.run(project, reuse=True).finished.result()
         assert run.status == "ok", run.failure
-        codes = worker.submit(Generate(RunRef.of(run), run.final)).result()
+        codes = worker.submit(GenerateCode(RunRef.of(run), run.final)).result()
         return run, {code.title: code.text for code in codes}
 
     return built
@@ -187,7 +187,7 @@ def test_a_failure_of_the_code_generator_is_that_of_its_bar(engine, tmp_path):
 def test_code_knows_where_its_functions_are(engine, worker, tmp_path, text, target):
     project = Project(models.written(tmp_path, text.replace("main", "total")), (), Context(target))
     run = engine.run(with_build(project)).finished.result()
-    for code in worker.submit(Generate(RunRef.of(run), run.final)).result():
+    for code in worker.submit(GenerateCode(RunRef.of(run), run.final)).result():
         line = code.text.split("\n")[code.definitions["total"] - 1]
         assert "total" in line and not line.endswith(";")
         assert ("runs on the host" in code.warning) == ((text, target) == (ON_CPU, CUDA))
@@ -202,5 +202,5 @@ def test_a_result_without_kernels_has_only_bytecode(build, catalogue, tmp_path):
 def test_the_code_of_an_earlier_build_is_its_own(build, worker, engine, tmp_path):
     first, codes = build(models.written(tmp_path, ON_CPU))
     build(models.written(tmp_path, ON_CPU.replace("main", "other"), "other.py"))
-    again = worker.submit(Generate(RunRef.of(first), first.final)).result()
+    again = worker.submit(GenerateCode(RunRef.of(first), first.final)).result()
     assert functions(again[0].text) == functions(codes["LLVM IR"])

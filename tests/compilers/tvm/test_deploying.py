@@ -16,7 +16,7 @@ from workbench.compilers.abilities.building import Building
 from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.compiler import Tvm
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Sequential
+from workbench.model.pipeline import Call, SequentialStep
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Context, Project
 
@@ -174,7 +174,7 @@ def test_relax_is_finished_after_some_of_the_tir_passes(compiler, building):
     legalize = Call("relax.transform.LegalizeOps")
     steps = (legalize, *compiler.preset("tir", None, context)[:25])
     result = after(compiler, module, steps, context)
-    artifact = building.build(result, Project(pipeline=(Sequential(steps=steps),)))
+    artifact = building.build(result, Project(pipeline=(SequentialStep(steps=steps),)))
     x = np.arange(12, dtype="float32").reshape(3, 4) / 12
     got = relax.VirtualMachine(artifact.executable, tvm.cpu())["main"](tvm.runtime.tensor(x))
     np.testing.assert_allclose(got.numpy(), np.exp(2 * x).reshape(3, 2, 2), rtol=1e-6)

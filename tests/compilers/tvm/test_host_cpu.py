@@ -17,7 +17,7 @@ from tests.schedules import MATMUL, setup_of, tiled, trace_of
 from workbench.api.measuring import ScheduleTimer
 from workbench.compilers.tvm import contexts, host_cpu
 from workbench.model.project import Context, Project
-from workbench.model.traces.measurement import Bench
+from workbench.model.traces.measurement import MeasureConfig
 from workbench.protocol.runs import ExpandPreset, WriteScript
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 CPU")
@@ -89,7 +89,7 @@ def test_a_script_binds_the_same_target(
 
 def test_a_schedule_is_measured_for_native(jobs):
     setup = setup_of(MATMUL, trace_of(MATMUL, tiled))
-    timer = ScheduleTimer(jobs, setup, Bench(repeats=2), Project(context=Context("native")))
+    timer = ScheduleTimer(jobs, setup, MeasureConfig(repeats=2), Project(context=Context("native")))
     assert timer.scheduled().agrees
 
 

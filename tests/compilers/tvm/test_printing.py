@@ -13,12 +13,12 @@ from tvm import relax, tirx
 from tests import graphs, models, plain
 from workbench.analysis import statistics
 from workbench.analysis.comparison import compare
-from workbench.analysis.course import Course
 from workbench.analysis.diff.functions import diff_function, diff_functions
-from workbench.analysis.diff.rows import Sheet
-from workbench.analysis.graphs.changes import subject_of
-from workbench.analysis.graphs.modules import Module
-from workbench.model.ir import Constant, Function, Packed
+from workbench.analysis.diff.rows import DiffRows
+from workbench.analysis.graphs.changes import graph_diff_of
+from workbench.analysis.graphs.modules import PrintedModule
+from workbench.analysis.run_snapshots import RunSnapshots
+from workbench.model.ir import Constant, Function, PackedFunction
 
 LONG_STRING = """
 @T.prim_func(s_tir=True)
@@ -72,13 +72,13 @@ def functions(module):
 
 
 def likeness(a, b):
-    def course(module):
+    def run_snapshots(module):
         listing = {name: packed.digest for name, packed in module.functions.items()}
-        return Course(
+        return RunSnapshots(
             [], [], 0, {0: listing}, {p.digest: p.data for p in module.functions.values()}
         )
 
-    return compare(course(a), course(b)).inputs.likeness
+    return compare(run_snapshots(a), run_snapshots(b)).inputs.likeness
 
 
 def changes(a, b):
@@ -102,10 +102,10 @@ def as_first_released(module):
             for c in {hash(c): c for c in found}.values()
             if len(c.value.shape)
         )
-        return Packed.of(Function("tvmscript", text, constants))
+        return PackedFunction.of(Function("tvmscript", text, constants))
 
     named = ((str(var.name_hint), function) for var, function in module.functions.items())
-    return Module({name: packed(name, function) for name, function in named})
+    return PrintedModule({name: packed(name, function) for name, function in named})
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -119,15 +119,15 @@ def test_every_difference_shows(variant):
 def test_an_unprinted_difference_is_noted_on_the_functions_first_line():
     old, new = (functions(graphs.printed(VARIANTS["an unprinted type"](n)))["main"] for n in (0, 1))
     assert old.text == new.text
-    sheet = Sheet(diff_function("main", old, new))
-    (added,) = (line for line in sheet.patch(sheet.rows()) if line.startswith("+"))
+    diff_rows = DiffRows(diff_function("main", old, new))
+    (added,) = (line for line in diff_rows.patch(diff_rows.rows()) if line.startswith("+"))
     assert added.startswith("+def main") and added.endswith("the compiler does not print")
 
 
 def test_a_graph_marks_a_changed_string():
     old, new = (graphs.printed(parsed(LONG_STRING % n)) for n in (1, 2))
-    subject = subject_of(old, new, "main")
-    assert [subject.node(ref).op for ref in subject.changes] == ["attr"]
+    graph_diff = graph_diff_of(old, new, "main")
+    assert [graph_diff.node(ref).op for ref in graph_diff.changes] == ["attr"]
 
 
 @pytest.mark.parametrize("stored", [graphs.printed, as_first_released])
@@ -159,7 +159,7 @@ def test_the_text_is_tvms_own_and_the_module_is_left_alone():
 def test_an_older_run_is_the_same_as_a_new_one_of_its_module():
     old, new = as_first_released(adding()), graphs.printed(adding())
     assert (likeness(old, new), likeness(new, old), changes(old, new)) == ("same", "same", {"same"})
-    assert not subject_of(old, new, "main").changes and not subject_of(old, new, None).changes
+    assert not graph_diff_of(old, new, "main").changes and not graph_diff_of(old, new, None).changes
     other = graphs.printed(adding((5.0, 6.0)))
     assert (likeness(old, other), changes(old, other)) == ("different", {"changed"})
 

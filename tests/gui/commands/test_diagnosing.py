@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 from tests import faults
 from workbench.gui.dialogs.checks import ChecksDialog
-from workbench.gui.state.diagnoses import Diagnoses
+from workbench.gui.state.diagnoses import DiagnosisController
 from workbench.gui.state.kernel_shares import KernelShares
-from workbench.gui.state.marks import Marks
+from workbench.gui.state.marks import TimelineMarks
+from workbench.gui.state.pass_trials import PassTrials
 from workbench.gui.state.step_notes import StepNotes
-from workbench.gui.state.trials import Trials
 from workbench.model.project import Checks
 from workbench.storage import project_file
 
@@ -47,9 +47,11 @@ def test_a_diagnosis_shows_everywhere_and_hands_over_its_files(
         problems.list.item(0).text() == "Diagnosis: KillAfterLastUse (step 3) leaves ill-formed IR."
     )
     assert selection.span.label == "KillAfterLastUse" and panel("Diff").isVisible()
-    line = workspace.stage.after.function(selection.function).text.splitlines()[selection.line - 1]
+    line = workspace.selected_ir.after.function(selection.function).text.splitlines()[
+        selection.line - 1
+    ]
     assert "kill_tensor(a)" in line
-    marks = workspace.service(Marks).on(selection.run)
+    marks = workspace.service(TimelineMarks).on(selection.run)
     assert [(mark.span, mark.tone) for mark in marks] == [(selection.span.index, "error")]
     steps = panel("Sequential").model
     assert steps.note(steps.root.children[2]) == ("leaves ill-formed IR", "error")
@@ -75,7 +77,7 @@ def test_stop_ends_a_diagnosis_and_the_users_run_never_waits_for_it(
     assert workspace.selection.run is not first and workspace.selection.run.status == "ok"
     workspace.actions["run.stop"].trigger()
     settle()
-    assert workspace.service(Diagnoses).found is None and not workspace.notices.standing
+    assert workspace.service(DiagnosisController).found is None and not workspace.notices.standing
 
 
 def test_a_failed_step_is_flagged_with_its_cure(workspace, panel, run_case, settle):
@@ -96,7 +98,7 @@ def test_the_catalogue_is_filtered_by_trials_at_the_selected_step(
     qtbot, workspace, panel, run_text
 ):
     run_text("FoldConstant, LegalizeOps")
-    passes, trials = panel("Passes"), workspace.service(Trials)
+    passes, trials = panel("Passes"), workspace.service(PassTrials)
     passes.query.setText("LegalizeOps")
     passes.advice.setCurrentText("Changes the IR here")
 
@@ -132,7 +134,7 @@ def test_worth_fills_its_tables_and_the_graph(workspace, panel, run_text, settle
     assert all(chart.items for chart in worth.bars.charts)
     shares = workspace.service(KernelShares).of(run)
     assert worth.kernels.topLevelItem(0).text(0) == max(shares, key=shares.get)
-    assert shares.keys() <= workspace.stage.after.listing.keys()
+    assert shares.keys() <= workspace.selected_ir.after.listing.keys()
 
 
 def test_inputs_and_tolerances_are_checked_and_saved_with_the_project(workspace, tmp_path):

@@ -173,14 +173,14 @@ def test_a_signal_keeps_unsaved_work_and_leaves_no_temporary_file(tmp_path):
     program = """
 from PySide6.QtCore import QTimer
 from workbench.__main__ import main
-from workbench.gui.frame.window import Window
+from workbench.gui.frame.window import MainWindow
 
 def show(window):
     window.workspace.document._copy_timer.setInterval(600_000)
     window.workspace.document.edit_context("Set target", target="cuda")
     QTimer.singleShot(0, lambda: print("edited", flush=True))
 
-Window.show = show
+MainWindow.show = show
 main()
 """
     environment = os.environ | {"TMPDIR": str(tmp_path)}
@@ -188,6 +188,6 @@ main()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
         assert process.stdout.readline() == b"edited\n"
         process.terminate()
-    [(_, work)] = recovery.orphans(recovery.Unsaved)
+    [(_, work)] = recovery.orphans(recovery.UnsavedProject)
     assert (process.returncode, work.project.context.target) == (-signal.SIGTERM, "cuda")
     assert not list(tmp_path.glob("workbench*"))

@@ -39,7 +39,7 @@ def test_choosing_restarts_the_worker_there(workspace, choose, project_of, catal
 
     python = environment(tmp_path / "env", start_up="import tvm; tvm.__version__ = 'mine'")
     choose(str(tmp_path / "env"))
-    assert not workspace.notices.standing and workspace.backend.loaded
+    assert not workspace.notices.standing and workspace.compiler_client.loaded
     assert (workspace.catalogue.versions["TVM"], Settings.load().python) == ("mine", python)
     interpreter.choose("")
     assert catalogue_cache.load() == catalogue

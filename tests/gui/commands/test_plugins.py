@@ -18,7 +18,7 @@ def saving(qtbot, workspace, settle):
 
 
 def main_after(workspace):
-    return workspace.stage.after.function("main").text
+    return workspace.selected_ir.after.function("main").text
 
 
 def test_writing_a_pass_is_edit_save_see(workspace, run_text, settle, saving, tmp_path, panel):
@@ -33,7 +33,7 @@ def test_writing_a_pass_is_edit_save_see(workspace, run_text, settle, saving, tm
     saving(file, "0.01", "0.25", workspace.runs.finished)
     assert "alpha=0.25" in main_after(workspace)
 
-    saving(file, "import relax", "import relaks", workspace.backend.catalogue_changed)
+    saving(file, "import relax", "import relaks", workspace.compiler_client.catalogue_changed)
     assert f"{file}, line 3" in workspace.notices.standing["plugins"].text
     assert panel("Plugins").tree.topLevelItem(0).child(0).text(0).startswith("ImportError")
     saving(file, "import relaks", "import relax", workspace.runs.finished)
@@ -45,7 +45,7 @@ def test_the_instrument_template_draws_a_track(workspace, run_text, settle, tmp_
     plugins.start_from(workspace, "instrument", tmp_path / "watch.py")
     settle()
     sample = workspace.selection.run.samples[-1]
-    assert (sample.series, sample.value) == ("module", len(workspace.stage.after.listing))
+    assert (sample.series, sample.value) == ("module", len(workspace.selected_ir.after.listing))
 
 
 def test_the_tree_shows_what_a_slot_holds(workspace, run_text, settle, tmp_path, panel):

@@ -111,7 +111,7 @@ def test_a_moved_input_is_located_again(window, workspace, project_of, tmp_path,
     push(window, "Locate…")
     settle()
     assert workspace.project.input.path == str(tmp_path / "moved.py")
-    assert workspace.backend.loaded and workspace.project.pipeline
+    assert workspace.compiler_client.loaded and workspace.project.pipeline
 
 
 def test_a_damaged_file_leaves_the_open_project_alone(workspace, run_text, tmp_path, qtbot):

@@ -5,9 +5,9 @@ import pytest
 from tests import models
 from workbench.gui.commands import recording
 from workbench.gui.dialogs.record import RecordDialog
-from workbench.gui.state.following import Launch
+from workbench.gui.state.following import RecordingLaunch
 from workbench.runner import limits
-from workbench.runner.script import Script
+from workbench.runner.script import ScriptCommand
 from workbench.storage import interpreter
 
 WAITS = f"""
@@ -30,7 +30,9 @@ transform.FuseOps(fuse_opt_level=1)(Waits(mod))
 def launch(workspace, tmp_path):
     def start(text):
         (tmp_path / "script.py").write_text(text)
-        Launch(workspace, Script(str(tmp_path / "script.py"), (), tmp_path / "out.pwbrun"))
+        RecordingLaunch(
+            workspace, ScriptCommand(str(tmp_path / "script.py"), (), tmp_path / "out.pwbrun")
+        )
 
     return start
 
@@ -54,7 +56,7 @@ def test_a_recording_is_shown_live_and_becomes_a_project(
     run = workspace.selection.run
     qtbot.waitUntil(lambda: [s.label for s in workspace.project.pipeline][1:] == ["Waits"])
     assert [span.outcome for span in run.spans] == ["changed", "running"]
-    assert "R.call_tir" in workspace.stage.after.function("main").text
+    assert "R.call_tir" in workspace.selected_ir.after.function("main").text
     (tmp_path / "go").touch()
     settle()
     assert (run.status, run.file.name) == ("ok", "my script.pwbrun")
@@ -68,7 +70,7 @@ def test_a_recording_is_shown_live_and_becomes_a_project(
     workspace.runs.start()
     settle()
     recorded, again = workspace.runs.history
-    workspace.backend.engine.printed(again).result()
+    workspace.compiler_client.engine.printed(again).result()
     assert again.archive.listings[again.final] == recorded.archive.listings[recorded.final]
 
 

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from tests import models
 from workbench.gui.commands.projects import open_file
-from workbench.gui.state.traces.stopwatch import Stopwatch
-from workbench.gui.state.trials import Trials
+from workbench.gui.state.pass_trials import PassTrials
+from workbench.gui.state.traces.measure_controller import MeasureController
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
 from workbench.model.project import Input, Project
-from workbench.model.traces.measurement import Bench
+from workbench.model.traces.measurement import MeasureConfig
 from workbench.storage import project_file
 
 MAKES_A_FOLDER = """
@@ -48,15 +48,15 @@ def test_no_route_runs_the_kernels_of_a_json_module(workspace, received, marker,
     project_file.save(received, tmp_path / "p.pwb")
     workspace.actions["run.on-edit"].trigger()
     open_file(workspace, tmp_path / "p.pwb")
-    workspace.service(Trials).switch(True)
+    workspace.service(PassTrials).switch(True)
     workspace.document.edit_context("Set opt_level", opt_level=3)
     for action in ("run.start", "run.diagnose", "run.console"):
         workspace.actions[action].trigger()
     with pytest.raises(UserError, match="not trusted"):
-        workspace.service(Stopwatch).start(Bench())
+        workspace.service(MeasureController).start(MeasureConfig())
     settle()
-    assert "trusted project" in workspace.service(Trials).status
-    workspace.service(Trials).switch(False)
+    assert "trusted project" in workspace.service(PassTrials).status
+    workspace.service(PassTrials).switch(False)
     assert not marker.exists() and "model.json" in workspace.notices.standing["trust"].text
     workspace.document.trust()
     workspace.runs.start()

@@ -8,7 +8,7 @@ from workbench.model.ir import Function
 
 
 def function(edited=(), name="lv", length=200):
-    lines = (f"    {name}{n} = op{n}{'_new' * (n in edited)}(x)" for n in range(length))
+    lines = (f"    {name}{n} = op{n}{'_new' if n in edited else ''}(x)" for n in range(length))
     return Function("tvmscript", "\n".join(["def main(x: T):", *lines]))
 
 
@@ -114,7 +114,7 @@ def test_a_large_diff_is_made_elsewhere_and_can_be_stopped(view, workspace, sett
     settle()
     assert texts(view)[0] == "wanted: changed, −1 +1"
     view.show_functions(function(length=100_000), function(name="v", length=100_000))
-    workspace.waiter.stop_all()
+    workspace.background.stop_all()
     settle()
     assert not view.diffs and "topped" in view.body.hint.text()
 

@@ -30,17 +30,17 @@ from PySide6.QtWidgets import (
 from tests import models
 from workbench.gui import theme
 from workbench.gui.dialogs.manual import ManualDialog
-from workbench.gui.dialogs.palette import Palette
+from workbench.gui.dialogs.palette import CommandPalette
 from workbench.gui.dialogs.shortcuts import ShortcutsDialog
 from workbench.gui.frame import menus, tab_order
-from workbench.gui.frame.faults import Faults
+from workbench.gui.frame.faults import ExceptionReporter
 from workbench.model.catalogue import NO_PLUGINS
 from workbench.storage import places
 
 
 def run_from_palette(window, words):
     QTest.keySequence(window, QKeySequence("Ctrl+Shift+P"))
-    palette = next(found for found in window.findChildren(Palette) if found.isVisible())
+    palette = next(found for found in window.findChildren(CommandPalette) if found.isVisible())
     QTest.keyClicks(palette.query, words)
     QTest.keyClick(palette.query, Qt.Key.Key_Return)
     window.activateWindow()
@@ -129,25 +129,27 @@ def test_docks_are_remembered_reset_and_left_alone_by_safe_mode(open_window, mon
     def tabs(window):
         QTest.qWait(50)
         own = Qt.FindChildOption.FindDirectChildrenOnly
-        bars = [bar for bar in window.desk.findChildren(QTabBar, options=own) if bar.isVisible()]
+        bars = [
+            bar for bar in window.dock_area.findChildren(QTabBar, options=own) if bar.isVisible()
+        ]
         return sorted([bar.tabText(n) for n in range(bar.count())] for bar in bars)
 
     first = reopened()
     groups = tabs(first)
     assert len(groups) == 3
-    first.desk.docks["Step"].close()
+    first.dock_area.docks["Step"].close()
     first.close()
     with monkeypatch.context() as patched:
         patched.setenv(NO_PLUGINS, "1")
         safe = reopened()
-        assert safe.desk.docks["Step"].isVisible() and "safe mode" in safe.windowTitle()
+        assert safe.dock_area.docks["Step"].isVisible() and "safe mode" in safe.windowTitle()
         safe.close()
     again = reopened()
-    assert not again.desk.docks["Step"].isVisible()
+    assert not again.dock_area.docks["Step"].isVisible()
     assert tabs(again) == groups
-    again.desk.docks["Timeline"].setFloating(True)
-    again.desk.reset()
-    assert again.desk.docks["Step"].isVisible() and tabs(again) == groups
+    again.dock_area.docks["Timeline"].setFloating(True)
+    again.dock_area.reset()
+    assert again.dock_area.docks["Step"].isVisible() and tabs(again) == groups
 
 
 def test_a_panel_behind_another_tab_is_out_of_sight(window, panel, qtbot):
@@ -156,10 +158,10 @@ def test_a_panel_behind_another_tab_is_out_of_sight(window, panel, qtbot):
 
 
 def test_a_page_that_the_compiler_adds_gets_room_for_its_tab(window, workspace, catalogue, qtbot):
-    pages, backend = window.tools.pages, workspace.backend
+    pages, compiler_client = window.tools.pages, workspace.compiler_client
     for known in (replace(catalogue, abilities=()), catalogue):
-        backend.catalogue = known
-        backend.catalogue_changed.emit()
+        compiler_client.catalogue = known
+        compiler_client.catalogue_changed.emit()
         qtbot.waitUntil(lambda: pages.width() == pages.sizeHint().width())
 
 
@@ -174,7 +176,7 @@ def test_a_dropped_file_opens(window, workspace, tmp_path, qtbot):
     )
     for kind in (QDragEnterEvent, QDropEvent):
         QApplication.sendEvent(window, kind(QPointF(400, 300), *how))
-    qtbot.waitUntil(lambda: workspace.backend.loaded is not None, timeout=60_000)
+    qtbot.waitUntil(lambda: workspace.compiler_client.loaded is not None, timeout=60_000)
     assert workspace.project.input == source
 
 
@@ -203,7 +205,7 @@ def test_a_fault_of_our_own_keeps_the_work_and_is_told_once(
 ):
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(threading, "excepthook", threading.excepthook)
-    faults = Faults(workspace)
+    faults = ExceptionReporter(workspace)
     faults.install()
 
     def fail():

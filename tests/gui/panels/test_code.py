@@ -85,7 +85,7 @@ def test_a_saved_build_runs_nothing(run_text, build, workspace, tmp_path):
     run_text("LegalizeOps")
     code = build()
     run_file.save(
-        workspace.backend.engine.printed(workspace.selection.run).result(), tmp_path / "r"
+        workspace.compiler_client.engine.printed(workspace.selection.run).result(), tmp_path / "r"
     )
     workspace.document.reset(Project())
     workspace.runs.add(run_file.load(tmp_path / "r"))

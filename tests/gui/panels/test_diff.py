@@ -2,8 +2,8 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from tests import models
-from workbench.gui.frame.stage_bar import StageBar
-from workbench.model.ir import Function, Packed
+from workbench.gui.frame.selection_bar import SelectionBar
+from workbench.model.ir import Function, PackedFunction
 
 PIPELINE = "Normalize, LegalizeOps, Normalize, AnnotateTIROpPattern, FoldConstant, FuseOps"
 
@@ -47,7 +47,7 @@ def test_a_fused_call_leads_to_the_ops_that_were_fused(view, select, workspace, 
     qtbot.mouseDClick(table.viewport(), Qt.MouseButton.LeftButton, pos=point)
     assert workspace.selection.function == name
     assert table.rows.text(table.current).startswith(f"{name}: added")
-    assert "call_tir(relu" in table.rows.section(name).sheet.diff.new.text
+    assert "call_tir(relu" in table.rows.section(name).diff_rows.diff.new.text
 
 
 def test_keys_go_to_the_passes_that_changed_anything(view, workspace, settle):
@@ -71,7 +71,7 @@ def test_any_two_points(view, workspace, window, select):
     workspace.actions["view.pin"].trigger()
     assert "the same at both points" in view.body.hint.text()
     select("LegalizeOps")
-    assert window.findChild(StageBar).heading.text() == "after FuseOps → after LegalizeOps"
+    assert window.findChild(SelectionBar).heading.text() == "after FuseOps → after LegalizeOps"
     assert {c for name, c in changes(view).items() if "fused" in name} == {"removed"}
     menu = workspace.actions["view.from"].menu()
     menu.aboutToShow.emit()
@@ -84,7 +84,11 @@ def test_a_pass_on_another_module_is_labelled(view, workspace, window, settle):
     span = next(s for s in run.spans if s.role == "foreign" and s.outcome == "changed")
     workspace.selection.set_span(span.index)
     settle()
-    assert window.findChild(StageBar).heading.text().endswith("another module, inside FoldConstant")
+    assert (
+        window.findChild(SelectionBar)
+        .heading.text()
+        .endswith("another module, inside FoldConstant")
+    )
     assert view.diffs
 
 
@@ -95,7 +99,7 @@ def test_the_cursor_and_the_selected_line_follow_each_other(view, workspace, sel
     selection.set_line(1)
     assert table.rows.text(table.current) == " @R.function"
     table.step(True)
-    side = workspace.stage.after if selection.line_is_after else workspace.stage.before
+    side = workspace.selected_ir.after if selection.line_is_after else workspace.selected_ir.before
     line = side.function("main").text.split("\n")[selection.line - 1]
     assert selection.line > 1 and line in table.rows.text(table.current)
     selection.set_function("relu")
@@ -108,14 +112,14 @@ def renumbering(view, workspace, select):
     select("LegalizeOps")
     run, span = workspace.selection.run, workspace.selection.span
     text = run.archive.snapshot(span.before)["main"].text.replace("scale", "lv9")
-    renamed = Packed.of(Function("tvmscript", text))
+    renamed = PackedFunction.of(Function("tvmscript", text))
     run.archive.add({span.after: {"main": renamed.digest}}, [renamed])
     select("Normalize")
 
 
 def test_a_function_that_was_only_renumbered_is_listed_so(renumbering, window, select):
     select("LegalizeOps")
-    assert window.findChild(StageBar).functions.currentText() == "main (renumbered)"
+    assert window.findChild(SelectionBar).functions.currentText() == "main (renumbered)"
 
 
 def test_a_late_diff_says_nothing_of_another_pass(
@@ -125,7 +129,7 @@ def test_a_late_diff_says_nothing_of_another_pass(
     workspace.selection.set_span(1)
     panel("Text")
     select("FuseOps")
-    assert not workspace.stage.renumbered
+    assert not workspace.selected_ir.renumbered
 
 
 def test_says_why_there_is_no_diff(panel, run_text, select):

@@ -11,7 +11,7 @@ from tests import graphs, models
 from workbench.gui import theme
 from workbench.gui.frame import menus
 from workbench.gui.graphs.camera import centre
-from workbench.gui.graphs.canvas import Wanted
+from workbench.gui.graphs.canvas import GraphRequest
 from workbench.gui.graphs.pane import GraphPane
 from workbench.gui.state.kernel_shares import KernelShares
 from workbench.model.evaluation import KernelShare
@@ -30,9 +30,9 @@ class User:
 
     def wait(self):
         self._settle()
-        if follower := getattr(self.explorer, "follower", None):
+        if tracker := getattr(self.explorer, "tracker", None):
             self.qtbot.waitUntil(
-                lambda: bool(not follower.origin or follower.stops or follower.problem),
+                lambda: bool(not tracker.origin or tracker.lineage_steps or tracker.problem),
                 timeout=60_000,
             )
         self._settle()
@@ -67,7 +67,7 @@ class User:
 
     @property
     def node(self):
-        return self.canvas.subject.node(self.canvas.selected)
+        return self.canvas.graph_diff.node(self.canvas.selected)
 
     @property
     def details(self):
@@ -138,7 +138,7 @@ def test_a_wide_kernel_opens_on_its_root(bare):
     wide = [f"    for i in range({n}):\n        A[i] = {n}" for n in range(2, 14)]
     deep = ["    " * n + f"for j{n} in range(2):" for n in range(1, 30)]
     lines = ["@T.prim_func", "def f(A: T.Buffer((16,))):", *wide, *deep, "    " * 30 + "A[0] = 1"]
-    bare.canvas.show_graph(Wanted(None, graphs.written(f="\n".join(lines)), "f"))
+    bare.canvas.show_graph(GraphRequest(None, graphs.written(f="\n".join(lines)), "f"))
     bare.wait()
     x, y = bare.canvas.camera.to_view(centre(bare.canvas.scene.frame(0)))
     assert bare.canvas.rect().contains(round(x), round(y))
@@ -181,7 +181,11 @@ def test_the_selection_goes_over_to_the_next_run(fusion, user, workspace):
     user.click("matmul")
     workspace.runs.start()
     user.wait()
-    assert user.explorer.follower.stops[0].side.point.run is workspace.selection.run is not fusion
+    assert (
+        user.explorer.tracker.lineage_steps[0].side.point.run
+        is workspace.selection.run
+        is not fusion
+    )
     assert user.node.callee == "matmul"
 
 
@@ -214,16 +218,18 @@ def test_the_call_graph_opens_a_function(fusion, user, workspace):
     assert "Called by\nmain" in user.details
     user.qtbot.mouseDClick(user.canvas, Qt.MouseButton.LeftButton, pos=user.pixel(added))
     user.wait()
-    assert (workspace.selection.function, user.canvas.subject.form) == (added, "dataflow")
+    assert (workspace.selection.function, user.canvas.graph_diff.form) == (added, "dataflow")
     user.press(Key.Key_Backspace)
     user.go_to("FuseTIR")
-    assert (user.canvas.subject.form, user.node.callee) == ("calls", added)
+    assert (user.canvas.graph_diff.form, user.node.callee) == ("calls", added)
 
 
 def test_search_opens_the_fold_that_hides_a_match(bare):
     ops = ("exp", "sin", "cos", "tan", "abs")
     lines = [f"v{n + 1} = R.{ops[n % 5]}(v{n})" for n in range(200)]
-    bare.canvas.show_graph(Wanted(None, graphs.written(main=graphs.function(lines, "v0")), "main"))
+    bare.canvas.show_graph(
+        GraphRequest(None, graphs.written(main=graphs.function(lines, "v0")), "main")
+    )
     bare.wait()
     assert len(bare.boxes()) < 10
     search = bare.explorer.search
@@ -246,7 +252,7 @@ def test_search_opens_the_fold_that_hides_a_match(bare):
 
 def test_every_box_leaves_a_mark_at_every_zoom(bare):
     bare.explorer.commands["unfold all"].trigger()
-    bare.canvas.show_graph(Wanted(None, graphs.mesh(3000, 300), "main"))
+    bare.canvas.show_graph(GraphRequest(None, graphs.mesh(3000, 300), "main"))
     bare.wait()
     canvas = bare.canvas
     for scale in (0.005, 0.05, 0.2, 1):
@@ -263,8 +269,8 @@ def test_every_box_leaves_a_mark_at_every_zoom(bare):
 
 
 def test_a_layout_can_be_stopped_and_started_again(bare, workspace):
-    bare.canvas.show_graph(Wanted(None, graphs.mesh(30, 3), "main"))
-    workspace.waiter.stop_all()
+    bare.canvas.show_graph(GraphRequest(None, graphs.mesh(30, 3), "main"))
+    workspace.background.stop_all()
     bare.wait()
     assert "Stopped" in bare.canvas.hint
     bare.press(Key.Key_L)
@@ -282,7 +288,7 @@ def test_the_four_exports_and_shares_of_time(fusion, user, workspace, tmp_path):
     assert QImage(str(tmp_path / "é.png")).width() >= 2 * (right - left)
     texts = {text.strip() for text in ElementTree.parse(tmp_path / "é.svg").getroot().itertext()}
     assert {"matmul", "42%/3", "float32[2, 4]"} <= texts
-    assert len(nx.read_graphml(tmp_path / "é.graphml")) == len(user.canvas.subject.after.nodes)
+    assert len(nx.read_graphml(tmp_path / "é.graphml")) == len(user.canvas.graph_diff.after.nodes)
     assert 'callee="matmul"' in (tmp_path / "é.dot").read_text()
     user.explorer.export("png", tmp_path / "absent" / "g.png")
     user.wait()
@@ -290,7 +296,7 @@ def test_the_four_exports_and_shares_of_time(fusion, user, workspace, tmp_path):
 
 
 def test_a_run_file_has_graphs_and_lineage(fusion, user, workspace, tmp_path):
-    run_file.save(workspace.backend.engine.printed(fusion).result(), tmp_path / "a.pwbrun")
+    run_file.save(workspace.compiler_client.engine.printed(fusion).result(), tmp_path / "a.pwbrun")
     workspace.runs.add(run_file.load(tmp_path / "a.pwbrun"))
     user.go_to("LegalizeOps")
     user.click("relu")

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 
 from tests import runs
 from workbench.gui.commands import run_files
-from workbench.gui.frame.window import Window
+from workbench.gui.frame.window import MainWindow
 from workbench.model.building import with_build
 from workbench.model.project import Input
 from workbench.runner.pool import WorkerPool
@@ -75,7 +75,7 @@ def test_opening_a_run_starts_no_compiler_and_runs_none_of_its_code(qtbot, qapp,
     run_file.save(run, tmp_path / "a.pwbrun")
 
     with Worker() as cold, WorkerPool() as unused:
-        window = Window(cold, unused, Settings(rerun_on_edit=True))
+        window = MainWindow(cold, unused, Settings(rerun_on_edit=True))
         qtbot.addWidget(window)
         workspace = window.workspace
         window.show()
@@ -83,16 +83,16 @@ def test_opening_a_run_starts_no_compiler_and_runs_none_of_its_code(qtbot, qapp,
         qtbot.waitUntil(lambda: workspace.selection.run is not None)
         assert workspace.project.pipeline == run.project.pipeline
         workspace.selection.set_span(3)
-        assert "R.call_tir" in workspace.stage.after.function("main").text
+        assert "R.call_tir" in workspace.selected_ir.after.function("main").text
         for title in ("Timeline", "Diff", "Text", "History"):
             window.reveal(title)
-        qtbot.waitUntil(lambda: not workspace.waiter.pending, timeout=60_000)
+        qtbot.waitUntil(lambda: not workspace.background.pending, timeout=60_000)
         workspace.actions["input.branch"].trigger()
         assert "holds only printed IR" in workspace.notices.standing["error"].text
         assert cold.pid is None
 
         workspace.actions["runs.restore"].trigger()
-        qtbot.waitUntil(lambda: not workspace.waiter.pending, timeout=60_000)
+        qtbot.waitUntil(lambda: not workspace.background.pending, timeout=60_000)
         assert not workspace.document.trusted
         workspace.document.history.setClean()
         window.close()

@@ -15,9 +15,9 @@ from tests.schedules import CHAIN, DATA, MATMUL, replayed, scheduled
 from workbench.gui.commands.projects import open_file
 from workbench.gui.dialogs.primitive import PrimitiveDialog
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import Playback
-from workbench.gui.state.traces.stopwatch import Stopwatch
-from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.measure_controller import MeasureController
+from workbench.gui.state.traces.replay_controller import ReplayController
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.model.traces.trace import as_json
 from workbench.storage import examples
 from workbench.storage.tuning_database import RECORDS, WORKLOADS
@@ -38,8 +38,8 @@ def document(workspace):
 
 
 @pytest.fixture
-def playback(workspace):
-    return workspace.service(Playback)
+def replay_controller(workspace):
+    return workspace.service(ReplayController)
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def load(workspace, page, settle, tmp_path):
         (tmp_path / "kernel.trace.json").write_text(json.dumps(written))
         (tmp_path / "kernel.py").write_text(source)
         open_file(workspace, tmp_path / "kernel.trace.json")
-        assert not workspace.service(Subject).functions
+        assert not workspace.service(TraceWorkload).functions
         workspace.notices.standing["pairing"].offers[0][1]()
         settle()
         return written
@@ -61,12 +61,12 @@ def load(workspace, page, settle, tmp_path):
 
 
 @pytest.fixture
-def shown(playback, settle):
+def shown(replay_controller, settle):
     """Call it to get the function that the page shows."""
 
     def parse():
         settle()
-        return schedules.parsed(playback.step.after.text)
+        return schedules.parsed(replay_controller.step.after.text)
 
     return parse
 
@@ -92,15 +92,18 @@ def form(window):
     return next(dialog for dialog in window.findChildren(PrimitiveDialog) if dialog.isVisible())
 
 
-def test_the_example_opens_paired_and_replayed(workspace, window, playback, settle):
+def test_the_example_opens_paired_and_replayed(workspace, window, replay_controller, settle):
     open_file(workspace, next(e.path for e in examples.shipped() if e.title == "Matmul schedule"))
     settle()
     assert window.panel("Schedule").isVisible() and not workspace.notices.standing
-    assert playback.replay.status == "ok" and "T.vectorized" in playback.step.after.text
+    assert (
+        replay_controller.replay.status == "ok"
+        and "T.vectorized" in replay_controller.step.after.text
+    )
     assert workspace.service(TraceDocument).path is None
 
 
-def test_stepping_with_the_keyboard(load, page, playback, shown, qtbot, qtmodeltester):
+def test_stepping_with_the_keyboard(load, page, replay_controller, shown, qtbot, qtmodeltester):
     rows, decisions = load()
     qtmodeltester.check(page.instructions.rows)
     assert cells(page, 1)[3] == "l6, l7 = sch.split(l1, [v4, v5])"
@@ -180,14 +183,14 @@ def test_every_primitive_has_a_form(load, workspace, window, settle):
     dialog.reject()
 
 
-def test_insert_edit_remove_and_pop(load, page, window, document, playback, settle, qtbot):
+def test_insert_edit_remove_and_pop(load, page, window, document, replay_controller, settle, qtbot):
     def schedule(sch):
         i, j, _ = sch.get_loops("C")
         sch.unroll(sch.split(i, [None, 4])[1])
         sch.parallel(j)
 
     load(MATMUL, schedule)
-    playback.select(2)
+    replay_controller.select(2)
     qtbot.waitUntil(page.instructions.hasFocus)
     qtbot.keyClick(page.instructions, Key.Key_Return)
     settle()
@@ -207,7 +210,7 @@ def test_insert_edit_remove_and_pop(load, page, window, document, playback, sett
         "sch.unroll(l5)",
         "sch.parallel(l2)",
     ]
-    playback.select(2)
+    replay_controller.select(2)
     window.activateWindow()
     qtbot.waitUntil(page.instructions.hasFocus)
     qtbot.keyClick(page.instructions, Key.Key_Delete)
@@ -217,13 +220,15 @@ def test_insert_edit_remove_and_pop(load, page, window, document, playback, sett
     assert document.trace == ()
 
 
-def test_decisions_are_chosen_cleared_and_saved(load, page, workspace, document, playback, shown):
+def test_decisions_are_chosen_cleared_and_saved(
+    load, page, workspace, document, replay_controller, shown
+):
     rows, decisions = load()
-    playback.select(2)
+    replay_controller.select(2)
     inner = page.details.boxes[1]
     assert [inner.itemText(n) for n in range(inner.count())] == ["1", "2", "4", "8"]
     inner.activated.emit(1)
-    playback.select(len(rows) - 1)
+    replay_controller.select(len(rows) - 1)
     assert same(shown(), replayed(MATMUL, [rows, [[2, [16, 2]], *decisions[1:]]])["main"])
 
     workspace.actions["instructions.resample-all"].trigger()
@@ -249,7 +254,7 @@ def test_the_steps_before_a_bad_instruction_stay_viewable(load, page, shown):
 
 
 def test_a_plugin_provides_decisions_and_its_crash_is_contained(
-    load, page, workspace, playback, shown, settle, tmp_path
+    load, page, workspace, replay_controller, shown, settle, tmp_path
 ):
     rows, decisions = load()
     plugin = tmp_path / "mine.py"
@@ -267,7 +272,7 @@ def test_a_plugin_provides_decisions_and_its_crash_is_contained(
         page.bar.provider.activated.emit(page.bar.provider.currentIndex())
         taken = [d for d in [[2, first], *decisions[1:]] if d[0] < count]
         assert same(shown(), replayed(MATMUL, [rows[:count], taken])["main"])
-    assert playback.replay.status == "crash"
+    assert replay_controller.replay.status == "crash"
     assert "Instruction 6 (Reorder) failed. The compiler died" in page.details.failure.text()
 
 
@@ -293,7 +298,7 @@ def test_a_function_is_picked_from_a_run_and_the_trace_goes_back_as_a_step(
 ):
     run_text("LegalizeOps", models.MLP)
     workspace.selection.set_function("matmul")
-    workspace.actions["trace.from-stage"].trigger()
+    workspace.actions["trace.from-selection"].trigger()
     settle()
     assert page.bar.function.currentText() == "matmul" and page.bar.function.count() > 2
     choose(page, "i0", "Parallel")
@@ -303,21 +308,23 @@ def test_a_function_is_picked_from_a_run_and_the_trace_goes_back_as_a_step(
     workspace.runs.start()
     settle()
     assert [step.label for step in workspace.project.pipeline] == ["LegalizeOps", "ApplyTrace"]
-    assert "T.parallel" in workspace.stage.after.function("matmul").text
+    assert "T.parallel" in workspace.selected_ir.after.function("matmul").text
 
 
 def test_variants_are_measured_plotted_and_adopted(load, page, workspace, document, worker, settle):
     load()
-    tab, watch, pid = page.measure, workspace.service(Stopwatch), worker.pid
+    tab, controller, pid = page.measure, workspace.service(MeasureController), worker.pid
     page.tabs.setCurrentWidget(tab)
     tab.form.repeats.setValue(2)
     tab.count.setValue(3)
     tab.sample.click()
     settle()
     assert "The outputs agree." in tab.verdict.text() and tab.table.topLevelItemCount() == 5
-    assert tab.plot.times == {n: variant.timing.median for n, variant in enumerate(watch.results)}
-    fastest = min(watch.results, key=lambda variant: variant.timing.median)
-    watch.adopt(next(variant for variant in watch.results[1:] if variant is not fastest))
+    assert tab.plot.times == {
+        n: variant.timing.median for n, variant in enumerate(controller.results)
+    }
+    fastest = min(controller.results, key=lambda variant: variant.timing.median)
+    controller.adopt(next(variant for variant in controller.results[1:] if variant is not fastest))
     settle()
     tab.adopt.click()
     assert document.trace == fastest.trace
@@ -364,7 +371,7 @@ def test_an_old_database_lists_and_asks_for_the_module(
     assert "GetBlock is now GetSBlock" in page.details.notes.text()
 
     (tmp_path / "kernel.py").write_text(MATMUL)
-    workspace.service(Subject).from_file(tmp_path / "kernel.py")
+    workspace.service(TraceWorkload).from_file(tmp_path / "kernel.py")
     settle()
     page.database.plot.picked.emit(1)
     page.database.opener.click()

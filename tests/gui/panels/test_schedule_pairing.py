@@ -1,7 +1,7 @@
 """The Schedule page follows the file that its trace is paired with."""
 
 from tests.gui.conftest import PATIENCE_MS
-from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.workload import TraceWorkload
 
 KERNEL = """
 from kernel_sizes import N
@@ -14,7 +14,7 @@ def {name}(A: T.Buffer((N,), "float32")):
 
 
 def test_the_paired_file_and_its_imports_are_followed(workspace, settle, qtbot, tmp_path):
-    subject, kernel = workspace.service(Subject), tmp_path / "kernel.py"
+    trace_workload, kernel = workspace.service(TraceWorkload), tmp_path / "kernel.py"
 
     def write(file, text, until):
         file.write_text(text)
@@ -23,13 +23,13 @@ def test_the_paired_file_and_its_imports_are_followed(workspace, settle, qtbot, 
 
     (tmp_path / "kernel_sizes.py").write_text("N = 8")
     kernel.write_text(KERNEL.format(name="first"))
-    subject.from_file(kernel)
+    trace_workload.from_file(kernel)
     settle()
-    write(kernel, KERNEL.format(name="second"), lambda: "second" in subject.functions)
-    before = subject.functions
-    write(tmp_path / "kernel_sizes.py", "N = 16", lambda: subject.functions != before)
+    write(kernel, KERNEL.format(name="second"), lambda: "second" in trace_workload.functions)
+    before = trace_workload.functions
+    write(tmp_path / "kernel_sizes.py", "N = 16", lambda: trace_workload.functions != before)
 
     write(kernel, "def broken(", lambda: "pairing" in workspace.notices.standing)
     assert "shows it as it was" in workspace.notices.standing["pairing"].text
-    write(kernel, KERNEL.format(name="third"), lambda: "third" in subject.functions)
+    write(kernel, KERNEL.format(name="third"), lambda: "third" in trace_workload.functions)
     assert "pairing" not in workspace.notices.standing

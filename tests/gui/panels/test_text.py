@@ -11,7 +11,7 @@ def test_the_text_before_and_after_a_pass_is_tvms(workspace, run_text, panel, se
     text = panel("Text")
     settle()
     expected = plain.applied(relax.transform.LegalizeOps())
-    assert set(workspace.stage.functions()) == {var.name_hint for var in expected.functions}
+    assert set(workspace.selected_ir.functions()) == {var.name_hint for var in expected.functions}
     workspace.selection.set_function("relu")
     body = expected["relu"].script().strip().splitlines()[-1].strip()
     assert body in text.view.toPlainText()

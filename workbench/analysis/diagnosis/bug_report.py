@@ -25,20 +25,22 @@ _TRACEBACK_SOURCE = re.compile(r'^( *)(File ".*", line \d+.*\n)(?:\1 +\S.*\n?)+'
 _LEADING_COMMENT = re.compile(r"\A(?:#.*\n)+")
 
 
-class Evidence(NamedTuple):
-    """What a report shows of a fault: its message, and the paragraphs on how to reproduce it."""
+class FaultDescription(NamedTuple):
+    """The part of a report that shows a fault: its message, and how to reproduce it."""
 
     message: str
     steps: list[str]
 
 
-def public_report(found: Diagnosis, catalogue: Catalogue, evidence: Evidence | None = None) -> str:
+def public_report(
+    found: Diagnosis, catalogue: Catalogue, evidence: FaultDescription | None = None
+) -> str:
     """A report that is safe to post: no weights, user's arrays, plugin source or folders.
 
     Without the result of `public_evidence`, it has neither a script nor the module.
     """
     project, paths = project_of(found), redaction.paths_of(found.run.project)
-    evidence = evidence or Evidence(without_values(found), [])
+    evidence = evidence or FaultDescription(without_values(found), [])
     shown = map_paths(project, redaction.file_name)
     shown = replace(
         shown,
@@ -49,7 +51,7 @@ def public_report(found: Diagnosis, catalogue: Catalogue, evidence: Evidence | N
     return _markdown(
         found,
         settings=redaction.without_folders(_settings(found, shown, catalogue), paths),
-        evidence=Evidence(redaction.without_folders(message, paths), evidence.steps),
+        evidence=FaultDescription(redaction.without_folders(message, paths), evidence.steps),
     )
 
 
@@ -60,7 +62,7 @@ def private_report(found: Diagnosis, catalogue: Catalogue) -> str:
         attached = f"Run the attached script ({wording.size(len(script.text))})."
         steps = quoted(script) if len(script.text) <= MAX_QUOTED else [attached, *_ending(script)]
     settings = _settings(found, project_of(found), catalogue)
-    return _markdown(found, settings, Evidence(found.message, steps))
+    return _markdown(found, settings, FaultDescription(found.message, steps))
 
 
 def project_of(found: Diagnosis) -> Project:
@@ -111,7 +113,7 @@ def _settings(found: Diagnosis, project: Project, catalogue: Catalogue) -> str:
     return "\n".join(lines)
 
 
-def _markdown(found: Diagnosis, settings: str, evidence: Evidence) -> str:
+def _markdown(found: Diagnosis, settings: str, evidence: FaultDescription) -> str:
     versions = found.run.versions | {
         "Python": platform.python_version(),
         "Pass Workbench": __version__,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from workbench.model.diagnosis import Place
+from workbench.model.diagnosis import MessageLocation
 from workbench.model.ir import Snapshot
 
 _UNDERLINED = re.compile(r"^(?:\s*\d+ \|)?(.+)\n[\s|]*\^+", re.MULTILINE)
@@ -12,7 +12,7 @@ _VARIABLE = re.compile(r"\b(?:[Vv]ar(?:iable)?|DataflowVar|[Bb]uffer|[Bb]lock) [
 _NAME = re.compile(r"[\w.]+")
 
 
-def place_of(message: str, snapshot: Snapshot, after: bool) -> Place | None:
+def place_of(message: str, snapshot: Snapshot, after: bool) -> MessageLocation | None:
     """Messages hold no positions, so this looks for the code and the variables that they quote."""
     words = _NAME.findall(message)
     named = [word for word in reversed(words) if word in snapshot]
@@ -21,8 +21,8 @@ def place_of(message: str, snapshot: Snapshot, after: bool) -> Place | None:
         for name in list(order)[: 1 if named else None]:
             lines = enumerate(snapshot[name].text.splitlines(), 1)
             if hits := [number for number, line in lines if re.search(pattern, line)]:
-                return Place(name, hits[-1 if last else 0], after)
-    return Place(named[0], None, after) if named else None
+                return MessageLocation(name, hits[-1 if last else 0], after)
+    return MessageLocation(named[0], None, after) if named else None
 
 
 def _patterns(message: str) -> Iterator[tuple[str, bool]]:

@@ -1,6 +1,6 @@
 """How two versions of a function differ, once renumbered variables and constants are set aside.
 
-`naming` knows the syntax, and `reading` finds each line's shape and variables with it.
+`naming` knows the syntax, and `normalizing` finds each line's shape and variables with it.
 `alignment` matches lines of equal shape, `pairing` sets the edited ones opposite each other, and
 `functions` then checks every operand. `rows`, `words` and `finding` serve any display.
 """

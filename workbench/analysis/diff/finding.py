@@ -12,13 +12,13 @@ Place = tuple[int, int]
 Hit = tuple[Place, Kind]
 
 
-class Finder:
-    """Ignores case. An unchanged row goes by its new names."""
+class DiffSearch:
+    """A case-insensitive search in a diff. An unchanged row is matched by its new names."""
 
     def __init__(self, diff: FunctionDiff) -> None:
         self._sides = (
-            _Side(diff, 0, ("removed", "edited")),
-            _Side(diff, 1, ("added", "edited", "same")),
+            _SideMatches(diff, 0, ("removed", "edited")),
+            _SideMatches(diff, 1, ("added", "edited", "same")),
         )
 
     def find(self, needle: str, place: Place, forward: bool) -> Hit | None:
@@ -30,7 +30,9 @@ class Finder:
         return (min if forward else max)(filter(None, found), default=None)
 
 
-class _Side:
+class _SideMatches:
+    """The matches of a search on one side of a diff."""
+
     def __init__(self, diff: FunctionDiff, side: Literal[0, 1], kinds: tuple[Kind, ...]) -> None:
         function = diff.new if side else diff.old
         self._side = side
@@ -44,7 +46,8 @@ class _Side:
         text, starts, firsts = self._text, self._starts, self._firsts
         last = len(starts) - 2
         line = min(max(place[self._side], 0), last)
-        while firsts and firsts[0] * (not forward) <= line <= last:
+        first = firsts[0] if firsts and not forward else 0
+        while firsts and first <= line <= last:
             if forward:
                 at = text.find(needle, starts[line])
             else:
@@ -56,7 +59,9 @@ class _Side:
             kind, i, j, count = self._blocks[number]
             offset = line - firsts[number]
             if 0 <= offset < count:
-                yield (i + offset * (kind != "added"), j + offset * (kind != "removed")), kind
+                old_line = i if kind == "added" else i + offset
+                new_line = j if kind == "removed" else j + offset
+                yield (old_line, new_line), kind
                 line += 1 if forward else -1
             elif forward:
                 line = firsts[number + 1] if number + 1 < len(firsts) else last + 1

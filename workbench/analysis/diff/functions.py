@@ -8,13 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.analysis.diff.alignment import align, gaps
-from workbench.analysis.diff.naming import Naming, naming_of
-from workbench.analysis.diff.nesting import Nesting
+from workbench.analysis.diff.naming import NamingRules, naming_of
+from workbench.analysis.diff.nesting import NestingTracker
+from workbench.analysis.diff.normalizing import NormalizedFunction, lines_of, read
 from workbench.analysis.diff.older_runs import alike, comparable
 from workbench.analysis.diff.pairing import Pairs, pair
-from workbench.analysis.diff.reading import Reading, lines_of, read
-from workbench.analysis.diff.variables import Counterparts
-from workbench.model.ir import Archive, Function
+from workbench.analysis.diff.variables import VariableMatch
+from workbench.model.ir import Function, SnapshotArchive
 
 LONG = 20_000
 """Following every variable is most of the cost, so above this many lines it is done only once
@@ -34,7 +34,9 @@ Versions = dict[str, tuple[Function | None, Function | None]]
 
 
 class FunctionDiff(Struct, frozen=True):
-    """`blocks` cover both texts in order. Two of the same lines meet where indentation shifts.
+    """The diff of two versions of one function.
+
+    `blocks` cover both texts in order. Two of the same lines meet where indentation shifts.
 
     `aliases` has, for an edited old line, the new names of its variables where they are not the
     same; "" stands for a variable that the opposite line does not use. With `exact`, names and the
@@ -102,7 +104,7 @@ def diff_functions(versions: Versions, exact: bool = False) -> list[FunctionDiff
     return sorted(diffs, key=lambda diff: order.index(diff.change))
 
 
-def differing(old: tuple[Archive, int], new: tuple[Archive, int]) -> Versions:
+def differing(old: tuple[SnapshotArchive, int], new: tuple[SnapshotArchive, int]) -> Versions:
     """The functions that are not printed alike in two snapshots, each an archive and a number."""
     before, after = old[0].listings[old[1]], new[0].listings[new[1]]
     versions = {
@@ -136,7 +138,7 @@ def _as_text(old: Function, new: Function) -> list[Block]:
     return blocks
 
 
-def _with_names_kept(old: Function, new: Function, naming: Naming) -> list[Block] | None:
+def _with_names_kept(old: Function, new: Function, naming: NamingRules) -> list[Block] | None:
     """The text's own diff, if lines only came, went or were edited under the names they had."""
     renumbered = old.constants != new.constants
     before, after = (lines_of(side, renumbered) for side in (old, new))
@@ -164,24 +166,24 @@ def _up_to_renaming(old: Function, new: Function) -> tuple[list[Block], dict[int
     before, after = read(old), read(new)
     these, those = _keys(before, after)
     stretches = align(these, those, (before.contexts(these), after.contexts(those)))
-    counterparts = Counterparts(before, after, stretches)
-    nesting = Nesting(before, after)
+    variable_match = VariableMatch(before, after, stretches)
+    nesting = NestingTracker(before, after)
     blocks: list[Block] = []
     aliases = {}
 
     def judge(i: int, j: int) -> Kind:
-        if counterparts.agree(i, j) & nesting.agree(i, j):
+        if variable_match.agree(i, j) & nesting.agree(i, j):
             return "same"
-        if renamed := counterparts.aliases(i, j):
+        if renamed := variable_match.aliases(i, j):
             aliases[i] = renamed
         return "edited"
 
     parts = [
-        (went, came, count, pair(these, those, went, came, counterparts.kinship))
+        (went, came, count, pair(these, those, went, came, variable_match.kinship))
         for went, came, count in gaps(stretches, len(these), len(those))
     ]
     for went, came, count, pairs in parts:
-        counterparts.expect([*pairs, *enumerate(range(came.stop, came.stop + count), went.stop)])
+        variable_match.expect([*pairs, *enumerate(range(came.stop, came.stop + count), went.stop)])
     for went, came, count, pairs in parts:
         _add_gap(blocks, went, came, pairs, judge)
         for i, j in enumerate(range(came.stop, came.stop + count), went.stop):
@@ -189,7 +191,7 @@ def _up_to_renaming(old: Function, new: Function) -> tuple[list[Block], dict[int
     return blocks, aliases
 
 
-def _keys(old: Reading, new: Reading) -> list[list[str]]:
+def _keys(old: NormalizedFunction, new: NormalizedFunction) -> list[list[str]]:
     """Lines of one shape, such as two allocations, are told apart by the names that both sides use.
 
     Not if all the shapes agree, since a renaming alone must be no change.

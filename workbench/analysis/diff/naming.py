@@ -16,9 +16,11 @@ def _by_index(function: Function) -> dict[str, Constant]:
     return {str(index): constant for index, constant in enumerate(function.constants)}
 
 
-class Naming(NamedTuple):
-    """A dialect's package offers one as `naming.NAMING`. Its blocks are indented, and a line that
-    opens one ends in a colon.
+class NamingRules(NamedTuple):
+    """The rules by which a dialect names variables and refers to constants.
+
+    A dialect's package offers them as `naming.NAMING`. The dialect's blocks are indented, and a
+    line that opens one ends in a colon.
 
     `word` has one group, and finds whatever may be a variable. It also takes in string literals
     and references to constants whole, so that nothing is looked for inside them. `bound` gives the
@@ -32,11 +34,11 @@ class Naming(NamedTuple):
 
 
 @lru_cache
-def naming_of(dialect: str) -> Naming | None:
+def naming_of(dialect: str) -> NamingRules | None:
     if dialect not in names_in(_DIALECTS):
         return None
     try:
-        naming: Naming = importlib.import_module(f"{_DIALECTS}.{dialect}.naming").NAMING
+        naming: NamingRules = importlib.import_module(f"{_DIALECTS}.{dialect}.naming").NAMING
     except ModuleNotFoundError:
         return None
     return naming

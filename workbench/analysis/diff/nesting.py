@@ -1,17 +1,19 @@
 """Whether a line still stands in the blocks that it stood in."""
 
-from workbench.analysis.diff.reading import Reading
+from workbench.analysis.diff.normalizing import NormalizedFunction
 
 
-class Nesting:
-    """Taking a block away, or putting one around, shows on the line that opens it and not on its
+class NestingTracker:
+    """A tracker of the blocks that enclose each line on the two sides of a diff.
+
+    Taking a block away, or putting one around, shows on the line that opens it and not on its
     whole body. A line that enters or leaves a block which both sides have is a change.
 
     Give it the opposite lines from the top down. `shifted` says that the difference in indentation
     between the last two is not what it was between the two before.
     """
 
-    def __init__(self, old: Reading, new: Reading) -> None:
+    def __init__(self, old: NormalizedFunction, new: NormalizedFunction) -> None:
         self.shifted = False
         self._old, self._new = old, new
         self._shift = 0

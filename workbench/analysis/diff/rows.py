@@ -4,10 +4,10 @@ from collections.abc import Container
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from workbench.analysis.diff.finding import Finder
+from workbench.analysis.diff.finding import DiffSearch
 from workbench.analysis.diff.functions import FunctionDiff, Kind
-from workbench.analysis.diff.reading import lines_of
-from workbench.analysis.diff.words import Edit, Marks, edit
+from workbench.analysis.diff.normalizing import lines_of
+from workbench.analysis.diff.words import Marks, WordMarks, edit
 from workbench.model import wording
 
 CONTEXT = 2
@@ -20,7 +20,7 @@ Row = tuple[Kind | Literal["fold"], int, int, int]
 new line, like an added row's old one, is only where it would have been."""
 
 
-class Cell(NamedTuple):
+class DiffCell(NamedTuple):
     """One side of a row. `number` counts from 1, and `sign` is a space, `-` or `+`."""
 
     number: int
@@ -29,7 +29,7 @@ class Cell(NamedTuple):
     marks: Marks
     note: str = ""
 
-    def shortened(self) -> "Cell":
+    def shortened(self) -> "DiffCell":
         """Without the unmarked stretches of a very long line, such as a model's signature."""
         if len(self.text) <= _LONG_LINE:
             return self
@@ -45,8 +45,8 @@ class Cell(NamedTuple):
         return self._replace(text=text, marks=marks[:-1])
 
 
-class Sheet:
-    """One function's diff, ready to be read."""
+class DiffRows:
+    """The rows of one function's diff, ready to be shown."""
 
     def __init__(self, diff: FunctionDiff) -> None:
         self.diff = diff
@@ -78,15 +78,16 @@ class Sheet:
         }[self.diff.change]
 
     @cached_property
-    def finder(self) -> Finder:
-        return Finder(self.diff)
+    def finder(self) -> DiffSearch:
+        return DiffSearch(self.diff)
 
     def rows(self, folded: bool = True, opened: Container[int] = ()) -> list[Row]:
         """`opened` has the first old line of each fold that is to be shown all the same."""
         rows: list[Row] = []
         last = len(self.diff.blocks) - 1
         for place, (kind, i, j, count) in enumerate(self.diff.blocks):
-            head, tail = CONTEXT * (place > 0), CONTEXT * (place < last)
+            head = CONTEXT if place > 0 else 0
+            tail = CONTEXT if place < last else 0
             hidden = count - head - tail
             if kind == "same" and folded and hidden >= _LEAST_FOLDED and i + head not in opened:
                 rows += [(kind, i + n, j + n, 0) for n in range(head)]
@@ -97,19 +98,21 @@ class Sheet:
                 rows += [(kind, i + n * down, j + n * across, 0) for n in range(count)]
         return rows
 
-    def cells(self, row: Row) -> tuple[Cell | None, Cell | None]:
+    def cells(self, row: Row) -> tuple[DiffCell | None, DiffCell | None]:
         """The old and the new side of a row that is not a fold."""
         kind, i, j, _ = row
         if kind == "removed":
-            return Cell(i + 1, "-", self.old_lines[i], []), None
+            return DiffCell(i + 1, "-", self.old_lines[i], []), None
         if kind == "added":
-            return None, Cell(j + 1, "+", self.new_lines[j], [])
+            return None, DiffCell(j + 1, "+", self.new_lines[j], [])
         old, new = self.old_lines[i], self.new_lines[j]
         minus, plus = "-+" if kind == "edited" else "  "
-        marks = edit(self.diff, i, old, new) if kind == "edited" else Edit([], [])
-        return Cell(i + 1, minus, old, marks.old), Cell(j + 1, plus, new, marks.new, marks.note)
+        marks = edit(self.diff, i, old, new) if kind == "edited" else WordMarks([], [])
+        return DiffCell(i + 1, minus, old, marks.old), DiffCell(
+            j + 1, plus, new, marks.new, marks.note
+        )
 
-    def unified(self, row: Row) -> list[Cell]:
+    def unified(self, row: Row) -> list[DiffCell]:
         """The same one below the other. An unchanged line is given once, with its new names."""
         cells = [cell for cell in self.cells(row) if cell]
         return cells[-1:] if row[0] == "same" else cells
@@ -122,7 +125,7 @@ class Sheet:
                 lines.append(f"@@ {fold_text(row)} @@")
             else:
                 lines += [
-                    c.sign + c.text + f"  # {c.note}" * bool(c.note) for c in self.unified(row)
+                    c.sign + c.text + (f"  # {c.note}" if c.note else "") for c in self.unified(row)
                 ]
         return lines
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from workbench.analysis.diff.alignment import Stretch
-from workbench.analysis.diff.reading import Reading
+from workbench.analysis.diff.normalizing import NormalizedFunction
 
 _SAME_USE = 0.6
 _SAME_HEADER = 0.3
@@ -13,14 +13,18 @@ _AS_MANY_USES = 0.15
 _SAME_NAME = 0.05
 
 
-class Counterparts:
-    """A one-to-one match that grows as lines are set opposite each other, from the top down.
+class VariableMatch:
+    """A one-to-one match between the variables of an old and a new function.
+
+    It grows as lines are aligned, from the top down.
 
     Variables match by where they are bound, so that a changed operand cannot pass for a renaming.
     Two whose bindings both show as changes, as when one loop header becomes two, match by name.
     """
 
-    def __init__(self, old: Reading, new: Reading, stretches: list[Stretch]) -> None:
+    def __init__(
+        self, old: NormalizedFunction, new: NormalizedFunction, stretches: list[Stretch]
+    ) -> None:
         self._old, self._new = old, new
         self._forward: dict[int, int] = {}
         self._taken: set[int] = set()
@@ -45,9 +49,9 @@ class Counterparts:
         u, v = old.bound[i][0], new.bound[j][0]
         return (
             _SAME_HEADER * alike
-            + _SAME_USE * ((u, v) in self._used_alike)
-            + _AS_MANY_USES * (self._old_uses[u] == self._new_uses[v])
-            + _SAME_NAME * (old.names[u] == new.names[v])
+            + (_SAME_USE if (u, v) in self._used_alike else 0)
+            + (_AS_MANY_USES if self._old_uses[u] == self._new_uses[v] else 0)
+            + (_SAME_NAME if old.names[u] == new.names[v] else 0)
         )
 
     def expect(self, opposite: Iterable[tuple[int, int]]) -> None:

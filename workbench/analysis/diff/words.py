@@ -7,7 +7,7 @@ from typing import NamedTuple
 from workbench.analysis.diff.alignment import align, gaps
 from workbench.analysis.diff.functions import FunctionDiff
 from workbench.analysis.diff.naming import naming_of
-from workbench.analysis.diff.reading import valued
+from workbench.analysis.diff.normalizing import valued
 from workbench.model.ir import Function
 
 Marks = list[tuple[int, int]]
@@ -18,19 +18,22 @@ _REWRITTEN = 0.3
 """Where more than this share of two lines differs, the order of their words tells little."""
 
 
-class Edit(NamedTuple):
-    """`note` explains a mark on words that read the same on both sides."""
+class WordMarks(NamedTuple):
+    """The words to mark within an edited line.
+
+    `note` explains a mark on words that read the same on both sides.
+    """
 
     old: Marks
     new: Marks
     note: str = ""
 
 
-def edit(diff: FunctionDiff, number: int, old: str, new: str) -> Edit:
+def edit(diff: FunctionDiff, number: int, old: str, new: str) -> WordMarks:
     """`old` is the text of the edited old line `number`, and `new` that of its opposite."""
     assert diff.old and diff.new
     if diff.unprinted:
-        return Edit([], [], "differs in something that the compiler does not print")
+        return WordMarks([], [], "differs in something that the compiler does not print")
     aliases = diff.aliases.get(number, {})
     (old_indent, *before), (new_indent, *after) = _words(old, diff.old), _words(new, diff.new)
     these = [aliases.get(word, _key(word, diff.old, diff.exact)) for word in before]
@@ -46,7 +49,9 @@ def edit(diff: FunctionDiff, number: int, old: str, new: str) -> Edit:
     gone, come = [went for went, _ in changes], [came for _, came in changes]
     if sum(map(len, gone + come)) > _REWRITTEN * len(these + those) and len(changes) > 2:
         gone, come = _lacking(these, those), _lacking(those, these)
-    return Edit(_marks(before, gone, len(old_indent)), _marks(after, come, len(new_indent)), note)
+    return WordMarks(
+        _marks(before, gone, len(old_indent)), _marks(after, come, len(new_indent)), note
+    )
 
 
 def word_at(line: str, place: int) -> str:

@@ -5,21 +5,24 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.analysis.graphs.matching import Side, match
-from workbench.analysis.graphs.modules import NOTHING, Module, comparable_modules
-from workbench.model.graph import Form, Graph, Node
+from workbench.analysis.graphs.matching import MatchSide, match
+from workbench.analysis.graphs.modules import NOTHING, PrintedModule, comparable_modules
+from workbench.model.graph import Form, Graph, GraphNode
 
 Mark = Literal["added", "removed", "changed", "fused"]
 
 Ref = int
-"""A node of a Subject: `index` in the graph after, or `~index` in the graph before."""
+"""A node of a GraphDiff: `index` in the graph after, or `~index` in the graph before."""
 
 PLUMBING = ("constant", "alias", "bookkeeping")
 """The kinds of node that are drawn only on request."""
 
 
-class Change(Struct, frozen=True, array_like=True, gc=False):
-    """`sources` are the nodes that it was made from, and `what` names the ways it differs."""
+class NodeChange(Struct, frozen=True, array_like=True, gc=False):
+    """The change that a pass made to one node.
+
+    `sources` are the nodes that it was made from, and `what` names the ways it differs.
+    """
 
     mark: Mark
     sources: tuple[Ref, ...] = ()
@@ -27,19 +30,22 @@ class Change(Struct, frozen=True, array_like=True, gc=False):
     sure: bool = True
 
 
-class Subject(Struct, frozen=True):
-    """`heirs` gives the node after for each node before that has one."""
+class GraphDiff(Struct, frozen=True):
+    """A graph to draw, or two graphs and their differences.
+
+    `heirs` gives the node after for each node before that has one.
+    """
 
     before: Graph = NOTHING
     after: Graph = NOTHING
-    changes: dict[Ref, Change] = {}
+    changes: dict[Ref, NodeChange] = {}
     heirs: dict[Ref, Ref] = {}
 
     @property
     def form(self) -> Form:
         return self.after.form if self.after.nodes else self.before.form
 
-    def node(self, ref: Ref) -> Node:
+    def node(self, ref: Ref) -> GraphNode:
         return self.after.nodes[ref] if ref >= 0 else self.before.nodes[~ref]
 
     def has(self, ref: Ref) -> bool:
@@ -69,7 +75,9 @@ class Subject(Struct, frozen=True):
         return merged
 
 
-def subject_of(before: Module | None, after: Module | None, function: str | None) -> Subject:
+def graph_diff_of(
+    before: PrintedModule | None, after: PrintedModule | None, function: str | None
+) -> GraphDiff:
     """With no function, the call graph. Changes are marked if there are two modules, unless the
     function has become a kernel, which has no node in common with what it was.
     """
@@ -80,60 +88,62 @@ def subject_of(before: Module | None, after: Module | None, function: str | None
         for module in (before, after)
     )
     if before is None or after is None:
-        return Subject(old, new)
+        return GraphDiff(old, new)
     if old.nodes and new.nodes and old.form != new.form:
-        return Subject(after=new)
+        return GraphDiff(after=new)
     if function:
         changes, heirs = _compare_nodes(before, after, function)
     else:
         changes, heirs = _compare_functions(before, after, old, new)
     kept = set(heirs.values()) | set(changes)
-    changes |= {ref: Change("added") for ref in range(len(new.nodes)) if ref not in kept}
-    changes |= {~i: Change("removed") for i in range(len(old.nodes)) if ~i not in heirs}
-    return Subject(old, new, {r: c for r, c in changes.items() if c is not _SAME}, heirs)
+    changes |= {ref: NodeChange("added") for ref in range(len(new.nodes)) if ref not in kept}
+    changes |= {~i: NodeChange("removed") for i in range(len(old.nodes)) if ~i not in heirs}
+    return GraphDiff(old, new, {r: c for r, c in changes.items() if c is not _SAME}, heirs)
 
 
-_SAME = Change("changed")
-_Comparison = tuple[dict[Ref, Change], dict[Ref, Ref]]
+_SAME = NodeChange("changed")
+_Comparison = tuple[dict[Ref, NodeChange], dict[Ref, Ref]]
 
 
-def _compare_functions(before: Module, after: Module, old: Graph, new: Graph) -> _Comparison:
+def _compare_functions(
+    before: PrintedModule, after: PrintedModule, old: Graph, new: Graph
+) -> _Comparison:
     olds = {node.callee: ~index for index, node in enumerate(old.nodes)}
     heirs = {olds[n.callee]: ref for ref, n in enumerate(new.nodes) if n.callee in olds}
     changes = {
-        ref: Change("changed", (source,), "text")
+        ref: NodeChange("changed", (source,), "text")
         for source, ref in heirs.items()
         if before.digest(new.nodes[ref].callee) != after.digest(new.nodes[ref].callee)
     }
     return changes, heirs
 
 
-def _compare_nodes(before: Module, after: Module, function: str) -> _Comparison:
+def _compare_nodes(before: PrintedModule, after: PrintedModule, function: str) -> _Comparison:
     old, new = match(before, after, function)
-    changes: dict[Ref, Change] = {}
+    changes: dict[Ref, NodeChange] = {}
     heirs: dict[Ref, Ref] = {}
     for b, (a, sure) in sorted(new.partners.items()):
-        was, now = old.atoms[a], new.atoms[b]
+        was, now = old.flat_nodes[a], new.flat_nodes[b]
         if was.incidental or now.incidental:
             continue
         heirs[~was.site] = now.site
         if now.inlined:
             known = changes.get(now.site, _SAME)
             sources = tuple(dict.fromkeys((*known.sources, ~was.site)))
-            changes[now.site] = Change("fused", sources, "", sure and known.sure)
+            changes[now.site] = NodeChange("fused", sources, "", sure and known.sure)
             continue
         ways = ["inlined"] if was.inlined else list(_differences(old, new, a, b))
         callee = now.node.callee
         if callee == was.node.callee and before.digest(callee) != after.digest(callee):
             ways.append("callee")
         changes[now.site] = (
-            Change("changed", (~was.site,), ", ".join(ways), sure) if ways else _SAME
+            NodeChange("changed", (~was.site,), ", ".join(ways), sure) if ways else _SAME
         )
     return changes, heirs
 
 
-def _differences(old: Side, new: Side, a: int, b: int) -> Iterator[str]:
-    was, now = old.atoms[a].node, new.atoms[b].node
+def _differences(old: MatchSide, new: MatchSide, a: int, b: int) -> Iterator[str]:
+    was, now = old.flat_nodes[a].node, new.flat_nodes[b].node
     if (was.op, was.callee) != (now.op, now.callee):
         yield "op"
     if was.type != now.type:
@@ -143,7 +153,11 @@ def _differences(old: Side, new: Side, a: int, b: int) -> Iterator[str]:
     if old.traits[a].constants != new.traits[b].constants:
         yield "constants"
     olds, news = (
-        [link for link in side.atoms[index].links if side.atoms[link].node.kind not in PLUMBING]
+        [
+            link
+            for link in side.flat_nodes[index].links
+            if side.flat_nodes[link].node.kind not in PLUMBING
+        ]
         for side, index in ((old, a), (new, b))
     )
     if [old.partners.get(link, (None,))[0] for link in olds] != news:

@@ -7,9 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.analysis.graphs.changes import Mark, Ref, Subject, subject_of
-from workbench.analysis.graphs.modules import Module
-from workbench.model.graph import Kind, Node, Relation
+from workbench.analysis.graphs.changes import GraphDiff, Mark, Ref, graph_diff_of
+from workbench.analysis.graphs.modules import PrintedModule
+from workbench.model.graph import GraphNode, Kind, Relation
 
 CHARACTER = 7.0
 LINE = 15.0
@@ -19,8 +19,10 @@ LAYOUTS = ("layered", "multipartite", "spring", "forceatlas2", "circular", "spir
 """The first is made with dot. The others are networkx's."""
 
 
-class Options(Struct, frozen=True):
-    """`closed` says of some folds, by key, whether they are; `all_closed` answers for the rest,
+class DrawingOptions(Struct, frozen=True):
+    """The options that decide which parts of a graph are drawn.
+
+    `closed` says of some folds, by key, whether they are; `all_closed` answers for the rest,
     if it is set. The folds around `reveal` are opened. With a `focus`, only the nodes within
     `reach` edges of that one are drawn.
     """
@@ -35,7 +37,9 @@ class Options(Struct, frozen=True):
 
 
 class Box(Struct, frozen=True, array_like=True, gc=False):
-    """`ref` is its node, or the first in its fold. A stub repeats a far box's name near a user.
+    """One box of a drawing: a node, a closed fold or a stub.
+
+    `ref` is its node, or the first in its fold. A stub repeats a far box's name near a user.
 
     `fold` is the key of the closed fold that it is, and `within` of the innermost open one.
     A fold that one node holds, as a loop does its body, has that node's kind.
@@ -56,14 +60,16 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
         return width, len(self.lines) * LINE + 2 * rim
 
 
-def caption(node: Node) -> str:
+def caption(node: GraphNode) -> str:
     """What a node goes by: a value by its name, a loop or block by both, and the rest by title."""
     if node.kind in ("input", "buffer"):
         return node.name or node.op
     return f"{node.op} {node.name}".strip() if node.kind in ("loop", "block") else node.title
 
 
-class Link(Struct, frozen=True, array_like=True, gc=False):
+class DrawnEdge(Struct, frozen=True, array_like=True, gc=False):
+    """An edge between two boxes of a drawing."""
+
     source: int
     target: int
     relation: Relation
@@ -72,16 +78,18 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Drawing(Struct, frozen=True):
-    """`homes` gives the box that is, holds or stands for each node that is in view.
+    """A graph that is laid out: its boxes, its edges and their positions.
+
+    `homes` gives the box that is, holds or stands for each node that is in view.
 
     `frames` has each box's left, top, right and bottom, as float32. `curves` has four points for
     each cubic curve, and `bounds`, as int32, where each link's curves start and the last ends.
     `opened` lists the folds that were opened to reveal a node. `sideways` is read from the left.
     """
 
-    subject: Subject = Subject()
+    graph_diff: GraphDiff = GraphDiff()
     boxes: list[Box] = []
-    links: list[Link] = []
+    links: list[DrawnEdge] = []
     homes: dict[Ref, int] = {}
     frames: bytes = b""
     curves: bytes = b""
@@ -91,9 +99,15 @@ class Drawing(Struct, frozen=True):
 
 
 def draw(
-    before: Module | None, after: Module | None, function: str | None, options: Options
+    before: PrintedModule | None,
+    after: PrintedModule | None,
+    function: str | None,
+    options: DrawingOptions,
 ) -> Drawing:
-    """Of `subject_of` these. It loads Graphviz, so the window calls it only through an Analyst."""
+    """Of `graph_diff_of` these.
+
+    It loads Graphviz, so the window calls it only through an AnalysisProcess.
+    """
     from workbench.analysis.graphs.diagram import drawing_of
 
-    return drawing_of(subject_of(before, after, function), options)
+    return drawing_of(graph_diff_of(before, after, function), options)

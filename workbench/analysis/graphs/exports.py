@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.analysis.graphs.changes import Ref, Subject
+from workbench.analysis.graphs.changes import GraphDiff, Ref
 from workbench.analysis.graphs.drawing import caption
 from workbench.storage import files
 
@@ -15,13 +15,13 @@ _UNWRITABLE = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 _COLOURS = {"added": "green4", "removed": "red3", "changed": "orange3", "fused": "purple"}
 
 
-def export(subject: Subject, as_dot: bool, path: str) -> None:
+def export(graph_diff: GraphDiff, as_dot: bool, path: str) -> None:
     import networkx as nx
 
     from workbench.analysis.graphs.network import network_of
 
-    network = network_of(subject)
-    nx.set_node_attributes(network, {ref: _attributes(subject, ref) for ref in network})
+    network = network_of(graph_diff)
+    nx.set_node_attributes(network, {ref: _attributes(graph_diff, ref) for ref in network})
     named = nx.relabel_nodes(network, {r: f"n{r}" if r >= 0 else f"old{~r}" for r in network})
     if as_dot:
         files.write_text(Path(path), _dot(named))
@@ -30,8 +30,8 @@ def export(subject: Subject, as_dot: bool, path: str) -> None:
             nx.write_graphml(named, file, named_key_ids=True)
 
 
-def _attributes(subject: Subject, ref: Ref) -> dict[str, str | int]:
-    node, change = subject.node(ref), subject.changes.get(ref)
+def _attributes(graph_diff: GraphDiff, ref: Ref) -> dict[str, str | int]:
+    node, change = graph_diff.node(ref), graph_diff.changes.get(ref)
     texts = {
         "label": caption(node),
         "kind": node.kind,

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from workbench.analysis.graphs.changes import Ref, Subject
+from workbench.analysis.graphs.changes import GraphDiff, Ref
 from workbench.analysis.graphs.matching import stem
 from workbench.analysis.graphs.network import Network, related
 from workbench.model import wording
@@ -23,7 +23,9 @@ _GRAM = 4
 
 
 class Fold(NamedTuple):
-    """`key` says which fold it is by counting, so it mostly means the same after the next pass.
+    """A group of nodes that can be collapsed into one box.
+
+    `key` says which fold it is by counting, so it mostly means the same after the next pass.
 
     `head` is the member that holds the others, if one does. `closed` is how it starts.
     """
@@ -35,7 +37,7 @@ class Fold(NamedTuple):
     head: Ref | None = None
 
 
-def folds_of(network: Network, subject: Subject) -> list[Fold]:
+def folds_of(network: Network, graph_diff: GraphDiff) -> list[Fold]:
     """A fold comes before those within it."""
     children: dict[Ref, list[Ref]] = {}
     for parent, child in related(network, "holds"):
@@ -52,21 +54,23 @@ def folds_of(network: Network, subject: Subject) -> list[Fold]:
 
     nested: list[Fold] = []
     for ref in network:
-        if ref in children and subject.node(ref).kind != "function":
+        if ref in children and graph_diff.node(ref).kind != "function":
             own = family(ref)
             # An innermost block is a kernel's unit of work, and its statements are its details.
-            innermost = all(subject.node(member).kind != "loop" for member in own)
-            closed = subject.form == "loops" and subject.node(ref).kind == "block" and innermost
-            closed = closed and bool(subject.node(ref).name)
+            innermost = all(graph_diff.node(member).kind != "loop" for member in own)
+            closed = (
+                graph_diff.form == "loops" and graph_diff.node(ref).kind == "block" and innermost
+            )
+            closed = closed and bool(graph_diff.node(ref).name)
             nested.append(Fold(f"holder {len(nested)}", "", own, closed, ref))
-    if subject.form != "dataflow":
+    if graph_diff.form != "dataflow":
         return nested
     held = {child for own in children.values() for child in own}
     steps = [
         ref
         for ref in network
         if ref not in held and (network.pred[ref] or ref in children)
-        if subject.node(ref).kind != "output"
+        if graph_diff.node(ref).kind != "output"
     ]
     stepped = {*steps, *held, next(iter(network), 0)}
 
@@ -76,8 +80,8 @@ def folds_of(network: Network, subject: Subject) -> list[Fold]:
         given = (source for ref in own for source in network.pred[ref])
         return own + [ref for ref in given if ref not in stepped and len(network.succ[ref]) == 1]
 
-    marks = {ref: change.mark for ref, change in subject.changes.items()}
-    tokens = [(stem(subject.node(ref).title), marks.get(ref)) for ref in steps]
+    marks = {ref: change.mark for ref, change in graph_diff.changes.items()}
+    tokens = [(stem(graph_diff.node(ref).title), marks.get(ref)) for ref in steps]
     spans = _spans(tokens, _live(network, steps), len(network) > _READABLE)
     return [Fold(key, title, members(a, b), closed) for key, title, a, b, closed in spans] + nested
 

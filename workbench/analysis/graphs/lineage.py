@@ -2,14 +2,14 @@
 
 from msgspec import Struct
 
-from workbench.analysis.graphs.matching import Side, match
-from workbench.analysis.graphs.modules import Module
-from workbench.model.graph import Graph, Node
+from workbench.analysis.graphs.matching import MatchSide, match
+from workbench.analysis.graphs.modules import PrintedModule
+from workbench.model.graph import Graph, GraphNode
 
 _SUFFIX = "_0123456789"
 
 
-class Holder(Struct, frozen=True):
+class LineageNode(Struct, frozen=True):
     """A node that is the one followed, holds it, or is a part of it.
 
     `kernel` says that it calls one. `inside` is the line of its callee at which the followed op
@@ -17,7 +17,7 @@ class Holder(Struct, frozen=True):
     """
 
     index: int
-    node: Node
+    node: GraphNode
     sure: bool
     kernel: bool = False
     inside: int | None = None
@@ -27,7 +27,9 @@ _Found = dict[int, tuple[bool, int | None]]
 """By node: whether the match is sure, and the line inside the node's callee."""
 
 
-def trace(modules: list[Module], start: int, function: str, index: int) -> list[list[Holder]]:
+def trace(
+    modules: list[PrintedModule], start: int, function: str, index: int
+) -> list[list[LineageNode]]:
     """For each module, what stands for node `index` of the function in `modules[start]`.
 
     Doubt is handed on: whatever follows from an unsure match is unsure.
@@ -36,7 +38,7 @@ def trace(modules: list[Module], start: int, function: str, index: int) -> list[
     for step, stop in ((1, len(modules)), (-1, -1)):
         for here in range(start + step, stop, step):
             found[here] = _step(modules, here - step, here, function, found[here - step])
-    trail: list[list[Holder]] = []
+    trail: list[list[LineageNode]] = []
     blocks = _BlockFinder()
     for here, module in enumerate(modules):
         trail.append([])
@@ -48,12 +50,12 @@ def trace(modules: list[Module], start: int, function: str, index: int) -> list[
                 inside = blocks.line_in(callee, alone)
             elif inside and alone:
                 blocks.note_place(module, callee, inside)
-            trail[-1].append(Holder(site, node, sure, callee.form == "loops", inside))
+            trail[-1].append(LineageNode(site, node, sure, callee.form == "loops", inside))
     return trail
 
 
 class _BlockFinder:
-    """Finds an op's block in each kernel that holds the op, from its own kernel on.
+    """A finder of an op's block in each kernel that holds the op, from its own kernel on.
 
     FuseTIR joins the blocks of a fused function's kernels in order, and numbers those that have
     one name. So the block is found there by its position, and afterwards by its new name.
@@ -64,7 +66,7 @@ class _BlockFinder:
         self._position: tuple[int, int] | None = None
         self._is_certain = False
 
-    def note_place(self, module: Module, fused: Graph, line: int) -> None:
+    def note_place(self, module: PrintedModule, fused: Graph, line: int) -> None:
         """The op is on this line of a fused function."""
         counts = [(n.line, len(_blocks(module.legible(n.callee)))) for n in fused.nodes if n.callee]
         through = sum(count for at, count in counts if at <= line)
@@ -87,46 +89,48 @@ class _BlockFinder:
         return max((block.line for block in blocks if block.name in self._names), default=None)
 
 
-def _blocks(kernel: Graph) -> list[Node]:
+def _blocks(kernel: Graph) -> list[GraphNode]:
     return [node for node in kernel.nodes if node.op == "block" and node.name not in ("", "root")]
 
 
-def _step(modules: list[Module], source: int, target: int, function: str, known: _Found) -> _Found:
+def _step(
+    modules: list[PrintedModule], source: int, target: int, function: str, known: _Found
+) -> _Found:
     if not known or modules[source].digest(function) == modules[target].digest(function):
         return known
     old, new = match(modules[min(source, target)], modules[max(source, target)], function)
     ours, theirs = (old, new) if source < target else (new, old)
     found: _Found = {}
-    for index, atom in enumerate(ours.atoms):
-        if atom.site in known and not atom.incidental:
-            was_sure, line = known[atom.site]
-            if atom.inlined and line and line != atom.node.line:
+    for index, flat_node in enumerate(ours.flat_nodes):
+        if flat_node.site in known and not flat_node.incidental:
+            was_sure, line = known[flat_node.site]
+            if flat_node.inlined and line and line != flat_node.node.line:
                 continue
             if counterpart := ours.partners.get(index) or _stand_in(ours, theirs, index):
                 other, sure = counterpart
-                heir = theirs.atoms[other]
+                heir = theirs.flat_nodes[other]
                 inside = heir.node.line if heir.inlined and heir.site not in found else None
                 sure = was_sure and sure and found.get(heir.site, (True,))[0]
                 found[heir.site] = sure, inside
     return found
 
 
-def _stand_in(ours: Side, theirs: Side, index: int) -> tuple[int, bool] | None:
-    """A guess for an atom with no partner: what took its place in the nearest user that has one,
-    as a folded constant or a twin does, or else that user itself.
+def _stand_in(ours: MatchSide, theirs: MatchSide, index: int) -> tuple[int, bool] | None:
+    """A guess for a flat node with no partner: what took its place in the nearest user that has
+    one, as a folded constant or a twin does, or else that user itself.
     """
     seen, queue = {index}, [index]
     for lost in queue:
         for user, slot in ours.users[lost]:
-            if user in ours.partners and slot < ours.atoms[user].arity:
+            if user in ours.partners and slot < ours.flat_nodes[user].arity:
                 heir = ours.partners[user][0]
-                operands = theirs.atoms[heir].operands
-                if len(operands) == ours.atoms[user].arity:
+                operands = theirs.flat_nodes[heir].operands
+                if len(operands) == ours.flat_nodes[user].arity:
                     taken = operands[slot]
                     twin = theirs.traits[taken].what == ours.traits[lost].what
                     heir = taken if twin or taken not in theirs.partners else heir
                 return heir, False
-            if user not in seen and slot < ours.atoms[user].arity:
+            if user not in seen and slot < ours.flat_nodes[user].arity:
                 seen.add(user)
                 queue.append(user)
     return None

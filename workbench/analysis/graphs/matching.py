@@ -11,8 +11,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from workbench.analysis.graphs.atoms import Atom, atoms_of
-from workbench.analysis.graphs.modules import Module
+from workbench.analysis.graphs.flat_nodes import FlatNode, flatten
+from workbench.analysis.graphs.modules import PrintedModule
 
 _NAMED = ("input", "buffer", "block")
 _WORK = ("op", "call")
@@ -25,6 +25,8 @@ def stem(title: str) -> str:
 
 
 class _Traits(NamedTuple):
+    """The properties of a node by which it is matched."""
+
     family: str
     what: str
     stem: str
@@ -35,7 +37,7 @@ class _Traits(NamedTuple):
 
 
 class _Rule(NamedTuple):
-    """Pairs the two atoms that alone have a key. A key that is falsy says nothing."""
+    """A matching rule, which pairs the only two nodes that have a key. A falsy key is ignored."""
 
     key: Callable[[_Traits], Hashable]
     sure: bool = True
@@ -70,23 +72,26 @@ _RULES = (
 )
 
 Neighbour = tuple[int, int]
-"""An atom, and which of the user's links joins the two."""
+"""A flat node, and which of the user's links joins the two."""
 
 
-class Side:
-    """One snapshot's atoms. `partners` gives the other side's, and whether the match is sure."""
+class MatchSide:
+    """The nodes of one snapshot in a match.
 
-    def __init__(self, atoms: list[Atom]) -> None:
-        self.atoms = atoms
+    `partners` gives each one's node on the other side, and whether that match is sure.
+    """
+
+    def __init__(self, flat_nodes: list[FlatNode]) -> None:
+        self.flat_nodes = flat_nodes
         self.partners: dict[int, tuple[int, bool]] = {}
-        self.users: list[list[Neighbour]] = [[] for _ in atoms]
-        for index, atom in enumerate(atoms):
-            for slot, link in enumerate(atom.links):
+        self.users: list[list[Neighbour]] = [[] for _ in flat_nodes]
+        for index, flat_node in enumerate(flat_nodes):
+            for slot, link in enumerate(flat_node.links):
                 self.users[link].append((index, slot))
-        self.traits = [self._traits(atom) for atom in atoms]
+        self.traits = [self._traits(flat_node) for flat_node in flat_nodes]
 
     def links(self, index: int) -> list[Neighbour]:
-        return [(link, slot) for slot, link in enumerate(self.atoms[index].links)]
+        return [(link, slot) for slot, link in enumerate(self.flat_nodes[index].links)]
 
     def free(self, neighbours: Sequence[Neighbour]) -> list[Neighbour]:
         return [near for near in neighbours if near[0] not in self.partners]
@@ -100,44 +105,48 @@ class Side:
                 groups.setdefault((self.traits[index].family, key), {}).setdefault(index, slot)
         return groups
 
-    def _traits(self, atom: Atom) -> _Traits:
-        node = atom.node
-        given = (self.atoms[operand].node for operand in atom.operands)
+    def _traits(self, flat_node: FlatNode) -> _Traits:
+        node = flat_node.node
+        given = (self.flat_nodes[operand].node for operand in flat_node.operands)
         what = f"{node.title} {node.name}" if node.kind in _NAMED else node.title
         if node.kind == "statement" and node.writes:
-            what += f" {self.atoms[atom.links[atom.arity]].node.name}"
-        returns = atom.inlined and node.kind == "output"
+            what += f" {self.flat_nodes[flat_node.links[flat_node.arity]].node.name}"
+        returns = flat_node.inlined and node.kind == "output"
         return _Traits(
             "work" if node.kind in _WORK else "alias" if returns else node.kind,
             what,
             what if node.kind in ("buffer", "block", "statement") else stem(node.title),
             # A shared function keeps the names of the first call that it was made for.
-            "" if atom.inlined else node.name,
+            "" if flat_node.inlined else node.name,
             node.type,
             node.attributes,
             tuple(operand.attributes for operand in given if operand.kind == "constant"),
         )
 
 
-def match(before: Module, after: Module, function: str) -> tuple[Side, Side]:
+def match(
+    before: PrintedModule, after: PrintedModule, function: str
+) -> tuple[MatchSide, MatchSide]:
     """A call is opened up only if the other side has no call of that function."""
     old, new = before.graph(function), after.graph(function)
     closed = {node.callee for node in old.nodes} & {node.callee for node in new.nodes}
-    sides = Side(atoms_of(before, old, closed)), Side(atoms_of(after, new, closed))
+    sides = MatchSide(flatten(before, old, closed)), MatchSide(flatten(after, new, closed))
     if old.form == new.form:
-        _Search(*sides).run()
+        _Matcher(*sides).run()
     return sides
 
 
-class _Search:
-    def __init__(self, old: Side, new: Side) -> None:
+class _Matcher:
+    """The search for the pairs of nodes that correspond in two snapshots."""
+
+    def __init__(self, old: MatchSide, new: MatchSide) -> None:
         self._old, self._new = old, new
         self._order = count()
         self._queue: list[tuple[bool, int, int, list[Neighbour], list[Neighbour]]] = []
 
     def run(self) -> None:
         old, new = self._old, self._new
-        everything = [[(index, 0) for index in range(len(side.atoms))] for side in (old, new)]
+        everything = [[(index, 0) for index in range(len(side.flat_nodes))] for side in (old, new)]
         for level, rule in enumerate(_RULES):
             if rule.anywhere:
                 self._push(rule.sure, level, *everything)
@@ -179,7 +188,7 @@ _NEXT = [
 def _pairs(
     ours: dict[int, int], theirs: dict[int, int], in_order: bool
 ) -> Iterator[tuple[int, int]]:
-    """Of atoms that a rule finds alike, each with its slot. Slots settle a tie if they can."""
+    """Of flat nodes that a rule finds alike, each with its slot. Slots settle a tie if they can."""
     if in_order or len(ours) == len(theirs) == 1:
         yield from zip(ours, theirs, strict=False)
     elif len(set(ours.values())) == len(ours):

@@ -10,21 +10,23 @@ from workbench.analysis import dialects
 from workbench.analysis.diff.older_runs import comparable
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.model.graph import Graph, Node
-from workbench.model.ir import Archive, Packed
+from workbench.model.graph import Graph, GraphNode
+from workbench.model.ir import PackedFunction, SnapshotArchive
 
 NOTHING = Graph("dataflow", [])
 
 
-class Module(Struct, frozen=True):
-    """A snapshot in the form that travels to an Analyst."""
+class PrintedModule(Struct, frozen=True):
+    """A snapshot in the form that travels to an AnalysisProcess."""
 
-    functions: dict[str, Packed] = {}
+    functions: dict[str, PackedFunction] = {}
 
     @classmethod
-    def at(cls, archive: Archive, number: int) -> "Module":
+    def at(cls, archive: SnapshotArchive, number: int) -> "PrintedModule":
         listing = archive.listings[number]
-        return cls({name: Packed(key, archive.functions[key]) for name, key in listing.items()})
+        return cls(
+            {name: PackedFunction(key, archive.functions[key]) for name, key in listing.items()}
+        )
 
     def digest(self, name: str) -> str | None:
         return self.functions[name].digest if name in self.functions else None
@@ -52,11 +54,13 @@ class Module(Struct, frozen=True):
             op = "kernel" if graph.form == "loops" else "function"
             calls = tuple(callers[name])
             type_ = f"{op}, {_size(graph)}, {wording.plural(len(calls), 'call')}"
-            nodes.append(Node("function", op, type=type_, callee=name, operands=calls))
+            nodes.append(GraphNode("function", op, type=type_, callee=name, operands=calls))
         return Graph("calls", nodes)
 
 
-def comparable_modules(before: Module, after: Module) -> tuple[Module, Module]:
+def comparable_modules(
+    before: PrintedModule, after: PrintedModule
+) -> tuple[PrintedModule, PrintedModule]:
     """The two with only what was recorded of both, for when one is from an older run file."""
     olds, news = dict(before.functions), dict(after.functions)
     for name in olds.keys() & news.keys():
@@ -64,8 +68,8 @@ def comparable_modules(before: Module, after: Module) -> tuple[Module, Module]:
             given = olds[name].unpacked(), news[name].unpacked()
             reduced = comparable(*given)
             if reduced != given or given[0] == given[1]:
-                olds[name], news[name] = map(Packed.of, reduced)
-    return Module(olds), Module(news)
+                olds[name], news[name] = map(PackedFunction.of, reduced)
+    return PrintedModule(olds), PrintedModule(news)
 
 
 def _size(graph: Graph) -> str:
@@ -76,5 +80,5 @@ def _size(graph: Graph) -> str:
 
 
 @lru_cache(maxsize=512)
-def _read(packed: Packed) -> Graph:
+def _read(packed: PackedFunction) -> Graph:
     return dialects.read(packed.unpacked())

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import networkx as nx
 
-from workbench.analysis.graphs.changes import PLUMBING, Ref, Subject
+from workbench.analysis.graphs.changes import PLUMBING, GraphDiff, Ref
 from workbench.model.graph import Relation
 
 if TYPE_CHECKING:
@@ -13,27 +13,27 @@ else:
     Network = nx.DiGraph
 
 
-def network_of(subject: Subject) -> Network:
+def network_of(graph_diff: GraphDiff) -> Network:
     """Each edge has a `relation`, and is `removed` if it joins a node that is."""
     network = Network()
-    network.add_nodes_from(subject.refs())
-    for source, target, relation in subject.after.edges():
+    network.add_nodes_from(graph_diff.refs())
+    for source, target, relation in graph_diff.after.edges():
         network.add_edge(source, target, relation=relation, removed=False)
-    for source, target, relation in subject.before.edges():
-        ends = [subject.heirs.get(~end, ~end) for end in (source, target)]
+    for source, target, relation in graph_diff.before.edges():
+        ends = [graph_diff.heirs.get(~end, ~end) for end in (source, target)]
         if min(ends) < 0:
-            network.add_edge(ends[0], ends[1], relation=relation, removed=bool(subject.changes))
+            network.add_edge(ends[0], ends[1], relation=relation, removed=bool(graph_diff.changes))
     return network
 
 
-def hide_plumbing(network: Network, subject: Subject) -> dict[Ref, Ref]:
+def hide_plumbing(network: Network, graph_diff: GraphDiff) -> dict[Ref, Ref]:
     """Take it out, and join what it lay between. Gives a neighbour for each hidden node."""
     hosts: dict[Ref, Ref] = {}
-    hidden = [ref for ref in network if subject.node(ref).kind in PLUMBING]
+    hidden = [ref for ref in network if graph_diff.node(ref).kind in PLUMBING]
     if len(hidden) == len(network):
         return hosts
     for ref in hidden:
-        kind = subject.node(ref).kind
+        kind = graph_diff.node(ref).kind
         sources, targets = list(network.pred[ref]), list(network.succ[ref].items())
         if sources or targets:
             downward = targets and (kind != "alias" or not sources)
@@ -55,7 +55,7 @@ def related(network: Network, relation: Relation) -> list[tuple[Ref, Ref]]:
     return [(a, b) for a, b, edge in network.edges(data=True) if edge["relation"] == relation]
 
 
-def implied(network: Network, subject: Subject) -> set[tuple[Ref, Ref]]:
+def implied(network: Network, graph_diff: GraphDiff) -> set[tuple[Ref, Ref]]:
     """The edges that others make plain: a statement's reads and writes of a buffer that its block
     declares, and a branch's hold on an op that follows from another in that branch.
     """
@@ -70,7 +70,7 @@ def implied(network: Network, subject: Subject) -> set[tuple[Ref, Ref]]:
             buffer, user = (source, target) if relation == "reads" else (target, source)
             holder = parents.get(user)
             while holder is not None and not (
-                subject.node(holder).kind == "block"
+                graph_diff.node(holder).kind == "block"
                 and (network.has_edge(buffer, holder) or network.has_edge(holder, buffer))
             ):
                 holder = parents.get(holder)

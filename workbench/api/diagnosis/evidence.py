@@ -5,7 +5,7 @@ import tempfile
 from msgspec.structs import replace
 
 from workbench.analysis.diagnosis import bug_report
-from workbench.analysis.diagnosis.bug_report import Evidence
+from workbench.analysis.diagnosis.bug_report import FaultDescription
 from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.api.jobs import JobContext
 from workbench.model import redaction
@@ -15,7 +15,7 @@ from workbench.model.pipeline import walk
 from workbench.protocol.reports import Anonymize, PublicModule
 
 
-def public_evidence(jobs: JobContext, found: Diagnosis) -> Evidence:
+def public_evidence(jobs: JobContext, found: Diagnosis) -> FaultDescription:
     """A script that is safe to post, or else the module's text and why there is no script.
 
     If the reproducer holds the user's data, the fault is diagnosed again with random data.
@@ -24,13 +24,13 @@ def public_evidence(jobs: JobContext, found: Diagnosis) -> Evidence:
         return _public_evidence(jobs, found, folder)
 
 
-def _public_evidence(jobs: JobContext, found: Diagnosis, folder: str) -> Evidence:
+def _public_evidence(jobs: JobContext, found: Diagnosis, folder: str) -> FaultDescription:
     project = bug_report.project_of(found)
     message = bug_report.without_values(found)
     try:
         module = jobs.ask(Anonymize(project, folder), project)
     except UserError:
-        return Evidence(message, ["The module is left out, since it may hold weights."])
+        return FaultDescription(message, ["The module is left out, since it may hold weights."])
     if not found.reproducer:
         why = "No script reproduces it."
     elif project.plugins:
@@ -44,13 +44,13 @@ def _public_evidence(jobs: JobContext, found: Diagnosis, folder: str) -> Evidenc
         why = "It also shows with random weights and inputs, but that script is too long to quote."
     else:
         note = [] if public is found else ["Any weights and inputs in the script are random."]
-        return Evidence(
+        return FaultDescription(
             public.message, [*note, *bug_report.quoted(bug_report.without_paths(public))]
         )
     if len(module.text) > bug_report.MAX_QUOTED:
-        return Evidence(message, [why, "The module is too long to quote."])
+        return FaultDescription(message, [why, "The module is too long to quote."])
     text = redaction.without_folders(module.text, redaction.paths_of(project))
-    return Evidence(
+    return FaultDescription(
         message, [why, "The module, without its weights:", bug_report.fenced(text, "python")]
     )
 

@@ -18,7 +18,7 @@ from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, find
 from workbench.model.project import Project
 from workbench.model.run import Run, Span
-from workbench.protocol.diagnosis import Extract, ListCalls
+from workbench.protocol.diagnosis import ExtractFunctions, ListCalls
 from workbench.protocol.jobs import Mismatch
 
 
@@ -96,7 +96,7 @@ class Reduction:
             if not (names := _closure(roots, calls)):
                 return False
             if names not in inputs:
-                request = Extract(whole, tuple(names), str(self._folder))
+                request = ExtractFunctions(whole, tuple(names), str(self._folder))
                 inputs[names] = self._jobs.ask(request, whole)
             return self._holds(input=inputs[names])
 

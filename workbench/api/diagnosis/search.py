@@ -7,7 +7,7 @@ from workbench.api.checking import DifferentialChecker, Verdict, checker_of, wor
 from workbench.api.jobs import JobContext
 from workbench.model import wording
 from workbench.model.catalogue import SEQUENTIAL
-from workbench.model.diagnosis import NOT_INDEPENDENT, Diagnosis, Kind, Unchecked
+from workbench.model.diagnosis import NOT_INDEPENDENT, Diagnosis, Kind, UncheckedPass
 from workbench.model.errors import UserError
 from workbench.model.run import Run, Span
 from workbench.protocol.diagnosis import IllFormedSnapshot, Verify
@@ -144,7 +144,7 @@ def _by_results(
 ) -> Diagnosis:
     if checker.reference is None:
         reason = f"The input gives nothing to compare with. {checker.input.obstacle}"
-        unchecked = [Unchecked(span, reason) for span in stages]
+        unchecked = [UncheckedPass(span, reason) for span in stages]
         if checker.crashed:
             return Diagnosis(run, "bad-input", str(checker.input.obstacle), not_checked=unchecked)
         return Diagnosis(run, "inconclusive", reason, not_checked=unchecked)
@@ -182,9 +182,9 @@ def _by_results(
             found.message += " The reference was built without plugins: one alters this pass."
     for stage, span in enumerate(stages[:wrong], 1):
         if obstacle := verdicts.get(stage, Verdict()).obstacle:
-            found.not_checked.append(Unchecked(span, obstacle))
+            found.not_checked.append(UncheckedPass(span, obstacle))
         elif span.id in checker.lowering and not checker.outside and stage != wrong:
-            found.not_checked.append(Unchecked(span, NOT_INDEPENDENT))
+            found.not_checked.append(UncheckedPass(span, NOT_INDEPENDENT))
     if found.kind == "none" and not checker.outside:
         if not passes_of(run):
             found.kind, found.message = "inconclusive", "No step ran, so none was checked."

@@ -19,7 +19,7 @@ from workbench.storage.outputs import Outputs, check_outputs
 
 
 class DiagnoseOptions(NamedTuple):
-    """How far a diagnosis goes, and which files it writes."""
+    """The options for how far a diagnosis goes, and which files it writes."""
 
     reproducer: Path | None = None
     report: Path | None = None

@@ -8,10 +8,10 @@ from rich.table import Table
 from rich.text import Text
 from typer import Argument, Exit, Option
 
-from workbench.analysis.comparison import Comparison, Figure, Pair, compare, figures
-from workbench.analysis.course import Course
+from workbench.analysis.comparison import ComparedMetric, RunComparison, StepPair, compare, figures
 from workbench.analysis.diff.functions import diff_functions, differing, summary
-from workbench.analysis.diff.rows import Sheet
+from workbench.analysis.diff.rows import DiffRows
+from workbench.analysis.run_snapshots import RunSnapshots
 from workbench.cli.terminal import FAILED, JsonFlag, console, print_json
 from workbench.model import differences, wording
 from workbench.model.errors import UserError
@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Find the first step after which two saved runs have different IR. No compiler is started."""
     a, b = run_file.load_finished(first), run_file.load_finished(second)
-    comparison = compare(Course.of(a), Course.of(b))
+    comparison = compare(RunSnapshots.of(a), RunSnapshots.of(b))
     difference = comparison.first_difference
     if difference is None and comparison.unknown:
         raise UserError(f"These runs cannot be compared. {comparison.verdict()}")
@@ -42,8 +42,10 @@ def command(
         out = console()
         out.print(f"A: {first}. {wording.headline(a)}\nB: {second}. {wording.headline(b)}")
         out.print(*(f"  {text}\n" for text in differences.differences(a, b)), sep="")
-        out.print(_table(("pass", "A", "B", "change", "IR"), map(Pair.cells, comparison.pairs)), "")
-        out.print(_table(("", "A", "B", "change"), map(Figure.cells, measured)), "")
+        out.print(
+            _table(("pass", "A", "B", "change", "IR"), map(StepPair.cells, comparison.pairs)), ""
+        )
+        out.print(_table(("", "A", "B", "change"), map(ComparedMetric.cells, measured)), "")
         out.print(comparison.verdict())
         patch = _patch(difference, a, b) if difference else []
         for line in patch[: lines or None]:
@@ -63,19 +65,21 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return table
 
 
-def _patch(pair: Pair, a: Run, b: Run) -> list[str]:
+def _patch(pair: StepPair, a: Run, b: Run) -> list[str]:
     old, new = pair.points
     if old is None or new is None:
         return [run.failure.message for run in (a, b) if run.failure]
     diffs = diff_functions(differing((a.archive, old), (b.archive, new)))
     patch = [f"From A to B, functions: {summary(diffs)}."]
-    for sheet in map(Sheet, diffs):
-        patch.append(f"=== {sheet.diff.name}: {sheet.verdict}")
-        patch += sheet.patch(sheet.rows()) if sheet.diff.change != "renamed" else []
+    for diff_rows in map(DiffRows, diffs):
+        patch.append(f"=== {diff_rows.diff.name}: {diff_rows.verdict}")
+        patch += diff_rows.patch(diff_rows.rows()) if diff_rows.diff.change != "renamed" else []
     return patch
 
 
-def _document(comparison: Comparison, measured: list[Figure], a: Run, b: Run) -> dict[str, object]:
+def _document(
+    comparison: RunComparison, measured: list[ComparedMetric], a: Run, b: Run
+) -> dict[str, object]:
     first = comparison.first_difference
     return {
         "same": first is None,

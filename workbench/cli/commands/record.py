@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from workbench.cli.options import PythonOption
-from workbench.runner.script import Script
+from workbench.runner.script import ScriptCommand
 
 SETTINGS = {"allow_interspersed_args": False}
 """Whatever follows the script is the script's, even `-o` or `--help`."""
@@ -25,4 +25,4 @@ def command(
     python: PythonOption = None,
 ) -> None:
     """Run a script unmodified, and record every pass that it runs, with the IR."""
-    Script(script, tuple(arguments or ()), output, keep_weights).take_over()
+    ScriptCommand(script, tuple(arguments or ()), output, keep_weights).take_over()

@@ -23,10 +23,10 @@ from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.project import Limits, Project
 from workbench.model.traces import replay, spelling
-from workbench.model.traces.replay import MAX_SEED, Replay, Setup
+from workbench.model.traces.replay import MAX_SEED, Replay, ReplaySpec
 from workbench.model.traces.trace import Trace, functions_named, postproc_start, with_decisions
 from workbench.protocol.messages import Event, Logged
-from workbench.protocol.runs import Load
+from workbench.protocol.runs import LoadInput
 from workbench.protocol.traces import InputFunctions, MatchWorkloads, SaveScheduled
 from workbench.runner import traces
 from workbench.runner.worker import Worker
@@ -90,12 +90,12 @@ def apply(
             if output:
                 catalogue.check_output(output)
             available = worker.submit(InputFunctions(project), listen).result()
-            loaded = worker.submit(Load(project), listen).result()
+            loaded = worker.submit(LoadInput(project), listen).result()
             check_outputs(outputs, reads=files_read(project, loaded, catalogue))
             aimed, names = replay.choose(read, list(available), function or matched)
             if functions_named(read) not in ([], names):
                 notes.append(f"The trace names {functions_named(read)[0]}; applied to {names[0]}.")
-            setup = Setup(
+            setup = ReplaySpec(
                 {name: available[name] for name in names},
                 aimed if postproc else aimed[: postproc_start(aimed)],
                 seed,
@@ -118,7 +118,7 @@ def apply(
 
 def _read(
     path: Path, line: int | None, project: Project, worker: Worker
-) -> tuple[trace_file.Opened, str | None]:
+) -> tuple[trace_file.OpenedTrace, str | None]:
     """The trace, and the function that a database says that it is for."""
     if not tuning_database.is_database(path):
         if line is not None:
@@ -140,7 +140,7 @@ def _read(
         assert record is not None
         notes.append(f"Record {record.line} is the fastest of workload {record.workload}.")
     trace, upgrades = record.open()
-    return trace_file.Opened(trace, notes + upgrades), matched.get(record.workload)
+    return trace_file.OpenedTrace(trace, notes + upgrades), matched.get(record.workload)
 
 
 def _provider(catalogue: Catalogue, word: str | None, plugged: bool) -> str | None:

@@ -8,6 +8,8 @@ from workbench.protocol.reports import PublicModule
 
 
 class Anonymizing(Ability, ABC):
+    """The interface for removing the user's data from a module."""
+
     name = "replace a module's weights"
 
     @abstractmethod

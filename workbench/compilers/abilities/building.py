@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.compilers.abilities.evaluation import TimedProgram
-from workbench.compilers.interface import Ability, Built, Module
-from workbench.model.building import BUILDING, Code
+from workbench.compilers.interface import Ability, BuiltPass, Module
+from workbench.model.building import BUILDING, GeneratedCode
 from workbench.model.project import Context, Project
-from workbench.model.traces.measurement import Remote
+from workbench.model.traces.measurement import RpcAddress
 
 
 class BuildArtifact(NamedTuple):
@@ -39,7 +39,7 @@ class Building(Ability, ABC):
         """
 
     @abstractmethod
-    def build_step(self, project: Project) -> Built:
+    def build_step(self, project: Project) -> BuiltPass:
         """The same build as a pass, for a run's Build step. It returns the lowered module."""
 
     @abstractmethod
@@ -47,7 +47,7 @@ class Building(Ability, ABC):
         """The artifact for a module that `build_step` returned."""
 
     @abstractmethod
-    def code(self, artifact: BuildArtifact) -> list[Code]:
+    def code(self, artifact: BuildArtifact) -> list[GeneratedCode]:
         """The generated code: a device's first, then the host's, then any bytecode."""
 
     @abstractmethod
@@ -67,7 +67,7 @@ class Building(Ability, ABC):
         self,
         artifact: BuildArtifact,
         exported: Path | None,
-        remote: Remote | None,
+        remote: RpcAddress | None,
         say: Callable[[str], None],
     ) -> TimedProgram:
         """Make a build ready to run: on a board, or here on the context's number of threads.

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 
 from workbench.compilers.interface import Ability
-from workbench.model.builder.blueprint import COMPOSING, Node, Preview
+from workbench.model.builder.blueprint import COMPOSING, BlueprintNode, BlueprintPreview
 
 
 class Composing(Ability, ABC):
+    """The interface for building a module from the Builder's blueprint."""
+
     name = COMPOSING
 
     @abstractmethod
@@ -14,4 +16,4 @@ class Composing(Ability, ABC):
         """The ops that can be called, each with its parameters in words."""
 
     @abstractmethod
-    def preview(self, root: Node) -> Preview: ...
+    def preview(self, root: BlueprintNode) -> BlueprintPreview: ...

@@ -19,7 +19,7 @@ Sizes = Callable[[str], int]
 """The size to give a symbolic dimension, by its name. One that has none is ?0, ?1 and so on."""
 
 
-class Formal(NamedTuple):
+class ParameterSpec(NamedTuple):
     """A parameter of an entry function, with what it takes to make a valid value for it.
 
     `shape` is a tensor's shape or a shape's value, and `symbols` names its symbolic dimensions.
@@ -31,12 +31,12 @@ class Formal(NamedTuple):
     dtype: str = ""
     shape: tuple[int, ...] = ()
     symbols: tuple[str | None, ...] = ()
-    fields: "tuple[Formal, ...]" = ()
+    fields: "tuple[ParameterSpec, ...]" = ()
     below: int | None = None
     divisor: bool = False
 
 
-class Result(NamedTuple):
+class ResultSpec(NamedTuple):
     """One array that an entry function gives. Its name or dtype is "" where that is not known."""
 
     name: str
@@ -44,14 +44,17 @@ class Result(NamedTuple):
 
 
 class ModelNames(NamedTuple):
-    """What a model's file calls the parameters and results of the main function, in order."""
+    """The names that a model file gives the main function's parameters and results, in order."""
 
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
 
 
-class Runtime(NamedTuple):
-    """Another runtime that can run an input. `load` gives its main function there, or raises."""
+class ReferenceRuntime(NamedTuple):
+    """A runtime, other than the compiler's, that can run an input.
+
+    `load` gives the input's main function there, or raises.
+    """
 
     name: str
     load: Callable[[], Function]
@@ -75,6 +78,8 @@ class TimedProgram(Program, Protocol):
 
 
 class Evaluation(Ability, ABC):
+    """The interface for building a module and running it."""
+
     name = EVALUATION
 
     lowering: tuple[str, ...] = ()
@@ -85,10 +90,10 @@ class Evaluation(Ability, ABC):
         """The functions that are called from outside, the main one first."""
 
     @abstractmethod
-    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
+    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
         """None if lowering has erased them. Raises UserError if one can be given no value."""
 
-    def constrained(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
+    def constrained(self, module: Module, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
         """The parameters, with what the function's body asks of their values."""
         return self.parameters(module, entry, sizes)
 
@@ -99,7 +104,7 @@ class Evaluation(Ability, ABC):
         Raises whatever the compiler does. A compiler without Building gives a TimedProgram.
         """
 
-    def results(self, module: Module, entry: str) -> list[Result] | None:
+    def results(self, module: Module, entry: str) -> list[ResultSpec] | None:
         """What `Program.run` will give, or None if the function's type does not say."""
         return None
 
@@ -111,7 +116,7 @@ class Evaluation(Ability, ABC):
         """The model's values of those of these names that the import made constants."""
         return {}
 
-    def runtimes(self, source: Input, module: Module) -> list[Runtime]:
+    def runtimes(self, source: Input, module: Module) -> list[ReferenceRuntime]:
         """The outside references for this input, the preferred one first."""
         return []
 

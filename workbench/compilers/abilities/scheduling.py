@@ -5,12 +5,15 @@ from collections.abc import Callable
 
 from workbench.compilers.interface import Ability, Module
 from workbench.model.traces import ABILITY
-from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step
+from workbench.model.traces.replay import Functions, Primitive, Replay, ReplaySpec, ReplayStep
 from workbench.model.traces.trace import Trace
 
 
 class Scheduling(Ability, ABC):
-    """But for `replay`, a method that is given a trace that fails raises UserError."""
+    """The interface for replaying and extending schedule traces.
+
+    Every method except `replay` raises UserError when it is given a trace that fails.
+    """
 
     name = ABILITY
 
@@ -30,33 +33,35 @@ class Scheduling(Ability, ABC):
         """Load what the trace needs, so that no time limit has to cover that."""
 
     @abstractmethod
-    def replay(self, setup: Setup, reached: Callable[[int], None]) -> Replay:
+    def replay(self, setup: ReplaySpec, reached: Callable[[int], None]) -> Replay:
         """Apply the trace as far as it goes, keeping the IR at each step.
 
         `reached` is told of each step before it is tried, since it may kill the process.
         """
 
     @abstractmethod
-    def step(self, setup: Setup, index: int) -> Step:
+    def step(self, setup: ReplaySpec, index: int) -> ReplayStep:
         """The schedule after an instruction; for -1, before the first."""
 
     @abstractmethod
-    def scheduled(self, setup: Setup, module: Module | None) -> Module:
+    def scheduled(self, setup: ReplaySpec, module: Module | None) -> Module:
         """The scheduled functions, in the module that they came from if it is given."""
 
     @abstractmethod
     def primitives(self) -> tuple[Primitive, ...]: ...
 
     @abstractmethod
-    def compose(self, setup: Setup, position: int, name: str, arguments: dict[str, str]) -> Trace:
+    def compose(
+        self, setup: ReplaySpec, position: int, name: str, arguments: dict[str, str]
+    ) -> Trace:
         """The instructions that calling a primitive adds at a position. Arguments are Python."""
 
     @abstractmethod
-    def vary(self, setup: Setup, target: str) -> Trace:
+    def vary(self, setup: ReplaySpec, target: str) -> Trace:
         """The trace with all its decisions sampled afresh."""
 
     @abstractmethod
-    def kernel(self, setup: Setup, target: str | None) -> Module:
+    def kernel(self, setup: ReplaySpec, target: str | None) -> Module:
         """The scheduled function as a module of its own, ready to be built.
 
         With a `target`, a function with no trace gets the least schedule that runs there.

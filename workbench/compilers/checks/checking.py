@@ -9,10 +9,15 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from workbench.compilers.abilities.evaluation import Evaluation, Formal, Program, Runtime
+from workbench.compilers.abilities.evaluation import (
+    Evaluation,
+    ParameterSpec,
+    Program,
+    ReferenceRuntime,
+)
 from workbench.compilers.checks import agreement
 from workbench.compilers.checks.agreement import Baseline
-from workbench.compilers.checks.samples import Samples
+from workbench.compilers.checks.samples import SampleInputs
 from workbench.compilers.interface import Module, explain
 from workbench.model.errors import UserError
 from workbench.model.project import Project
@@ -50,7 +55,7 @@ class OutputChecker:
         before_each_run: Callable[[], None] = lambda: None,
         default_size: int | None = None,
     ) -> None:
-        self.samples = Samples(evaluation, module, project.checks, project.input, default_size)
+        self.samples = SampleInputs(evaluation, module, project.checks, project.input, default_size)
         self._evaluation, self._project, self._module = evaluation, project, module
         rtol, hidden = project.checks.rtol, evaluation.hidden_dtype(module)
         if rtol is None and hidden:
@@ -192,7 +197,7 @@ class OutputChecker:
             raise UserError(f"{entry} gives nothing, or only NaN and infinity, on your inputs.")
         return self._expected(entry, sample, baseline)
 
-    def _runtimes(self) -> list[Runtime]:
+    def _runtimes(self) -> list[ReferenceRuntime]:
         source = self._project.input
         return self._evaluation.runtimes(source, self._module) if source and self.entries else []
 
@@ -211,7 +216,7 @@ class OutputChecker:
                 notes.append(f"{runtime.name} could not be used as a reference. {cause}")
         return None, notes
 
-    def _outside_reference(self, runtime: Runtime) -> Reference:
+    def _outside_reference(self, runtime: ReferenceRuntime) -> Reference:
         """Raises whatever the runtime does, unless it works on some sample."""
         entry, function = self.entries[0], runtime.load()
         expected = []
@@ -253,7 +258,7 @@ class OutputChecker:
     def _output_names(self, entry: str) -> list[str]:
         """A PrimFunc's outputs are all its buffers, which a number would not tell apart."""
         names = [result.name for result in self._evaluation.results(self._module, entry) or ()]
-        inputs = {formal.name for formal in self.samples.formals(entry)}
+        inputs = {spec.name for spec in self.samples.specs(entry)}
         return names if inputs.issuperset(names) else []
 
 
@@ -265,8 +270,8 @@ def _finite(values: Any) -> Any:
     return np.isfinite(np.ma.getdata(values).astype("float64"))
 
 
-def _spelled(formals: Sequence[Formal]) -> str:
+def _spelled(specs: Sequence[ParameterSpec]) -> str:
     parts = (
-        _spelled(f.fields) if f.kind == "tuple" else f"{f.dtype}{list(f.shape)}" for f in formals
+        _spelled(f.fields) if f.kind == "tuple" else f"{f.dtype}{list(f.shape)}" for f in specs
     )
     return f"({', '.join(parts)})"

@@ -10,7 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from workbench.compilers.abilities.evaluation import Evaluation, Formal, ModelNames, Result, Sizes
+from workbench.compilers.abilities.evaluation import (
+    Evaluation,
+    ModelNames,
+    ParameterSpec,
+    ResultSpec,
+    Sizes,
+)
 from workbench.compilers.checks.agreement import fits, precision
 from workbench.compilers.interface import Module, explain
 from workbench.model import wording
@@ -27,8 +33,10 @@ _SIZES = (6, 10, 4, 7, 12, 5)
 _MAX_FLAGS = 3
 
 
-class Samples:
-    """The same module and settings always give the same samples, in any process.
+class SampleInputs:
+    """The sets of inputs that a module is run on.
+
+    The same module and settings always give the same samples, in any process.
 
     With the user's file only the main function is run, and `expected` holds the file's outputs,
     with None for one that it leaves out. `source` is where the module came from.
@@ -48,7 +56,7 @@ class Samples:
         self._given: dict[str, Any] = {}
         self._sizes = dict(checks.sizes)
         self._symbols: set[str] = set()
-        self._formals: dict[tuple[str, int], list[Formal] | None] = {}
+        self._specs: dict[tuple[str, int], list[ParameterSpec] | None] = {}
         self.entries = evaluation.entries(module)
         self.expected: list[Any] = []
         self._rename_sizes()
@@ -59,7 +67,7 @@ class Samples:
 
     def count(self, entry: str) -> int:
         """Enough for each sign to meet each setting of the boolean scalars."""
-        made = [f for f in _leaves(self.formals(entry)) if f.name not in self._given]
+        made = [f for f in _leaves(self.specs(entry)) if f.name not in self._given]
         flags: int = sum(map(_is_flag, made))
         return len(_SIGNS) << min(flags, _MAX_FLAGS) if made else 1
 
@@ -82,49 +90,49 @@ class Samples:
             known = ", ".join(sorted(self._symbols)) or "none"
             raise UserError(f"No input has a symbolic size {min(unknown)}. They have {known}.")
 
-    def formals(self, entry: str, sample: int = 0) -> list[Formal]:
-        if (entry, sample) not in self._formals:
+    def specs(self, entry: str, sample: int = 0) -> list[ParameterSpec]:
+        if (entry, sample) not in self._specs:
             found = self._evaluation.constrained(self._module, entry, self.sizes(sample))
-            self._formals[entry, sample] = found
-        if (formals := self._formals[entry, sample]) is None:
+            self._specs[entry, sample] = found
+        if (specs := self._specs[entry, sample]) is None:
             raise UserError("It is lowered so far that its parameters are no longer known.")
-        return formals
+        return specs
 
     def guessed(self, entry: str) -> bool:
         """Whether a made-up integer is used in a way that not every value may suit."""
-        leaves = _leaves(self.formals(entry))
+        leaves = _leaves(self.specs(entry))
         return any((f.below or f.divisor) and f.name not in self._given for f in leaves)
 
     def arguments(self, entry: str, sample: int) -> list[Any]:
         random = np.random.default_rng([self._checks.seed, zlib.crc32(entry.encode()), sample])
-        formals = self.formals(entry, sample)
+        specs = self.specs(entry, sample)
         setting, turn = divmod(sample, len(_SIGNS))
-        flags = [f.name for f in _leaves(formals) if _is_flag(f) and f.name not in self._given]
+        flags = [f.name for f in _leaves(specs) if _is_flag(f) and f.name not in self._given]
 
-        def value(formal: Formal) -> Any:
-            if formal.kind == "tuple":
-                return list(map(value, formal.fields))
-            if formal.name in self._given:
-                array = self._given[formal.name]
-            elif formal.kind == "shape" or (any(formal.symbols) and formal.kind == "number"):
-                array = np.array(formal.shape, "int64")
-            elif self._default_size and _is_count(formal):
+        def value(spec: ParameterSpec) -> Any:
+            if spec.kind == "tuple":
+                return list(map(value, spec.fields))
+            if spec.name in self._given:
+                array = self._given[spec.name]
+            elif spec.kind == "shape" or (any(spec.symbols) and spec.kind == "number"):
+                array = np.array(spec.shape, "int64")
+            elif self._default_size and _is_count(spec):
                 array = np.array(self._default_size, "int64")
-            elif formal.name in flags:
-                bit = setting >> flags.index(formal.name) % _MAX_FLAGS & 1
-                array = np.full(formal.shape, bit, "bool")
+            elif spec.name in flags:
+                bit = setting >> flags.index(spec.name) % _MAX_FLAGS & 1
+                array = np.full(spec.shape, bit, "bool")
             else:
-                array = np.asarray(_values(formal, _SIGNS[turn], random), formal.dtype)
-            if formal.kind == "shape":
+                array = np.asarray(_values(spec, _SIGNS[turn], random), spec.dtype)
+            if spec.kind == "shape":
                 return tuple(array.tolist())
-            return array.item() if formal.kind == "number" else array
+            return array.item() if spec.kind == "number" else array
 
-        return list(map(value, formals))
+        return list(map(value, specs))
 
     def _rename_sizes(self) -> None:
         """The user names a size as the model does, and the module has an identifier for that."""
         for entry in self.entries if self._sizes else ():
-            with suppress(UserError):  # `formals` raises it again.
+            with suppress(UserError):  # `specs` raises it again.
                 self._evaluation.parameters(self._module, entry, self.sizes())
         self._sizes = {
             find_identifier(name, self._symbols) or name: size for name, size in self._sizes.items()
@@ -133,20 +141,20 @@ class Samples:
     def _take(self, path: Path, source: Input | None) -> None:
         """Arrays go to parameters by name, or in order if they were saved without names."""
         arrays = _read(path)
-        formals = list(_leaves(self.formals(self.entries[0])))
+        specs = list(_leaves(self.specs(self.entries[0])))
         in_model = self._evaluation.model_names(source) if source else ModelNames()
-        known = [formal.name for formal in formals]
+        known = [spec.name for spec in specs]
         if len(in_model.inputs) == len(known):
             known = list(in_model.inputs)
         keys = _matched(known, arrays.keys() - set(in_model.outputs).difference(known))
-        for position, (formal, key) in enumerate(zip(formals, keys, strict=True)):
-            if not key and formal.name not in (*keys, *in_model.outputs):
-                key = formal.name if formal.name in arrays else None
+        for position, (spec, key) in enumerate(zip(specs, keys, strict=True)):
+            if not key and spec.name not in (*keys, *in_model.outputs):
+                key = spec.name if spec.name in arrays else None
             if (name := key or f"arr_{position}") in arrays:
-                array = self._given[formal.name] = _as_input(arrays.pop(name), formal, path)
-                actual = array.shape if formal.kind == "tensor" else array.ravel().tolist()
-                self._sizes |= {s: n for s, n in zip(formal.symbols, actual, strict=False) if s}
-        self._formals.clear()
+                array = self._given[spec.name] = _as_input(arrays.pop(name), spec, path)
+                actual = array.shape if spec.kind == "tensor" else array.ravel().tolist()
+                self._sizes |= {s: n for s, n in zip(spec.symbols, actual, strict=False) if s}
+        self._specs.clear()
         if source and (extra := arrays.keys() - set(in_model.outputs)):
             for name, frozen in self._evaluation.frozen_inputs(source, extra).items():
                 given = _converted(arrays.pop(name), name, frozen.dtype.name, path)
@@ -155,18 +163,18 @@ class Samples:
                         f"{name} in {path.name} differs from the model's initializer {name}, which "
                         "TVM imports as a constant. Leave it out, or change the model."
                     )
-        if arrays and len(self._given) < len(formals):
-            missing = ", ".join(f.name for f in formals if f.name not in self._given)
+        if arrays and len(self._given) < len(specs):
+            missing = ", ".join(f.name for f in specs if f.name not in self._given)
             raise UserError(
                 f"{path.name} has {', '.join(arrays)}, which {self.entries[0]} does not take. "
                 f"Such arrays are expected outputs, but then the file also needs {missing}."
             )
-        for formal in _leaves(self.formals(self.entries[0])):
-            shape = self._given[formal.name].shape if formal.name in self._given else formal.shape
-            if formal.kind == "tensor" and shape != formal.shape:
+        for spec in _leaves(self.specs(self.entries[0])):
+            shape = self._given[spec.name].shape if spec.name in self._given else spec.shape
+            if spec.kind == "tensor" and shape != spec.shape:
                 raise UserError(
-                    f"{formal.name} has the shape {list(shape)} in {path.name}, "
-                    f"and {self.entries[0]} takes {list(formal.shape)}."
+                    f"{spec.name} has the shape {list(shape)} in {path.name}, "
+                    f"and {self.entries[0]} takes {list(spec.shape)}."
                 )
         if arrays:
             results = self._evaluation.results(self._module, self.entries[0])
@@ -176,46 +184,46 @@ class Samples:
             self.expected = _as_outputs(arrays, results, path) if results else [*arrays.values()]
 
 
-def _leaves(formals: Sequence[Formal]) -> Iterator[Formal]:
-    for formal in formals:
-        yield from _leaves(formal.fields) if formal.kind == "tuple" else [formal]
+def _leaves(specs: Sequence[ParameterSpec]) -> Iterator[ParameterSpec]:
+    for spec in specs:
+        yield from _leaves(spec.fields) if spec.kind == "tuple" else [spec]
 
 
-def _is_count(formal: Formal) -> bool:
+def _is_count(spec: ParameterSpec) -> bool:
     """Whether it is an integer scalar that indexes nothing, and so may be the extent of a loop."""
-    return formal.kind == "number" and "int" in formal.dtype and not formal.below
+    return spec.kind == "number" and "int" in spec.dtype and not spec.below
 
 
-def _is_flag(formal: Formal) -> bool:
-    return formal.dtype == "bool" and all(size == 1 for size in formal.shape)
+def _is_flag(spec: ParameterSpec) -> bool:
+    return spec.dtype == "bool" and all(size == 1 for size in spec.shape)
 
 
-def _values(formal: Formal, sign: int, random: np.random.Generator) -> Any:
-    shape, count = formal.shape, int(np.prod(formal.shape))
-    if "float" in formal.dtype and "mask" not in formal.name.lower():
+def _values(spec: ParameterSpec, sign: int, random: np.random.Generator) -> Any:
+    shape, count = spec.shape, int(np.prod(spec.shape))
+    if "float" in spec.dtype and "mask" not in spec.name.lower():
         # Long sums of unit values would saturate every softmax and tanh that follows.
         scale = min(1.0, 2 / max(shape) ** 0.5) if len(shape) > 1 and count else 1.0
         values = random.standard_normal(shape, "float32" if count > 10**6 else "float64") * scale
         return sign * np.abs(values) if sign else values
-    if formal.below:
-        return _indices(count, formal, random).reshape(shape)
-    if formal.dtype == "bool" or "mask" in formal.name.lower():
+    if spec.below:
+        return _indices(count, spec, random).reshape(shape)
+    if spec.dtype == "bool" or "mask" in spec.name.lower():
         # Mostly set, and at the start: a row that is all masked has no softmax.
         bits = random.random(count) < 0.7
         bits[-1:], bits[:1] = False, True
         return bits.reshape(shape)
-    if formal.dtype.startswith("uint") or formal.kind == "number":
+    if spec.dtype.startswith("uint") or spec.kind == "number":
         sign = 1
-    values = random.integers(1 if formal.divisor else 0, 10, shape)
+    values = random.integers(1 if spec.divisor else 0, 10, shape)
     return values * (sign or random.choice([-1, 1], shape))
 
 
-def _indices(count: int, formal: Formal, random: np.random.Generator) -> Any:
+def _indices(count: int, spec: ParameterSpec, random: np.random.Generator) -> Any:
     """All different where the range allows, and never 0, 1, 2 and so on."""
-    assert formal.below
-    largest = np.iinfo(formal.dtype).max if formal.dtype != "bool" else 1
-    low = int(formal.divisor)
-    choices = max(min(formal.below, largest + 1) - low, 1)
+    assert spec.below
+    largest = np.iinfo(spec.dtype).max if spec.dtype != "bool" else 1
+    low = int(spec.divisor)
+    choices = max(min(spec.below, largest + 1) - low, 1)
     values = random.choice(choices, count, replace=count > choices)
     if (values == np.arange(count)).all() or (values == values[:1]).all():
         values[:1] = (values[:1] + 1) % choices
@@ -241,7 +249,7 @@ def _matched(names: Sequence[str], keys: Collection[str]) -> list[str | None]:
     return list(map(key_of, names))
 
 
-def _as_outputs(arrays: dict[str, Any], results: Sequence[Result], path: Path) -> list[Any]:
+def _as_outputs(arrays: dict[str, Any], results: Sequence[ResultSpec], path: Path) -> list[Any]:
     """Arrays go to outputs by name. The others fill the remaining outputs, in the file's order."""
     keys = _matched([result.name for result in results], arrays)
     if others := [name for name in arrays if name not in keys]:
@@ -258,12 +266,12 @@ def _as_outputs(arrays: dict[str, Any], results: Sequence[Result], path: Path) -
     ]
 
 
-def _as_input(array: Any, formal: Formal, path: Path) -> Any:
-    converted = _converted(array, formal.name, formal.dtype, path)
+def _as_input(array: Any, spec: ParameterSpec, path: Path) -> Any:
+    converted = _converted(array, spec.name, spec.dtype, path)
     kept = np.count_nonzero(converted.astype("float64"))
     if any(precision(converted)) and 2 * kept < np.count_nonzero(array):
         raise UserError(
-            f"{formal.name} in {path.name} has values too small for {formal.dtype}: "
+            f"{spec.name} in {path.name} has values too small for {spec.dtype}: "
             "most would become 0."
         )
     return converted

@@ -8,20 +8,20 @@ from msgspec.structs import replace
 from workbench.compilers.export.plugins import reference
 from workbench.compilers.running.instruments import BUILT_IN
 from workbench.model import expressions
-from workbench.model.catalogue import SKIP_MATCHING, Catalogue, Entry
+from workbench.model.catalogue import SKIP_MATCHING, Catalogue, CatalogueEntry
 from workbench.model.gating import forecast, info_of
-from workbench.model.pipeline import Call, Sequential, Step, Steps
+from workbench.model.pipeline import Call, SequentialStep, Step, Steps
 from workbench.model.pipeline_text import format_arguments, sequential_keywords
 from workbench.model.project import Project
 
-Speller = Callable[[Call, Entry, Catalogue], str]
+Speller = Callable[[Call, CatalogueEntry, Catalogue], str]
 
 
 def pipeline(project: Project, catalogue: Catalogue, group: str, spell: Speller) -> str:
     """An expression. `group` is the compiler's Sequential, and `spell` writes one pass."""
     verdicts = forecast(project, catalogue)
 
-    def sequential(step: Sequential) -> str:
+    def sequential(step: SequentialStep) -> str:
         lines: list[str] = []
         for child in step.steps:
             vetoed = isinstance(child, Call) and verdicts[child.uid].reason == "instrument"
@@ -29,7 +29,7 @@ def pipeline(project: Project, catalogue: Catalogue, group: str, spell: Speller)
                 lines.append(f"# {child.label!r} is {'skipped' if vetoed else 'switched off'}")
                 if vetoed and (required := info_of(child, catalogue).required):
                     lines.append(f"{group}(required={list(required)!r}),")
-            elif isinstance(child, Sequential):
+            elif isinstance(child, SequentialStep):
                 lines.append(f"{sequential(child)},")
             else:
                 lines.append(f"{spell(child, catalogue.find_pass(child.id), catalogue)},")
@@ -38,7 +38,7 @@ def pipeline(project: Project, catalogue: Catalogue, group: str, spell: Speller)
         indented = (textwrap.indent(line, "    ") for line in lines)
         return "\n".join([f"{group}([", *indented, f"{closing})"])
 
-    return sequential(Sequential(steps=project.pipeline))
+    return sequential(SequentialStep(steps=project.pipeline))
 
 
 def skip_patterns(project: Project, catalogue: Catalogue) -> list[str]:
@@ -58,12 +58,14 @@ def context_keywords(project: Project, catalogue: Catalogue, skippers: list[str]
         for call in project.instruments
         if call.enabled and call.id not in BUILT_IN
     ]
-    return [
-        f"opt_level={context.opt_level}",
-        *[f"disabled_pass={list(context.disabled)!r}"] * bool(context.disabled),
-        *[f"required_pass={list(context.required)!r}"] * bool(context.required),
-        *[f"instruments=[{', '.join(attached)}]"] * bool(attached),
-    ]
+    arguments = [f"opt_level={context.opt_level}"]
+    if context.disabled:
+        arguments.append(f"disabled_pass={list(context.disabled)!r}")
+    if context.required:
+        arguments.append(f"required_pass={list(context.required)!r}")
+    if attached:
+        arguments.append(f"instruments=[{', '.join(attached)}]")
+    return arguments
 
 
 def switched_on(steps: Steps) -> Iterator[Step]:
@@ -71,14 +73,14 @@ def switched_on(steps: Steps) -> Iterator[Step]:
     for step in steps:
         if step.enabled:
             yield step
-            yield from switched_on(step.steps if isinstance(step, Sequential) else ())
+            yield from switched_on(step.steps if isinstance(step, SequentialStep) else ())
 
 
-def providers(steps: Steps, catalogue: Catalogue) -> dict[str, Entry]:
+def providers(steps: Steps, catalogue: Catalogue) -> dict[str, CatalogueEntry]:
     """The passes that the steps require, by the names that they are required under."""
-    entries: dict[str, Entry] = {}
+    entries: dict[str, CatalogueEntry] = {}
     for step in switched_on(steps):
-        if isinstance(step, Sequential):
+        if isinstance(step, SequentialStep):
             entries |= {e.name: e for e in map(catalogue.pass_named, step.required)}
         else:
             declared = catalogue.find_pass(step.id).needs
@@ -86,7 +88,7 @@ def providers(steps: Steps, catalogue: Catalogue) -> dict[str, Entry]:
     return entries
 
 
-def named_call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
+def named_call(call: Call, entry: CatalogueEntry, catalogue: Catalogue) -> str:
     """For a pass or an instrument whose id is its name in Python, as a plugin's is."""
     if entry.is_object:
         return reference(entry.id, catalogue)

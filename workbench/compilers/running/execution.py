@@ -11,24 +11,24 @@ from workbench.compilers import signatures
 from workbench.compilers.interface import HOOKS, Compiler, Hooks, explain
 from workbench.compilers.running.instruments import BUILT_IN, DumpIR
 from workbench.compilers.running.plan import plan
-from workbench.compilers.running.recorder import Listener, Recorder, Recording
+from workbench.compilers.running.recorder import PassRecorder, RecorderListener, Recording
 from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Sequential, Step, anonymous
+from workbench.model.pipeline import Call, SequentialStep, Step, anonymous
 from workbench.model.project import Project
-from workbench.protocol.runs import Ending
+from workbench.protocol.runs import RunOutcome
 
 
 def execute(
     compiler: Compiler,
     project: Project,
     recording: Recording,
-    listener: Listener,
+    listener: RecorderListener,
     ready: Callable[[], None] = lambda: None,
     reads: Sequence[Path] = (),
-) -> Ending:
+) -> RunOutcome:
     """Run the top-level steps that `recording` does not hold yet, and add them to it.
 
     Whatever is wrong with the project raises UserError before `ready` is called. From then on,
@@ -36,8 +36,8 @@ def execute(
     """
     done = sum(span.role == "step" and not span.depth for span in recording.spans)
     with recording.reads.watching():
-        root, expected = plan(compiler, Sequential(steps=project.pipeline[done:]), project)
-        recorder = Recorder(compiler, recording, expected, listener)
+        root, expected = plan(compiler, SequentialStep(steps=project.pipeline[done:]), project)
+        recorder = PassRecorder(compiler, recording, expected, listener)
         instruments = [
             (call.label, _instrument(call, project, recorder, reads))
             for call in project.instruments
@@ -51,11 +51,11 @@ def execute(
             run(root, compiler.clone(recording.modules[-1]))
     except (Exception, SystemExit) as error:
         if recorder.halted:
-            return Ending("cancelled", recorder.fail("Stopped on request."))
+            return RunOutcome("cancelled", recorder.fail("Stopped on request."))
         exhausted = isinstance(error, MemoryError) or "std::bad_alloc" in str(error)
         failure = recorder.fail(explain(error) + places(error))
-        return Ending("out-of-memory" if exhausted else "error", failure)
-    return Ending("ok")
+        return RunOutcome("out-of-memory" if exhausted else "error", failure)
+    return RunOutcome("ok")
 
 
 def reusable(earlier: Project, recording: Recording, project: Project) -> Recording | None:
@@ -94,7 +94,7 @@ def before_plugins(project: Project, catalogue: Catalogue) -> Project:
     """The project with only its first steps, in which no plugin has a part."""
 
     def is_stock(step: Step) -> bool:
-        if isinstance(step, Sequential):
+        if isinstance(step, SequentialStep):
             return not step.required and all(map(is_stock, step.steps))
         entry = catalogue.entry(step.id)
         names = (name for text in step.arguments.values() for name in expressions.names(text))
@@ -107,7 +107,9 @@ def before_plugins(project: Project, catalogue: Catalogue) -> Project:
     return replace(project, pipeline=tuple(takewhile(is_stock, project.pipeline)))
 
 
-def _instrument(call: Call, project: Project, recorder: Recorder, reads: Sequence[Path]) -> Hooks:
+def _instrument(
+    call: Call, project: Project, recorder: PassRecorder, reads: Sequence[Path]
+) -> Hooks:
     compiler = recorder.compiler
     entry_id = compiler.describe().find_instrument(call.id).id
     try:

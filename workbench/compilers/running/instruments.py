@@ -14,26 +14,26 @@ import psutil
 
 from workbench.compilers import signatures
 from workbench.compilers.interface import Module
-from workbench.compilers.running.recorder import Recorder
-from workbench.model.catalogue import BUILT_IN_GROUP, Entry
+from workbench.compilers.running.recorder import PassRecorder
+from workbench.model.catalogue import BUILT_IN_GROUP, CatalogueEntry
 from workbench.model.errors import UserError
 from workbench.model.run import Span
 from workbench.storage import outputs
 
 
-def _own_pass(recorder: Recorder) -> Span | None:
+def _own_pass(recorder: PassRecorder) -> Span | None:
     """The pass in question, if it works on the user's module and is no mere Sequential."""
     span = recorder.current
     return span if span and span.role != "foreign" and not recorder.in_group() else None
 
 
-def _own_step(recorder: Recorder) -> Span | None:
+def _own_step(recorder: PassRecorder) -> Span | None:
     span = _own_pass(recorder)
     return span if span and span.role != "inner" else None
 
 
 class Memory:
-    """Track the worker's resident memory, at each step and while it runs.
+    """An instrument that tracks the worker's resident memory, at each step and while it runs.
 
     Parameters
     ----------
@@ -43,7 +43,7 @@ class Memory:
 
     resumable = True
 
-    def __init__(self, recorder: Recorder, interval_ms: int = 20) -> None:
+    def __init__(self, recorder: PassRecorder, interval_ms: int = 20) -> None:
         if interval_ms < 1:
             raise ValueError("interval_ms must be 1 or more")
         self._recorder = recorder
@@ -73,11 +73,11 @@ class Memory:
 
 
 class IRSize:
-    """Track the size of the module after each step: its bindings and statements."""
+    """An instrument that tracks the module's size after each step: its bindings and statements."""
 
     resumable = True
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: PassRecorder) -> None:
         self._recorder = recorder
 
     def run_before_pass(self, module: Module, info: Any) -> None:
@@ -89,11 +89,11 @@ class IRSize:
             self._sample(module)
 
     def _sample(self, module: Module) -> None:
-        self._recorder.sample("IR size", "nodes", self._recorder.compiler.measure(module))
+        self._recorder.sample("IR size", "nodes", self._recorder.compiler.count_nodes(module))
 
 
 class WellFormed:
-    """Check the module with the compiler's own verifiers after each step.
+    """An instrument that checks the module with the compiler's own verifiers after each step.
 
     Parameters
     ----------
@@ -103,7 +103,7 @@ class WellFormed:
 
     resumable = False
 
-    def __init__(self, recorder: Recorder, stop: bool = True) -> None:
+    def __init__(self, recorder: PassRecorder, stop: bool = True) -> None:
         self._recorder = recorder
         self._stop = stop
         self._sound = True
@@ -126,7 +126,7 @@ class WellFormed:
 
 
 class SkipMatching:
-    """Skip the passes whose name matches, at any depth, unless they are in the required list.
+    """An instrument that skips passes whose name matches, at any depth, unless they are required.
 
     Passes that the compiler runs on other modules are left alone.
 
@@ -138,7 +138,7 @@ class SkipMatching:
 
     resumable = True
 
-    def __init__(self, recorder: Recorder, pattern: str) -> None:
+    def __init__(self, recorder: PassRecorder, pattern: str) -> None:
         self._recorder = recorder
         self._pattern = re.compile(pattern)
 
@@ -149,7 +149,7 @@ class SkipMatching:
 
 
 class SkipAfter:
-    """Run the first passes of the pipeline and skip the rest, unless they are in the required list.
+    """An instrument that runs the first passes and skips the rest, unless they are required.
 
     Only the pipeline's own passes count. What a pass runs inside itself is part of it.
 
@@ -161,7 +161,7 @@ class SkipAfter:
 
     resumable = False
 
-    def __init__(self, recorder: Recorder, count: int) -> None:
+    def __init__(self, recorder: PassRecorder, count: int) -> None:
         self._recorder = recorder
         self._left = int(count)
 
@@ -176,7 +176,7 @@ class SkipAfter:
 
 
 class PrintIR:
-    """Print the module to the log around each pass.
+    """An instrument that prints the module to the log around each pass.
 
     Parameters
     ----------
@@ -191,7 +191,7 @@ class PrintIR:
     resumable = False
 
     def __init__(
-        self, recorder: Recorder, pattern: str = "", before: bool = False, after: bool = True
+        self, recorder: PassRecorder, pattern: str = "", before: bool = False, after: bool = True
     ) -> None:
         self._recorder = recorder
         self._pattern = re.compile(pattern)
@@ -210,7 +210,7 @@ class PrintIR:
 
 
 class DumpIR:
-    """Write the module to a numbered file after each pass.
+    """An instrument that writes the module to a numbered file after each pass.
 
     Parameters
     ----------
@@ -222,7 +222,7 @@ class DumpIR:
 
     resumable = False
 
-    def __init__(self, recorder: Recorder, directory: Path, pattern: str = "") -> None:
+    def __init__(self, recorder: PassRecorder, directory: Path, pattern: str = "") -> None:
         self._recorder = recorder
         self._directory = Path(directory)
         self._pattern = re.compile(pattern)
@@ -256,9 +256,9 @@ BUILT_IN: dict[str, Any] = {
 }
 
 
-def entries() -> tuple[Entry, ...]:
+def entries() -> tuple[CatalogueEntry, ...]:
     return tuple(
-        Entry(
+        CatalogueEntry(
             entry_id,
             kind.__name__,
             parameters=signatures.parameters_of(kind, skip=1),

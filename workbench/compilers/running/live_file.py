@@ -15,35 +15,38 @@ from workbench.model.script_arguments import ScriptArguments
 from workbench.storage import run_file
 
 
-class Ending(NamedTuple):
-    """How the recorded code ended. `failure` holds unless a pass is to blame for `error`."""
+class RecordingOutcome(NamedTuple):
+    """The way that recorded code ended. `failure` holds unless a pass is to blame for `error`."""
 
     status: Status
     failure: Failure | None = None
     error: BaseException | None = None
 
 
-def ending(error: BaseException | None) -> Ending:
+def ending(error: BaseException | None) -> RecordingOutcome:
     if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
-        return Ending("ok")
+        return RecordingOutcome("ok")
     if isinstance(error, SystemExit):
         how = f"status {error.code}" if isinstance(error.code, int) else f"“{error.code}”"
-        return Ending("error", Failure(None, f"The script exited with {how}."), error)
+        return RecordingOutcome("error", Failure(None, f"The script exited with {how}."), error)
     if isinstance(error, KeyboardInterrupt):
-        return Ending("cancelled", Failure(None, "The script was interrupted."), error)
+        return RecordingOutcome("cancelled", Failure(None, "The script was interrupted."), error)
     status: Status = "out-of-memory" if isinstance(error, MemoryError) else "error"
-    return Ending(status, Failure(None, explain(error)), error)
+    return RecordingOutcome(status, Failure(None, explain(error)), error)
 
 
-class LiveFile:
-    """It imports no compiler, so the file is there even if the script never gets to one."""
+class LiveRunFile:
+    """A run file that is written while its passes run.
+
+    It imports no compiler, so the file is there even if the script never gets to one.
+    """
 
     def __init__(self, path: Path, command: tuple[str, ...] = (), keep_weights: bool = False):
         self.run = Run(Project(), command=tuple(map(redaction.file_name, command[:1])))
         self.arguments = ScriptArguments(command[1:])
         self.path = path.absolute()
         self.keep_weights = keep_weights
-        self._writer: run_file.Writer | None = None
+        self._writer: run_file.RunFileWriter | None = None
 
     @property
     def is_open(self) -> bool:

@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 from workbench.compilers.abilities.building import Building
-from workbench.compilers.interface import Built, Compiler
+from workbench.compilers.interface import BuiltPass, Compiler
 from workbench.model.building import BUILD
 from workbench.model.errors import UserError
 from workbench.model.gating import Reason, gate, info_of
-from workbench.model.pipeline import Call, Sequential, Step
+from workbench.model.pipeline import Call, SequentialStep, Step
 from workbench.model.project import Project
 from workbench.model.run import Role
 
 
-class Expected(NamedTuple):
+class PlannedPass(NamedTuple):
     """A pass that a Sequential of ours will reach. One with a `reason` fires no hook."""
 
     name: str
@@ -20,24 +20,26 @@ class Expected(NamedTuple):
     role: Role
     step: str
     reason: Reason | None = None
-    children: "tuple[Expected, ...] | None" = None
+    children: "tuple[PlannedPass, ...] | None" = None
 
 
-class Plan(NamedTuple):
-    root: Built
-    children: tuple[Expected, ...]
+class PipelinePlan(NamedTuple):
+    """A pipeline built into real passes, with the passes that each Sequential will reach."""
+
+    root: BuiltPass
+    children: tuple[PlannedPass, ...]
 
 
-def plan(compiler: Compiler, sequential: Sequential, project: Project) -> Plan:
+def plan(compiler: Compiler, sequential: SequentialStep, project: Project) -> PipelinePlan:
     """Steps that are switched off are not built, so they need not be valid."""
     catalogue, context = compiler.describe(), project.context
-    passes: list[Built] = []
-    expected: list[Expected] = []
+    passes: list[BuiltPass] = []
+    expected: list[PlannedPass] = []
 
     def required_id(name: str) -> str | None:
         return catalogue.pass_named(name).id if name in catalogue.pass_names() else None
 
-    def build(step: Step) -> tuple[Built, tuple[Expected, ...] | None]:
+    def build(step: Step) -> tuple[BuiltPass, tuple[PlannedPass, ...] | None]:
         if step == BUILD:
             return compiler.ability(Building).build_step(project), None
         if isinstance(step, Call):
@@ -47,7 +49,7 @@ def plan(compiler: Compiler, sequential: Sequential, project: Project) -> Plan:
     for step in sequential.steps:
         if not step.enabled:
             name = info_of(step, catalogue).name
-            expected.append(Expected(name, step.id, "step", step.uid, "switched-off"))
+            expected.append(PlannedPass(name, step.id, "step", step.uid, "switched-off"))
             continue
         try:
             built, children = build(step)
@@ -57,8 +59,8 @@ def plan(compiler: Compiler, sequential: Sequential, project: Project) -> Plan:
         reason = gate(built.info, context)
         if reason is None:
             expected += (
-                Expected(name, required_id(name), "required", step.uid)
+                PlannedPass(name, required_id(name), "required", step.uid)
                 for name in built.info.required
             )
-        expected.append(Expected(built.info.name, step.id, "step", step.uid, reason, children))
-    return Plan(compiler.sequential(sequential, passes, context), tuple(expected))
+        expected.append(PlannedPass(built.info.name, step.id, "step", step.uid, reason, children))
+    return PipelinePlan(compiler.sequential(sequential, passes, context), tuple(expected))

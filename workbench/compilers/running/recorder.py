@@ -16,13 +16,15 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from workbench.compilers.interface import Compiler, Hooks, Module, explain
-from workbench.compilers.running.plan import Expected
+from workbench.compilers.running.plan import PlannedPass
 from workbench.compilers.user_code.file_reads import FileReads
 from workbench.model.gating import Reason
 from workbench.model.run import Failure, Outcome, Remark, Role, Sample, Span
 
 
-class Listener(Protocol):
+class RecorderListener(Protocol):
+    """The receiver of what a PassRecorder observes, which can also halt the pipeline."""
+
     def span_changed(self, span: Span) -> None: ...
 
     def sampled(self, sample: Sample) -> None: ...
@@ -33,13 +35,13 @@ class Listener(Protocol):
         """Asked at every pass boundary. Once it is true, the run is unwound."""
 
 
-class Halt(Exception):
-    """Raised from a hook to leave the pipeline."""
+class HaltPipeline(Exception):
+    """The exception that a hook raises to leave the pipeline."""
 
 
 @dataclass
 class Recording:
-    """What a run leaves in the worker. `modules` are its snapshots, of which 0 is the input.
+    """The data that a run leaves in the worker. `modules` are its snapshots, and 0 is the input.
 
     `reads` has the files that the user's passes and instruments read on the way.
     """
@@ -56,25 +58,27 @@ class Recording:
 
 
 @dataclass(slots=True)
-class _Frame:
+class _OpenPass:
     """An open pass. The root Sequential has no span, and only our Sequentials have `expected`."""
 
     span: Span | None
     info: Any
     latest: int
-    expected: deque[Expected] | None
+    expected: deque[PlannedPass] | None
     hook_time: float
     rejected: Module | None = None
     """What the pass returned, if an instrument then raised."""
 
 
-class Recorder:
+class PassRecorder:
+    """The receiver of a compiler's instrument hooks, which turns them into spans and snapshots."""
+
     def __init__(
         self,
         compiler: Compiler,
         recording: Recording,
-        expected: Sequence[Expected] | None,
-        listener: Listener,
+        expected: Sequence[PlannedPass] | None,
+        listener: RecorderListener,
     ) -> None:
         """Continue `recording` from its last module.
 
@@ -87,7 +91,7 @@ class Recorder:
         self._listener = listener
         self._origin = 0.0
         self._root = None if expected is None else deque(expected)
-        self._stack: list[_Frame] = []
+        self._stack: list[_OpenPass] = []
         self._hook_time = 0.0
         self._vetoed = False
         self._blamed: str | None = None
@@ -180,12 +184,12 @@ class Recorder:
         entered = perf_counter()
         self._settle()
         if self.halted:
-            raise Halt
+            raise HaltPipeline
         if self._stack or self._root is None:
             span, expected = self._open(module, str(info.name), entered)
-            frame = _Frame(span, info, span.before, expected, self._hook_time)
+            frame = _OpenPass(span, info, span.before, expected, self._hook_time)
         else:
-            frame = _Frame(None, info, len(self.recording.modules) - 1, self._root, 0.0)
+            frame = _OpenPass(None, info, len(self.recording.modules) - 1, self._root, 0.0)
         self._stack.append(frame)
         self._hook_time += perf_counter() - entered
         # Only now: a replay wants the snapshot before a pass that will kill the process.
@@ -195,7 +199,7 @@ class Recorder:
         entered = perf_counter()
         self._settle(info)
         if self.halted:
-            raise Halt
+            raise HaltPipeline
         frame = self._stack[-1]
         self._skip_ahead(frame)
         if frame.span is None:
@@ -217,7 +221,7 @@ class Recorder:
             else:
                 steps = (item for item in self._root if item.role == "step")
                 skipped = deque(i._replace(reason=i.reason or "instrument") for i in steps)
-                self._skip_ahead(_Frame(None, info, len(self.recording.modules) - 1, skipped, 0))
+                self._skip_ahead(_OpenPass(None, info, len(self.recording.modules) - 1, skipped, 0))
         self._vetoed = False
         return True
 
@@ -232,7 +236,7 @@ class Recorder:
             if arguments:
                 self._settle(arguments[1] if hook == "run_after_pass" else None)
                 if self.halted:
-                    raise Halt
+                    raise HaltPipeline
             try:
                 result = method(*arguments)
                 if isinstance(result, dict) and hook != "should_run":
@@ -276,24 +280,24 @@ class Recorder:
 
     def _open(
         self, module: Module, name: str, moment: float, reason: Reason | None = None
-    ) -> tuple[Span, deque[Expected] | None]:
+    ) -> tuple[Span, deque[PlannedPass] | None]:
         parent = self._stack[-1] if self._stack else None
         if parent and parent.expected is not None:
             self._skip_ahead(parent)
             item, before = parent.expected.popleft(), parent.latest
         else:
             step = parent.span.step if parent and parent.span else None
-            item = Expected(name, None, self.upcoming(module) or "step", step or "")
+            item = PlannedPass(name, None, self.upcoming(module) or "step", step or "")
             before = self._keep(module)
         children = None if item.children is None else deque(item.children)
         return self._add(item._replace(reason=reason), before, moment), children
 
-    def _skip_ahead(self, frame: _Frame) -> None:
+    def _skip_ahead(self, frame: _OpenPass) -> None:
         """Record the steps that the Sequential has passed over without a hook."""
         while frame.expected and frame.expected[0].reason:
             self._add(frame.expected.popleft(), frame.latest, perf_counter())
 
-    def _add(self, item: Expected, before: int, moment: float) -> Span:
+    def _add(self, item: PlannedPass, before: int, moment: float) -> Span:
         spans, parent = self.recording.spans, self.current
         start = max(moment - self._origin, spans[-1].start if spans else 0.0)
         index, depth = (parent.index, parent.depth + 1) if parent else (None, 0)
@@ -357,7 +361,7 @@ class Recorder:
     def _halt_if_asked(self) -> None:
         if self.halted or self._listener.should_halt():
             self.halted = True
-            raise Halt
+            raise HaltPipeline
 
     def _now(self) -> float:
         return perf_counter() - self._origin

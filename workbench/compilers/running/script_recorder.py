@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from workbench.compilers.interface import Compiler, Module, explain
-from workbench.compilers.running.live_file import LiveFile
-from workbench.compilers.running.plan import Expected
-from workbench.compilers.running.recorder import Recorder, Recording
+from workbench.compilers.running.live_file import LiveRunFile
+from workbench.compilers.running.plan import PlannedPass
+from workbench.compilers.running.recorder import PassRecorder, Recording
 from workbench.model import recording
 from workbench.model.errors import UserError
-from workbench.model.gating import PassInfo, Reason
-from workbench.model.ir import Packed
-from workbench.model.pipeline import MAX_DEPTH, Sequential, Step, find, transform
+from workbench.model.gating import PassInfoFields, Reason
+from workbench.model.ir import PackedFunction
+from workbench.model.pipeline import MAX_DEPTH, SequentialStep, Step, find, transform
 from workbench.model.project import Context
 from workbench.model.run import Failure, Invocation, Remark, Sample, Span
 from workbench.storage.run_entries import MAX_SPAN_DEPTH
@@ -32,23 +32,23 @@ MAX_INVOCATIONS = 200
 _OWN_WORK = "it changes the module by itself, beside the passes that it calls"
 
 
-class Described(NamedTuple):
+class DescribedPass(NamedTuple):
     """A pass that is about to be called. `opaque` has the info of the steps in it, by uid, whose
     code is unknown and may turn out to do nothing but call other passes.
     """
 
     step: Step
-    expected: Expected
+    expected: PlannedPass
     context: Context
-    info: PassInfo
-    opaque: dict[str, PassInfo]
+    info: PassInfoFields
+    opaque: dict[str, PassInfoFields]
 
 
 @dataclass
-class _Writing:
+class _FileListener:
     """A listener that writes each boundary out, with the IR that it names."""
 
-    file: LiveFile
+    file: LiveRunFile
     compiler: Compiler
     recording: Recording
     header: str
@@ -85,13 +85,13 @@ class _Writing:
             listing = {name: packed.digest for name, packed in functions.items()}
             archive.add({number: listing}, list(functions.values()))
 
-    def functions(self, module: Module) -> dict[str, Packed]:
+    def functions(self, module: Module) -> dict[str, PackedFunction]:
         """The printed module. A script may have put its arguments in the module's attributes."""
         functions = dict(self.compiler.functions(module))
         if packed := functions.get(self.header):
             header = packed.unpacked()
             text = self.file.arguments.hide_in_setting(header.text)
-            functions[self.header] = Packed.of(replace(header, text=text))
+            functions[self.header] = PackedFunction.of(replace(header, text=text))
         return functions
 
     def sampled(self, sample: Sample) -> None:
@@ -104,25 +104,27 @@ class _Writing:
         return False
 
 
-class ScriptRecorder(Recorder):
-    """For one thread at a time. `pack` gives a module in a form that loads again, if it can and
-    the file may hold it. `header` is the name under which a module's attributes are printed.
+class ScriptRecorder(PassRecorder):
+    """A recorder of the passes that a user's script runs, for one thread at a time.
+
+    `pack` gives a module in a form that loads again, if it can and the file may hold it. `header`
+    is the name under which a module's attributes are printed.
     """
 
     def __init__(
         self,
         compiler: Compiler,
-        file: LiveFile,
-        pack: Callable[[Module], Packed | None],
+        file: LiveRunFile,
+        pack: Callable[[Module], PackedFunction | None],
         header: str,
     ):
         kept = Recording([])
-        super().__init__(compiler, kept, None, _Writing(file, compiler, kept, header))
+        super().__init__(compiler, kept, None, _FileListener(file, compiler, kept, header))
         self._file, self._run, self._pack = file, file.run, pack
-        self._called: Expected | None = None
+        self._called: PlannedPass | None = None
         self._asked: tuple[Module, str] | None = None
         self._paused: dict[int, tuple[float, float]] = {}
-        self._opaque: dict[str, PassInfo] = {}
+        self._opaque: dict[str, PassInfoFields] = {}
         self._result: Module | None = None
         self._released = 0
         self._last_failure: tuple[BaseException | None, Failure] | None = None
@@ -133,14 +135,16 @@ class ScriptRecorder(Recorder):
 
     # Around each pass that Python code calls.
 
-    def calling(self, module: Module, name: str, describe: Callable[[int], Described]) -> object:
+    def calling(
+        self, module: Module, name: str, describe: Callable[[int], DescribedPass]
+    ) -> object:
         """Give the result to `called`. `describe` is told how many levels of steps it may make."""
         with self._untimed():
             self._settle()
             waiting, parent = self._called, self.current
             by_instrument = waiting or len(self._stack) in self._paused or self.in_group()
             role = "foreign" if by_instrument else self.upcoming(module) or "step"
-            self._called = Expected(name, None, role, (parent and parent.step) or "")
+            self._called = PlannedPass(name, None, role, (parent and parent.step) or "")
             if role == "step":
                 self._begin()
             inside_opaque = parent and parent.role == "step" and parent.step in self._opaque
@@ -191,7 +195,7 @@ class ScriptRecorder(Recorder):
         span = self.current
         if span and span.role == "step" and span.step in self._opaque:
             with self._untimed():
-                if isinstance(find(self._run.project.pipeline, span.step), Sequential):
+                if isinstance(find(self._run.project.pipeline, span.step), SequentialStep):
                     self._add_inside(span.step, *self._own_work(module))
         self._after(module, info)
         if span and span.role == "step" and span.step and not span.depth:
@@ -221,14 +225,16 @@ class ScriptRecorder(Recorder):
 
     def _open(
         self, module: Module, name: str, moment: float, reason: Reason | None = None
-    ) -> tuple[Span, deque[Expected] | None]:
+    ) -> tuple[Span, deque[PlannedPass] | None]:
         if len(self._stack) >= MAX_SPAN_DEPTH:
             raise UserError(f"Passes nest past the limit of {MAX_SPAN_DEPTH}.")
         item, self._called = self._called, None
         if item is None and self.in_group():
             coming = (i.name for i in self._stack[-1].expected or () if i.reason is None)
             if next(coming, None) != name:
-                item = Expected(name, None, "foreign", (self.current and self.current.step) or "")
+                item = PlannedPass(
+                    name, None, "foreign", (self.current and self.current.step) or ""
+                )
         if item is None:
             return super()._open(module, name, moment, reason)
         span = self._add(item._replace(reason=reason), self._keep(module), moment)
@@ -261,7 +267,7 @@ class ScriptRecorder(Recorder):
         modules[self._released :] = [None] * (len(modules) - self._released)
         self._released = len(modules)
         self._paused.clear()
-        self.compiler.forget()
+        self.compiler.evict_caches()
 
     @contextmanager
     def _untimed(self) -> Iterator[None]:
@@ -271,7 +277,7 @@ class ScriptRecorder(Recorder):
 
     # Steps.
 
-    def _list(self, module: Module, describe: Callable[[int], Described]) -> None:
+    def _list(self, module: Module, describe: Callable[[int], DescribedPass]) -> None:
         run, parent = self._run, self.current
         room = MAX_DEPTH - len(self._stack)
         if room < 0 or len(run.invocations) >= MAX_INVOCATIONS:
@@ -304,8 +310,8 @@ class ScriptRecorder(Recorder):
         def grown(step: Step) -> Step:
             if step.uid != uid:
                 return step
-            inside = step.steps if isinstance(step, Sequential) else ()
-            return Sequential(*self._opaque[uid], steps=(*inside, *steps), uid=uid)
+            inside = step.steps if isinstance(step, SequentialStep) else ()
+            return SequentialStep(*self._opaque[uid], steps=(*inside, *steps), uid=uid)
 
         project = self._run.project
         self._run.project = replace(project, pipeline=transform(project.pipeline, grown))

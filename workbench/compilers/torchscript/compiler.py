@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from workbench import jit
 from workbench.compilers import additions, pass_infos, signatures, slots
-from workbench.compilers.additions import Imported
-from workbench.compilers.interface import HOOKS, Built, Compiler, Hooks, Module, Report, explain
+from workbench.compilers.additions import ImportedPlugin
+from workbench.compilers.interface import HOOKS, BuiltPass, Compiler, Hooks, Module, Report, explain
 from workbench.compilers.running import instruments
 from workbench.compilers.torchscript import discovery, inputs, plugins, presets, script, scripted
 from workbench.compilers.torchscript.evaluation import TorchEvaluation
@@ -23,8 +23,8 @@ from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded, ModelInput, Packed
-from workbench.model.pipeline import Call, Sequential, Steps
+from workbench.model.ir import InputSummary, ModelInput, PackedFunction
+from workbench.model.pipeline import Call, SequentialStep, Steps
 from workbench.model.pipeline_text import missing_arguments
 from workbench.model.project import Context, Input, Project
 from workbench.storage import files
@@ -38,6 +38,8 @@ _LITERALS: dict[str, type | tuple[type, ...]] = {
 
 
 class TorchScript(Compiler):
+    """The Compiler implementation for PyTorch's TorchScript."""
+
     text_suffix = ".txt"
 
     def __init__(self) -> None:
@@ -58,7 +60,7 @@ class TorchScript(Compiler):
     def describe(self) -> Catalogue:
         return self._catalogue
 
-    def extend(self, imported: Sequence[Imported]) -> None:
+    def extend(self, imported: Sequence[ImportedPlugin]) -> None:
         self.additions = plugins.sort_out(imported)
         self._catalogue = additions.extended(
             self._stock, self.additions, plugins.entry_for, plugins.slot
@@ -70,7 +72,7 @@ class TorchScript(Compiler):
     def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
         return inputs.model_inputs(source)
 
-    def load(self, source: Input, report: Report) -> tuple[Module, Loaded]:
+    def load(self, source: Input, report: Report) -> tuple[Module, InputSummary]:
         module, loaded = inputs.load(source)
         count = len(self._printer.functions(module)) if module else 0
         return module, replace(loaded, functions=count)
@@ -78,11 +80,11 @@ class TorchScript(Compiler):
     def preset(self, name: str, module: Module | None, context: Context) -> Steps:
         return presets.expand(name, module)
 
-    def build(self, step: Call, context: Context) -> Built:
+    def build(self, step: Call, context: Context) -> BuiltPass:
         native = self._make(step, context)
         for name in pass_infos.needs(native, jit.Sequential):
             self._providers[name] = self._required(name, context)
-        return Built.of(native)
+        return BuiltPass.of(native)
 
     def _make(self, step: Call, context: Context) -> jit.Pass:
         entry = self._catalogue.find_pass(step.id)
@@ -109,11 +111,13 @@ class TorchScript(Compiler):
         except UserError as error:
             raise UserError(f"it requires {word}, and {error}") from None
 
-    def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built:
+    def sequential(
+        self, step: SequentialStep, passes: Sequence[BuiltPass], context: Context
+    ) -> BuiltPass:
         required = [self._required(word, context) for word in step.required]
         self._providers |= {native.info.name: native for native in required}
         natives, names = [built.native for built in passes], [r.info.name for r in required]
-        return Built.of(jit.Sequential(natives, step.opt_level, step.name, names))
+        return BuiltPass.of(jit.Sequential(natives, step.opt_level, step.name, names))
 
     def evaluate(self, expression: str, context: Context) -> Any:
         values, catalogue = self.additions.values, self._catalogue
@@ -127,7 +131,7 @@ class TorchScript(Compiler):
         context: Context,
         instruments: Sequence[Hooks],
         guard: Callable[[], AbstractContextManager[None]],
-    ) -> Callable[[Built, Module], Module]:
+    ) -> Callable[[BuiltPass, Module], Module]:
         if context.config:
             raise UserError(f"TorchScript has no config options: remove {min(context.config)}.")
         attached = [jit.PassInstrument() for _ in instruments]
@@ -137,7 +141,7 @@ class TorchScript(Compiler):
             context.opt_level, context.required, context.disabled, attached, self._providers, guard
         )
 
-        def run(root: Built, module: Module) -> Module:
+        def run(root: BuiltPass, module: Module) -> Module:
             with pass_context:
                 return root.native(module)
 
@@ -156,7 +160,7 @@ class TorchScript(Compiler):
     def related(self, a: Module, b: Module) -> bool:
         return bool(a.name == b.name and a.arguments is b.arguments)
 
-    def measure(self, module: Module) -> int:
+    def count_nodes(self, module: Module) -> int:
         return sum(1 for _ in nodes_of(module.graph))
 
     def verify(self, module: Module) -> str | None:
@@ -169,11 +173,11 @@ class TorchScript(Compiler):
     def text(self, module: Module) -> str:
         return str(module.graph.str(print_source_ranges=False))
 
-    def functions(self, module: Module) -> dict[str, Packed]:
-        return {name: Packed.of(f) for name, f in self._printer.functions(module).items()}
+    def functions(self, module: Module) -> dict[str, PackedFunction]:
+        return {name: PackedFunction.of(f) for name, f in self._printer.functions(module).items()}
 
-    def forget(self) -> None:
-        self._printer.forget()
+    def evict_caches(self) -> None:
+        self._printer.evict_caches()
 
     def save(self, module: Module, path: Path) -> None:
         self._catalogue.check_output(path)
@@ -193,7 +197,7 @@ class TorchScript(Compiler):
         return script.write(project, self._catalogue, module)
 
 
-def _stock(binding: discovery.Binding, values: dict[str, Any]) -> jit.Pass:
+def _stock(binding: discovery.PassBinding, values: dict[str, Any]) -> jit.Pass:
     for formal in binding.entry.parameters:
         kind = _LITERALS.get(formal.kind, object)
         if formal.name in values and not isinstance(values[formal.name], kind):

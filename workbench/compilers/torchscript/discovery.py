@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from workbench.compilers.torchscript.summaries import SUMMARIES
-from workbench.model.catalogue import Entry, Kind, Parameter
+from workbench.model.catalogue import CatalogueEntry, Kind, Parameter
 
 PREFIX = "jit."
 _BINDING = "_jit_pass_"
@@ -34,12 +34,14 @@ _GROUPS = (
 )
 
 
-class Binding(NamedTuple):
-    """`formals` are all its parameters, in order. The workbench supplies those in `supplied`, each
+class PassBinding(NamedTuple):
+    """The Python binding of one of PyTorch's passes.
+
+    `formals` are all its parameters, in order. The workbench supplies those in `supplied`, each
     from the constant of `scripted` that is named there.
     """
 
-    entry: Entry
+    entry: CatalogueEntry
     formals: tuple[Parameter, ...]
     supplied: dict[str, str]
 
@@ -54,7 +56,7 @@ class Binding(NamedTuple):
 
 
 @cache
-def bindings() -> dict[str, Binding]:
+def bindings() -> dict[str, PassBinding]:
     """By id: every pass that takes one graph or module, and otherwise only literals."""
     names = (name for name in dir(torch._C) if name.startswith(_BINDING))
     functions = {name.removeprefix(_BINDING): name for name in names} | {"freeze": "_freeze_module"}
@@ -62,7 +64,7 @@ def bindings() -> dict[str, Binding]:
     return {binding.entry.id: binding for binding in found if binding}
 
 
-def _overloads(name: str, function: str) -> Iterator[Binding]:
+def _overloads(name: str, function: str) -> Iterator[PassBinding]:
     for signature in _SIGNATURE.finditer(getattr(torch._C, function).__doc__ or ""):
         formals = tuple(map(_parameter, re.split(r", (?=\w+: )", signature[1])))
         supplied = {f.name: _SUPPLIED[f.annotation] for f in formals if f.annotation in _SUPPLIED}
@@ -74,14 +76,14 @@ def _overloads(name: str, function: str) -> Iterator[Binding]:
         groups = (group for group, pattern in _GROUPS if re.search(pattern, name))
         subject = "the module, whose state it may change" if on_module else "the graph"
         doc = f"Calls torch._C.{function} on {subject}."
-        entry = Entry(
+        entry = CatalogueEntry(
             PREFIX + name,
             name,
             parameters=own,
             group=next(groups, "Module" if on_module else "Graph"),
             doc=f"{SUMMARIES[name]}\n\n{doc}" if name in SUMMARIES else doc,
         )
-        yield Binding(entry, formals, supplied)
+        yield PassBinding(entry, formals, supplied)
 
 
 def _parameter(text: str) -> Parameter:

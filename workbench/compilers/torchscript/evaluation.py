@@ -4,10 +4,10 @@ import copy
 
 from workbench.compilers.abilities.evaluation import (
     Evaluation,
-    Formal,
     Function,
+    ParameterSpec,
     Program,
-    Runtime,
+    ReferenceRuntime,
     Sizes,
 )
 from workbench.compilers.interface import Compiler, Module
@@ -20,24 +20,26 @@ from workbench.model.project import Input, Project
 
 
 class TorchEvaluation(Evaluation):
+    """The Evaluation implementation for TorchScript."""
+
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
 
     def entries(self, module: Module) -> list[str]:
         return [module.name]
 
-    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
-        return [_formal(argument) for argument in module.arguments if not argument.fixed]
+    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
+        return [_spec(argument) for argument in module.arguments if not argument.fixed]
 
     def build(self, module: Module) -> Program:
         return TimedGraph(module)
 
-    def runtimes(self, source: Input, module: Module) -> list[Runtime]:
+    def runtimes(self, source: Input, module: Module) -> list[ReferenceRuntime]:
         def eager() -> Function:
             # A copy for each run, since one may write to the module's buffers.
             return lambda given: scripted.call(copy.deepcopy(module.eager), module.arguments, given)
 
-        return [] if module.eager is None else [Runtime("eager PyTorch", eager)]
+        return [] if module.eager is None else [ReferenceRuntime("eager PyTorch", eager)]
 
     def hidden_dtype(self, module: Module) -> str | None:
         dtypes = {floating_dtype(module.owner), *(argument.dtype for argument in module.arguments)}
@@ -48,7 +50,7 @@ class TorchEvaluation(Evaluation):
         return f"{own}\n\nbuild = CallableGraph\n"
 
 
-def _formal(argument: Argument) -> Formal:
+def _spec(argument: Argument) -> ParameterSpec:
     name = argument.name
     if not argument.dtype:
         raise UserError(
@@ -56,7 +58,7 @@ def _formal(argument: Argument) -> Formal:
             "Give it one in example_inputs, in a Python file."
         )
     if argument.type != "Tensor":
-        return Formal(name, "number", argument.dtype)
+        return ParameterSpec(name, "number", argument.dtype)
     if argument.shape is None:
         raise UserError(
             f"The shape of {name} is not known. Give it with File > Input Shapes, "
@@ -64,6 +66,6 @@ def _formal(argument: Argument) -> Formal:
         )
     # NumPy has no bfloat16, so those values are rounded as they go in.
     dtype = argument.dtype.replace("bfloat16", "float32")
-    return Formal(
+    return ParameterSpec(
         name, "tensor", dtype, argument.shape, (None,) * len(argument.shape), below=argument.below
     )

@@ -13,12 +13,12 @@ import torch
 from workbench.compilers.interface import explain
 from workbench.compilers.torchscript import printed_graphs, python_files
 from workbench.compilers.torchscript.arguments import arguments_of
-from workbench.compilers.torchscript.python_files import Found
+from workbench.compilers.torchscript.python_files import FoundModel
 from workbench.compilers.torchscript.scripted import Scripted, scripted
 from workbench.compilers.user_code import snippets
 from workbench.compilers.user_code.main_script import MainScript, run_settled
 from workbench.model.errors import UserError
-from workbench.model.ir import ANY_RANK, Loaded, ModelInput, Note
+from workbench.model.ir import ANY_RANK, InputNote, InputSummary, ModelInput
 from workbench.model.project import Input
 from workbench.storage import files, memory
 from workbench.storage.compiler_choice import is_archive
@@ -45,13 +45,13 @@ def text_of(source: Input) -> str:
     return files.read_text(Path(source.path), MAX_TEXT_BYTES)
 
 
-def load(source: Input) -> tuple[Scripted | None, Loaded]:
+def load(source: Input) -> tuple[Scripted | None, InputSummary]:
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         found, reads = (_from_archive(source), ()) if is_archive(source) else _from_text(source)
     if source.module and not found.names:
         raise UserError(f"A module can be picked from a script, and {source.name} is not one.")
     if found.made is None:
-        return None, Loaded(0, modules=found.names, reads=reads)
+        return None, InputSummary(0, modules=found.names, reads=reads)
     is_module = isinstance(found.made, torch.jit.ScriptModule)
     if is_module and not found.made._c._has_method("forward"):
         raise UserError(f"{source.name} gives a module with no forward method.")
@@ -59,8 +59,8 @@ def load(source: Input) -> tuple[Scripted | None, Loaded]:
     schema = (found.made._c._get_method("forward") if is_module else found.made).schema
     mod.arguments = arguments_of(mod, schema, found.examples, source.shapes)
     mod.eager, mod.variable = found.eager, found.name
-    notes = [Note("The module was in training mode, and is taken in eval mode.")]
-    return mod, Loaded(
+    notes = [InputNote("The module was in training mode, and is taken in eval mode.")]
+    return mod, InputSummary(
         functions=1,
         notes=tuple(notes) if found.was_training else (),
         modules=found.names,
@@ -79,7 +79,7 @@ def _weights_digest(module: Any) -> str:
     return digest.hexdigest()
 
 
-def _from_archive(source: Input) -> Found:
+def _from_archive(source: Input) -> FoundModel:
     path = Path(source.path)
     files.check_size(path, MAX_ARCHIVE_BYTES, memory_per_byte=3)
     try:
@@ -103,7 +103,7 @@ def _from_archive(source: Input) -> Found:
     if was_training:
         made.eval()
     is_function = made.original_name == "PlaceholderModule"
-    return Found((), None, made, None, examples, was_training and not is_function)
+    return FoundModel((), None, made, None, examples, was_training and not is_function)
 
 
 def _traced_inputs(path: Path) -> tuple[Any, ...]:
@@ -114,17 +114,17 @@ def _traced_inputs(path: Path) -> tuple[Any, ...]:
     return tuple(torch.ones(t.sizes(), dtype=t.dtype()) for t in known)
 
 
-def _from_text(source: Input) -> tuple[Found, tuple[str, ...]]:
+def _from_text(source: Input) -> tuple[FoundModel, tuple[str, ...]]:
     text = text_of(source)
     memory.check_fits(len(text), snippets.MEMORY_PER_BYTE, source.name)
 
-    def run() -> tuple[MainScript, Found]:
+    def run() -> tuple[MainScript, FoundModel]:
         script = MainScript(snippets.code_in(text), source.path)
         return script, python_files.run(script, source.module)
 
     try:
         if printed := printed_graphs.graph_in(text):
-            return Found((), made=printed_graphs.parse(*printed)), ()
+            return FoundModel((), made=printed_graphs.parse(*printed)), ()
         return run_settled(run)
     except UserError as error:
         raise snippets.placed(error, text, source.file or source.name) from None

@@ -8,18 +8,18 @@ from typing import Any
 
 from workbench import jit
 from workbench.compilers import additions, pass_infos, signatures, slots
-from workbench.compilers.additions import Additions, Imported
-from workbench.model.catalogue import Entry, label_of
+from workbench.compilers.additions import ImportedPlugin, PluginAdditions
+from workbench.model.catalogue import CatalogueEntry, label_of
 
 _MAKES_A_PASS = re.compile(r"(^|\.)(Sequential|\w*Pass|graph_pass)$")
 
 
-def sort_out(imported: Sequence[Imported]) -> Additions:
+def sort_out(imported: Sequence[ImportedPlugin]) -> PluginAdditions:
     return additions.sort_out(imported, jit.Pass, jit.PassInstrument, _MAKES_A_PASS)
 
 
-def entry_for(entry_id: str, factory: Callable[..., Any]) -> Entry:
-    entry = Entry(
+def entry_for(entry_id: str, factory: Callable[..., Any]) -> CatalogueEntry:
+    entry = CatalogueEntry(
         entry_id,
         label_of(entry_id),
         parameters=signatures.parameters_of(factory),

@@ -52,11 +52,13 @@ def attributes_of(graph: Any, module: Any, path: str = "") -> dict[int, tuple[st
 
 
 class Printer:
+    """A printer of TorchScript modules, which caches the digests of their constants."""
+
     def __init__(self) -> None:
         # A tensor is held for as long as its address is a key.
         self._tensors: dict[int, tuple[Any, Constant]] = {}
 
-    def forget(self) -> None:
+    def evict_caches(self) -> None:
         self._tensors.clear()
 
     def functions(

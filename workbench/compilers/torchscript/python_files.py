@@ -17,8 +17,11 @@ SEED = 0
 """Weights that a file leaves to chance must come out the same in a replay, or in another run."""
 
 
-class Found(NamedTuple):
-    """`name` is the one of `names` that was taken. While it is None, so is the rest."""
+class FoundModel(NamedTuple):
+    """The module or function that a Python file defines.
+
+    `name` is the one of `names` that was taken. While it is None, so is the rest.
+    """
 
     names: tuple[str, ...]
     name: str | None = None
@@ -28,7 +31,7 @@ class Found(NamedTuple):
     was_training: bool = False
 
 
-def run(script: MainScript, pick: str | None) -> Found:
+def run(script: MainScript, pick: str | None) -> FoundModel:
     with script.entered():
         try:
             torch.manual_seed(SEED)
@@ -49,7 +52,7 @@ def run(script: MainScript, pick: str | None) -> Found:
             raise UserError(str(cause), line=lines[-1] if lines else None) from None
 
 
-def _take(defined: dict[str, Any], pick: str | None) -> Found:
+def _take(defined: dict[str, Any], pick: str | None) -> FoundModel:
     tiers = _candidates(defined)
     names = tuple(name for tier in tiers for name in tier)
     if not names:
@@ -63,7 +66,7 @@ def _take(defined: dict[str, Any], pick: str | None) -> Found:
     best = next(filter(None, tiers))
     likely = [name for name in best if not any(_uses(defined, o, name) for o in best if o != name)]
     if not pick and len(likely) != 1:
-        return Found(names)
+        return FoundModel(names)
     name = pick or likely[0]
     chosen = defined[name]() if inspect.isclass(defined[name]) else defined[name]
     was_training = getattr(chosen, "training", False)
@@ -75,7 +78,7 @@ def _take(defined: dict[str, Any], pick: str | None) -> Found:
         raise UserError(f"torch.jit.script refuses {name}. {explain(error)}") from None
     given = defined.get(EXAMPLES, ())
     examples = tuple(given) if isinstance(given, tuple | list) else (given,)
-    return Found(names, name, made, None if made is chosen else chosen, examples, was_training)
+    return FoundModel(names, name, made, None if made is chosen else chosen, examples, was_training)
 
 
 def _candidates(defined: dict[str, Any]) -> list[list[str]]:

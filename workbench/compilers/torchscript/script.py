@@ -33,7 +33,7 @@ from workbench.compilers.torchscript import (
 )
 from workbench.compilers.torchscript.scripted import Argument, Scripted
 from workbench.compilers.user_code import snippets
-from workbench.model.catalogue import Catalogue, Entry
+from workbench.model.catalogue import Catalogue, CatalogueEntry
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
 from workbench.model.project import Input, Project
@@ -144,8 +144,8 @@ def _spelled(argument: Argument) -> str:
         raise UserError(f"The example for {argument.name} cannot be written as Python.") from None
 
 
-class _Source(str):
-    """Python that stays as it is in the `repr` of what holds it."""
+class _PythonCode(str):
+    """A string of Python code, which appears unquoted in the `repr` of what holds it."""
 
     __repr__ = str.__str__
 
@@ -154,7 +154,9 @@ def _written(value: Any) -> Any:
     """The value, with source in place of its tensors. Raises unless all the rest is literal."""
     if isinstance(value, torch.Tensor):
         numbers = f"json.loads({json.dumps(value.tolist())!r})"
-        return _Source(f"torch.tensor({numbers}, dtype={value.dtype}).reshape({list(value.shape)})")
+        return _PythonCode(
+            f"torch.tensor({numbers}, dtype={value.dtype}).reshape({list(value.shape)})"
+        )
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(map(_written, value))
     if isinstance(value, dict):
@@ -174,10 +176,11 @@ def _run(project: Project, catalogue: Catalogue) -> str:
     steps = pipeline(project, catalogue, "jit.Sequential", _call)
     entering = f"with jit.PassContext({', '.join(settings)}):"
     body = f"pipeline = {steps}\n{entering}\n    return pipeline(mod.copy())"
-    return f"{_SKIP * bool(skippers)}\ndef run(mod):\n{textwrap.indent(body, '    ')}\n"
+    skipping = _SKIP if skippers else ""
+    return f"{skipping}\ndef run(mod):\n{textwrap.indent(body, '    ')}\n"
 
 
-def _call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
+def _call(call: Call, entry: CatalogueEntry, catalogue: Catalogue) -> str:
     if entry.is_slot:
         held = f"fusion.{slots.VARIABLES[entry.id]}.passes()"
         ours = f"[p for p in {held} if isinstance(p, jit.Pass) or inspect.isroutine(p)]"

@@ -141,7 +141,7 @@ GRAPH, MODULE, EXAMPLES = object(), object(), object()
 
 
 class Stock(jit.Pass):
-    """Calls `torch._C._jit_pass_NAME`, or for the name `freeze`, `torch._C._freeze_module`."""
+    """A built-in pass: `torch._C._jit_pass_NAME`, or `torch._C._freeze_module` for `freeze`."""
 
     def __init__(self, name: str, *arguments: Any) -> None:
         self.info, self._arguments = jit.PassInfo(name), arguments

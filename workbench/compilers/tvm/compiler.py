@@ -13,8 +13,8 @@ import tvm_ffi
 from tvm import relax, s_tir, tirx
 
 from workbench.compilers import additions, pass_infos, signatures, slots
-from workbench.compilers.additions import Imported
-from workbench.compilers.interface import HOOKS, Built, Compiler, Hooks, Module, Report, explain
+from workbench.compilers.additions import ImportedPlugin
+from workbench.compilers.interface import HOOKS, BuiltPass, Compiler, Hooks, Module, Report, explain
 from workbench.compilers.running import instruments
 from workbench.compilers.tvm import (
     abilities,
@@ -36,8 +36,8 @@ from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded, ModelInput, Packed
-from workbench.model.pipeline import Call, Sequential, Steps
+from workbench.model.ir import InputSummary, ModelInput, PackedFunction
+from workbench.model.pipeline import Call, SequentialStep, Steps
 from workbench.model.pipeline_text import missing_arguments
 from workbench.model.project import Context, Input, Project
 from workbench.storage import files
@@ -45,6 +45,8 @@ from workbench.storage.content_store import ContentStore
 
 
 class Tvm(Compiler):
+    """The Compiler implementation for Apache TVM."""
+
     def __init__(self) -> None:
         self._printer = Printer()
         self._registered: dict[str, Any] = {}
@@ -65,7 +67,7 @@ class Tvm(Compiler):
     def describe(self) -> Catalogue:
         return self._catalogue
 
-    def extend(self, imported: Sequence[Imported]) -> None:
+    def extend(self, imported: Sequence[ImportedPlugin]) -> None:
         if imported:
             error_names.learn()
         self.additions = plugins.sort_out(imported)
@@ -79,13 +81,13 @@ class Tvm(Compiler):
     def model_inputs(self, source: Input) -> tuple[ModelInput, ...]:
         return reading.model_inputs(source)
 
-    def load(self, source: Input, report: Report) -> tuple[Module, Loaded]:
+    def load(self, source: Input, report: Report) -> tuple[Module, InputSummary]:
         return reading.load(source, report)
 
     def preset(self, name: str, module: Module | None, context: Context) -> Steps:
         return presets.expand(name, module, context)
 
-    def build(self, step: Call, context: Context) -> Built:
+    def build(self, step: Call, context: Context) -> BuiltPass:
         entry = self._catalogue.find_pass(step.id)
         if missing := missing_arguments(step, entry):
             raise UserError(entry.unavailable or f"it needs a value for {', '.join(missing)}.")
@@ -101,7 +103,7 @@ class Tvm(Compiler):
             raise UserError(f"it gives {type(native).__name__}, and not a pass.")
         for name in pass_infos.needs(native, tvm.transform.Sequential):
             self._provide(name, context)
-        return Built.of(native)
+        return BuiltPass.of(native)
 
     def _factory(self, entry_id: str) -> Callable[..., Any]:
         if entry_id in slots.SLOTS:
@@ -111,10 +113,12 @@ class Tvm(Compiler):
             or (discovery.factories() | steps.FACTORIES)[entry_id]
         )
 
-    def sequential(self, step: Sequential, passes: Sequence[Built], context: Context) -> Built:
+    def sequential(
+        self, step: SequentialStep, passes: Sequence[BuiltPass], context: Context
+    ) -> BuiltPass:
         required = [self._register(name, context) for name in step.required]
         natives = [built.native for built in passes]
-        return Built.of(tvm.transform.Sequential(natives, step.opt_level, step.name, required))
+        return BuiltPass.of(tvm.transform.Sequential(natives, step.opt_level, step.name, required))
 
     def _register(self, word: str, context: Context, name: str | None = None) -> str:
         """Put a required pass where Sequential will look for it, and give its name there."""
@@ -163,11 +167,11 @@ class Tvm(Compiler):
         context: Context,
         instruments: Sequence[Hooks],
         guard: Callable[[], AbstractContextManager[None]],
-    ) -> Callable[[Built, Module], Module]:
+    ) -> Callable[[BuiltPass, Module], Module]:
         target = contexts.target_of(context)
         pass_context = contexts.pass_context(context, instruments)
 
-        def run(root: Built, module: Module) -> Module:
+        def run(root: BuiltPass, module: Module) -> Module:
             with error_names.restoring(), target, contexts.guarding(guard), pass_context:
                 return root.native(module)
 
@@ -198,7 +202,7 @@ class Tvm(Compiler):
             for var in a.get_global_vars()
         )
 
-    def measure(self, module: Module) -> int:
+    def count_nodes(self, module: Module) -> int:
         counter = count()
 
         def tally(node: Any) -> None:
@@ -217,11 +221,11 @@ class Tvm(Compiler):
     def text(self, module: Module) -> str:
         return str(module.script())
 
-    def functions(self, module: Module) -> dict[str, Packed]:
+    def functions(self, module: Module) -> dict[str, PackedFunction]:
         return self._printer.functions(module)
 
-    def forget(self) -> None:
-        self._printer.forget()
+    def evict_caches(self) -> None:
+        self._printer.evict_caches()
 
     def save(self, module: Module, path: Path) -> None:
         self._catalogue.check_output(path)

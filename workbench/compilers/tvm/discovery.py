@@ -14,7 +14,7 @@ from tvm.ir.transform import Pass, PassContext, Sequential
 from workbench.compilers import pass_infos, signatures
 from workbench.compilers.tvm.host_cpu import NATIVE
 from workbench.model import expressions
-from workbench.model.catalogue import Entry, Kind, Option, Parameter, label_of
+from workbench.model.catalogue import CatalogueEntry, ConfigOption, Kind, Parameter, label_of
 
 GROUPS = {
     "relax.transform": "Relax",
@@ -74,14 +74,14 @@ def values() -> dict[str, Any]:
     return rules() | {f"{module}.{name}": f for name, f in members if inspect.isfunction(f)}
 
 
-def passes() -> tuple[Entry, ...]:
+def passes() -> tuple[CatalogueEntry, ...]:
     with tvm.target.Target("llvm"), warnings.catch_warnings(action="ignore"):
         return tuple(entry_for(*item) for item in factories().items())
 
 
-def entry_for(entry_id: str, factory: Callable[..., Any]) -> Entry:
+def entry_for(entry_id: str, factory: Callable[..., Any]) -> CatalogueEntry:
     parameters = tuple(_with_example(p, entry_id) for p in signatures.parameters_of(factory))
-    entry = Entry(
+    entry = CatalogueEntry(
         entry_id,
         label_of(entry_id),
         parameters=parameters,
@@ -96,12 +96,12 @@ def entry_for(entry_id: str, factory: Callable[..., Any]) -> Entry:
     return pass_infos.completed(entry, made, Sequential)
 
 
-def options() -> tuple[Option, ...]:
+def options() -> tuple[ConfigOption, ...]:
     found = []
     for key, facts in sorted(PassContext.list_configs().items()):
         key, kind = str(key), str(facts["type"])
         fields = _fields(key) if kind.endswith("Config") else ()
-        found.append(Option(key, _OPTION_KINDS.get(kind, "expression"), fields))
+        found.append(ConfigOption(key, _OPTION_KINDS.get(kind, "expression"), fields))
     return tuple(found)
 
 

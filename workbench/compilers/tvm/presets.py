@@ -14,7 +14,7 @@ from tvm import relax, tirx
 from workbench.compilers import slots
 from workbench.compilers.interface import explain
 from workbench.compilers.tvm import contexts
-from workbench.compilers.tvm.provenance import Provenance
+from workbench.compilers.tvm.provenance import PassProvenance
 from workbench.model.catalogue import Preset, label_of
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, Steps
@@ -46,14 +46,14 @@ def expand(name: str, module: Any, context: Context) -> Steps:
         raise UserError(f"There is no preset called {name}. Choose from {', '.join(names)}.")
     if name == "default" and module is not None and not has_relax(module):
         name = "tir"
-    provenance = Provenance()
+    provenance = PassProvenance()
     steps = tuple(map(provenance.step, _capture(name, context, provenance)))
     return slots.around(steps, "relax.transform.FuseOps", "relax.transform.FuseTIR")
 
 
 def stock_passes(name: str, context: Context) -> list[StockPass]:
     """The passes of a preset, of "finalize host" or of "finalize device", as TVM made them."""
-    provenance = Provenance()
+    provenance = PassProvenance()
 
     def described(native: Any) -> StockPass:
         with suppress(UserError):
@@ -68,7 +68,7 @@ def has_relax(module: Any) -> bool:
     return any(isinstance(function, relax.Function) for function in module.functions.values())
 
 
-def _capture(name: str, context: Context, provenance: Provenance) -> list[Any]:
+def _capture(name: str, context: Context, provenance: PassProvenance) -> list[Any]:
     caught: list[Any] = []
 
     def catch(sequential: Any, module: Any) -> Any:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tvm import relax
 
 from workbench.compilers.tvm import metadata, names
-from workbench.model.ir import Function, Packed
+from workbench.model.ir import Function, PackedFunction
 
 DIALECT = "tvmscript"
 MODULE_HEADER = "(module)"
@@ -20,11 +20,13 @@ _OMITTED = re.compile(r"\s*# Metadata omitted.*\s*\Z")
 
 
 class Printer:
+    """A printer of IRModules, which caches the text of each function."""
+
     def __init__(self) -> None:
-        self._functions = metadata.GenerationCache[Packed]()
+        self._functions = metadata.GenerationCache[PackedFunction]()
         self._placeholders = metadata.TensorPlaceholders()
 
-    def functions(self, module: Any) -> dict[str, Packed]:
+    def functions(self, module: Any) -> dict[str, PackedFunction]:
         named = [(str(var.name_hint), function) for var, function in module.functions.items()]
         named.sort(key=lambda n: (n[0] != "main", not isinstance(n[1], relax.Function), n[0]))
         unspellable = tuple(name for name, _ in named if not names.is_spellable(name))
@@ -35,15 +37,15 @@ class Printer:
             printed[MODULE_HEADER] = self._print(header, None, ())
         return printed
 
-    def forget(self) -> None:
+    def evict_caches(self) -> None:
         self._functions.age()
         self._placeholders.age()
 
-    def _function(self, name: str, function: Any, unspellable: tuple[str, ...]) -> Packed:
+    def _function(self, name: str, function: Any, unspellable: tuple[str, ...]) -> PackedFunction:
         key = (name, function, unspellable)
         return self._functions.get(key, lambda: self._print(function, name, unspellable))
 
-    def _print(self, node: Any, name: str | None, unspellable: tuple[str, ...]) -> Packed:
+    def _print(self, node: Any, name: str | None, unspellable: tuple[str, ...]) -> PackedFunction:
         with suppress(Exception):  # With its real tensors the result is the same, only slower.
             node = self._placeholders.put_in(node)
         try:
@@ -54,7 +56,7 @@ class Printer:
             function = Function(DIALECT, "\n".join(f"# {line}" for line in lines))
         with suppress(Exception):  # Some attributes have no hash, such as a compiled module.
             function = replace(function, structural_hash=metadata.digest(node))
-        return Packed.of(replace(function, hashed_by=tvm.__version__))
+        return PackedFunction.of(replace(function, hashed_by=tvm.__version__))
 
 
 def _with_valid_names(node: Any, name: str | None, unspellable: tuple[str, ...]) -> Function:

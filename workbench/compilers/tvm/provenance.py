@@ -14,11 +14,11 @@ from workbench.compilers import pass_infos
 from workbench.compilers.tvm import discovery
 from workbench.model import expressions
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Sequential, Step
+from workbench.model.pipeline import Call, SequentialStep, Step
 
 
-class Provenance:
-    """Knows the catalogue call behind each pass that was made while it was watching."""
+class PassProvenance:
+    """A record of the catalogue call behind each pass that was made while it was watching."""
 
     def __init__(self) -> None:
         self._calls: dict[Any, tuple[str, dict[str, Any]]] = {}
@@ -50,7 +50,7 @@ class Provenance:
         info = pass_infos.own(made)
         if not isinstance(made, tvm.transform.Sequential):
             raise UserError(f"{info.name} is not a pass of the catalogue.")
-        return Sequential(*info, steps=tuple(map(self.step, made.passes)))
+        return SequentialStep(*info, steps=tuple(map(self.step, made.passes)))
 
     def _noting(
         self, entry_id: str, factory: Any, make: Callable[..., Any], is_method: bool

@@ -10,14 +10,14 @@ from tvm import rpc
 
 from workbench.compilers.tvm.schedules.replaying import cause_of
 from workbench.model.errors import UserError
-from workbench.model.traces.measurement import Remote
+from workbench.model.traces.measurement import RpcAddress
 
 CONNECT_SECONDS = 10.0
 QUEUE_SECONDS = 120.0
 """How long to wait for a tracker to have a free server."""
 
 
-def connect(remote: Remote, say: Callable[[str], None]) -> Any:
+def connect(remote: RpcAddress, say: Callable[[str], None]) -> Any:
     """An RPCSession. Raises UserError, which names the server or the tracker."""
     place = f"the RPC {remote.kind} at {remote.host}:{remote.port}"
     say(f"Connecting to {place}")
@@ -40,7 +40,7 @@ def connect(remote: Remote, say: Callable[[str], None]) -> Any:
         raise UserError(f"Cannot use {place}. {cause}") from None
 
 
-def _tracker(remote: Remote) -> Any:
+def _tracker(remote: RpcAddress) -> Any:
     # TVM would retry a closed port for a minute, and wait for an unknown key for ever.
     socket.create_connection((remote.host, remote.port), CONNECT_SECONDS).close()
     tracker = rpc.connect_tracker(remote.host, remote.port)

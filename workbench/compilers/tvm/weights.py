@@ -45,6 +45,8 @@ def json_without_weights(module: Any) -> str | None:
 
 
 class TvmAnonymizing(Anonymizing):
+    """The Anonymizing implementation for TVM, which replaces weights with random values."""
+
     def anonymize(self, module: Module, folder: Path) -> PublicModule:
         random = np.random.default_rng(0)
 

@@ -21,7 +21,7 @@ def build(workspace: Workspace) -> None:
     "file.export-library", "Export Librar&y…", ("File", 32), enabled=_can_build, needs=BUILDING
 )
 def export_library(workspace: Workspace) -> None:
-    workspace.backend.runnable()
+    workspace.compiler_client.runnable()
     if workspace.presets.defer(lambda: export_library(workspace)):
         return
     filters = "Shared libraries (*.so);;Object files, to link elsewhere (*.tar)"

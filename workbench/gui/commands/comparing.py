@@ -3,7 +3,7 @@
 from functools import partial
 
 from workbench.gui.actions import Choices, Command
-from workbench.gui.state.selection import Point
+from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.workspace import Workspace
 
 
@@ -32,10 +32,10 @@ def origins(workspace: Workspace) -> Choices:
     assert run is not None
     yield "Before the selected pass", partial(choose, None)
     if run.snapshots:
-        yield "Input", partial(choose, Point(run, 0, "input"))
+        yield "Input", partial(choose, SnapshotPoint(run, 0, "input"))
     for span in run.leaves():
         if span.outcome == "changed" and span.after is not None:
-            point = Point(run, span.after, f"after {span.label}")
+            point = SnapshotPoint(run, span.after, f"after {span.label}")
             yield f"After {span.label}", partial(choose, point)
 
 

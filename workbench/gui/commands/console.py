@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from workbench.gui.actions import Command
-from workbench.gui.state.console import Console
+from workbench.gui.state.console import ConsoleSession
 from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
 from workbench.model.project import Project
@@ -25,7 +25,7 @@ def run_to_step(workspace: Workspace) -> None:
 )
 def console_at_step(workspace: Workspace) -> None:
     """With no step selected, at the pipeline's end. A step that fails gives the IR before it."""
-    project, shown = workspace.backend.runnable(), workspace.selection.run
+    project, shown = workspace.compiler_client.runnable(), workspace.selection.run
 
     def so_far(whole: Project) -> Project:
         return replace(whole, pipeline=edits.up_to(whole.pipeline, workspace.selection.step))
@@ -34,7 +34,9 @@ def console_at_step(workspace: Workspace) -> None:
         if point := workspace.selection.point():
             whole = workspace.selection.span is None
             workspace.reveal.emit("Console")
-            workspace.service(Console).open(point._replace(label="at the end") if whole else point)
+            workspace.service(ConsoleSession).open(
+                point._replace(label="at the end") if whole else point
+            )
 
     workspace.selection.set_anchor(None)
     reached = workspace.selection.span or not workspace.selection.step

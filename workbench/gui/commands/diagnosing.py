@@ -9,13 +9,13 @@ from workbench.model.errors import UserError
 from workbench.model.run import Run
 
 if TYPE_CHECKING:
-    from workbench.gui.state.diagnoses import Diagnoses
+    from workbench.gui.state.diagnoses import DiagnosisController
 
 
-def _diagnoses(workspace: Workspace) -> "Diagnoses":
-    from workbench.gui.state.diagnoses import Diagnoses
+def _diagnoses(workspace: Workspace) -> "DiagnosisController":
+    from workbench.gui.state.diagnoses import DiagnosisController
 
-    return workspace.service(Diagnoses)
+    return workspace.service(DiagnosisController)
 
 
 @Command(
@@ -87,8 +87,8 @@ def watch(workspace: Workspace) -> None:
     def look_for_cure(run: Run) -> None:
         culprit = run.culprit()
         if run.failure and culprit and run.failure.instrument in (None, "WellFormed"):
-            from workbench.gui.state.cures import Cures
+            from workbench.gui.state.prerequisite_search import PrerequisiteSearch
 
-            workspace.service(Cures).look(run, culprit, run.status)
+            workspace.service(PrerequisiteSearch).look(run, culprit, run.status)
 
     workspace.runs.finished.connect(look_for_cure)

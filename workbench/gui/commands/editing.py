@@ -11,7 +11,7 @@ from workbench.gui.state.step_edits import named, selected
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
-from workbench.model.pipeline import Sequential, Steps, renewed
+from workbench.model.pipeline import SequentialStep, Steps, renewed
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.presets import with_preset
 from workbench.protocol.runs import ExpandPreset
@@ -109,8 +109,10 @@ def presets(workspace: Workspace) -> Choices:
 
 def load_preset(workspace: Workspace, name: str) -> None:
     """Replace the pipeline by a stock one, as it is for the present input and context."""
-    backend = workspace.backend
-    project = backend.runnable() if workspace.project.input else backend.describable()
+    compiler_client = workspace.compiler_client
+    project = (
+        compiler_client.runnable() if workspace.project.input else compiler_client.describable()
+    )
 
     def take(steps: Steps) -> None:
         if workspace.project.input == project.input:
@@ -118,8 +120,10 @@ def load_preset(workspace: Workspace, name: str) -> None:
             workspace.document.edit(f"Load preset {name}", pipeline=steps, preset=stock)
             workspace.selection.set_steps(())
 
-    task = backend.worker.submit(ExpandPreset(project, name))
-    workspace.waiter.when(task, take, activity=Activity(f"Reading the preset {name}", task.stop))
+    task = compiler_client.worker.submit(ExpandPreset(project, name))
+    workspace.background.when(
+        task, take, activity=Activity(f"Reading the preset {name}", task.stop)
+    )
 
 
 @_on_steps("switch", "Switch &On or Off", ("Pipeline", 10), "Space", "checkbox-marked-outline")
@@ -152,7 +156,7 @@ def move_out(workspace: Workspace) -> None:
     "steps.group", "&Nest in a Sequential", ("Pipeline", 15), "Ctrl+G", "format-indent-increase"
 )
 def group(workspace: Workspace) -> None:
-    holder, steps = Sequential(), selected(workspace)
+    holder, steps = SequentialStep(), selected(workspace)
     pipeline = edits.group(workspace.project.pipeline, workspace.selection.steps, holder)
     workspace.document.edit(
         f"Nest {named(steps)}" if steps else "Add Sequential", pipeline=pipeline
@@ -166,10 +170,10 @@ def group(workspace: Workspace) -> None:
     ("Pipeline", 16),
     "Ctrl+Shift+G",
     "format-indent-decrease",
-    enabled=lambda w: any(isinstance(step, Sequential) for step in selected(w)),
+    enabled=lambda w: any(isinstance(step, SequentialStep) for step in selected(w)),
 )
 def ungroup(workspace: Workspace) -> None:
-    freed = [c.uid for s in selected(workspace) if isinstance(s, Sequential) for c in s.steps]
+    freed = [c.uid for s in selected(workspace) if isinstance(s, SequentialStep) for c in s.steps]
     _rearrange(workspace, "Dissolve", edits.ungroup)
     workspace.selection.set_steps(freed)
 

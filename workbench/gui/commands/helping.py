@@ -8,7 +8,7 @@ from workbench.gui import theme
 from workbench.gui.actions import Command
 from workbench.gui.dialogs.details import show_details
 from workbench.gui.dialogs.manual import ManualDialog
-from workbench.gui.dialogs.palette import Palette
+from workbench.gui.dialogs.palette import CommandPalette
 from workbench.gui.dialogs.shortcuts import ShortcutsDialog
 from workbench.gui.frame.versions import versions
 from workbench.gui.state.workspace import Workspace
@@ -19,7 +19,7 @@ _MAX_LOG_BYTES = 16_000_000
 
 @Command("help.palette", "&Command Palette…", ("Help", 0), ("Ctrl+Shift+P", "Ctrl+K"))
 def palette(workspace: Workspace) -> None:
-    Palette(workspace).show()
+    CommandPalette(workspace).show()
 
 
 @Command("help.manual", "&Manual", ("Help", 1), "F1", "book-open-outline")

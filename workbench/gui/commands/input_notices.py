@@ -9,7 +9,7 @@ from workbench.gui.state.notices import Notice
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.pipeline import anonymous
 
 _TOPICS = ("input-module", "input-passes", "input-notes")
@@ -17,10 +17,10 @@ _MAX_BUTTONS = 4
 
 
 def watch(workspace: Workspace) -> None:
-    announcer = _Announcer(workspace)
-    workspace.backend.input_changed.connect(lambda: announcer.announce())
+    announcer = _InputNotices(workspace)
+    workspace.compiler_client.input_changed.connect(lambda: announcer.announce())
     workspace.document.replaced.connect(announcer.forget)
-    workspace.backend.reloaded.connect(lambda: _reloaded(workspace))
+    workspace.compiler_client.reloaded.connect(lambda: _reloaded(workspace))
     workspace.service(Problems).sources.append(_problems)
 
 
@@ -32,13 +32,16 @@ def _reloaded(workspace: Workspace) -> None:
 
 
 def _problems(workspace: Workspace) -> Iterator[Problem]:
-    loaded = workspace.backend.loaded
+    loaded = workspace.compiler_client.loaded
     for note in loaded.notes if loaded else ():
         yield Problem(note.level, f"Input: {note}")
 
 
-class _Announcer:
-    """Says each thing once, and not again at every edit or reload. The Input page has it all."""
+class _InputNotices:
+    """The notices about a loaded input. Each is shown once, not at every edit or reload.
+
+    The Input page lists all of them.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -49,13 +52,15 @@ class _Announcer:
         self._workspace.notices.withdraw(*_TOPICS)
 
     def announce(self) -> None:
-        backend, notices = self._workspace.backend, self._workspace.notices
-        if backend.loaded is None:
-            if backend.load_error or self._workspace.project.input is None:
+        compiler_client, notices = self._workspace.compiler_client, self._workspace.notices
+        if compiler_client.loaded is None:
+            if compiler_client.load_error or self._workspace.project.input is None:
                 self.forget()
             return
         made = (self._choice, self._passes, self._notes)
-        for topic, notice in zip(_TOPICS, (make(backend.loaded) for make in made), strict=True):
+        for topic, notice in zip(
+            _TOPICS, (make(compiler_client.loaded) for make in made), strict=True
+        ):
             text = notice.text if notice else None
             if notice is None:
                 notices.withdraw(topic)
@@ -63,7 +68,7 @@ class _Announcer:
                 notices.post(topic, notice)
             self._said[topic] = text
 
-    def _choice(self, loaded: Loaded) -> Notice | None:
+    def _choice(self, loaded: InputSummary) -> Notice | None:
         if not loaded.needs_choice:
             return None
         offers = [
@@ -75,19 +80,19 @@ class _Announcer:
         text = f"The input defines {len(loaded.modules)} modules. Which one is meant?"
         return Notice(text, "warning", tuple(offers))
 
-    def _passes(self, loaded: Loaded) -> Notice | None:
+    def _passes(self, loaded: InputSummary) -> Notice | None:
         if anonymous(loaded.pipeline) in ((), anonymous(self._workspace.project.pipeline)):
             return None
         if self._workspace.document.path:
             return None  # A saved project has had this offer.
         labels = [step.label for step in loaded.pipeline]
-        listed = ", ".join(labels[:6]) + "…" * (len(labels) > 6)
+        listed = ", ".join(labels[:6]) + ("…" if len(labels) > 6 else "")
         adopt = partial(input_edits.adopt_passes, self._workspace, loaded)
         text = f"The script goes on to run {listed}. The input is {loaded.module} before that."
         return Notice(text, "info", (("Use as the pipeline", adopt),))
 
-    def _notes(self, loaded: Loaded) -> Notice | None:
-        if not loaded.notes or self._workspace.backend.quiet:
+    def _notes(self, loaded: InputSummary) -> Notice | None:
+        if not loaded.notes or self._workspace.compiler_client.quiet:
             return None
         first = next((note for note in loaded.notes if note.level == "warning"), loaded.notes[0])
         text = str(first).partition("\n")[0]

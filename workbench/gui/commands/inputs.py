@@ -23,7 +23,7 @@ _FILTERS = f"Modules and models ({PATTERNS});;All files (*)"
 
 
 def watch(workspace: Workspace) -> None:
-    workspace.backend.input_missing.connect(lambda: _offer_to_locate(workspace))
+    workspace.compiler_client.input_missing.connect(lambda: _offer_to_locate(workspace))
 
 
 @FileKind("Modules and models", PATTERNS, lambda path: True, rank=100)
@@ -52,7 +52,7 @@ def choose(workspace: Workspace) -> None:
 
 @Command("input.shapes", "Input S&hapes…", ("File", 11), enabled=lambda w: w.project.input)
 def shapes(workspace: Workspace) -> None:
-    source = workspace.backend.runnable().input
+    source = workspace.compiler_client.runnable().input
     assert source is not None
     _with_shapes(
         workspace,
@@ -89,8 +89,8 @@ def _with_shapes(
         dialog.open()
 
     compiler = workspace.project.compiler if always_ask else None
-    task = workspace.backend.worker.submit(ListModelInputs(source, compiler))
-    workspace.waiter.when(
+    task = workspace.compiler_client.worker.submit(ListModelInputs(source, compiler))
+    workspace.background.when(
         task, ask, activity=Activity(f"Opening {Path(source.path).name}", task.stop)
     )
 

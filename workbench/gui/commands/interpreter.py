@@ -16,21 +16,21 @@ def choose_interpreter(workspace: Workspace) -> None:
         interpreter.choose(dialog.python)
         workspace.settings.python = dialog.python
         workspace.settings.save()
-        workspace.backend.restart()
+        workspace.compiler_client.restart()
     dialog.deleteLater()
 
 
 @Command("run.restart", "Restart Co&mpiler", ("Run", 91))
 def restart_compiler(workspace: Workspace) -> None:
-    workspace.backend.restart()
+    workspace.compiler_client.restart()
 
 
 def watch(workspace: Workspace) -> None:
     def offer_a_way_out(error: UserError) -> None:
         offers = (
             ("Choose interpreter…", lambda: choose_interpreter(workspace)),
-            ("Try again", workspace.backend.restart),
+            ("Try again", workspace.compiler_client.restart),
         )
         workspace.notices.post("compiler", Notice(str(error), "error", offers, error.detail))
 
-    workspace.backend.start_failed.connect(offer_a_way_out)
+    workspace.compiler_client.start_failed.connect(offer_a_way_out)

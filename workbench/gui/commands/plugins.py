@@ -11,7 +11,7 @@ from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.watcher import FileWatcher
 from workbench.gui.state.workspace import Workspace
 from workbench.model.catalogue import Catalogue
-from workbench.model.edits import Place
+from workbench.model.edits import InsertionPoint
 from workbench.model.pipeline_text import new_call
 from workbench.storage import files, places
 
@@ -19,16 +19,16 @@ _FILTER = "Python (*.py)"
 
 
 def watch(workspace: Workspace) -> None:
-    watcher, backend = FileWatcher(workspace), workspace.backend
+    watcher, compiler_client = FileWatcher(workspace), workspace.compiler_client
 
     def follow() -> None:
         loaded = (file for p in workspace.catalogue.plugins for file in (*p.files, *p.reads))
-        watcher.watch({*backend.describable().plugins, *loaded})
+        watcher.watch({*compiler_client.describable().plugins, *loaded})
 
     watcher.changed.connect(lambda: reload(workspace))
     workspace.document.state_changed.connect(follow)
-    backend.catalogue_changed.connect(follow)
-    backend.catalogue_changed.connect(lambda: _announce_breakage(workspace))
+    compiler_client.catalogue_changed.connect(follow)
+    compiler_client.catalogue_changed.connect(lambda: _announce_breakage(workspace))
     workspace.service(Problems).sources.append(_problems)
 
 
@@ -64,7 +64,7 @@ def reload(workspace: Workspace) -> None:
         _announce_breakage(workspace)
         workspace.runs.rerun()
 
-    workspace.backend.describe(run_again)
+    workspace.compiler_client.describe(run_again)
 
 
 def add(workspace: Workspace, path: Path) -> None:
@@ -89,14 +89,14 @@ def start_from(workspace: Workspace, template: str, path: Path) -> None:
             if plugin is None or catalogue.plugin_of(entry.id) is not plugin:
                 continue
             if entry in catalogue.passes:
-                first = None if workspace.selection.steps else Place(None, 0)
+                first = None if workspace.selection.steps else InsertionPoint(None, 0)
                 step_edits.add_passes(workspace, [entry.id], first)
             else:
                 attached = (*workspace.project.instruments, new_call(entry))
                 workspace.document.edit(f"Attach {entry.label}", instruments=attached)
         workspace.runs.rerun()
 
-    workspace.backend.describe(use)
+    workspace.compiler_client.describe(use)
     text = f"Edit {path} in your editor. Each time that you save it, the pipeline runs again."
     workspace.notices.post("template", Notice(text))
 

@@ -7,7 +7,7 @@ from workbench.gui.actions import Choices, Command
 from workbench.gui.commands.projects import may_discard
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.dialogs.record import RecordDialog
-from workbench.gui.state.following import Launch, OwnRecordings
+from workbench.gui.state.following import OwnRecordings, RecordingLaunch
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
@@ -21,7 +21,7 @@ def record(workspace: Workspace) -> None:
     dialog = workspace.service(RecordDialog)
     if dialog.exec() and dialog.script:
         workspace.notices.withdraw("error", "run")
-        Launch(workspace, dialog.script)
+        RecordingLaunch(workspace, dialog.script)
 
 
 @Command(
@@ -40,7 +40,7 @@ def project_choices(workspace: Workspace) -> Choices:
     ]
 
 
-def make_project(workspace: Workspace, run: Run, part: recording.Part) -> None:
+def make_project(workspace: Workspace, run: Run, part: recording.RecordedPipeline) -> None:
     """The recording stays in the history, to be compared with the project's runs."""
 
     def open_it(path: Path, notes: list[str]) -> None:
@@ -62,4 +62,6 @@ def make_project(workspace: Workspace, run: Run, part: recording.Part) -> None:
         workspace, "Make project", "Projects (*.pwb)", project_file.SUFFIX, kind="project"
     ):
         saving = in_thread(lambda: recorded_project.save(run, part, path))
-        workspace.waiter.when(saving, partial(open_it, path), activity=Activity("Making a project"))
+        workspace.background.when(
+            saving, partial(open_it, path), activity=Activity("Making a project")
+        )

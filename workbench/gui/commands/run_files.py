@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from workbench.analysis import exports
-from workbench.analysis.analyst import Analyst
+from workbench.analysis.analysis_process import AnalysisProcess
 from workbench.gui.actions import Choices, Command, FileKind
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
-from workbench.gui.state.following import Follower
+from workbench.gui.state.following import RunFileFollower
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
@@ -58,12 +58,12 @@ def watch(workspace: Workspace) -> None:
 def open_run(workspace: Workspace, path: Path) -> None:
     """Add the run to the history. One that is still being recorded is followed."""
 
-    def show(reader: run_file.Reader) -> None:
+    def show(reader: run_file.RunFileReader) -> None:
         workspace.settings.remember(path)
-        Follower(workspace, reader)
+        RunFileFollower(workspace, reader)
 
-    reading = in_thread(lambda: run_file.Reader(path))
-    workspace.waiter.when(reading, show, activity=Activity(f"Opening {path.name}"))
+    reading = in_thread(lambda: run_file.RunFileReader(path))
+    workspace.background.when(reading, show, activity=Activity(f"Opening {path.name}"))
 
 
 @Command("runs.open", "Open R&un…", ("File", 40))
@@ -83,7 +83,7 @@ def save_run(workspace: Workspace) -> None:
 
         def write() -> None:
             saving = in_thread(lambda: run_file.save(run, path))
-            workspace.waiter.when(saving, done, activity=Activity("Saving the run"))
+            workspace.background.when(saving, done, activity=Activity("Saving the run"))
 
         _when_printed(workspace, run, write)
 
@@ -99,14 +99,14 @@ def export(workspace: Workspace, kind: exports.Format) -> None:
         return
 
     def wait_for(work: Future[None], activity: Activity) -> None:
-        workspace.waiter.when(
+        workspace.background.when(
             work, lambda _: workspace.notices.say(f"Wrote {path}"), activity=activity
         )
 
     def write_report() -> None:
-        analyst = Analyst()
-        work = in_thread(lambda: _export_apart(analyst, run, kind, path))
-        wait_for(work, Activity("Writing the report", lambda: in_thread(analyst.close)))
+        analysis_process = AnalysisProcess()
+        work = in_thread(lambda: _export_apart(analysis_process, run, kind, path))
+        wait_for(work, Activity("Writing the report", lambda: in_thread(analysis_process.close)))
 
     if kind == "html":
         _when_printed(workspace, run, write_report)
@@ -146,16 +146,20 @@ def _when_printed(workspace: Workspace, run: Run, carry_on: Callable[[], None]) 
         workspace.notices.post("run-file", Notice(text, "warning", detail=error.detail))
         carry_on()
 
-    activity = workspace.backend.printing()
-    printing = workspace.backend.engine.printed(run, on_event=activity.hear)
-    workspace.waiter.when(printing, lambda _: carry_on(), failed, activity)
+    activity = workspace.compiler_client.printing()
+    printing = workspace.compiler_client.engine.printed(run, on_event=activity.hear)
+    workspace.background.when(printing, lambda _: carry_on(), failed, activity)
 
 
-def _export_apart(analyst: Analyst, run: Run, kind: exports.Format, path: Path) -> None:
+def _export_apart(
+    analysis_process: AnalysisProcess, run: Run, kind: exports.Format, path: Path
+) -> None:
     try:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, Path(differences.title(run)).stem + run_file.SUFFIX)
             run_file.save(run, source)
-            analyst.compute(exports.export_file, str(source), kind, str(path.absolute())).result()
+            analysis_process.compute(
+                exports.export_file, str(source), kind, str(path.absolute())
+            ).result()
     finally:
-        analyst.close()
+        analysis_process.close()

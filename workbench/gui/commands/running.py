@@ -23,10 +23,10 @@ def start(workspace: Workspace) -> None:
     ("Shift+F5", "Ctrl+."),
     "stop",
     "error",
-    lambda w: any(activity.stop for activity in w.waiter.activities),
+    lambda w: any(activity.stop for activity in w.background.activities),
 )
 def stop(workspace: Workspace) -> None:
-    workspace.waiter.stop_all()
+    workspace.background.stop_all()
 
 
 @Command("run.on-edit", "Re-run on &Edit", ("Run", 2), checked=lambda w: w.runs.rerun_on_edit)
@@ -41,7 +41,7 @@ def toggle_rerun(workspace: Workspace) -> None:
 
 @Command("file.script", "Export &Python Script…", ("File", 30), enabled=lambda w: w.project.input)
 def export_script(workspace: Workspace) -> None:
-    project = workspace.backend.runnable()
+    project = workspace.compiler_client.runnable()
     if workspace.presets.defer(lambda: export_script(workspace)):
         return
     if path := ask_to_save(workspace, "Export script", "Python (*.py)", "_pipeline.py"):
@@ -50,21 +50,23 @@ def export_script(workspace: Workspace) -> None:
             files.write_text(path, text)
             workspace.notices.say(f"Wrote {path}")
 
-        task = workspace.backend.worker.submit(WriteScript(project))
-        workspace.waiter.when(task, write, activity=Activity("Writing the script", task.stop))
+        task = workspace.compiler_client.worker.submit(WriteScript(project))
+        workspace.background.when(task, write, activity=Activity("Writing the script", task.stop))
 
 
-@Command("file.module", "E&xport Selected IR…", ("File", 31), enabled=lambda w: w.stage.before)
+@Command(
+    "file.module", "E&xport Selected IR…", ("File", 31), enabled=lambda w: w.selected_ir.before
+)
 def export_module(workspace: Workspace) -> None:
-    side = workspace.stage.after or workspace.stage.before
+    side = workspace.selected_ir.after or workspace.selected_ir.before
     assert side is not None
     point = side.point
     title = f"Export the IR ({point.label})"
     if path := ask_to_save(
         workspace, title, "Modules (*.py *.json *.txt)", "_ir.py", kind="module"
     ):
-        task = workspace.backend.engine.save_module(point.run, point.number, path)
-        workspace.waiter.when(
+        task = workspace.compiler_client.engine.save_module(point.run, point.number, path)
+        workspace.background.when(
             task,
             lambda _: workspace.notices.say(f"Wrote {path}"),
             activity=Activity("Writing the module", task.stop),

@@ -53,5 +53,5 @@ def branch(workspace: Workspace) -> None:
             workspace.document.reset(project, modified=True)
             workspace.settings.remember(path)
 
-    task = workspace.backend.engine.save_module(point.run, point.number, path)
-    workspace.waiter.when(task, begin, activity=Activity(f"Writing {path.name}", task.stop))
+    task = workspace.compiler_client.engine.save_module(point.run, point.number, path)
+    workspace.background.when(task, begin, activity=Activity(f"Writing {path.name}", task.stop))

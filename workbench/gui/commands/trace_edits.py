@@ -5,13 +5,13 @@ from PySide6.QtGui import QGuiApplication
 from workbench.gui.actions import Command
 from workbench.gui.state.traces import editing
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.workspace import Workspace
 from workbench.model.traces import kinds, spelling
 
 
 def _replayed(workspace: Workspace) -> object:
-    return workspace.service(Playback).replay
+    return workspace.service(ReplayController).replay
 
 
 def _trace(workspace: Workspace) -> object:
@@ -19,7 +19,7 @@ def _trace(workspace: Workspace) -> object:
 
 
 def _rows(workspace: Workspace) -> tuple[int, ...]:
-    return workspace.service(Playback).rows
+    return workspace.service(ReplayController).rows
 
 
 def _sampling(workspace: Workspace, selected: bool = False) -> list[int]:
@@ -32,7 +32,7 @@ def _sampling(workspace: Workspace, selected: bool = False) -> list[int]:
     "instructions.append", "&Append…", ("Schedule", 20), "+", "plus", enabled=_replayed, local=True
 )
 def append(workspace: Workspace) -> None:
-    editing.ask_for_call(workspace, len(workspace.service(Playback).sound().trace))
+    editing.ask_for_call(workspace, len(workspace.service(ReplayController).sound().trace))
 
 
 @Command(
@@ -45,7 +45,7 @@ def append(workspace: Workspace) -> None:
     local=True,
 )
 def insert(workspace: Workspace) -> None:
-    editing.ask_for_call(workspace, workspace.service(Playback).shown + 1)
+    editing.ask_for_call(workspace, workspace.service(ReplayController).shown + 1)
 
 
 @Command(

@@ -14,9 +14,9 @@ from workbench.gui.state import step_edits
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces import PAGE
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import Playback
-from workbench.gui.state.traces.subject import Subject
-from workbench.gui.state.traces.tuning import Tuning
+from workbench.gui.state.traces.replay_controller import ReplayController
+from workbench.gui.state.traces.tuning import OpenDatabase
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model import expressions, wording
@@ -26,7 +26,7 @@ from workbench.model.traces import ABILITY, APPLY_DATABASE, APPLY_TRACE, checks,
 from workbench.model.traces.trace import postproc_start
 from workbench.protocol.traces import SaveScheduled
 from workbench.storage import examples, trace_file, tuning_database
-from workbench.storage.tuning_database import Record
+from workbench.storage.tuning_database import TuningRecord
 
 
 def _has_trace(workspace: Workspace) -> bool:
@@ -41,13 +41,13 @@ def _may_replace(workspace: Workspace) -> bool:
 
 @FileKind("Tuning databases", tuning_database.RECORDS, tuning_database.is_database, rank=10)
 def open_database(workspace: Workspace, path: Path) -> None:
-    workspace.service(Tuning).open(path, lambda: workspace.reveal.emit(PAGE))
+    workspace.service(OpenDatabase).open(path, lambda: workspace.reveal.emit(PAGE))
 
 
 @FileKind("Schedule traces", "*.json", trace_file.is_trace, rank=11)
 def open_trace(workspace: Workspace, path: Path) -> None:
     """A module beside it, of the same name, is offered. It is a program, so it is not just run."""
-    opened, subject = trace_file.load(path), workspace.service(Subject)
+    opened, trace_workload = trace_file.load(path), workspace.service(TraceWorkload)
     document = workspace.service(TraceDocument)
     if not _may_replace(workspace):
         return
@@ -59,27 +59,27 @@ def open_trace(workspace: Workspace, path: Path) -> None:
     module = path.with_name(f"{path.name.partition('.')[0]}.py")
     workspace.notices.withdraw("pairing")
     if shipped:
-        subject.clear()
-        subject.from_file(module)
+        trace_workload.clear()
+        trace_workload.from_file(module)
     else:
         workspace.settings.remember(path)
-        if module.is_file() and subject.origin != module.name:
-            offers = ((f"Pair with {module.name}", partial(subject.from_file, module)),)
+        if module.is_file() and trace_workload.origin != module.name:
+            offers = ((f"Pair with {module.name}", partial(trace_workload.from_file, module)),)
             text = f"A trace holds no function. Is {module.name}, beside it, the one?"
             workspace.notices.post("pairing", Notice(text, "info", offers))
     document.reset(opened, path.name, None if shipped else path)
     workspace.reveal.emit(PAGE)
 
 
-def open_record(workspace: Workspace, record: Record) -> None:
+def open_record(workspace: Workspace, record: TuningRecord) -> None:
     if _may_replace(workspace):
-        workspace.service(Tuning).open_record(record)
+        workspace.service(OpenDatabase).open_record(record)
 
 
 @Command("trace.new", "&New Trace", ("Schedule", 0))
 def new(workspace: Workspace) -> None:
     if _may_replace(workspace):
-        workspace.service(TraceDocument).reset(trace_file.Opened((), []), "a new trace")
+        workspace.service(TraceDocument).reset(trace_file.OpenedTrace((), []), "a new trace")
         workspace.reveal.emit(PAGE)
 
 
@@ -98,19 +98,19 @@ def choose_database(workspace: Workspace) -> None:
 @Command("trace.from-file", "Pair with a &File…", ("Schedule", 10))
 def pair_with_file(workspace: Workspace) -> None:
     if path := ask_to_open(workspace, "Choose the module", f"Modules ({PATTERNS});;All files (*)"):
-        workspace.service(Subject).from_file(path)
+        workspace.service(TraceWorkload).from_file(path)
         workspace.reveal.emit(PAGE)
 
 
 @Command(
-    "trace.from-stage",
+    "trace.from-selection",
     "Pair with the &Selected IR",
     ("Schedule", 11),
     "Ctrl+Shift+T",
     enabled=lambda w: w.project.input or w.selection.run,
 )
-def pair_with_stage(workspace: Workspace) -> None:
-    workspace.service(Subject).from_stage()
+def pair_with_selected_ir(workspace: Workspace) -> None:
+    workspace.service(TraceWorkload).from_selected_ir()
     workspace.reveal.emit(PAGE)
 
 
@@ -119,7 +119,9 @@ def pair_with_stage(workspace: Workspace) -> None:
 )
 def copy_as_python(workspace: Workspace) -> None:
     trace = workspace.service(TraceDocument).settled
-    trace = trace if workspace.service(Playback).postproc else trace[: postproc_start(trace)]
+    trace = (
+        trace if workspace.service(ReplayController).postproc else trace[: postproc_start(trace)]
+    )
     if fault := checks.first_fault(trace):
         raise UserError(f"It would not run. {replay.headline(trace, fault)}")
     QGuiApplication.clipboard().setText(spelling.script(trace))
@@ -130,15 +132,15 @@ def copy_as_python(workspace: Workspace) -> None:
     "trace.export",
     "E&xport Scheduled Function…",
     ("Schedule", 51),
-    enabled=lambda w: w.service(Playback).replay,
+    enabled=lambda w: w.service(ReplayController).replay,
 )
 def export(workspace: Workspace) -> None:
-    setup = workspace.service(Playback).sound()
+    setup = workspace.service(ReplayController).sound()
     if path := ask_to_save(
         workspace, "Export", "Modules (*.py *.json)", ".scheduled.py", kind="module"
     ):
-        task = workspace.backend.worker.submit(SaveScheduled(setup, str(path)))
-        workspace.waiter.when(
+        task = workspace.compiler_client.worker.submit(SaveScheduled(setup, str(path)))
+        workspace.background.when(
             task,
             lambda _: workspace.notices.say(f"Wrote {path}"),
             activity=Activity("Writing the module", task.stop),
@@ -148,7 +150,7 @@ def export(workspace: Workspace) -> None:
 @Command("trace.to-pipeline", "Add &Trace to the Pipeline", ("Schedule", 52), enabled=_has_trace)
 def add_trace_step(workspace: Workspace) -> None:
     """The step reads the trace from its file, so it is saved first."""
-    document, setup = workspace.service(TraceDocument), workspace.service(Playback).setup
+    document, setup = workspace.service(TraceDocument), workspace.service(ReplayController).setup
     if document.path is None or document.modified:
         save(workspace, document)
     if document.path is None or document.modified:
@@ -165,10 +167,10 @@ def add_trace_step(workspace: Workspace) -> None:
     "trace.database-to-pipeline",
     "Add Data&base to the Pipeline",
     ("Schedule", 53),
-    enabled=lambda w: w.service(Tuning).database,
+    enabled=lambda w: w.service(OpenDatabase).database,
 )
 def add_database_step(workspace: Workspace) -> None:
-    database = workspace.service(Tuning).database
+    database = workspace.service(OpenDatabase).database
     assert database is not None
     folder = expressions.path_expression(str(database.folder))
     _add_step(workspace, Call(APPLY_DATABASE, {"database": folder}))

@@ -23,7 +23,7 @@ _LEAD = (
 
 
 class ChecksDialog(QDialog):
-    """OK is offered only while every field can be read."""
+    """The dialog for a check's inputs and tolerances. OK is enabled while every field is valid."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
@@ -47,7 +47,7 @@ class ChecksDialog(QDialog):
             ("Absolute tolerance", self.atol),
         ):
             field.setAccessibleName(title)
-            form.addRow(title, row(field, *[browse] * (field is self.arrays)))
+            form.addRow(title, row(field, browse) if field is self.arrays else row(field))
             field.textChanged.connect(self._validate)
         self.trouble = label(wrap=True, bold=True)
         self.buttons = QDialogButtonBox(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog
 
-from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.workspace import Workspace
 from workbench.storage import files, places
 from workbench.storage.outputs import OutputKind, check_outputs, files_read
@@ -54,8 +54,8 @@ def _files_in_use(workspace: Workspace) -> list[Path | str]:
     """What the project, the selected run and the Schedule page read."""
     names: list[Path | str] = [
         *files_read(workspace.project, catalogue=workspace.catalogue),
-        *workspace.backend.reads,
-        *workspace.service(Subject).reads,
+        *workspace.compiler_client.reads,
+        *workspace.service(TraceWorkload).reads,
     ]
     if run := workspace.selection.run:
         names += [*files_read(run.project), *run.reads]

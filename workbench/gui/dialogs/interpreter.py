@@ -11,7 +11,7 @@ from workbench.model import wording
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.project import Project
-from workbench.protocol.runs import Describe
+from workbench.protocol.runs import DescribeCompiler
 from workbench.runner.worker import Worker, worker_command
 from workbench.storage import interpreter
 
@@ -22,13 +22,16 @@ _LEAD = (
 
 
 class InterpreterDialog(QDialog):
-    """Once accepted, `python` is the choice, with "" for the application's own."""
+    """The dialog that chooses the Python that runs the compiler.
+
+    Once accepted, `python` is the choice, with "" for the application's own.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
         self.setWindowTitle("Python interpreter")
         self.python = "" if interpreter.current() == sys.executable else interpreter.current()
-        self._waiter = workspace.waiter
+        self._background = workspace.background
         self._trial: Worker | None = None
         self.field = QLineEdit(self.python, clearButtonEnabled=True)
         self.field.setAccessibleName("Python interpreter")
@@ -87,7 +90,7 @@ class InterpreterDialog(QDialog):
                 works = isinstance(outcome, Catalogue) and f"It works: {wording.compiler(outcome)}"
                 self._say(works or str(outcome))
 
-        self._waiter.when(trial.submit(Describe(Project())), settle, settle)
+        self._background.when(trial.submit(DescribeCompiler(Project())), settle, settle)
 
     def _say(self, text: str) -> None:
         """Whatever is said replaces the answer of a check that is under way."""

@@ -9,6 +9,8 @@ from workbench.storage import places
 
 
 class ManualDialog(QDialog):
+    """The dialog that shows the manual."""
+
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

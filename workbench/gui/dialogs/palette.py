@@ -26,25 +26,29 @@ _MAX_SHOWN = 60
 _MOVING = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
-class Choice(NamedTuple):
+class PaletteItem(NamedTuple):
+    """One entry of the command palette."""
+
     text: str
     where: str
     keys: str
     do: Callable[[], object]
 
 
-class Palette(QFrame):
+class CommandPalette(QFrame):
+    """The popup that finds an action, a panel or a pass by a few of its letters."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setFrameShape(QFrame.Shape.Box)
         self._workspace = workspace
         self._actions = [
-            Choice(item.text, " > ".join(item.trail), item.keys, item.action.trigger)
+            PaletteItem(item.text, " > ".join(item.trail), item.keys, item.action.trigger)
             for item in menus.items(workspace.window)
             if item.action.isEnabled()
         ]
-        self._shown: list[Choice] = []
+        self._shown: list[PaletteItem] = []
         self.query = QLineEdit(placeholderText="An action, a panel, or a pass to add")
         self.query.setAccessibleName("Command")
         self.list = QTreeWidget(columnCount=3)
@@ -90,10 +94,12 @@ class Palette(QFrame):
         if first := self.list.topLevelItem(0):
             self.list.setCurrentItem(first)
 
-    def _passes(self, query: str) -> Iterator[Choice]:
+    def _passes(self, query: str) -> Iterator[PaletteItem]:
         for entry in search(self._workspace.catalogue.passes, query):
             if not entry.unavailable:
-                yield Choice(entry.label, "Add pass", entry.group, partial(self._add, entry.id))
+                yield PaletteItem(
+                    entry.label, "Add pass", entry.group, partial(self._add, entry.id)
+                )
 
     def _add(self, entry_id: str) -> None:
         step_edits.add_passes(self._workspace, [entry_id])

@@ -19,18 +19,23 @@ from workbench.gui.widgets.text import label, tooltip
 from workbench.model.catalogue import Parameter
 from workbench.model.errors import UserError
 from workbench.model.traces import spelling
-from workbench.model.traces.replay import Primitive, Step
+from workbench.model.traces.replay import Primitive, ReplayStep
 
 _TYPES = {"loop": "LoopRV", "block": "SBlockRV"}
 _Button = QDialogButtonBox.StandardButton
 
 
 class PrimitiveDialog(QDialog):
-    """`submitted` gives the primitive and its arguments. Answer it with `settle`."""
+    """The dialog for the arguments of a schedule primitive.
+
+    `submitted` gives the primitive and its arguments. Answer it with `settle`.
+    """
 
     submitted = Signal(str, object)
 
-    def __init__(self, parent: QWidget, primitives: Sequence[Primitive], step: Step | None) -> None:
+    def __init__(
+        self, parent: QWidget, primitives: Sequence[Primitive], step: ReplayStep | None
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Schedule primitive")
         self._primitives = {primitive.name: primitive for primitive in primitives}

@@ -11,19 +11,22 @@ from workbench.gui.widgets.buttons import icon_button
 from workbench.gui.widgets.layouts import column, row
 from workbench.gui.widgets.text import label
 from workbench.model.errors import UserError
-from workbench.runner.script import Script
+from workbench.runner.script import ScriptCommand
 from workbench.storage import run_file
 
 _Button = QDialogButtonBox.StandardButton
 
 
 class RecordDialog(QDialog):
-    """It is kept, so that it opens with what was recorded last. `script` is set once accepted."""
+    """The dialog that asks for a script to record.
+
+    It is kept, so that it opens with what was recorded last. `script` is set once accepted.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
         self.setWindowTitle("Record a script")
-        self.script: Script | None = None
+        self.script: ScriptCommand | None = None
         self._workspace = workspace
         self.path, self.arguments, self.output = QLineEdit(), QLineEdit(), QLineEdit()
         self.arguments.setPlaceholderText("as in a shell, such as --model 'my model.onnx'")
@@ -59,7 +62,7 @@ class RecordDialog(QDialog):
         self.problem.clear()
         super().accept()
 
-    def _typed(self) -> Script:
+    def _typed(self) -> ScriptCommand:
         if not self.path.text().strip():
             raise UserError("Choose the Python script to run.")
         try:
@@ -68,7 +71,7 @@ class RecordDialog(QDialog):
             raise UserError(f"The arguments cannot be read: {str(error).lower()}.") from None
         path = Path(self.path.text().strip()).expanduser().absolute()
         output = Path(self.output.text().strip() or self.output.placeholderText()).expanduser()
-        return Script(str(path), arguments, path.parent / output, self.weights.isChecked())
+        return ScriptCommand(str(path), arguments, path.parent / output, self.weights.isChecked())
 
     def _suggest_output(self, text: str) -> None:
         stem = Path(text.strip()).stem

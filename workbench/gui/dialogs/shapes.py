@@ -15,7 +15,10 @@ Shapes = dict[str, tuple[int, ...]]
 
 
 class ShapesDialog(QDialog):
-    """Typing one input's sizes fills in the others that were declared alike and not yet typed."""
+    """The dialog that asks for the shapes of a model's inputs.
+
+    Typing one input's sizes fills in the others that were declared alike and not yet typed.
+    """
 
     def __init__(
         self, parent: QWidget, inputs: Sequence[ModelInput], shapes: Mapping[str, Sequence[int]]

@@ -9,6 +9,8 @@ from workbench.gui.widgets.text import label
 
 
 class ShortcutsDialog(QDialog):
+    """The dialog that lists the keyboard shortcuts."""
+
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

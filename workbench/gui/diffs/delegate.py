@@ -7,10 +7,10 @@ from PySide6.QtCore import QPoint, QPointF, QRect, Qt
 from PySide6.QtGui import QFontMetrics, QPainter, QTextCharFormat, QTextLayout, QTextOption
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from workbench.analysis.diff.rows import Cell, fold_text
+from workbench.analysis.diff.rows import DiffCell, fold_text
 from workbench.analysis.diff.words import word_at
 from workbench.gui import theme
-from workbench.gui.diffs.model import DiffModel, Section
+from workbench.gui.diffs.model import DiffModel, FunctionSection
 from workbench.gui.widgets import syntax
 from workbench.gui.widgets.table_model import Index
 
@@ -23,16 +23,20 @@ _MAX_KEPT = 1000
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
-class Box(NamedTuple):
+class LineLayout(NamedTuple):
     """A line as it is laid out. `place` is within its row."""
 
-    cell: Cell
+    cell: DiffCell
     layout: QTextLayout
     place: QRect
 
 
 class DiffDelegate(QStyledItemDelegate):
-    """Call `forget` once the rows, the width, the theme, `side_by_side` or `needle` has changed."""
+    """The delegate that draws the rows of a diff.
+
+    Call `clear_layouts` once the rows, the width, the theme, `side_by_side` or `needle` has
+    changed.
+    """
 
     def __init__(self, model: DiffModel, view: QAbstractItemView) -> None:
         super().__init__(view)
@@ -42,9 +46,9 @@ class DiffDelegate(QStyledItemDelegate):
         self._font = theme.code_font()
         self.metrics = QFontMetrics(self._font)
         self._space = self.metrics.horizontalAdvance(" ")
-        self._boxes: dict[int, list[Box]] = {}
+        self._boxes: dict[int, list[LineLayout]] = {}
 
-    def forget(self) -> None:
+    def clear_layouts(self) -> None:
         self._boxes.clear()
 
     def height(self, number: int) -> int:
@@ -85,14 +89,14 @@ class DiffDelegate(QStyledItemDelegate):
             painter.fillRect(rect, tint)
         painter.restore()
 
-    def _paint_heading(self, painter: QPainter, rect: QRect, section: Section) -> None:
+    def _paint_heading(self, painter: QPainter, rect: QRect, section: FunctionSection) -> None:
         painter.fillRect(rect, theme.colour("window"))
         painter.setPen(theme.colour("border"))
         painter.drawLine(rect.bottomLeft(), rect.bottomRight())
         arrow = theme.icon("chevron-down" if section.expanded else "chevron-right")
         arrow.paint(painter, QRect(rect.x() + _PADDING, rect.y(), 16, rect.height()))
-        room, verdict = rect.adjusted(24, 0, -2 * _PADDING, 0), section.sheet.verdict
-        painter.setPen(theme.colour(_VERDICT_COLOURS.get(section.sheet.diff.change, "muted")))
+        room, verdict = rect.adjusted(24, 0, -2 * _PADDING, 0), section.diff_rows.verdict
+        painter.setPen(theme.colour(_VERDICT_COLOURS.get(section.diff_rows.diff.change, "muted")))
         painter.drawText(room, _MIDDLE | Qt.AlignmentFlag.AlignRight, verdict)
         font = painter.font()
         font.setBold(True)
@@ -102,7 +106,9 @@ class DiffDelegate(QStyledItemDelegate):
         name = painter.fontMetrics().elidedText(section.name, Qt.TextElideMode.ElideMiddle, width)
         painter.drawText(room, _MIDDLE, name)
 
-    def _paint_box(self, painter: QPainter, rect: QRect, box: Box, section: Section) -> None:
+    def _paint_box(
+        self, painter: QPainter, rect: QRect, box: LineLayout, section: FunctionSection
+    ) -> None:
         place, tone = box.place.translated(rect.topLeft()), _TONES.get(box.cell.sign)
         if self._is_split(section):
             place.setHeight(rect.height())
@@ -116,44 +122,44 @@ class DiffDelegate(QStyledItemDelegate):
         painter.drawText(gutter, Qt.AlignmentFlag.AlignRight, box.cell.sign.replace("-", "−"))
         box.layout.draw(painter, corner)
 
-    def _is_split(self, section: Section) -> bool:
-        return self.side_by_side and section.sheet.diff.change in ("changed", "renamed")
+    def _is_split(self, section: FunctionSection) -> bool:
+        return self.side_by_side and section.diff_rows.diff.change in ("changed", "renamed")
 
-    def _gutter(self, section: Section) -> int:
-        lines = max(len(section.sheet.old_lines), len(section.sheet.new_lines), 99)
+    def _gutter(self, section: FunctionSection) -> int:
+        lines = max(len(section.diff_rows.old_lines), len(section.diff_rows.new_lines), 99)
         return self.metrics.horizontalAdvance(f"{lines}  ") + 2 * _PADDING
 
-    def _boxes_of(self, number: int) -> list[Box]:
+    def _boxes_of(self, number: int) -> list[LineLayout]:
         if number not in self._boxes:
             if len(self._boxes) > _MAX_KEPT:
-                self.forget()
+                self.clear_layouts()
             self._boxes[number] = self._arrange(number)
         return self._boxes[number]
 
-    def _arrange(self, number: int) -> list[Box]:
+    def _arrange(self, number: int) -> list[LineLayout]:
         section, row = self._model.at(number)
         if row is None or row[0] == "fold":
             return []
-        sheet, split = section.sheet, self._is_split(section)
-        function = sheet.diff.new or sheet.diff.old
+        diff_rows, split = section.diff_rows, self._is_split(section)
+        function = diff_rows.diff.new or diff_rows.diff.old
         assert function is not None
         width = self._view.viewport().width() // (2 if split else 1)
         room = max(width - self._gutter(section) - _PADDING, 1)
-        squeeze = min(room * _INDENT_SHARE / (self._space * sheet.deepest or 1), 1)
+        squeeze = min(room * _INDENT_SHARE / (self._space * diff_rows.deepest or 1), 1)
         boxes, top = [], 0
-        for side, whole in enumerate(sheet.cells(row) if split else sheet.unified(row)):
+        for side, whole in enumerate(diff_rows.cells(row) if split else diff_rows.unified(row)):
             if whole:
                 cell = whole.shortened()
                 layout, height = self._lay_out(cell, function.dialect, room, squeeze)
                 place = QRect(side * width * split, top, width - 2 * split, height)
-                boxes.append(Box(cell, layout, place))
+                boxes.append(LineLayout(cell, layout, place))
                 top += 0 if split else height
         return boxes
 
     def _lay_out(
-        self, cell: Cell, dialect: str, width: int, squeeze: float
+        self, cell: DiffCell, dialect: str, width: int, squeeze: float
     ) -> tuple[QTextLayout, int]:
-        note = f"  ← {cell.note}" * bool(cell.note)
+        note = f"  ← {cell.note}" if cell.note else ""
         layout = QTextLayout(cell.text + note, self._font)
         formats = syntax.formats(cell.text, dialect)
         formats += [_marked(*mark, f"{_TONES[cell.sign]}-word") for mark in cell.marks]

@@ -10,37 +10,42 @@ from typing import Any
 from PySide6.QtCore import QAbstractListModel, QObject, Qt
 
 from workbench.analysis.diff.functions import FunctionDiff
-from workbench.analysis.diff.rows import Row, Sheet
+from workbench.analysis.diff.rows import DiffRows, Row
 from workbench.gui.widgets.table_model import ROOT, Index
 
 
 @dataclass(eq=False)
-class Section:
-    """One function. `opened` has the first old line of each fold that the user has opened."""
+class FunctionSection:
+    """The rows of one function. `opened` has the first old line of each fold that is open."""
 
-    sheet: Sheet
+    diff_rows: DiffRows
     expanded: bool
     opened: set[int] = field(default_factory=set)
     rows: list[Row] = field(default_factory=list)
 
     @property
     def name(self) -> str:
-        return self.sheet.diff.name
+        return self.diff_rows.diff.name
 
 
 class DiffModel(QAbstractListModel):
-    """`changes` has the first row of each run of changed rows, or the heading that hides them."""
+    """The item model of the diffs of several functions.
+
+    `changes` has the first row of each run of changed rows, or the heading that hides them.
+    """
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.sections: list[Section] = []
+        self.sections: list[FunctionSection] = []
         self.changes: list[int] = []
         self.folded = True
         self._starts = [0]
 
     def show_diffs(self, diffs: Iterable[FunctionDiff]) -> None:
         """A function that went or stayed starts as its heading alone, if there are others."""
-        self.sections = [Section(Sheet(d), d.change in ("changed", "added")) for d in diffs]
+        self.sections = [
+            FunctionSection(DiffRows(d), d.change in ("changed", "added")) for d in diffs
+        ]
         if self.sections:
             self.sections[0].expanded = True
         self.rebuild()
@@ -49,36 +54,36 @@ class DiffModel(QAbstractListModel):
         """Take in what has been done to the sections."""
         self.beginResetModel()
         for s in self.sections:
-            s.rows = s.sheet.rows(self.folded, s.opened) if s.expanded else []
+            s.rows = s.diff_rows.rows(self.folded, s.opened) if s.expanded else []
         self._starts = list(accumulate((len(s.rows) + 1 for s in self.sections), initial=0))
         self.changes = []
         for start, section in zip(self._starts, self.sections, strict=False):
-            if section.sheet.diff.change == "changed" and section.expanded:
+            if section.diff_rows.diff.change == "changed" and section.expanded:
                 changed = [row[0] not in ("same", "fold") for row in section.rows]
                 edges = enumerate(zip([False, *changed], changed, strict=False), start + 1)
                 self.changes += [number for number, (was, now) in edges if now and not was]
-            elif section.sheet.diff.change not in ("same", "renamed"):
+            elif section.diff_rows.diff.change not in ("same", "renamed"):
                 self.changes.append(start)
         self.endResetModel()
 
-    def section(self, name: str | None) -> Section | None:
+    def section(self, name: str | None) -> FunctionSection | None:
         return next((section for section in self.sections if section.name == name), None)
 
-    def at(self, number: int) -> tuple[Section, Row | None]:
+    def at(self, number: int) -> tuple[FunctionSection, Row | None]:
         """The row is None for a heading."""
         place = bisect_right(self._starts, number) - 1
         section, offset = self.sections[place], number - self._starts[place]
         return section, section.rows[offset - 1] if offset else None
 
-    def heading(self, section: Section) -> int:
+    def heading(self, section: FunctionSection) -> int:
         return self._starts[self.sections.index(section)]
 
-    def nearest(self, section: Section, row: Row | None) -> int:
+    def nearest(self, section: FunctionSection, row: Row | None) -> int:
         """Where a row is now, or the fold that has taken it in."""
         ahead = bisect_right(section.rows, row[1:3], key=lambda each: each[1:3]) if row else 0
         return self.heading(section) + ahead
 
-    def uncover(self, section: Section, line: int, new: bool) -> int:
+    def uncover(self, section: FunctionSection, line: int, new: bool) -> int:
         """Open whatever hides a line, counted from 0 in the old or the new text; give its row."""
         if not section.expanded:
             section.expanded = True
@@ -106,7 +111,7 @@ class DiffModel(QAbstractListModel):
         place = (row[1], row[2] + (step > 0 and row[0] != "fold")) if row else (0, 0)
         for turn in range(len(self.sections) + 1):
             section = self.sections[(first + (turn if forward else -turn)) % len(self.sections)]
-            if hit := section.sheet.finder.find(needle, place, forward):
+            if hit := section.diff_rows.finder.find(needle, place, forward):
                 (i, j), kind = hit
                 return self.uncover(section, i if kind == "removed" else j, kind != "removed")
             place = (0, 0) if forward else (sys.maxsize, sys.maxsize)
@@ -116,8 +121,8 @@ class DiffModel(QAbstractListModel):
         """A row as part of a patch."""
         section, row = self.at(number)
         if row is None:
-            return f"{section.name}: {section.sheet.verdict}"
-        return "\n".join(section.sheet.patch([row]))
+            return f"{section.name}: {section.diff_rows.verdict}"
+        return "\n".join(section.diff_rows.patch([row]))
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else self._starts[-1]

@@ -8,7 +8,7 @@ from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent,
 from PySide6.QtWidgets import QFrame, QTableView
 
 from workbench.gui.diffs.delegate import DiffDelegate
-from workbench.gui.diffs.model import DiffModel, Section
+from workbench.gui.diffs.model import DiffModel, FunctionSection
 
 _ROWS_ABOVE = 12
 """Measured ahead, so that scrolling up meets no row that then grows."""
@@ -19,7 +19,10 @@ _WIDE = 115
 
 
 class DiffTable(QTableView):
-    """`side_by_side` is None to go by the width. `arranged` comes with each new layout."""
+    """The scrolling table of a diff.
+
+    `side_by_side` is None to go by the width. `arranged` comes with each new layout.
+    """
 
     arranged = Signal()
     word_activated = Signal(str)
@@ -58,7 +61,7 @@ class DiffTable(QTableView):
     def arrange(self) -> None:
         wide = self.viewport().width() >= _WIDE * self.delegate.metrics.horizontalAdvance("0")
         self.delegate.side_by_side = wide if self.side_by_side is None else self.side_by_side
-        self.delegate.forget()
+        self.delegate.clear_layouts()
         self._fit()
         self.viewport().update()
         self.arranged.emit()
@@ -177,5 +180,5 @@ class DiffTable(QTableView):
         self._fitting = False
 
 
-def _flip(section: Section) -> None:
+def _flip(section: FunctionSection) -> None:
     section.expanded = not section.expanded

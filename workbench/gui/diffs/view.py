@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 from workbench.analysis.diff.alignment import align
 from workbench.analysis.diff.functions import FunctionDiff, Versions, diff_functions, summary
 from workbench.gui.diffs.table import DiffTable
-from workbench.gui.state.inquiry import Inquiry
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import syntax
 from workbench.gui.widgets.buttons import icon_button, switch_button
 from workbench.gui.widgets.keys import bind, bind_find
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label, menu_text
 from workbench.model import wording
 from workbench.model.ir import Function
@@ -26,7 +26,9 @@ _QUIET_MS = 2000
 
 
 class DiffView(QWidget):
-    """`shown` comes when a diff has arrived. `moved` gives the function under the cursor, its line
+    """A widget that shows a diff with its controls.
+
+    `shown` comes when a diff has arrived. `moved` gives the function under the cursor, its line
     from 1 (0 on a heading or a fold), and whether that is a line of the new side. `menu_wanted`
     lets an owner add to the context menu, and gives the word that was clicked.
     """
@@ -39,9 +41,9 @@ class DiffView(QWidget):
         super().__init__()
         self.diffs: list[FunctionDiff] = []
         self._versions: Versions = {}
-        self._inquiry = Inquiry(workspace, lambda error: self.show_hint(str(error)))
+        self._latest_request = LatestRequest(workspace, lambda error: self.show_hint(str(error)))
         table = self.table = DiffTable()
-        self.body = OrHint(table)
+        self.body = ContentOrHint(table)
         self.status = label(muted=True, elide=True)
         self.finder = QLineEdit(placeholderText="Find", clearButtonEnabled=True)
         self.finder.setMaximumWidth(130)
@@ -108,21 +110,27 @@ class DiffView(QWidget):
         return menu
 
     def _clear(self, hint: str) -> None:
-        self._inquiry.drop()
+        self._latest_request.drop()
         self.diffs = []
         self.table.rows.show_diffs([])
         self.body.set_hint(hint)
         self._describe()
 
     def _compare(self) -> None:
-        versions, exact, analyst = self._versions, self.exact.isChecked(), self._inquiry.analyst
+        versions, exact, analysis_process = (
+            self._versions,
+            self.exact.isChecked(),
+            self._latest_request.analysis_process,
+        )
         sides = (side for pair in versions.values() for side in pair if side)
         if sum(len(side.text) for side in sides) > AT_ONCE:
             self._clear("Comparing…")
-            future = analyst.compute(diff_functions, versions, exact)
-            self._inquiry.wait(future, self._show, Activity("Comparing the IR", analyst.stop))
+            future = analysis_process.compute(diff_functions, versions, exact)
+            self._latest_request.wait(
+                future, self._show, Activity("Comparing the IR", analysis_process.stop)
+            )
         elif versions:
-            self._inquiry.drop()
+            self._latest_request.drop()
             self._show(diff_functions(versions, exact))
 
     def _show(self, diffs: list[FunctionDiff]) -> None:
@@ -138,7 +146,7 @@ class DiffView(QWidget):
         passed = bisect_right(changes, self.table.current)
         count = f"change {passed:,} of {len(changes):,}" if passed else ""
         parts = [count or wording.plural(len(changes), "change")] if self.diffs else []
-        if functions := summary(self.diffs) * (len(self.diffs) > 1):
+        if len(self.diffs) > 1 and (functions := summary(self.diffs)):
             parts.append(f"functions: {functions}")
         self.status.setText(" · ".join(parts))
 

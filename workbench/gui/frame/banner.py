@@ -15,7 +15,9 @@ from workbench.gui.widgets.text import label, menu_text
 _MAX_SHOWN = 400
 
 
-class Banner(QWidget):
+class NoticeBanner(QWidget):
+    """The strips above the panels that show the standing notices."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace

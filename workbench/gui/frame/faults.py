@@ -17,8 +17,11 @@ from workbench.storage import log_file
 _log = logging.getLogger(__name__)
 
 
-class Faults(QObject):
-    """Each place in the code gets one dialog, since a fault in painting comes at every frame."""
+class ExceptionReporter(QObject):
+    """The handler of uncaught exceptions, which keeps the work and tells the user.
+
+    Each place in the code gets one dialog, since an error in painting recurs at every frame.
+    """
 
     _raised = Signal(object)
 

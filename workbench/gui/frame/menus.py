@@ -7,8 +7,11 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
 
-class Item(NamedTuple):
-    """`trail` names the menus that lead to the action."""
+class MenuItem(NamedTuple):
+    """An action on the menus.
+
+    `trail` names the menus that lead to the action.
+    """
 
     trail: tuple[str, ...]
     action: QAction
@@ -23,13 +26,13 @@ class Item(NamedTuple):
         return ", ".join(keys.toString(native) for keys in self.action.shortcuts())
 
 
-def items(window: QWidget) -> list[Item]:
+def items(window: QWidget) -> list[MenuItem]:
     """Submenus that fill as they open are filled first."""
     bar = window.findChild(QMenuBar)
     return list(_within(bar.actions() if bar else (), ()))
 
 
-def _within(actions: Iterable[QAction], trail: tuple[str, ...]) -> Iterator[Item]:
+def _within(actions: Iterable[QAction], trail: tuple[str, ...]) -> Iterator[MenuItem]:
     for action in actions:
         menu = action.menu()
         if isinstance(menu, QMenu):
@@ -37,4 +40,4 @@ def _within(actions: Iterable[QAction], trail: tuple[str, ...]) -> Iterator[Item
                 menu.aboutToShow.emit()
                 yield from _within(menu.actions(), (*trail, action.iconText()))
         elif action.isVisible() and not action.isSeparator():
-            yield Item(trail, action)
+            yield MenuItem(trail, action)

@@ -12,11 +12,14 @@ _TICK_MS = 100
 
 
 class StatusBar(QStatusBar):
-    """An activity shows from the first tick after it starts, so quick ones do not flicker."""
+    """The status bar, with the last message and the activities under way.
+
+    An activity shows from the first tick after it starts, so quick ones do not flicker.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._waiter = workspace.waiter
+        self._background = workspace.background
         self.message = label(elide=True)
         self._text = label(muted=True)
         self._bar = QProgressBar(textVisible=False)
@@ -31,7 +34,7 @@ class StatusBar(QStatusBar):
         self._ticks = QTimer(self, interval=_TICK_MS)
         self._ticks.timeout.connect(self._tick)
         self._ticks.start()
-        workspace.waiter.changed.connect(self._wake)
+        workspace.background.changed.connect(self._wake)
         workspace.notices.said.connect(self.message.setText)
         workspace.document.replaced.connect(self.message.clear)
 
@@ -40,7 +43,7 @@ class StatusBar(QStatusBar):
             self._ticks.start()
 
     def _tick(self) -> None:
-        activities = self._waiter.activities
+        activities = self._background.activities
         self._busy.setVisible(bool(activities))
         if not activities:
             self._ticks.stop()
@@ -52,6 +55,6 @@ class StatusBar(QStatusBar):
         self._stop.setVisible(shown.stop is not None)
 
     def _stop_shown(self) -> None:
-        for activity in self._waiter.activities[:1]:
+        for activity in self._background.activities[:1]:
             if activity.stop:
                 activity.stop()

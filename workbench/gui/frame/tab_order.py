@@ -6,7 +6,7 @@ from typing import get_args
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabBar, QWidget
 
-from workbench.gui.frame.desk import Holder
+from workbench.gui.frame.dock_area import LazyPanel
 from workbench.gui.panel import Area
 
 
@@ -41,7 +41,7 @@ def _place(widget: QWidget) -> float:
         return _place(below) - 0.5 if below else len(areas)
     if isinstance(widget, QDockWidget):
         return _place(widget.widget() or widget.window())
-    if isinstance(widget, Holder):
+    if isinstance(widget, LazyPanel):
         return areas.index(widget.kind.area)
     if isinstance(parent, QMainWindow) and not parent.isWindow():
         return areas.index("view") - 0.5

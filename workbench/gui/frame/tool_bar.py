@@ -18,7 +18,7 @@ from workbench.gui.widgets.text import label
 
 
 class _PageTabs(QTabBar):
-    """Underlines the current tab, which Fusion shades too faintly to see on a dark window."""
+    """A tab bar that underlines the current tab, which Fusion shades too faintly when dark."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -28,6 +28,8 @@ class _PageTabs(QTabBar):
 
 
 class ToolBar(QToolBar):
+    """The tool bar: Run and Stop, the commonest settings, and the choice of page."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Tools")
         self._workspace = workspace
@@ -73,7 +75,7 @@ class ToolBar(QToolBar):
         self.pages = _PageTabs(drawBase=False, expanding=False)
         self.pages.setAccessibleName("Page")
         self.addWidget(self.pages)
-        workspace.backend.catalogue_changed.connect(self._list_targets)
+        workspace.compiler_client.catalogue_changed.connect(self._list_targets)
         workspace.document.changed.connect(self._refresh)
         self._list_targets()
 

@@ -18,8 +18,8 @@ from workbench import NAME
 from workbench.gui import actions
 from workbench.gui.commands.projects import may_close
 from workbench.gui.frame import tab_order
-from workbench.gui.frame.banner import Banner
-from workbench.gui.frame.desk import Desk, holders
+from workbench.gui.frame.banner import NoticeBanner
+from workbench.gui.frame.dock_area import DockArea, holders
 from workbench.gui.frame.status_bar import StatusBar
 from workbench.gui.frame.tool_bar import ToolBar
 from workbench.gui.panel import Panel
@@ -30,18 +30,20 @@ from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
-DESK = "Pipeline"
+DOCK_AREA = "Pipeline"
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
+    """The main window, which puts the bars, the docks and the pages together."""
+
     def __init__(self, worker: Worker, pool: WorkerPool, settings: Settings) -> None:
         super().__init__()
         workspace = self.workspace = Workspace(self, worker, pool, settings)
         menus = actions.install(workspace, self.menuBar())
         self._holders = holders(workspace)
-        self.desk = Desk(workspace, self._holders)
+        self.dock_area = DockArea(workspace, self._holders)
         pages = sorted(
-            [(0, DESK, self.desk)]
+            [(0, DOCK_AREA, self.dock_area)]
             + [(h.kind.rank, t, h) for t, h in self._holders.items() if h.kind.area == "page"],
             key=lambda page: page[0],
         )
@@ -53,7 +55,7 @@ class Window(QMainWindow):
             self.tools.pages.addTab(title)
         self.tools.pages.currentChanged.connect(self._stack.setCurrentIndex)
         self.addToolBar(self.tools)
-        body = column(Banner(workspace), self._stack, spacing=0)
+        body = column(NoticeBanner(workspace), self._stack, spacing=0)
         body.setStretchFactor(self._stack, 1)
         self.setCentralWidget(boxed(body))
         self.setStatusBar(StatusBar(workspace))
@@ -62,12 +64,12 @@ class Window(QMainWindow):
         menus["View"].addSeparator()
         self._destinations = self._list_destinations(menus["View"].addMenu("&Go To"))
         panels = menus["View"].addMenu("Show or Hide &Panels")
-        panels.addActions([dock.toggleViewAction() for dock in self.desk.docks.values()])
-        menus["View"].addAction("&Reset Layout", self.desk.reset)
+        panels.addActions([dock.toggleViewAction() for dock in self.dock_area.docks.values()])
+        menus["View"].addAction("&Reset Layout", self.dock_area.reset)
         workspace.reveal.connect(self.reveal)
-        workspace.document.replaced.connect(lambda: self.reveal(DESK))
+        workspace.document.replaced.connect(lambda: self.reveal(DOCK_AREA))
         workspace.document.state_changed.connect(self._retitle)
-        workspace.backend.catalogue_changed.connect(self._offer_pages)
+        workspace.compiler_client.catalogue_changed.connect(self._offer_pages)
         self._retitle()
         self._offer_pages()
         if workspace.safe_mode or not self.restoreGeometry(QByteArray(settings.geometry)):
@@ -77,10 +79,10 @@ class Window(QMainWindow):
         return self._holders[title].panel
 
     def reveal(self, title: str) -> None:
-        page = title if title in self._pages else DESK
+        page = title if title in self._pages else DOCK_AREA
         self.tools.pages.setCurrentIndex(list(self._pages).index(page))
         if title != page:
-            self.desk.reveal(title)
+            self.dock_area.reveal(title)
             self.panel(title).setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
@@ -94,7 +96,7 @@ class Window(QMainWindow):
         settings = self.workspace.settings
         if not self.workspace.safe_mode:
             settings.geometry = bytes(self.saveGeometry().data())
-            settings.layout = self.desk.layout_state() or settings.layout
+            settings.layout = self.dock_area.layout_state() or settings.layout
         settings.save()
         self.workspace.close()
 
@@ -115,14 +117,14 @@ class Window(QMainWindow):
 
     def _retitle(self) -> None:
         document = self.workspace.document
-        name = NAME + " (safe mode)" * self.workspace.safe_mode
+        name = NAME + (" (safe mode)" if self.workspace.safe_mode else "")
         self.setWindowTitle(f"{document.title.replace('[*]', '[*][*]')}[*] – {name}")
         self.setWindowModified(document.modified)
 
     def _list_destinations(self, menu: QMenu) -> dict[str, QAction]:
         """Ctrl and a digit go to a page, Alt and a digit to a view of the IR."""
         views = [title for title, holder in self._holders.items() if holder.kind.area == "view"]
-        groups = (("Ctrl", list(self._pages)), ("Alt", views), (None, list(self.desk.docks)))
+        groups = (("Ctrl", list(self._pages)), ("Alt", views), (None, list(self.dock_area.docks)))
         found = {}
         for modifier, titles in groups:
             for number, title in enumerate(titles, 1):
@@ -133,7 +135,9 @@ class Window(QMainWindow):
 
     def _offer_pages(self) -> None:
         for title, action in self._destinations.items():
-            action.setVisible(title == DESK or self._holders[title].kind.applies(self.workspace))
+            action.setVisible(
+                title == DOCK_AREA or self._holders[title].kind.applies(self.workspace)
+            )
         for index, title in enumerate(self._pages):
             # A call that changes nothing makes Qt forget the new layout, which leaves a gap.
             shown = self._destinations[title].isVisible()

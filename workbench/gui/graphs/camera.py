@@ -12,7 +12,10 @@ _MARGIN = 20
 
 
 class Camera(NamedTuple):
-    """`x` and `y` are the point of the drawing at the top left of the view."""
+    """The part of a drawing that is in view.
+
+    `x` and `y` are the point of the drawing at the top left of the view.
+    """
 
     scale: float = 1.0
     x: float = 0.0

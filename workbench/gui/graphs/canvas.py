@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer, Signal
 
-from workbench.analysis.graphs.changes import Ref, Subject
-from workbench.analysis.graphs.drawing import Box, Drawing, Options, draw
-from workbench.analysis.graphs.modules import Module
+from workbench.analysis.graphs.changes import GraphDiff, Ref
+from workbench.analysis.graphs.drawing import Box, Drawing, DrawingOptions, draw
+from workbench.analysis.graphs.modules import PrintedModule
 from workbench.gui.graphs.camera import Camera, Point, centre
-from workbench.gui.graphs.scene import Scene
+from workbench.gui.graphs.scene import GraphScene
 from workbench.gui.graphs.view import GraphView
-from workbench.gui.state.inquiry import Inquiry
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
@@ -22,16 +22,18 @@ _PATIENCE_MS = 300
 """How long the last drawing stays up while the next is made."""
 
 
-class Wanted(NamedTuple):
+class GraphRequest(NamedTuple):
     """A function of one module, or of two with its changes marked. None is the call graph."""
 
-    before: Module | None
-    after: Module | None
+    before: PrintedModule | None
+    after: PrintedModule | None
     function: str | None
 
 
-class Canvas(GraphView):
-    """`selected` is a node of `subject`. `chosen` says that the user changed it, and `changed`
+class GraphCanvas(GraphView):
+    """A GraphView that computes its own drawings, and keeps its place between them.
+
+    `selected` is a node of `graph_diff`. `chosen` says that the user changed it, and `changed`
     that it or the drawing is new. `opened` carries the name of a callee that the user asked for.
     """
 
@@ -41,15 +43,15 @@ class Canvas(GraphView):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.wanted: Wanted | None = None
-        self.options = Options()
+        self.wanted: GraphRequest | None = None
+        self.options = DrawingOptions()
         self.focused = False
         self.selected: Ref | None = None
-        self._drawn: Wanted | None = None
+        self._drawn: GraphRequest | None = None
         self._asking = False
         self._places: dict[str | None, Camera] = {}
-        self._folds: dict[str | None, Options] = {}
-        self._inquiry = Inquiry(workspace, self._fail)
+        self._folds: dict[str | None, DrawingOptions] = {}
+        self._latest_request = LatestRequest(workspace, self._fail)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(lambda: self.set_hint("Laying out the graph…"))
         self.picked.connect(self._pick)
@@ -61,28 +63,28 @@ class Canvas(GraphView):
         return self.wanted is not None and not self._asking and not self.hint
 
     @property
-    def subject(self) -> Subject:
-        return self.scene.drawing.subject
+    def graph_diff(self) -> GraphDiff:
+        return self.scene.drawing.graph_diff
 
     @property
     def box(self) -> Box | None:
         current = self.scene.current
         return self.scene.drawing.boxes[current] if self.ready and current is not None else None
 
-    def show_graph(self, wanted: Wanted, selected: Ref | None = None) -> None:
+    def show_graph(self, wanted: GraphRequest, selected: Ref | None = None) -> None:
         """The zoom stays, and so does the selected node's place on the screen."""
         if wanted == self.wanted:
             self.select(selected)
             return
         if wanted.function != (last := self.wanted or self._drawn or wanted).function:
             self._folds[last.function] = self.options
-            folds = self._folds.get(wanted.function, Options())
+            folds = self._folds.get(wanted.function, DrawingOptions())
             self.options = replace(self.options, closed=folds.closed, all_closed=folds.all_closed)
         self.wanted, self.selected = wanted, selected
         self._ask(reveal=selected)
 
     def show_nothing(self, hint: str) -> None:
-        self._inquiry.drop()
+        self._latest_request.drop()
         self.wanted = None
         self._settle(hint)
 
@@ -168,7 +170,10 @@ class Canvas(GraphView):
             return
         selected = self.selected
         focus = selected if self.focused else None
-        options, analyst = replace(self.options, reveal=reveal, focus=focus), self._inquiry.analyst
+        options, analysis_process = (
+            replace(self.options, reveal=reveal, focus=focus),
+            self._latest_request.analysis_process,
+        )
 
         def take(drawing: Drawing) -> None:
             overtaken = self.selected != selected
@@ -179,7 +184,9 @@ class Canvas(GraphView):
         self._asking = True
         self._patience.start()
         activity = Activity("Laying out the graph", self._stop)
-        self._inquiry.wait(analyst.compute(draw, *self.wanted, options), take, activity)
+        self._latest_request.wait(
+            analysis_process.compute(draw, *self.wanted, options), take, activity
+        )
 
     def _take(self, drawing: Drawing, anchor: Ref | None) -> None:
         assert self.wanted is not None
@@ -190,9 +197,9 @@ class Canvas(GraphView):
         self.options = replace(
             self.options, closed=self.options.closed | dict.fromkeys(drawing.opened, False)
         )
-        self.scene = Scene(drawing)
+        self.scene = GraphScene(drawing)
         self.scene.shares = old.shares
-        if self.selected is not None and not drawing.subject.has(self.selected):
+        if self.selected is not None and not drawing.graph_diff.has(self.selected):
             self.selected = None
         home = self._home(self.selected if anchor is None else anchor)
         same = last is not None and last.function == self.wanted.function
@@ -216,7 +223,7 @@ class Canvas(GraphView):
 
     def _stop(self) -> None:
         """Drop the layout as well, since it may finish before its process is killed."""
-        self._inquiry.drop()
+        self._latest_request.drop()
         self._settle("Stopped. Press L to lay the graph out again.")
 
     def _fail(self, error: UserError) -> None:
@@ -229,7 +236,7 @@ class Canvas(GraphView):
         self.changed.emit()
 
 
-def _carried(point: Point, old: Scene, new: Scene) -> Point:
+def _carried(point: Point, old: GraphScene, new: GraphScene) -> Point:
     """The point that is as far across and down the new scene as this one is in the old."""
     x, y = (
         new.extent[k]

@@ -9,8 +9,8 @@ from workbench.analysis.graphs.drawing import CHARACTER, Box
 from workbench.gui import theme
 
 
-class Look(IntEnum):
-    """Where boxes share a pixel, the highest is seen."""
+class BoxStyle(IntEnum):
+    """The style of a box. Where boxes share a pixel, the highest value is seen."""
 
     QUIET = 0
     VALUE = 1
@@ -27,35 +27,35 @@ class Look(IntEnum):
 SIGNS: dict[Mark, str] = {"added": "+", "removed": "−", "changed": "~", "fused": "»"}
 
 _KINDS = {
-    **dict.fromkeys(("stub", "constant", "alias", "bookkeeping"), Look.QUIET),
-    **dict.fromkeys(("input", "output", "buffer"), Look.VALUE),
-    **dict.fromkeys(("call", "block", "function"), Look.CALL),
-    "fold": Look.FOLD,
+    **dict.fromkeys(("stub", "constant", "alias", "bookkeeping"), BoxStyle.QUIET),
+    **dict.fromkeys(("input", "output", "buffer"), BoxStyle.VALUE),
+    **dict.fromkeys(("call", "block", "function"), BoxStyle.CALL),
+    "fold": BoxStyle.FOLD,
 }
 _TONES = {  # the theme's colour for the rim, and how much of it is in the fill
-    Look.QUIET: ("border", 0.0),
-    Look.VALUE: ("muted", 0.18),
-    Look.OP: ("muted", 0.04),
-    Look.CALL: ("accent", 0.10),
-    Look.FOLD: ("muted", 0.10),
-    Look.CHANGED: ("warning", 0.14),
-    Look.FUSED: ("keyword", 0.12),
-    Look.ADDED: ("good", 0.15),
-    Look.REMOVED: ("error", 0.12),
-    Look.FOUND: ("number", 1.0),
+    BoxStyle.QUIET: ("border", 0.0),
+    BoxStyle.VALUE: ("muted", 0.18),
+    BoxStyle.OP: ("muted", 0.04),
+    BoxStyle.CALL: ("accent", 0.10),
+    BoxStyle.FOLD: ("muted", 0.10),
+    BoxStyle.CHANGED: ("warning", 0.14),
+    BoxStyle.FUSED: ("keyword", 0.12),
+    BoxStyle.ADDED: ("good", 0.15),
+    BoxStyle.REMOVED: ("error", 0.12),
+    BoxStyle.FOUND: ("number", 1.0),
 }
 
 
-def look_of(box: Box) -> Look:
-    return Look[box.mark.upper()] if box.mark else _KINDS.get(box.kind, Look.OP)
+def look_of(box: Box) -> BoxStyle:
+    return BoxStyle[box.mark.upper()] if box.mark else _KINDS.get(box.kind, BoxStyle.OP)
 
 
 def rim(look: int) -> QColor:
-    return theme.colour(_TONES[Look(look)][0])
+    return theme.colour(_TONES[BoxStyle(look)][0])
 
 
 def fill(look: int) -> QColor:
-    share, base, own = _TONES[Look(look)][1], theme.colour("base"), rim(look)
+    share, base, own = _TONES[BoxStyle(look)][1], theme.colour("base"), rim(look)
     return QColor.fromRgbF(
         base.redF() + (own.redF() - base.redF()) * share,
         base.greenF() + (own.greenF() - base.greenF()) * share,

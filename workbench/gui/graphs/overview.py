@@ -16,8 +16,11 @@ _LARGEST = 0.12
 """A small graph is not stretched beyond this scale."""
 
 
-class Overview(QWidget):
-    """Pressing or dragging in it moves the view."""
+class GraphOverview(QWidget):
+    """A strip that shows the whole graph, and the part of it that is in view.
+
+    Pressing or dragging in it moves the view.
+    """
 
     def __init__(self, view: GraphView) -> None:
         super().__init__()

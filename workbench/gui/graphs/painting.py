@@ -1,4 +1,4 @@
-"""Paints what is in view of a Scene, with less detail the smaller it is."""
+"""Paints what is in view of a GraphScene, with less detail the smaller it is."""
 
 import math
 
@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 
-from workbench.analysis.graphs.drawing import LINE, Box, Link
+from workbench.analysis.graphs.drawing import LINE, Box, DrawnEdge
 from workbench.gui import theme
 from workbench.gui.graphs import looks
 from workbench.gui.graphs.camera import Camera, Frame, Point
-from workbench.gui.graphs.looks import Look
-from workbench.gui.graphs.scene import Indexes, Scene
+from workbench.gui.graphs.looks import BoxStyle
+from workbench.gui.graphs.scene import GraphScene, Indexes
 
 LEGIBLE = 0.4
 """Below this scale there is no text."""
@@ -27,7 +27,7 @@ _Style = Qt.PenStyle
 
 
 def paint(
-    painter: QPainter, scene: Scene, camera: Camera, size: Point, whole: bool = False
+    painter: QPainter, scene: GraphScene, camera: Camera, size: Point, whole: bool = False
 ) -> None:
     """With `whole`, everything is painted in full however long it takes, and nothing selected."""
     left, top, right, bottom = camera.sight(size)
@@ -46,7 +46,7 @@ def paint(
         painter.translate(-camera.x, -camera.y)
         curves = scene.curves_in(sight)
         if whole or camera.scale >= LEGIBLE:
-            _Detail(painter, scene, ring).paint(boxes, curves, whole)
+            _DetailPainter(painter, scene, ring).paint(boxes, curves, whole)
         else:
             _paint_chords(painter, scene, curves)
             _paint_outlines(painter, scene, boxes)
@@ -64,7 +64,7 @@ def _paint_ring(painter: QPainter, frame: Frame, camera: Camera) -> None:
 
 
 def paint_dots(
-    painter: QPainter, scene: Scene, boxes: Indexes, corner: Point, scales: Point, size: Point
+    painter: QPainter, scene: GraphScene, boxes: Indexes, corner: Point, scales: Point, size: Point
 ) -> None:
     """Fills the boxes' pixels in one image, so the cost of a box is that of a few array items."""
     if not len(boxes):
@@ -80,7 +80,7 @@ def paint_dots(
         lengths.append(np.maximum(far.clip(-1, size[axis]).astype(np.int32) - start, 1))
     left, top = int(starts[0].min()), int(starts[1].min())
     width, height = (int((starts[k] + lengths[k]).max()) - (left, top)[k] for k in (0, 1))
-    colours = np.array([looks.rim(look).rgba() for look in Look], np.uint32)[own]
+    colours = np.array([looks.rim(look).rgba() for look in BoxStyle], np.uint32)[own]
     pixels = np.zeros(width * height, np.uint32)
     firsts = (starts[1] - top) * width + starts[0] - left
     rows = _spread(firsts, lengths[1], width)
@@ -97,20 +97,20 @@ def _spread(firsts: NDArray[np.integer], counts: NDArray[np.integer], step: int)
     return spread + np.arange(0, ends[-1] * step, step)
 
 
-def _looks(scene: Scene) -> NDArray[np.uint8]:
+def _looks(scene: GraphScene) -> NDArray[np.uint8]:
     own = scene.looks.copy()
-    own[list(scene.found)] = Look.FOUND
+    own[list(scene.found)] = BoxStyle.FOUND
     return own
 
 
-def _paint_chords(painter: QPainter, scene: Scene, curves: Indexes) -> None:
+def _paint_chords(painter: QPainter, scene: GraphScene, curves: Indexes) -> None:
     if len(curves) <= 3 * _MOST_SHAPES:
         painter.setPen(QPen(theme.colour("muted"), 0))
         ends = scene.curves[curves][:, ::3].reshape(-1, 4)
         painter.drawLines([QLineF(*chord) for chord in ends.tolist()])
 
 
-def _paint_outlines(painter: QPainter, scene: Scene, boxes: Indexes) -> None:
+def _paint_outlines(painter: QPainter, scene: GraphScene, boxes: Indexes) -> None:
     own = _looks(scene)[boxes]
     for look in np.unique(own).tolist():
         painter.setPen(QPen(looks.rim(look), 0))
@@ -119,13 +119,13 @@ def _paint_outlines(painter: QPainter, scene: Scene, boxes: Indexes) -> None:
         painter.drawRects([QRectF(a, b, c - a, d - b) for a, b, c, d in frames])
 
 
-class _Detail:
-    """Paints boxes and edges one by one, in the drawing's own lengths."""
+class _DetailPainter:
+    """A painter of boxes and edges one by one, in the drawing's own units."""
 
-    def __init__(self, painter: QPainter, scene: Scene, current: int | None) -> None:
+    def __init__(self, painter: QPainter, scene: GraphScene, current: int | None) -> None:
         self._painter, self._scene, self._current = painter, scene, current
         self._fonts = looks.font(bold=True), looks.font()
-        self._colours = [(looks.rim(look), looks.fill(look)) for look in Look]
+        self._colours = [(looks.rim(look), looks.fill(look)) for look in BoxStyle]
 
     def paint(self, boxes: Indexes, curves: Indexes, whole: bool) -> None:
         scene = self._scene
@@ -140,7 +140,7 @@ class _Detail:
         for index in boxes.tolist():
             self._box(index, scene.drawing.boxes[index], index in scene.found and not whole)
 
-    def _link(self, link: Link, curves: list[list[list[float]]]) -> None:
+    def _link(self, link: DrawnEdge, curves: list[list[list[float]]]) -> None:
         path = QPainterPath(QPointF(*curves[0][0]))
         for _, one, two, end in curves:
             path.cubicTo(*one, *two, *end)
@@ -187,7 +187,8 @@ class _Detail:
             length = (rect.width() - 6) * share.part / share.calls
             painter.fillRect(QRectF(left + 3, bottom - 4, length, 3), tone)
             text = f"{share.part:.0%}" if share.part >= 0.01 else "<1%"
-            text += f"/{share.calls}" * (share.calls > 1)
+            if share.calls > 1:
+                text += f"/{share.calls}"
             width = 15 + 7 * len(text)
             self._badge(QRectF(right + 10 - width, top - 9, width, 15), text, tone)
 

@@ -1,6 +1,7 @@
-"""A Canvas with its overview, search, buttons and menu: the widget for a panel to embed.
+"""A GraphCanvas with its overview, search, buttons and menu: the widget for a panel to embed.
 
-To show one function: `pane.canvas.show_graph(Wanted(None, Module({name: packed}), name))`.
+To show one function:
+`pane.canvas.show_graph(GraphRequest(None, PrintedModule({name: packed}), name))`.
 """
 
 from collections.abc import Callable
@@ -11,15 +12,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
-from workbench.analysis.analyst import Analyst
+from workbench.analysis.analysis_process import AnalysisProcess
 from workbench.analysis.graphs.drawing import LAYOUTS
 from workbench.analysis.graphs.exports import export
 from workbench.gui import theme
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.graphs import pictures
-from workbench.gui.graphs.canvas import Canvas
-from workbench.gui.graphs.overview import Overview
-from workbench.gui.graphs.search import Search
+from workbench.gui.graphs.canvas import GraphCanvas
+from workbench.gui.graphs.overview import GraphOverview
+from workbench.gui.graphs.search import GraphSearchBox
 from workbench.gui.graphs.view import ZOOM_STEP
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
@@ -30,16 +31,19 @@ _FORMATS = {"png": "PNG", "svg": "SVG", "graphml": "GraphML", "dot": "DOT"}
 
 
 class GraphPane(QWidget):
-    """`tools` go at the left of its bar. `body`, in the layout `rows`, is all below the bar."""
+    """A GraphCanvas with its overview, search box, buttons and menu.
+
+    `tools` go at the left of its bar. `body`, in the layout `rows`, is all below the bar.
+    """
 
     def __init__(self, workspace: Workspace, *tools: Item) -> None:
         super().__init__()
         self._workspace = workspace
-        self._exporter = Analyst()
+        self._exporter = AnalysisProcess()
         workspace.closing.connect(self._exporter.close)
-        canvas = self.canvas = Canvas(workspace)
-        self.overview = Overview(canvas)
-        self.search = Search(canvas, self)
+        canvas = self.canvas = GraphCanvas(workspace)
+        self.overview = GraphOverview(canvas)
+        self.search = GraphSearchBox(canvas, self)
         self.menu = QMenu(self)
         self.commands: dict[str, QAction] = {}
         self._fill_menu()
@@ -72,9 +76,11 @@ class GraphPane(QWidget):
             future = in_thread(lambda: save(scene, path))
         else:
             activity.stop, place = self._exporter.stop, str(path.absolute())
-            future = self._exporter.compute(export, scene.drawing.subject, suffix == "dot", place)
+            future = self._exporter.compute(
+                export, scene.drawing.graph_diff, suffix == "dot", place
+            )
         say = self._workspace.notices.say
-        self._workspace.waiter.when(future, lambda _: say(f"Wrote {path}."), activity=activity)
+        self._workspace.background.when(future, lambda _: say(f"Wrote {path}."), activity=activity)
 
     def _ask_to_export(self, suffix: str) -> None:
         name = _FORMATS[suffix]

@@ -9,7 +9,7 @@ from PySide6.QtSvg import QSvgGenerator
 
 from workbench.gui.graphs.camera import Camera
 from workbench.gui.graphs.painting import LEGIBLE, paint
-from workbench.gui.graphs.scene import Scene
+from workbench.gui.graphs.scene import GraphScene
 from workbench.model.errors import UserError
 from workbench.storage import files
 
@@ -18,7 +18,7 @@ _LONGEST_SIDE = 32_000
 _MOST_PIXELS = 64e6
 
 
-def save_png(scene: Scene, path: Path) -> None:
+def save_png(scene: GraphScene, path: Path) -> None:
     """At twice the size, or as near to that as an image can be."""
     width, height = _size(scene)
     scale = min(2, _LONGEST_SIDE / max(width, height), math.sqrt(_MOST_PIXELS / (width * height)))
@@ -31,7 +31,7 @@ def save_png(scene: Scene, path: Path) -> None:
     _write(buffer, path)
 
 
-def save_svg(scene: Scene, path: Path) -> None:
+def save_svg(scene: GraphScene, path: Path) -> None:
     buffer, svg, size = QBuffer(), QSvgGenerator(), QSize(*_size(scene))
     svg.setOutputDevice(buffer)
     svg.setSize(size)
@@ -43,12 +43,12 @@ def save_svg(scene: Scene, path: Path) -> None:
     _write(buffer, path)
 
 
-def _size(scene: Scene) -> tuple[int, int]:
+def _size(scene: GraphScene) -> tuple[int, int]:
     left, top, right, bottom = scene.extent
     return round(right - left) + 2 * _MARGIN, round(bottom - top) + 2 * _MARGIN
 
 
-def _paint(scene: Scene, device: QPaintDevice, scale: float) -> None:
+def _paint(scene: GraphScene, device: QPaintDevice, scale: float) -> None:
     camera = Camera(scale, scene.extent[0] - _MARGIN, scene.extent[1] - _MARGIN)
     with QPainter(device) as painter:
         paint(painter, scene, camera, (device.width(), device.height()), whole=True)

@@ -13,8 +13,10 @@ from workbench.model.evaluation import KernelShare
 Indexes = NDArray[np.intp]
 
 
-class Scene:
-    """`current` is the selected box, and `found` are those that a search has matched.
+class GraphScene:
+    """A Drawing as arrays, for finding quickly what is in view or under the pointer.
+
+    `current` is the selected box, and `found` are those that a search has matched.
 
     `shares` gives each kernel's share of the run time, by its name.
     """

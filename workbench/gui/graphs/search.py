@@ -1,23 +1,26 @@
-"""A search box for a Canvas. It also finds what is folded away."""
+"""A search box for a GraphCanvas. It also finds what is folded away."""
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from workbench.analysis.graphs.changes import PLUMBING, Ref, Subject
-from workbench.gui.graphs.canvas import Canvas
+from workbench.analysis.graphs.changes import PLUMBING, GraphDiff, Ref
+from workbench.gui.graphs.canvas import GraphCanvas
 from workbench.gui.widgets.keys import bind_find
 from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label
 
 
-class Search(QWidget):
-    """Marks the nodes that have every word in their op, name, type, attributes or change."""
+class GraphSearchBox(QWidget):
+    """A search box for a graph.
 
-    def __init__(self, canvas: Canvas, scope: QWidget) -> None:
+    It marks the nodes that have every word in their op, name, type, attributes or change.
+    """
+
+    def __init__(self, canvas: GraphCanvas, scope: QWidget) -> None:
         super().__init__()
         self._canvas = canvas
         self._matches: list[Ref] = []
         self._texts: dict[Ref, str] = {}
-        self._indexed: Subject | None = None
+        self._indexed: GraphDiff | None = None
         self.field = QLineEdit(placeholderText="Find a node", clearButtonEnabled=True)
         self.field.setAccessibleName("Find a node")
         self.field.setMaximumWidth(170)
@@ -50,11 +53,14 @@ class Search(QWidget):
             self.count.setText(f"{len(self._matches):,} found" if words else "")
 
     def _index(self) -> dict[Ref, str]:
-        subject, hidden = self._canvas.subject, () if self._canvas.options.plumbing else PLUMBING
-        if subject is not self._indexed:
-            self._indexed, self._texts = subject, {}
-            for ref in subject.refs():
-                node, change = subject.node(ref), subject.changes.get(ref)
+        graph_diff, hidden = (
+            self._canvas.graph_diff,
+            () if self._canvas.options.plumbing else PLUMBING,
+        )
+        if graph_diff is not self._indexed:
+            self._indexed, self._texts = graph_diff, {}
+            for ref in graph_diff.refs():
+                node, change = graph_diff.node(ref), graph_diff.changes.get(ref)
                 if node.kind not in hidden:
                     said = node.op, node.callee, node.name, node.type, node.attributes
                     self._texts[ref] = " ".join([*said, change.mark if change else ""]).lower()

@@ -1,4 +1,4 @@
-"""The canvas: what the pointer and the keys do on a Scene."""
+"""The canvas: what the pointer and the keys do on a GraphScene."""
 
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import (
@@ -16,7 +16,7 @@ from workbench.analysis.graphs.drawing import Drawing
 from workbench.gui import theme
 from workbench.gui.graphs import painting
 from workbench.gui.graphs.camera import Camera, Point, centre
-from workbench.gui.graphs.scene import Scene
+from workbench.gui.graphs.scene import GraphScene
 from workbench.gui.widgets.text import tooltip
 
 ZOOM_STEP = 1.25
@@ -34,7 +34,9 @@ _DIRECTIONS = {
 
 
 class GraphView(QWidget):
-    """`picked` carries the index of a box, or None. `activated` is a double click on that box.
+    """A widget that shows a GraphScene, and handles the pointer and the keys.
+
+    `picked` carries the index of a box, or None. `activated` is a double click on that box.
 
     A `hint` is shown in place of the scene, which keeps the view's focus and its place.
     """
@@ -46,7 +48,7 @@ class GraphView(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.scene = Scene(Drawing())
+        self.scene = GraphScene(Drawing())
         self.camera = Camera()
         self.hint: str | None = None
         self._press: QPointF | None = None

@@ -16,12 +16,12 @@ from PySide6.QtWidgets import (
 from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state import step_edits
-from workbench.gui.state.trials import Trials
+from workbench.gui.state.pass_trials import PassTrials
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.text import label, tooltip
-from workbench.model.catalogue import Entry
+from workbench.model.catalogue import CatalogueEntry
 from workbench.model.diagnosis import PassTrial
 from workbench.model.search import search
 
@@ -34,6 +34,8 @@ _MARKS = {
 
 
 class CataloguePanel(Panel):
+    """The panel that lists the compiler's passes, to search, read about and drag."""
+
     title = "Passes"
     area = "library"
 
@@ -43,9 +45,9 @@ class CataloguePanel(Panel):
         self.query.setAccessibleName("Search passes")
         self.query.installEventFilter(self)
         self.tree = _PassTree()
-        self.body = OrHint(self.tree)
-        self._trials = workspace.service(Trials)
-        self._entries: list[tuple[QTreeWidgetItem, Entry]] = []
+        self.body = ContentOrHint(self.tree)
+        self._trials = workspace.service(PassTrials)
+        self._entries: list[tuple[QTreeWidgetItem, CatalogueEntry]] = []
         self.advice = QComboBox()
         self.advice.setToolTip("Try every pass on the IR where a new step would go")
         self.advice.setAccessibleName("Advice")
@@ -68,7 +70,7 @@ class CataloguePanel(Panel):
         self.tree.itemSelectionChanged.connect(self._show_doc)
         self.tree.itemClicked.connect(self._show_doc)
         self.tree.installEventFilter(self)
-        self.follow(workspace.backend.catalogue_changed)
+        self.follow(workspace.compiler_client.catalogue_changed)
 
     def refresh(self) -> None:
         """Grouped when browsing. A search gives one list, with the best match ready for Enter."""
@@ -136,6 +138,8 @@ class CataloguePanel(Panel):
 
 
 class _PassTree(QTreeWidget):
+    """A tree of passes that can be dragged into the pipeline."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Passes")
@@ -155,7 +159,7 @@ class _PassTree(QTreeWidget):
         return data
 
 
-def _item(entry: Entry, neighbours: Sequence[Entry]) -> QTreeWidgetItem:
+def _item(entry: CatalogueEntry, neighbours: Sequence[CatalogueEntry]) -> QTreeWidgetItem:
     """Its group is spelled out where one of `neighbours` has the same label."""
     twin = any(other.label == entry.label and other is not entry for other in neighbours)
     item = QTreeWidgetItem([f"{entry.label} ({entry.group})" if twin else entry.label])
@@ -165,7 +169,7 @@ def _item(entry: Entry, neighbours: Sequence[Entry]) -> QTreeWidgetItem:
     return item
 
 
-def _mark(item: QTreeWidgetItem, entry: Entry, trial: PassTrial | None) -> None:
+def _mark(item: QTreeWidgetItem, entry: CatalogueEntry, trial: PassTrial | None) -> None:
     remark, icon = "", QIcon()
     if entry.unavailable:
         remark, icon = f"Unavailable: {entry.unavailable}", theme.icon("cancel")

@@ -12,13 +12,13 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, icon_button
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.find import FindBar
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label
 from workbench.model import wording
-from workbench.model.building import BUILD, BUILDING, Code, is_build, without_build
+from workbench.model.building import BUILD, BUILDING, GeneratedCode, is_build, without_build
 from workbench.model.errors import UserError
 from workbench.model.run import Run
-from workbench.protocol.building import Generate
+from workbench.protocol.building import GenerateCode
 from workbench.protocol.runs import RunRef
 
 _INVITATION = (
@@ -40,13 +40,15 @@ class CodePanel(Panel):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._outcomes: WeakKeyDictionary[Run, list[Code] | UserError | None] = WeakKeyDictionary()
-        self._shown: Code | None = None
+        self._outcomes: WeakKeyDictionary[Run, list[GeneratedCode] | UserError | None] = (
+            WeakKeyDictionary()
+        )
+        self._shown: GeneratedCode | None = None
         self._preferred = ""
-        self._placed: tuple[Code, str | None] | None = None
+        self._placed: tuple[GeneratedCode, str | None] | None = None
         self.view = CodeView("Generated code")
         self.finder = FindBar(self.view, self)
-        self.body = OrHint(self.view)
+        self.body = ContentOrHint(self.view)
         self.note = label(wrap=True, bold=True)
         self.note.setMargin(4)
         self.forms = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -89,7 +91,7 @@ class CodePanel(Panel):
             self._show(outcome, without_build(run.project) != self.workspace.project)
 
     def _generate(self, run: Run) -> None:
-        def settle(outcome: list[Code] | UserError) -> None:
+        def settle(outcome: list[GeneratedCode] | UserError) -> None:
             self._outcomes[run] = outcome
             self._invalidate()
 
@@ -99,9 +101,11 @@ class CodePanel(Panel):
             self._outcomes[run] = error
             return
         self._outcomes[run], activity = None, Activity("Printing the code")
-        task = self.workspace.backend.worker.submit(request, activity.hear, run.project.limits)
+        task = self.workspace.compiler_client.worker.submit(
+            request, activity.hear, run.project.limits
+        )
         activity.stop = task.stop
-        self.workspace.waiter.when(task, settle, settle, activity)
+        self.workspace.background.when(task, settle, settle, activity)
 
     def _wait(self, hint: str) -> None:
         self._arrange(None, "")
@@ -111,7 +115,7 @@ class CodePanel(Panel):
         self._arrange(None, headline)
         self.view.show_code(message.strip(), None)
 
-    def _show(self, codes: list[Code], outdated: bool) -> None:
+    def _show(self, codes: list[GeneratedCode], outdated: bool) -> None:
         code = next((code for code in codes if code.title == self._preferred), codes[0])
         self.forms.clear()
         self.forms.addItems([code.title for code in codes])
@@ -128,7 +132,7 @@ class CodePanel(Panel):
             else:
                 self.view.mark_lines("line", [], "info-fill")
 
-    def _arrange(self, code: Code | None, note: str) -> None:
+    def _arrange(self, code: GeneratedCode | None, note: str) -> None:
         self._shown = code
         self._placed = self._placed if code else None
         self.forms.setVisible(code is not None)
@@ -150,12 +154,12 @@ class CodePanel(Panel):
         save_text(self.workspace, "Save the code", filters, code.suffix, code.text)
 
 
-def _request_for(run: Run) -> Generate:
+def _request_for(run: Run) -> GenerateCode:
     span = run.step_spans().get(BUILD.uid)
     if span is None or span.after is None or span.reason:
         why = wording.outcome(span) if span else "not reached"
         raise UserError(f"The Build step was {why}. Let it run, and press Build (F7).")
-    return Generate(RunRef.of(run), span.after)
+    return GenerateCode(RunRef.of(run), span.after)
 
 
 def _advice(run: Run) -> str:

@@ -9,9 +9,9 @@ from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import toggle_button
 from workbench.gui.widgets.form import ParameterForm
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row, scrolling
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row, scrolling
 from workbench.model import expressions
-from workbench.model.catalogue import Option, Parameter
+from workbench.model.catalogue import ConfigOption, Parameter
 from workbench.model.errors import UserError
 
 _WITHIN = ": "
@@ -19,6 +19,8 @@ _WITHIN = ": "
 
 
 class ConfigPanel(Panel):
+    """The panel that edits the options of the PassContext's config."""
+
     title = "Config"
     area = "settings"
     rank = 20
@@ -30,12 +32,12 @@ class ConfigPanel(Panel):
         self.only_set = toggle_button("Set only")
         self.form = ParameterForm((), workspace.catalogue)
         self._page = scrolling(QWidget())
-        self.body = OrHint(self._page)
+        self.body = ContentOrHint(self._page)
         self.setLayout(column(row(self.query, self.only_set, margin=2), self.body, spacing=0))
         self.setFocusProxy(self.query)
         self.query.textChanged.connect(self.refresh)
         self.only_set.toggled.connect(self.refresh)
-        self.follow(workspace.document.changed, workspace.backend.catalogue_changed)
+        self.follow(workspace.document.changed, workspace.compiler_client.catalogue_changed)
 
     @classmethod
     def applies(cls, workspace: Workspace) -> bool:
@@ -79,7 +81,7 @@ class ConfigPanel(Panel):
         self.workspace.document.edit_context(f"Set {name}", config=config)
 
 
-def _parameters(option: Option) -> list[Parameter]:
+def _parameters(option: ConfigOption) -> list[Parameter]:
     fields = [msgspec.structs.replace(f, name=option.key + _WITHIN + f.name) for f in option.fields]
     return fields or [Parameter(option.key, option.kind)]
 

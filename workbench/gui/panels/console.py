@@ -12,10 +12,10 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
-from workbench.gui.state.console import Console, Voice
+from workbench.gui.state.console import ConsoleSession, Voice
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.gui.widgets.text import label
 
 _MAX_LINES = 20_000
@@ -25,25 +25,27 @@ _Key = Qt.Key
 
 
 class ConsolePanel(Panel):
+    """The panel with a Python prompt in the worker."""
+
     title = "Console"
     area = "bottom"
     rank = 60
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.console = workspace.service(Console)
+        self.console = workspace.service(ConsoleSession)
         self.transcript = QPlainTextEdit(readOnly=True, maximumBlockCount=_MAX_LINES)
         self.transcript.setAccessibleName("Console output")
         self.transcript.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.transcript.setFrameShape(QFrame.Shape.NoFrame)
-        self.entry = _Entry()
+        self.entry = _ConsoleInput()
         sign = label(">>>", muted=True)
         for widget in (self.transcript, self.entry, sign):
             widget.setFont(theme.code_font())
         self.entry.fit()
         again = action_button(workspace.actions["run.console"])
         line = row(sign, self.entry, again, margin=2)
-        self.body = OrHint(boxed(column(self.transcript, line, spacing=0)))
+        self.body = ContentOrHint(boxed(column(self.transcript, line, spacing=0)))
         self.setLayout(column(self.body))
         self.setFocusProxy(self.entry)
         self.entry.submitted.connect(lambda s: workspace.attempt(lambda: self.console.send(s)))
@@ -83,8 +85,11 @@ class ConsolePanel(Panel):
             self._write("workbench", "  ".join(name.rpartition(".")[2] for name in names))
 
 
-class _Entry(QPlainTextEdit):
-    """Enter sends what is complete. The arrows recall, and Tab completes or indents."""
+class _ConsoleInput(QPlainTextEdit):
+    """The console's input field.
+
+    Enter sends what is complete. The arrows recall, and Tab completes or indents.
+    """
 
     submitted = Signal(str)
     stuck = Signal(str)
@@ -130,7 +135,9 @@ class _Entry(QPlainTextEdit):
     def _enter(self, may_send: bool) -> None:
         source, line = self.toPlainText(), self.textCursor().block().text()
         if not (may_send and _is_complete(source)):
-            indent = line[: len(line) - len(line.lstrip())] + "    " * line.rstrip().endswith(":")
+            indent = line[: len(line) - len(line.lstrip())] + (
+                "    " if line.rstrip().endswith(":") else ""
+            )
             self.insertPlainText(f"\n{indent}")
         elif source.strip():
             self._history.append(source.rstrip())

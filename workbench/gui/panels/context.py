@@ -27,6 +27,8 @@ _LIMITS = (
 
 
 class ContextPanel(Panel):
+    """The panel for the disabled and required passes, the threads and the limits of a run."""
+
     title = "Context"
     area = "settings"
 
@@ -53,7 +55,9 @@ class ContextPanel(Panel):
         self.setLayout(column(scrolling(boxed(column(*parts, margin=6, spacing=6)))))
         self.setFocusProxy(self.lists["disabled"])
         self.follow(
-            workspace.document.changed, workspace.backend.catalogue_changed, workspace.runs.finished
+            workspace.document.changed,
+            workspace.compiler_client.catalogue_changed,
+            workspace.runs.finished,
         )
 
     def refresh(self) -> None:

@@ -6,8 +6,8 @@ from workbench.analysis.diff.functions import Versions, differing
 from workbench.gui.commands.searching import search_for
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panel import Panel
-from workbench.gui.state.selection import Point
-from workbench.gui.state.sought import Sought
+from workbench.gui.state.search_requests import SearchRequests
+from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.text import menu_text
@@ -17,6 +17,8 @@ _ONWARD = "F8 goes to the next pass that changed anything."
 
 
 class DiffPanel(Panel):
+    """The panel that shows what the selected pass changed."""
+
     title = "Diff"
     area = "view"
 
@@ -25,7 +27,7 @@ class DiffPanel(Panel):
         self.view = DiffView(workspace)
         self.setLayout(column(self.view))
         self.setFocusProxy(self.view)
-        self._points: tuple[Point, Point] | None = None
+        self._points: tuple[SnapshotPoint, SnapshotPoint] | None = None
         self._versions: Versions = {}
         self._function: str | None = None
         self._line_is_due = False
@@ -35,19 +37,19 @@ class DiffPanel(Panel):
         self.view.moved.connect(self._publish)
         self.view.menu_wanted.connect(self._extend_menu)
         self.view.table.word_activated.connect(self._open_function)
-        workspace.service(Sought).located.connect(self.view.table.highlight)
+        workspace.service(SearchRequests).located.connect(self.view.table.highlight)
         selection.span_changed.connect(lambda: self._expect_line(False))
         selection.line_changed.connect(lambda: self._expect_line(not self._echo))
-        self.follow(workspace.stage.changed, selection.line_changed)
+        self.follow(workspace.selected_ir.changed, selection.line_changed)
 
     def refresh(self) -> None:
-        stage, name = self.workspace.stage, self.workspace.selection.function
+        selected_ir, name = self.workspace.selected_ir, self.workspace.selection.function
         if self._echo:
             return
-        if stage.before is None or stage.after is None:
+        if selected_ir.before is None or selected_ir.after is None:
             self._points = None
-            self.view.show_hint(stage.hint or self._failure())
-        elif (points := (stage.before.point, stage.after.point)) != self._points:
+            self.view.show_hint(selected_ir.hint or self._failure())
+        elif (points := (selected_ir.before.point, selected_ir.after.point)) != self._points:
             self._points, self._function = points, name
             self._versions = differing(*((p.run.archive, p.number) for p in points))
             if self._versions:
@@ -56,7 +58,7 @@ class DiffPanel(Panel):
                 self.view.show_hint(self._no_difference(*points))
         elif name != self._function or self._line_is_due:
             self._function = name
-            if name and name not in self._versions and (same := stage.after.function(name)):
+            if name and name not in self._versions and (same := selected_ir.after.function(name)):
                 self._versions = self._versions | {name: (same, same)}
                 self.view.show_versions(self._versions)
             self._reveal()
@@ -68,7 +70,7 @@ class DiffPanel(Panel):
         name = span.label if span else "The pass"
         return f"{name} failed, so there is no IR after it. The Text tab shows what it was given."
 
-    def _no_difference(self, before: Point, after: Point) -> str:
+    def _no_difference(self, before: SnapshotPoint, after: SnapshotPoint) -> str:
         selection = self.workspace.selection
         span = selection.span
         if selection.anchor or span is None:
@@ -82,11 +84,11 @@ class DiffPanel(Panel):
         self._line_is_due = due
 
     def _arrived(self) -> None:
-        diffs, stage = self.view.diffs, self.workspace.stage
+        diffs, selected_ir = self.view.diffs, self.workspace.selected_ir
         # Out of sight the panel is not refreshed, so a diff may arrive for points that were left.
-        if self._points != stage.points:
+        if self._points != selected_ir.points:
             return
-        stage.set_renumbered({d.name for d in diffs if d.change == "renamed"})
+        selected_ir.set_renumbered({d.name for d in diffs if d.change == "renamed"})
         if self._line_is_due or self._function != diffs[0].name:
             self._reveal(unless_idle=True)
 
@@ -95,7 +97,7 @@ class DiffPanel(Panel):
         selection = self.workspace.selection
         section = self.view.table.rows.section(selection.function)
         line = selection.line if self._line_is_due else None
-        if section and (line or not unless_idle or section.sheet.diff.change != "renamed"):
+        if section and (line or not unless_idle or section.diff_rows.diff.change != "renamed"):
             self._line_is_due, self._echo = False, True
             self.view.reveal(selection.function, line, selection.line_is_after)
             self._echo = False
@@ -108,13 +110,13 @@ class DiffPanel(Panel):
             self._echo = False
 
     def _open_function(self, word: str) -> None:
-        if word in self.workspace.stage.functions():
+        if word in self.workspace.selected_ir.functions():
             self.workspace.selection.set_function(word)
 
     def _extend_menu(self, menu: QMenu, word: str) -> None:
         workspace = self.workspace
         menu.addSeparator()
-        if word in workspace.stage.functions():
+        if word in workspace.selected_ir.functions():
             menu.addAction(f"&Go to {menu_text(word)}", lambda: self._open_function(word))
         if word.isidentifier():
             menu.addAction(f"&Search the Run for “{word}”", lambda: search_for(workspace, word))

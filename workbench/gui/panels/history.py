@@ -11,7 +11,7 @@ from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import tooltip
 from workbench.model import differences, wording
@@ -31,7 +31,7 @@ _MAX_COLUMN_WIDTH = 280
 
 
 class HistoryModel(TableModel):
-    """Newest first."""
+    """The table model of the runs so far, newest first."""
 
     headings = _HEADINGS
 
@@ -77,6 +77,8 @@ def _cells(run: Run, before: Run | None) -> tuple[str, ...]:
 
 
 class HistoryPanel(Panel):
+    """The panel that lists the runs so far, and the settings that made each."""
+
     title = "History"
     area = "bottom"
     rank = 40
@@ -104,7 +106,7 @@ class HistoryPanel(Panel):
         halves.addWidget(self.view)
         halves.addWidget(self.settings)
         halves.setSizes([700, 300])
-        self.body = OrHint(halves)
+        self.body = ContentOrHint(halves)
         buttons = map(action_button, [*actions, workspace.actions["recording.start"]])
         self.setLayout(row(column(*buttons, None, spacing=0), self.body))
         runs = workspace.runs

@@ -12,14 +12,16 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button, menu_button
 from workbench.gui.widgets.form import ParameterForm
 from workbench.gui.widgets.keys import bind
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row, scrolling
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row, scrolling
 from workbench.gui.widgets.text import label, menu_text, tooltip
-from workbench.model.catalogue import Entry
+from workbench.model.catalogue import CatalogueEntry
 from workbench.model.pipeline import Call, with_argument
 from workbench.model.pipeline_text import format_arguments, missing_arguments, new_call
 
 
 class InstrumentsPanel(Panel):
+    """The panel that edits the context's instruments, their order and their settings."""
+
     title = "Instruments"
     area = "settings"
     rank = 10
@@ -48,12 +50,12 @@ class InstrumentsPanel(Panel):
         self._form_of: object = None
         self._slot = column(self.form)
         content = column(self.list, self._slot, self.doc, None, margin=4, spacing=6)
-        self.body = OrHint(scrolling(boxed(content)))
+        self.body = ContentOrHint(scrolling(boxed(content)))
         self.setLayout(
             column(row(self.attach, None, *self._buttons, spacing=0), self.body, spacing=0)
         )
         self.setFocusProxy(self.attach)
-        self.follow(workspace.document.changed, workspace.backend.catalogue_changed)
+        self.follow(workspace.document.changed, workspace.compiler_client.catalogue_changed)
 
     @property
     def _calls(self) -> list[Call]:
@@ -105,7 +107,7 @@ class InstrumentsPanel(Panel):
             action.setToolTip(tooltip(entry.unavailable or entry.summary))
             action.setEnabled(not entry.unavailable)
 
-    def _attach(self, entry: Entry) -> None:
+    def _attach(self, entry: CatalogueEntry) -> None:
         self._commit(f"Attach {entry.label}", [*self._calls, new_call(entry)])
         self.list.setCurrentRow(self.list.count() - 1)
 

@@ -9,7 +9,7 @@ from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.find import FindBar
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.text import label
 from workbench.model.run import Remark, Run
@@ -17,14 +17,14 @@ from workbench.model.run import Remark, Run
 _MAX_TINTED = 500
 
 
-class Section(NamedTuple):
+class LogSection(NamedTuple):
     """A stretch of output. `holders` are the pass that wrote it and the passes around that."""
 
     holders: frozenset[int]
     text: str
 
 
-def sections(run: Run) -> list[Section]:
+def sections(run: Run) -> list[LogSection]:
     """The output in the order it was written, then the warnings and the failure."""
     notes = [Remark(warning.span, f"Warning: {warning.text}\n") for warning in run.warnings]
     if run.failure:
@@ -37,11 +37,13 @@ def sections(run: Run) -> list[Section]:
             # Qt would break lines at more characters than "\n", and upset our count of them.
             lines = "".join(remark.text for remark in group).splitlines()
             text = "\n".join([f"── {title} ──", *lines, ""])
-            found.append(Section(frozenset(span.index for span in chain), text))
+            found.append(LogSection(frozenset(span.index for span in chain), text))
     return found
 
 
 class LogPanel(Panel):
+    """The panel that shows the compiler's output under the pass that wrote it."""
+
     title = "Log"
     area = "bottom"
     rank = 30
@@ -50,11 +52,11 @@ class LogPanel(Panel):
         super().__init__(workspace)
         self.view = CodeView("Log", numbered=False)
         self.finder = FindBar(self.view, self)
-        self.body = OrHint(self.view)
+        self.body = ContentOrHint(self.view)
         self.only = QCheckBox("Only the selected pass")
         self.note = label(muted=True)
         self._headings: list[int] = []
-        self._sections: list[Section] = []
+        self._sections: list[LogSection] = []
         self._read: tuple[object, ...] = ()
         self._followed: tuple[str, int] | None = None
         bar = row(self.only, self.note, None, self.finder, margin=2, spacing=12)
@@ -87,7 +89,7 @@ class LogPanel(Panel):
         quiet = "This run wrote nothing. To print the IR, attach an instrument or add PrintIR."
         self.body.set_hint(None if shown else silent if self._sections else quiet)
 
-    def _show(self, shown: list[Section], to_end: bool) -> None:
+    def _show(self, shown: list[LogSection], to_end: bool) -> None:
         self._headings, line = [], 1
         for section in shown:
             self._headings.append(line)

@@ -12,7 +12,7 @@ from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, icon_button
 from workbench.gui.widgets.keys import bind
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import tooltip
 from workbench.model.catalogue import Plugin, label_of
 
@@ -21,6 +21,8 @@ _BUTTONS = ("plugins.add", "plugins.new-pass", "plugins.new-instrument")
 
 
 class PluginsPanel(Panel):
+    """The panel that lists plugins, with what each adds or why it does not load."""
+
     title = "Plugins"
     area = "library"
     rank = 10
@@ -37,11 +39,11 @@ class PluginsPanel(Panel):
         bind(self.tree, "Delete", self._remove)
         self._edit = icon_button("open-in-new", "Open in your editor (Enter)", self._open)
         self._drop = icon_button("delete-outline", "Remove from the project (Delete)", self._remove)
-        self.body = OrHint(self.tree)
+        self.body = ContentOrHint(self.tree)
         buttons = (action_button(workspace.actions[name]) for name in _BUTTONS)
         self.setLayout(column(row(*buttons, None, self._edit, self._drop, spacing=0), self.body))
         self.setFocusProxy(self.tree)
-        self.follow(workspace.document.state_changed, workspace.backend.catalogue_changed)
+        self.follow(workspace.document.state_changed, workspace.compiler_client.catalogue_changed)
 
     def refresh(self) -> None:
         known = self.workspace.catalogue.plugins

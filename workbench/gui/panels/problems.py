@@ -9,13 +9,15 @@ from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.icons import LEVEL_ICONS
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.gui.widgets.text import menu_text
 
 _NO_PROBLEMS = "No problems. Failures and warnings show here. Diagnose (F6) checks results too."
 
 
 class ProblemsPanel(Panel):
+    """The panel that lists the problems of the project and the selected run."""
+
     title = "Problems"
     area = "bottom"
     rank = 20
@@ -38,7 +40,7 @@ class ProblemsPanel(Panel):
         self._about = boxed(column(self.detail, self._offers, spacing=0))
         halves.addWidget(self._about)
         halves.setSizes([2000, 3000])
-        self.body = OrHint(halves)
+        self.body = ContentOrHint(halves)
         self.setLayout(column(self.body))
         self.setFocusProxy(self.list)
         self.list.currentRowChanged.connect(self._go_to_current)

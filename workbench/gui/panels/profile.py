@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QHeaderView, QLineEdit, QTreeVi
 
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model import wording
-from workbench.model.profile import Cost, profile
+from workbench.model.profile import PassTime, profile
 from workbench.model.run import Run
 
 _Role = Qt.ItemDataRole
@@ -29,13 +29,16 @@ _COLUMNS = {
 
 
 class ProfileModel(TableModel):
-    """`UserRole` gives the value to sort by."""
+    """The table model of the compile time of each pass.
+
+    `UserRole` gives the value to sort by.
+    """
 
     headings = tuple(_COLUMNS)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.costs: list[Cost] = []
+        self.costs: list[PassTime] = []
         self.seconds = 0.0
         self._run: Run | None = None
 
@@ -83,6 +86,8 @@ def _alignment(section: int) -> Qt.AlignmentFlag:
 
 
 class ProfilePanel(Panel):
+    """The panel that shows the compile time of each pass."""
+
     title = "Profile"
     area = "bottom"
     rank = 10
@@ -103,7 +108,7 @@ class ProfilePanel(Panel):
         self.summary = label(wrap=True, muted=True)
         side = boxed(column(self.filter, self.foreign, self.summary, None, margin=4))
         side.setFixedWidth(self.foreign.sizeHint().width() + 24)
-        self.body = OrHint(boxed(row(self.table, side, spacing=0)))
+        self.body = ContentOrHint(boxed(row(self.table, side, spacing=0)))
         self.setLayout(column(self.body))
         self._syncing = False
         self.filter.textChanged.connect(self._filter)

@@ -3,17 +3,17 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLineEdit
 
-from workbench.analysis.course import Course
-from workbench.analysis.text_search import Findings, Hit, Query, search
+from workbench.analysis.run_snapshots import RunSnapshots
+from workbench.analysis.text_search import SearchHit, SearchResults, TextQuery, search
 from workbench.gui import theme
 from workbench.gui.panel import Panel
-from workbench.gui.state.inquiry import Inquiry
-from workbench.gui.state.marks import Mark, Marks
-from workbench.gui.state.sought import Sought
+from workbench.gui.state.latest_request import LatestRequest
+from workbench.gui.state.marks import TimelineMark, TimelineMarks
+from workbench.gui.state.search_requests import SearchRequests
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import switch_button
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model.run import Run
@@ -23,15 +23,17 @@ _HEADINGS = ("Pass", "Effect", "Before", "After", "Function", "Line")
 
 
 class SearchPanel(Panel):
+    """The panel that lists the passes that added or removed some text."""
+
     title = "Search"
     area = "bottom"
     rank = 35
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.hits: list[Hit] = []
+        self.hits: list[SearchHit] = []
         self._run: Run | None = None
-        self._inquiry = Inquiry(workspace, lambda error: self._clear(str(error)))
+        self._latest_request = LatestRequest(workspace, lambda error: self._clear(str(error)))
         self._typing = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self.field = QLineEdit(placeholderText="Text in the IR", clearButtonEnabled=True)
         self.field.setAccessibleName("Search the run")
@@ -41,7 +43,7 @@ class SearchPanel(Panel):
         self.regex = switch_button("regex", "Regular expression", self.refresh)
         self.verdict = label(wrap=True, bold=True)
         self.table = TextTable("Passes that made or removed the text", _HEADINGS, (2, 3))
-        self.body = OrHint(self.table)
+        self.body = ContentOrHint(self.table)
         bar = row(self.field, self.match_case, self.whole_word, self.regex, self.verdict, margin=3)
         bar.setStretchFactor(self.verdict, 1)
         page = column(bar, self.body, spacing=0)
@@ -52,14 +54,14 @@ class SearchPanel(Panel):
         self.field.returnPressed.connect(self._step)
         self.table.currentItemChanged.connect(self._go_to_current)
         self.table.itemClicked.connect(self._go_to_current)
-        workspace.service(Sought).asked.connect(self._search_for)
+        workspace.service(SearchRequests).asked.connect(self._search_for)
         self.follow(self._typing.timeout, workspace.selection.run_changed, workspace.runs.finished)
 
     def refresh(self) -> None:
         self._typing.stop()
         run = self.workspace.selection.run
         switches = (self.match_case, self.whole_word, self.regex)
-        query = Query(self.field.text(), *(switch.isChecked() for switch in switches))
+        query = TextQuery(self.field.text(), *(switch.isChecked() for switch in switches))
         if run is None or run.status == "running":
             self._clear("A run can be searched once it has ended. Press Run (F5).")
         elif not query.text.strip():
@@ -67,25 +69,29 @@ class SearchPanel(Panel):
         else:
             self._clear("Searching…")
             self._run = run
-            self._inquiry.read([run], lambda courses: self._ask(courses[0], query))
+            self._latest_request.read(
+                [run], lambda snapshots_by_run: self._ask(snapshots_by_run[0], query)
+            )
 
-    def _ask(self, course: Course, query: Query) -> None:
-        analyst = self._inquiry.analyst
-        finding = analyst.compute(search, course, query)
-        self._inquiry.wait(finding, self._show, Activity("Searching the run", analyst.stop))
+    def _ask(self, run_snapshots: RunSnapshots, query: TextQuery) -> None:
+        analysis_process = self._latest_request.analysis_process
+        finding = analysis_process.compute(search, run_snapshots, query)
+        self._latest_request.wait(
+            finding, self._show, Activity("Searching the run", analysis_process.stop)
+        )
 
     def _clear(self, hint: str) -> None:
-        self._inquiry.drop()
+        self._latest_request.drop()
         self._list([], "")
         self._run = None
         self.body.set_hint(hint)
-        self.workspace.service(Sought).located.emit("")
+        self.workspace.service(SearchRequests).located.emit("")
 
-    def _show(self, findings: Findings) -> None:
+    def _show(self, findings: SearchResults) -> None:
         self._list(findings.hits, findings.verdict())
         self.body.set_hint(None if findings.hits else "No pass made or removed this text.")
 
-    def _list(self, hits: list[Hit], verdict: str) -> None:
+    def _list(self, hits: list[SearchHit], verdict: str) -> None:
         self.hits = hits
         self.verdict.setText(verdict)
         rows = [
@@ -97,8 +103,8 @@ class SearchPanel(Panel):
             item.setIcon(1, theme.icon(*look))
         self.table.resizeColumnToContents(1)
         if self._run:
-            marks = [Mark(hit.span.index, f"“{hit.found}”: {hit.effect}") for hit in hits]
-            self.workspace.service(Marks).place(self._run, "search", marks)
+            marks = [TimelineMark(hit.span.index, f"“{hit.found}”: {hit.effect}") for hit in hits]
+            self.workspace.service(TimelineMarks).place(self._run, "search", marks)
 
     def _search_for(self, word: str) -> None:
         self.field.setText(word)
@@ -126,7 +132,7 @@ class SearchPanel(Panel):
         selection.set_function(hit.function)
         selection.set_line(None)
         selection.set_line(hit.line, hit.after > hit.before)
-        workspace.service(Sought).located.emit(hit.found)
+        workspace.service(SearchRequests).located.emit(hit.found)
 
 
 PANEL = SearchPanel

@@ -17,6 +17,8 @@ _MAX_RECENT = 6
 
 
 class StartPanel(Panel):
+    """The first page, with the examples and the recent files."""
+
     title = "Start"
     area = "page"
     rank = -1

@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QWidget
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.form import ParameterForm
-from workbench.gui.widgets.layouts import OrHint, boxed, column, scrolling
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, scrolling
 from workbench.gui.widgets.names import NameList
 from workbench.gui.widgets.text import label
 from workbench.model import edits, expressions, wording
-from workbench.model.catalogue import Entry, Parameter
+from workbench.model.catalogue import CatalogueEntry, Parameter
 from workbench.model.errors import UserError
 from workbench.model.gating import forecast
-from workbench.model.pipeline import Call, Sequential, Step, find, with_argument
+from workbench.model.pipeline import Call, SequentialStep, Step, find, with_argument
 from workbench.model.run import Span
 
 _SEQUENTIAL = (
@@ -26,6 +26,8 @@ _MAX_MESSAGE = 1500
 
 
 class StepPanel(Panel):
+    """The panel with the selected pass's parameters, outcome and documentation."""
+
     title = "Step"
     area = "details"
 
@@ -42,14 +44,14 @@ class StepPanel(Panel):
         self._form_of: object = None
         self._slot = column()
         parts = (self.heading, self.facts, self.status, self._slot, self.required, self.doc, None)
-        self.body = OrHint(scrolling(boxed(column(*parts, margin=6, spacing=6))))
+        self.body = ContentOrHint(scrolling(boxed(column(*parts, margin=6, spacing=6))))
         self.setLayout(column(self.body))
         selection = workspace.selection
         self.follow(
             selection.span_changed,
             selection.entry_changed,
             workspace.document.changed,
-            workspace.backend.catalogue_changed,
+            workspace.compiler_client.catalogue_changed,
             workspace.runs.finished,
         )
 
@@ -79,7 +81,7 @@ class StepPanel(Panel):
             text.setVisible(bool(text.text()))
         self._show_form(step, entry)
 
-    def _status(self, step: Step | None, span: Span | None, entry: Entry | None) -> str:
+    def _status(self, step: Step | None, span: Span | None, entry: CatalogueEntry | None) -> str:
         workspace, lines = self.workspace, []
         if step:
             verdict = forecast(workspace.project, workspace.catalogue)[step.uid]
@@ -98,8 +100,8 @@ class StepPanel(Panel):
                 lines.append(message[:_MAX_MESSAGE])
         return "\n".join(lines)
 
-    def _show_form(self, step: Step | None, entry: Entry | None) -> None:
-        grouping = isinstance(step, Sequential)
+    def _show_form(self, step: Step | None, entry: CatalogueEntry | None) -> None:
+        grouping = isinstance(step, SequentialStep)
         parameters = _SEQUENTIAL if grouping else entry.parameters if step and entry else ()
         wanted = (step and step.uid, parameters, self.workspace.catalogue.values)
         if self.form is None or wanted != self._form_of:
@@ -114,7 +116,7 @@ class StepPanel(Panel):
             fields: list[QWidget] = [*self.form.fields.values(), self.body]
             self.setFocusProxy(fields[0])
         self.required.setVisible(grouping)
-        if isinstance(step, Sequential):
+        if isinstance(step, SequentialStep):
             self.form.set_values({"name": repr(step.name), "opt_level": repr(step.opt_level)})
             self.required.offer(entry.name for entry in self.workspace.catalogue.passes)
             self.required.set_names(step.required)
@@ -127,7 +129,7 @@ class StepPanel(Panel):
             self._update(name, with_argument(step, name, expression))
         elif step:
             value: Any = expressions.literal(expression) if expression else None
-            value = getattr(Sequential(), name) if value in (None, ...) else value
+            value = getattr(SequentialStep(), name) if value in (None, ...) else value
             if name == "opt_level" and not (type(value) is int and 0 <= value < 2**31):
                 self.refresh()
                 raise UserError("A Sequential's opt_level is a small whole number from 0.")
@@ -135,7 +137,7 @@ class StepPanel(Panel):
 
     def _require(self, word: str) -> None:
         step, catalogue = self._step, self.workspace.catalogue
-        assert isinstance(step, Sequential)
+        assert isinstance(step, SequentialStep)
         entry = catalogue.pass_named(word)
         if any(parameter.required for parameter in entry.parameters):
             raise UserError(f"{entry.label} needs arguments, so it cannot be required by name.")
@@ -144,7 +146,7 @@ class StepPanel(Panel):
 
     def _release(self, name: str) -> None:
         step = self._step
-        assert isinstance(step, Sequential)
+        assert isinstance(step, SequentialStep)
         kept = tuple(other for other in step.required if other != name)
         self._update("required", replace(step, required=kept))
 
@@ -153,7 +155,7 @@ class StepPanel(Panel):
         self.workspace.document.edit(f"Set {name} of {step.label}", pipeline=pipeline)
 
 
-def _facts(entry: Entry) -> str:
+def _facts(entry: CatalogueEntry) -> str:
     known_as = f"\nListed as {entry.name}" if entry.name != entry.label else ""
     return f"{entry.id.rpartition('.')[0]}, opt_level {entry.opt_level}{known_as}"
 

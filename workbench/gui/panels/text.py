@@ -7,10 +7,12 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import toggle_button
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.find import FindBar
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 
 
 class TextPanel(Panel):
+    """The panel that shows the IR as text, before or after the selected pass."""
+
     title = "Text"
     area = "view"
     rank = 10
@@ -19,7 +21,7 @@ class TextPanel(Panel):
         super().__init__(workspace)
         self.view = CodeView("IR text")
         self.finder = FindBar(self.view, self)
-        self.body = OrHint(self.view)
+        self.body = ContentOrHint(self.view)
         self.before = toggle_button("Before")
         self.after = toggle_button("After", checked=True)
         self._wants_after = True
@@ -33,18 +35,18 @@ class TextPanel(Panel):
         self.setLayout(column(bar, self.body, spacing=0))
         self.view.cursorPositionChanged.connect(self._publish_line)
         workspace.selection.line_changed.connect(self._side_of_line)
-        self.follow(workspace.stage.changed, workspace.selection.line_changed)
+        self.follow(workspace.selected_ir.changed, workspace.selection.line_changed)
 
     def refresh(self) -> None:
-        stage, selection = self.workspace.stage, self.workspace.selection
-        after = self._wants_after and (stage.after is not None or stage.before is None)
-        self.after.setEnabled(stage.after is not None or stage.before is None)
+        selected_ir, selection = self.workspace.selected_ir, self.workspace.selection
+        after = self._wants_after and (selected_ir.after is not None or selected_ir.before is None)
+        self.after.setEnabled(selected_ir.after is not None or selected_ir.before is None)
         (self.after if after else self.before).setChecked(True)
-        side = stage.after if after else stage.before
+        side = selected_ir.after if after else selected_ir.before
         function = side.function(selection.function) if side else None
         if side is None or function is None:
             absent = f"There is no {selection.function or 'function'} in the IR "
-            self.body.set_hint(stage.hint or f"{absent}({side.point.label if side else ''}).")
+            self.body.set_hint(selected_ir.hint or f"{absent}({side.point.label if side else ''}).")
             return
         self.body.set_hint(None)
         self._moving = True
@@ -60,7 +62,7 @@ class TextPanel(Panel):
 
     def _side_of_line(self) -> None:
         selection = self.workspace.selection
-        if selection.line and self.workspace.stage.after:
+        if selection.line and self.workspace.selected_ir.after:
             self._wants_after = selection.line_is_after
 
     def _publish_line(self) -> None:

@@ -5,35 +5,38 @@ from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.gui.state.selection import Point
+from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.pipeline import new_uid
-from workbench.protocol.console import Complete, Interpret, Prompt
+from workbench.protocol.console import Complete, ConsoleNamespace, Interpret
 from workbench.protocol.messages import Event, Logged
 from workbench.protocol.runs import RunRef
 
 Voice = Literal["user", "python", "workbench"]
 
 
-class Console(QObject):
-    """`wrote` gives a Voice and its text. `point` is what `mod` started as."""
+class ConsoleSession(QObject):
+    """The session with the worker's Python prompt.
+
+    `wrote` gives a Voice and its text. `point` is what `mod` started as.
+    """
 
     wrote = Signal(str, str)
     changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.point: Point | None = None
+        self.point: SnapshotPoint | None = None
         self._workspace = workspace
-        self._prompt: Prompt | None = None
+        self._prompt: ConsoleNamespace | None = None
         self._used = False
         workspace.document.replaced.connect(self._close)
 
-    def open(self, point: Point) -> None:
+    def open(self, point: SnapshotPoint) -> None:
         """Start a new namespace."""
-        self._prompt = Prompt(new_uid(), RunRef.of(point.run), point.number)
+        self._prompt = ConsoleNamespace(new_uid(), RunRef.of(point.run), point.number)
         self.point, self._used = point, False
         self.changed.emit()
         self.wrote.emit("workbench", f"mod is the IR {point.label}.")
@@ -56,16 +59,16 @@ class Console(QObject):
                 self.wrote.emit("workbench", str(outcome))
 
         self.wrote.emit("user", source)
-        task = workspace.backend.worker.submit(
+        task = workspace.compiler_client.worker.submit(
             Interpret(prompt, source), hear, prompt.run.project.limits
         )
-        workspace.waiter.when(task, settle, settle, Activity("Running the console", task.stop))
+        workspace.background.when(task, settle, settle, Activity("Running the console", task.stop))
 
     def complete(self, word: str, offer: Callable[[tuple[str, ...]], object]) -> None:
-        task = self._workspace.backend.worker.submit(Complete(self._checked_prompt(), word))
-        self._workspace.waiter.when(task, offer)
+        task = self._workspace.compiler_client.worker.submit(Complete(self._checked_prompt(), word))
+        self._workspace.background.when(task, offer)
 
-    def _checked_prompt(self) -> Prompt:
+    def _checked_prompt(self) -> ConsoleNamespace:
         if self._prompt is None:
             raise UserError("The console has no IR yet. Choose Run > Console at This Step.")
         return self._prompt

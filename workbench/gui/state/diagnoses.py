@@ -12,9 +12,9 @@ from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.api.diagnosis.evidence import public_evidence
 from workbench.api.jobs import JobContext
 from workbench.gui.dialogs.files import save_text
-from workbench.gui.state.cures import Cures
 from workbench.gui.state.jobs import JobRunner
-from workbench.gui.state.marks import Mark, Marks
+from workbench.gui.state.marks import TimelineMark, TimelineMarks
+from workbench.gui.state.prerequisite_search import PrerequisiteSearch
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.step_notes import StepNote, StepNotes
 from workbench.gui.state.workspace import Workspace
@@ -25,8 +25,10 @@ _OWNER = "diagnosis"
 _LEVELS: dict[str, Literal["info", "warning"]] = {"none": "info", "inconclusive": "warning"}
 
 
-class Diagnoses(QObject):
-    """Get it with `workspace.service(Diagnoses)`.
+class DiagnosisController(QObject):
+    """The controller that runs a diagnosis, and shows it in Problems, the steps and the timeline.
+
+    Get it with `workspace.service(DiagnosisController)`.
 
     `found` is the latest. It shows while its run is selected, or another of the same settings.
     """
@@ -34,7 +36,7 @@ class Diagnoses(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.found: Diagnosis | None = None
-        self._evidence: bug_report.Evidence | None = None
+        self._evidence: bug_report.FaultDescription | None = None
         self._workspace = workspace
         self._runner = JobRunner(workspace)
         self._problems = workspace.service(Problems)
@@ -53,11 +55,11 @@ class Diagnoses(QObject):
 
     def start(self) -> None:
         """The culprit is shown as soon as it is known, while reduction goes on."""
-        project = self._workspace.backend.runnable()
+        project = self._workspace.compiler_client.runnable()
         if self._workspace.presets.defer(self.start):
             return
 
-        def work(jobs: JobContext) -> tuple[Diagnosis, bug_report.Evidence | None]:
+        def work(jobs: JobContext) -> tuple[Diagnosis, bug_report.FaultDescription | None]:
             diagnoser = Diagnoser(jobs, project)
             located = diagnoser.locate()
             self._runner.post(jobs, partial(self._located, located))
@@ -104,24 +106,26 @@ class Diagnoses(QObject):
         workspace.runs.add(found.run)
         workspace.notices.withdraw("run")
         marks = [
-            Mark(span.index, reason, "warning")
+            TimelineMark(span.index, reason, "warning")
             for span, reason in found.not_checked
             if reason != NOT_INDEPENDENT
         ]
         blamed = [found.culprit] if found.culprit else found.suspects
-        marks += (Mark(span.index, report.headline(found), "error") for span in blamed)
-        workspace.service(Marks).place(found.run, _OWNER, marks)
+        marks += (TimelineMark(span.index, report.headline(found), "error") for span in blamed)
+        workspace.service(TimelineMarks).place(found.run, _OWNER, marks)
         self._take(found)
         self._go_to_culprit()
 
-    def _ended(self, result: tuple[Diagnosis, bug_report.Evidence | None]) -> None:
+    def _ended(self, result: tuple[Diagnosis, bug_report.FaultDescription | None]) -> None:
         found, evidence = result
         self._take(found, evidence)
         self._workspace.notices.say(report.headline(found))
         if found.culprit:
-            self._workspace.service(Cures).look(found.run, found.culprit, found.kind)
+            self._workspace.service(PrerequisiteSearch).look(found.run, found.culprit, found.kind)
 
-    def _take(self, found: Diagnosis | None, evidence: bug_report.Evidence | None = None) -> None:
+    def _take(
+        self, found: Diagnosis | None, evidence: bug_report.FaultDescription | None = None
+    ) -> None:
         self.found, self._evidence = found, evidence
         self._note_steps()
         self._problems.changed.emit()
@@ -159,12 +163,15 @@ class Diagnoses(QObject):
                 yield Problem("info", "Diagnosing…", offers=(("Stop", self._runner.stop),))
             return
         detail = report.details(found, workspace.catalogue)
-        offers = [
-            *[("Save Reproducer…", self.save_reproducer)] * bool(found.reproducer),
-            *[("Copy Bug Report", self.copy_report)] * (found.kind in FAULTS),
-            *[("Use Smallest Pipeline", self.use_minimal)] * bool(found.minimal),
-            *[("Stop Reducing", self._runner.stop)] * (busy and found.kind in FAULTS),
-        ]
+        offers = []
+        if found.reproducer:
+            offers.append(("Save Reproducer…", self.save_reproducer))
+        if found.kind in FAULTS:
+            offers.append(("Copy Bug Report", self.copy_report))
+        if found.minimal:
+            offers.append(("Use Smallest Pipeline", self.use_minimal))
+        if busy and found.kind in FAULTS:
+            offers.append(("Stop Reducing", self._runner.stop))
         yield Problem(
             _LEVELS.get(found.kind, "error"),
             f"Diagnosis: {report.headline(found)}",

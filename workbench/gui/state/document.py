@@ -10,24 +10,27 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject
 
 from workbench.gui.state.file_document import FileDocument
-from workbench.gui.state.undo import Edit
+from workbench.gui.state.undo import UndoStep
 from workbench.model.project import Input, Project
 from workbench.storage import project_file, recovery, trust
 
 
 class TypedInput(NamedTuple):
-    """Text that is being typed. `read` gives the input with it, and `commit` makes it an edit."""
+    """The text that is being typed.
+
+    `read` gives the input with it, and `commit` makes it an edit.
+    """
 
     read: Callable[[], Input]
     commit: Callable[[], None]
 
 
-class Document(FileDocument[recovery.Unsaved]):
+class Document(FileDocument[recovery.UnsavedProject]):
     """The open project. `replaced` comes before `changed`, and `state_changed` follows trust."""
 
     kind = "project"
     suffix = project_file.SUFFIX
-    unsaved_type = recovery.Unsaved
+    unsaved_type = recovery.UnsavedProject
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -72,7 +75,7 @@ class Document(FileDocument[recovery.Unsaved]):
         """
         if project != self.project:
             self.history.push(
-                Edit(name, partial(self.take, self.project), partial(self.take, project))
+                UndoStep(name, partial(self.take, self.project), partial(self.take, project))
             )
 
     def edit_context(self, name: str, **fields: Any) -> None:
@@ -142,15 +145,15 @@ class Document(FileDocument[recovery.Unsaved]):
         if project_file.encode(project) != project_file.encode(self.project):
             self.restore("Reload from disk", project)
 
-    def _unsaved(self) -> recovery.Unsaved:
+    def _unsaved(self) -> recovery.UnsavedProject:
         project = replace(self.project, input=self._typed.read()) if self._typed else self.project
-        return recovery.Unsaved(
+        return recovery.UnsavedProject(
             project=project,
             path=str(self.path) if self.path else None,
             digest=self._digest,
             trusted=self.trusted,
         )
 
-    def _take_unsaved(self, work: recovery.Unsaved) -> None:
+    def _take_unsaved(self, work: recovery.UnsavedProject) -> None:
         path = Path(work.path) if work.path else None
         self.reset(work.project, path, trusted=work.trusted, modified=True)

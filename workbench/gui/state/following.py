@@ -9,17 +9,24 @@ from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.run import Run
-from workbench.runner.script import Script, Supervised
-from workbench.storage.run_file import Reader
+from workbench.runner.script import ScriptCommand, SupervisedScript
+from workbench.storage.run_file import RunFileReader
 
 _POLL_MS = 100
 
 
-class Follower(QObject):
-    """Lives until the run has ended or left the history. `amend` sees it before it is announced."""
+class RunFileFollower(QObject):
+    """A reader that keeps a run up to date while its file is being recorded.
+
+    It lives until the run has ended or left the history. `amend` sees the run before it is
+    announced.
+    """
 
     def __init__(
-        self, workspace: Workspace, reader: Reader, amend: Callable[[Run], None] = lambda run: None
+        self,
+        workspace: Workspace,
+        reader: RunFileReader,
+        amend: Callable[[Run], None] = lambda run: None,
     ) -> None:
         super().__init__(workspace)
         self._workspace, self._reader, self._amend = workspace, reader, amend
@@ -33,7 +40,7 @@ class Follower(QObject):
 
     def _poll(self) -> None:
         reading = in_thread(self._reader.catch_up)
-        self._workspace.waiter.when(reading, lambda _: self._show(), self._fail)
+        self._workspace.background.when(reading, lambda _: self._show(), self._fail)
 
     def _fail(self, error: UserError) -> None:
         self._reader.run.interrupt("error", str(error))
@@ -60,11 +67,11 @@ class OwnRecordings(QObject):
         self.uids: set[str] = set()
 
 
-class Launch(QObject):
-    """Runs a script under the recorder, and shows the run and the script's output as they come."""
+class RecordingLaunch(QObject):
+    """A script that runs under the recorder, whose run and output are shown as they come."""
 
-    def __init__(self, workspace: Workspace, script: Script) -> None:
-        self._process = Supervised(script)
+    def __init__(self, workspace: Workspace, script: ScriptCommand) -> None:
+        self._process = SupervisedScript(script)
         super().__init__(workspace)
         self._workspace, self._script = workspace, script
         self._run: Run | None = None
@@ -75,14 +82,14 @@ class Launch(QObject):
         self._timer.start()
         workspace.closing.connect(self._close)
         activity = Activity(f"Recording {script.name}", self._process.stop)
-        workspace.waiter.when(self._ended, lambda _: None, activity=activity)
+        workspace.background.when(self._ended, lambda _: None, activity=activity)
 
     def _poll(self) -> None:
         alive, run = self._process.check(), self._run
         if run is None and not self._opening and self._process.has_file():
             self._opening = True
-            reading = in_thread(lambda: Reader(self._script.output))
-            self._workspace.waiter.when(reading, self._follow, self._close)
+            reading = in_thread(lambda: RunFileReader(self._script.output))
+            self._workspace.background.when(reading, self._follow, self._close)
         elif run is None and not self._opening and not alive:
             self._close(self._process.refusal())
         elif run:
@@ -91,11 +98,11 @@ class Launch(QObject):
             if run not in self._workspace.runs.history or (self._concluded and not alive):
                 self._close()
 
-    def _follow(self, reader: Reader) -> None:
+    def _follow(self, reader: RunFileReader) -> None:
         self._run = reader.run
         self._workspace.service(OwnRecordings).uids.add(reader.run.uid)
         self._workspace.settings.remember(self._script.output)
-        Follower(self._workspace, reader, self._conclude)
+        RunFileFollower(self._workspace, reader, self._conclude)
 
     def _conclude(self, run: Run) -> None:
         self._process.explain(run)

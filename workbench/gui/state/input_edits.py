@@ -8,7 +8,7 @@ from PySide6.QtCore import QMimeData
 
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.pipeline import renewed
 from workbench.model.project import Input
 from workbench.storage.compiler_choice import TORCHSCRIPT
@@ -53,7 +53,7 @@ def pick_module(workspace: Workspace, name: str | None) -> None:
         derive(workspace, f"Pick {name or 'no module'}", replace(source, module=name))
 
 
-def adopt_passes(workspace: Workspace, loaded: Loaded) -> None:
+def adopt_passes(workspace: Workspace, loaded: InputSummary) -> None:
     """Take a script's own passes as the pipeline, with the context that it ran them in."""
     workspace.document.edit(
         "Use the script's passes", pipeline=renewed(loaded.pipeline), context=loaded.context

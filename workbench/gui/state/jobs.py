@@ -59,7 +59,7 @@ class JobRunner(QObject):
                 handler(outcome)
 
         report = failed or self._workspace.notices.error
-        self._workspace.waiter.when(
+        self._workspace.background.when(
             in_thread(within_context), partial(end, done), partial(end, report), activity
         )
         self.changed.emit()

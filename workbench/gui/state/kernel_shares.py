@@ -11,7 +11,10 @@ from workbench.model.run import Run
 
 
 class KernelShares(QObject):
-    """Get it with `workspace.service(KernelShares)`."""
+    """The share of a built module's run time that each kernel takes.
+
+    Get it with `workspace.service(KernelShares)`.
+    """
 
     changed = Signal()
 

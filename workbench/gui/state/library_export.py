@@ -23,7 +23,7 @@ class LibraryExporter(QObject):
         workspace.document.replaced.connect(lambda: workspace.notices.withdraw(_NOTICE))
 
     def start(self, path: Path) -> None:
-        project = self._workspace.backend.runnable()
+        project = self._workspace.compiler_client.runnable()
         self._workspace.notices.withdraw(_NOTICE, "error")
         self._runner.start(
             "Exporting the library", lambda jobs: export_library(jobs, project, path), self._report

@@ -12,29 +12,38 @@ from workbench.model.run import Run
 Tone = Literal["accent", "warning", "error"]
 
 
-class Mark(NamedTuple):
+class TimelineMark(NamedTuple):
+    """A note on one pass of a run, which the timeline shows as a flag."""
+
     span: int
     text: str
     tone: Tone = "accent"
 
 
-class Marks(QObject):
-    """Get it with `workspace.service(Marks)`."""
+class TimelineMarks(QObject):
+    """The notes that the timeline shows on passes.
+
+    Get it with `workspace.service(TimelineMarks)`.
+    """
 
     changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._placed: WeakKeyDictionary[Run, dict[str, Sequence[Mark]]] = WeakKeyDictionary()
+        self._placed: WeakKeyDictionary[Run, dict[str, Sequence[TimelineMark]]] = (
+            WeakKeyDictionary()
+        )
 
-    def place(self, run: Run, owner: str, marks: Sequence[Mark]) -> None:
+    def place(self, run: Run, owner: str, marks: Sequence[TimelineMark]) -> None:
         """Replace the marks that `owner` has put on a run."""
         self._placed.setdefault(run, {})[owner] = marks
         self.changed.emit()
 
-    def on(self, run: Run) -> list[Mark]:
+    def on(self, run: Run) -> list[TimelineMark]:
         """What was placed, and the run's own warnings and failure."""
-        marks = [Mark(w.span, w.text, "warning") for w in run.warnings if w.span is not None]
+        marks = [
+            TimelineMark(w.span, w.text, "warning") for w in run.warnings if w.span is not None
+        ]
         if run.failure and run.failure.span is not None:
-            marks.append(Mark(run.failure.span, run.failure.message, "error"))
+            marks.append(TimelineMark(run.failure.span, run.failure.message, "error"))
         return marks + [mark for own in self._placed.get(run, {}).values() for mark in own]

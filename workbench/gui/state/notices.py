@@ -11,7 +11,10 @@ from workbench.runner.task import was_stopped
 
 
 class Notice(NamedTuple):
-    """`offers` are buttons, by their text. Pressing one withdraws the notice."""
+    """A message to the user that stands above the panels.
+
+    `offers` are buttons, by their text. Pressing one withdraws the notice.
+    """
 
     text: str
     level: Literal["info", "warning", "error"] = "info"
@@ -20,7 +23,7 @@ class Notice(NamedTuple):
 
 
 class Notices(QObject):
-    """Notices stand above the panels, one for each topic, until withdrawn or dismissed."""
+    """The notices above the panels, one for each topic, until withdrawn or dismissed."""
 
     changed = Signal()
     said = Signal(str)

@@ -5,10 +5,10 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 
-from workbench.gui.state.backend import Backend
+from workbench.gui.state.compiler_client import CompilerClient
 from workbench.gui.state.document import Document
 from workbench.gui.state.notices import Notice, Notices
-from workbench.gui.state.waiting import Activity, Waiter
+from workbench.gui.state.waiting import Activity, BackgroundWork
 from workbench.model.errors import UserError
 from workbench.model.pipeline import anonymous
 from workbench.model.presets import MIN_RECOGNISED_STEPS, OutdatedPreset
@@ -26,19 +26,23 @@ class PresetFollower(QObject):
     """
 
     def __init__(
-        self, document: Document, backend: Backend, notices: Notices, waiter: Waiter
+        self,
+        document: Document,
+        compiler_client: CompilerClient,
+        notices: Notices,
+        background: BackgroundWork,
     ) -> None:
         super().__init__(document)
-        self._document, self._backend = document, backend
-        self._notices, self._waiter = notices, waiter
+        self._document, self._compiler_client = document, compiler_client
+        self._notices, self._background = notices, background
         self._task: Task[OutdatedPreset | None] | None = None
         self._asked: object = None
         self._earlier = document.project.context
         self._waiting: list[Callable[[], object]] = []
         document.replaced.connect(self._start_afresh)
         document.state_changed.connect(self._follow)
-        backend.reloaded.connect(self._forget)
-        backend.input_changed.connect(self._follow)
+        compiler_client.reloaded.connect(self._forget)
+        compiler_client.input_changed.connect(self._follow)
 
     def defer(self, work: Callable[[], object]) -> bool:
         """If the pipeline may be about to change, give True and call `work` once it is settled.
@@ -66,7 +70,7 @@ class PresetFollower(QObject):
         project = self._document.project
         if self._asked != self._dependencies():
             self._notices.withdraw(_TOPIC)
-        if self._document.trusted and (project.input is None or self._backend.loaded):
+        if self._document.trusted and (project.input is None or self._compiler_client.loaded):
             self._check()
 
     def _dependencies(self) -> object:
@@ -84,9 +88,9 @@ class PresetFollower(QObject):
             self._earlier = project.context
             self._resume()
             return
-        task = self._task = self._backend.worker.submit(CheckPreset(project, self._earlier))
+        task = self._task = self._compiler_client.worker.submit(CheckPreset(project, self._earlier))
         settle = partial(self._settle, task)
-        self._waiter.when(task, settle, settle, Activity("Checking the preset", task.stop))
+        self._background.when(task, settle, settle, Activity("Checking the preset", task.stop))
 
     def _settle(
         self, task: Task[OutdatedPreset | None], outcome: OutdatedPreset | UserError | None
@@ -97,7 +101,7 @@ class PresetFollower(QObject):
         if isinstance(outcome, UserError):
             # The input did not load. A run would fail in the same way, so it is told instead.
             waiting, self._waiting, self._asked = self._waiting, [], None
-            if waiting and not was_stopped(outcome) and not self._backend.shows(outcome):
+            if waiting and not was_stopped(outcome) and not self._compiler_client.shows(outcome):
                 self._notices.error(outcome)
             return
         if self._asked == self._dependencies():

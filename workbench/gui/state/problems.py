@@ -12,7 +12,9 @@ from workbench.model.pipeline import walk
 
 
 class Problem(NamedTuple):
-    """`span` is in the selected run. `step` is a uid, for a problem that needs no run.
+    """One thing that is wrong with the project or the selected run.
+
+    `span` is in the selected run. `step` is a uid, for a problem that needs no run.
 
     `offers` are buttons, by their text. `go` is called in place of selecting the span or the step.
     """
@@ -27,7 +29,10 @@ class Problem(NamedTuple):
 
 
 class Problems(QObject):
-    """A feature adds to `sources`, and emits `changed` when its own problems do."""
+    """The list of all problems.
+
+    A feature adds to `sources`, and emits `changed` when its own problems change.
+    """
 
     changed = Signal()
 
@@ -37,8 +42,8 @@ class Problems(QObject):
         self._workspace = workspace
         for signal in (
             workspace.document.changed,
-            workspace.backend.catalogue_changed,
-            workspace.backend.input_changed,
+            workspace.compiler_client.catalogue_changed,
+            workspace.compiler_client.input_changed,
             workspace.selection.run_changed,
             workspace.runs.finished,
         ):
@@ -62,7 +67,11 @@ def _of_run(workspace: Workspace) -> Iterator[Problem]:
 
 
 def _of_project(workspace: Workspace) -> Iterator[Problem]:
-    project, catalogue, error = workspace.project, workspace.catalogue, workspace.backend.load_error
+    project, catalogue, error = (
+        workspace.project,
+        workspace.catalogue,
+        workspace.compiler_client.load_error,
+    )
     if error:
         yield Problem("error", str(error).partition("\n")[0], f"{error}\n\n{error.detail}".strip())
     verdicts = forecast(project, catalogue)

@@ -6,12 +6,12 @@ from functools import partial
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from workbench.gui.state.backend import Backend
+from workbench.gui.state.compiler_client import CompilerClient
 from workbench.gui.state.document import Document
 from workbench.gui.state.notices import Notice, Notices
 from workbench.gui.state.presets import PresetFollower
 from workbench.gui.state.selection import Selection
-from workbench.gui.state.waiting import Activity, Waiter
+from workbench.gui.state.waiting import Activity, BackgroundWork
 from workbench.model import edits, wording
 from workbench.model.building import with_build
 from workbench.model.errors import UserError
@@ -19,7 +19,7 @@ from workbench.model.gating import forecast
 from workbench.model.run import Failure, Run
 from workbench.protocol.messages import Event
 from workbench.protocol.runs import SpanChanged
-from workbench.runner.engine import Started
+from workbench.runner.engine import StartedRun
 
 MAX_HISTORY = 20
 _FRAME_MS = 40
@@ -27,8 +27,11 @@ _SETTLE_MS = 30
 """Edits that come this close together, as from a held key, cause one re-run."""
 
 
-class Runs(QObject):
-    """`progressed` comes at the frame rate while a run is under way, and once after it ends."""
+class RunController(QObject):
+    """The controller that starts and stops the document's runs, and keeps their history.
+
+    `progressed` comes at the frame rate while a run is under way, and once after it ends.
+    """
 
     state_changed = Signal()
     history_changed = Signal()
@@ -39,17 +42,21 @@ class Runs(QObject):
         self,
         document: Document,
         selection: Selection,
-        backend: Backend,
+        compiler_client: CompilerClient,
         presets: PresetFollower,
         notices: Notices,
-        waiter: Waiter,
+        background: BackgroundWork,
     ) -> None:
         super().__init__(document)
         self.history: list[Run] = []
         self.rerun_on_edit = False
-        self._document, self._selection, self._backend = document, selection, backend
-        self._presets, self._notices, self._waiter = presets, notices, waiter
-        self._active: Started | None = None
+        self._document, self._selection, self._compiler_client = (
+            document,
+            selection,
+            compiler_client,
+        )
+        self._presets, self._notices, self._background = presets, notices, background
+        self._active: StartedRun | None = None
         self._frames = QTimer(self, interval=_FRAME_MS)
         self._frames.timeout.connect(self._show_progress)
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
@@ -76,7 +83,7 @@ class Runs(QObject):
 
         With `build`, the run goes on to lower the result.
         """
-        project, engine = self._backend.runnable(), self._backend.engine
+        project, engine = self._compiler_client.runnable(), self._compiler_client.engine
         project = replace(project, pipeline=edits.up_to(project.pipeline, up_to))
         self._settling.stop()
         self._notices.withdraw("error", "input", "run")
@@ -101,15 +108,15 @@ class Runs(QObject):
             if then and self._selection.run is run:
                 then(run)
 
-        self._waiter.when(started.finished, ended, partial(self._ended, started), activity)
+        self._background.when(started.finished, ended, partial(self._ended, started), activity)
         self._frames.start()
         self.state_changed.emit()
 
     def rerun(self) -> None:
         """Run from the first changed step, if the project is fit to run at all."""
         project = self._document.project
-        verdicts = forecast(project, self._backend.catalogue).values()
-        allowed = self._document.trusted and not self._backend.held
+        verdicts = forecast(project, self._compiler_client.catalogue).values()
+        allowed = self._document.trusted and not self._compiler_client.held
         if project.input and allowed and not any(v.problem for v in verdicts):
             self.start(reuse=True)
 
@@ -179,12 +186,12 @@ class Runs(QObject):
             self._selection.follow_run()
             self.progressed.emit()
 
-    def _ended(self, started: Started, error: UserError | None) -> None:
+    def _ended(self, started: StartedRun, error: UserError | None) -> None:
         if started is not self._active:
             return
         self._rest()
         if error:
-            if not self._backend.shows(error):
+            if not self._compiler_client.shows(error):
                 self._notices.error(error)
             return
         self.add(started.run)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from workbench.model.run import Run, Span
 
 
-class Point(NamedTuple):
+class SnapshotPoint(NamedTuple):
     """A snapshot of a run, and a few words that say which."""
 
     run: Run
@@ -17,7 +17,9 @@ class Point(NamedTuple):
 
 
 class Selection(QObject):
-    """Steps belong to the edited tree and the span to the executed one; each follows the other.
+    """The selected run, pass, function and line, which every panel follows.
+
+    Steps belong to the edited tree and the span to the executed one; each follows the other.
 
     `anchor`, when set, stands in for the IR before the selected pass, to compare any two points.
     `line` counts from 1 in the selected function, after the pass or else before it. `entry`
@@ -36,7 +38,7 @@ class Selection(QObject):
         super().__init__(parent)
         self.run: Run | None = None
         self.steps: tuple[str, ...] = ()
-        self.anchor: Point | None = None
+        self.anchor: SnapshotPoint | None = None
         self.function: str | None = None
         self.line: int | None = None
         self.line_is_after = True
@@ -55,7 +57,7 @@ class Selection(QObject):
         """The step that was selected last."""
         return self.steps[-1] if self.steps else None
 
-    def points(self) -> tuple[Point, Point | None] | None:
+    def points(self) -> tuple[SnapshotPoint, SnapshotPoint | None] | None:
         """The IR before and after the selected pass, or the whole run if none is selected.
 
         A pass that failed has no IR after it.
@@ -64,11 +66,15 @@ class Selection(QObject):
         if run is None or not run.snapshots:
             return None
         if span is None:
-            return self.anchor or Point(run, 0, "input"), Point(run, run.final, "result")
-        after = None if span.after is None else Point(run, span.after, f"after {span.label}")
-        return self.anchor or Point(run, span.before, f"before {span.label}"), after
+            return self.anchor or SnapshotPoint(run, 0, "input"), SnapshotPoint(
+                run, run.final, "result"
+            )
+        after = (
+            None if span.after is None else SnapshotPoint(run, span.after, f"after {span.label}")
+        )
+        return self.anchor or SnapshotPoint(run, span.before, f"before {span.label}"), after
 
-    def point(self) -> Point | None:
+    def point(self) -> SnapshotPoint | None:
         """The IR after the selected pass; or before it, if it failed."""
         points = self.points()
         return points and (points[1] or points[0])
@@ -117,7 +123,7 @@ class Selection(QObject):
         self.hide_unchanged = hide
         self.filter_changed.emit()
 
-    def set_anchor(self, anchor: Point | None) -> None:
+    def set_anchor(self, anchor: SnapshotPoint | None) -> None:
         self.anchor = anchor
         self.span_changed.emit()
 

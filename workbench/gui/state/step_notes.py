@@ -9,12 +9,17 @@ from workbench.gui.state.workspace import Workspace
 
 
 class StepNote(NamedTuple):
+    """A few words that are shown under a step of the pipeline."""
+
     text: str
     tone: str
 
 
 class StepNotes(QObject):
-    """Get it with `workspace.service(StepNotes)`."""
+    """The notes under the pipeline's steps.
+
+    Get it with `workspace.service(StepNotes)`.
+    """
 
     changed = Signal()
 

@@ -14,7 +14,7 @@ def undo_stack(parent: QObject) -> QUndoStack:
     return QUndoStack(parent, undoLimit=_LIMIT)
 
 
-class Edit(QUndoCommand):
+class UndoStep(QUndoCommand):
     """One step, which is made as it is pushed. Each callable puts a whole value in place."""
 
     def __init__(self, name: str, back: Callable[[], None], forth: Callable[[], None]) -> None:

@@ -30,7 +30,9 @@ class Activity:
             self.text, self.done, self.total = event.text, event.done, event.total
 
 
-class Waiter(QObject):
+class BackgroundWork(QObject):
+    """The work under way off the UI thread, whose results it delivers on that thread."""
+
     changed = Signal()
     _arrived = Signal(object)
 
@@ -86,7 +88,10 @@ class Waiter(QObject):
 
 
 def in_thread(work: Callable[[], Result]) -> Future[Result]:
-    """For work that mostly waits, on a worker or on the disk. Heavy work needs an Analyst."""
+    """For work that mostly waits, on a worker or on the disk.
+
+    Heavy work needs an AnalysisProcess.
+    """
     future: Future[Result] = Future()
 
     def run() -> None:

@@ -15,7 +15,10 @@ _LONGEST_WAIT = 0.02
 
 
 class FileWatcher(QObject):
-    """`changed` comes once after any of the files was written, replaced, removed or created."""
+    """A watcher of files on disk, however an editor saves them.
+
+    `changed` comes once after any of the files was written, replaced, removed or created.
+    """
 
     changed = Signal()
 

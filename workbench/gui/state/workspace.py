@@ -9,15 +9,15 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction, QUndoGroup
 from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QWidget
 
-from workbench.gui.state.backend import Backend
+from workbench.gui.state.compiler_client import CompilerClient
 from workbench.gui.state.document import Document
 from workbench.gui.state.file_document import FileDocument
 from workbench.gui.state.notices import Notices
 from workbench.gui.state.presets import PresetFollower
-from workbench.gui.state.runs import Runs
+from workbench.gui.state.runs import RunController
+from workbench.gui.state.selected_ir import SelectedIR
 from workbench.gui.state.selection import Selection
-from workbench.gui.state.stage import Stage
-from workbench.gui.state.waiting import Waiter, in_thread
+from workbench.gui.state.waiting import BackgroundWork, in_thread
 from workbench.model.catalogue import NO_PLUGINS, Catalogue
 from workbench.model.errors import UserError
 from workbench.model.project import Project
@@ -32,7 +32,9 @@ _IDLE_WORKERS_MS = 300_000
 
 
 class Workspace(QObject):
-    """`reveal` brings the panel of that title to the front. `closing` is the time to let go of
+    """The state of one window, which its panels and commands share.
+
+    `reveal` brings the panel of that title to the front. `closing` is the time to let go of
     processes and threads. `commands_stale` has the commands ask again whether they apply.
     """
 
@@ -51,32 +53,41 @@ class Workspace(QObject):
         self.safe_mode = bool(os.environ.get(NO_PLUGINS))
         self.actions: dict[str, QAction] = {}
         self.notices = Notices(self)
-        self.waiter = Waiter(self, self.notices.error)
+        self.background = BackgroundWork(self, self.notices.error)
         self.document = Document(self)
         self.documents: list[FileDocument[Any]] = []
         self.histories = QUndoGroup(self)
         self.add_document(self.document)
         self.document.history.setActive()
         self.selection = Selection(self)
-        self.backend = Backend(self.document, self.notices, self.waiter, worker)
-        self.presets = PresetFollower(self.document, self.backend, self.notices, self.waiter)
-        self.runs = Runs(
-            self.document, self.selection, self.backend, self.presets, self.notices, self.waiter
+        self.compiler_client = CompilerClient(self.document, self.notices, self.background, worker)
+        self.presets = PresetFollower(
+            self.document, self.compiler_client, self.notices, self.background
+        )
+        self.runs = RunController(
+            self.document,
+            self.selection,
+            self.compiler_client,
+            self.presets,
+            self.notices,
+            self.background,
         )
         self.runs.rerun_on_edit = settings.rerun_on_edit
-        self.stage = Stage(self.selection, self.backend, self.runs, self.waiter)
+        self.selected_ir = SelectedIR(
+            self.selection, self.compiler_client, self.runs, self.background
+        )
         idle = QTimer(self, singleShot=True, interval=_IDLE_WORKERS_MS)
         idle.timeout.connect(lambda: in_thread(pool.close_idle_workers))
-        self.waiter.changed.connect(idle.start)
+        self.background.changed.connect(idle.start)
         self._services: dict[Any, Any] = {}
         for signal in (
             self.document.state_changed,
             self.selection.span_changed,
-            self.backend.catalogue_changed,
+            self.compiler_client.catalogue_changed,
             self.runs.state_changed,
             self.runs.history_changed,
-            self.stage.changed,
-            self.waiter.changed,
+            self.selected_ir.changed,
+            self.background.changed,
         ):
             signal.connect(self.commands_stale)
 
@@ -86,7 +97,7 @@ class Workspace(QObject):
 
     @property
     def catalogue(self) -> Catalogue:
-        return self.backend.catalogue
+        return self.compiler_client.catalogue
 
     @property
     def in_front(self) -> FileDocument[Any]:
@@ -133,7 +144,7 @@ class Workspace(QObject):
             document.write_recovery_copy()
 
     def close(self) -> None:
-        self.waiter.close()
+        self.background.close()
         self.closing.emit()
         for document in self.documents:
             document.close()

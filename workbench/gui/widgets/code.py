@@ -19,7 +19,7 @@ _CHUNK = 200_000
 
 
 class CodeView(QPlainTextEdit):
-    """Read-only unless told otherwise. Lines count from 1.
+    """A view of code with line numbers, which count from 1. It is read-only by default.
 
     A long text arrives in pieces, so the window stays alive; `loaded` says when it is all there.
     """
@@ -164,6 +164,8 @@ class CodeView(QPlainTextEdit):
 
 
 class _Gutter(QWidget):
+    """The margin in which a CodeView paints its line numbers."""
+
     def __init__(self, view: CodeView) -> None:
         super().__init__(view)
 

@@ -13,7 +13,7 @@ _MAX_MARKED = 500
 
 
 class FindBar(QWidget):
-    """Finds as the user types, ignoring case. Its keys work anywhere inside `scope`."""
+    """A search box that finds as the user types, ignoring case. Its keys work inside `scope`."""
 
     def __init__(self, view: CodeView, scope: QWidget) -> None:
         super().__init__()

@@ -21,13 +21,16 @@ _SHORT_NAME = 20
 
 
 class ParameterForm(QWidget):
-    """`edited` gives a name, and its expression or None for the default. Bad text is not sent."""
+    """A form that is generated from parameters.
+
+    `edited` gives a name, and its expression or None for the default. Bad text is not sent.
+    """
 
     edited = Signal(str, object)
 
     def __init__(self, parameters: Sequence[Parameter], catalogue: Catalogue) -> None:
         super().__init__()
-        self.fields = {p.name: Field(p, catalogue) for p in parameters}
+        self.fields = {p.name: ParameterField(p, catalogue) for p in parameters}
         for name, field in self.fields.items():
             field.edited.connect(lambda value, name=name: self.edited.emit(name, value))
         self.setLayout(column(*self.fields.values(), spacing=6))
@@ -37,7 +40,9 @@ class ParameterForm(QWidget):
             field.set_value(values.get(name))
 
 
-class Field(QWidget):
+class ParameterField(QWidget):
+    """The editor of one parameter."""
+
     edited = Signal(object)
 
     def __init__(self, parameter: Parameter, catalogue: Catalogue) -> None:

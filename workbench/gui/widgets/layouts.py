@@ -41,8 +41,8 @@ def scrolling(widget: QWidget) -> QScrollArea:
     return area
 
 
-class OrHint(QStackedWidget):
-    """Shows its content, or in its place a sentence on what to do next."""
+class ContentOrHint(QStackedWidget):
+    """A widget that shows its content, or else a sentence on what to do next."""
 
     def __init__(self, content: QWidget) -> None:
         super().__init__()

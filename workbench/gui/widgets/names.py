@@ -11,6 +11,8 @@ from workbench.gui.widgets.text import label
 
 
 class NameList(QWidget):
+    """An editor for a short list of names, with completion."""
+
     added = Signal(str)
     removed = Signal(str)
 

@@ -9,15 +9,15 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
 from workbench.gui import theme
-from workbench.gui.state.waiting import Waiter, in_thread
+from workbench.gui.state.waiting import BackgroundWork, in_thread
 
 
-def when_ready(waiter: Waiter, build: Callable[[], object]) -> None:
+def when_ready(background: BackgroundWork, build: Callable[[], object]) -> None:
     """Call `build` once pyqtgraph is imported, which takes too long for the UI thread."""
     if hasattr(sys.modules.get("pyqtgraph"), "plot"):
         build()
     else:
-        waiter.when(in_thread(lambda: importlib.import_module("pyqtgraph")), lambda _: build())
+        background.when(in_thread(lambda: importlib.import_module("pyqtgraph")), lambda _: build())
 
 
 def small_font() -> QFont:

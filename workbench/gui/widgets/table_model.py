@@ -10,7 +10,10 @@ ROOT = QModelIndex()
 
 
 class TableModel(QAbstractTableModel):
-    """Flat rows under fixed headings. A subclass gives `headings`, `count` and `data`."""
+    """A model of flat rows under fixed headings.
+
+    A subclass gives `headings`, `count` and `data`.
+    """
 
     headings: ClassVar[Sequence[str]]
 

@@ -10,7 +10,7 @@ _GAP = 10
 
 
 class TextTable(QTreeWidget):
-    """The columns numbered in `numeric` are set to the right."""
+    """A short table of plain text. The columns numbered in `numeric` are aligned right."""
 
     def __init__(self, name: str, headings: Sequence[str], numeric: Container[int] = ()) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class TextTable(QTreeWidget):
 
     def sizeHintForColumn(self, column: int) -> int:
         """With no gap, a 2 beside 530 ms reads as one number."""
-        return super().sizeHintForColumn(column) + _GAP * (column in self._numeric)
+        return super().sizeHintForColumn(column) + (_GAP if column in self._numeric else 0)
 
     def fill(self, rows: Iterable[Sequence[str]]) -> list[QTreeWidgetItem]:
         with QSignalBlocker(self):

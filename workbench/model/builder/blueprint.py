@@ -32,12 +32,15 @@ Place = tuple[int, ...]
 """The indexes that lead from the module to a node."""
 
 
-class Node(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`fields` hold what the user typed, right or wrong. They are checked when it is built."""
+class BlueprintNode(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A scope or a statement of a blueprint.
+
+    `fields` hold what the user typed, right or wrong. They are checked when it is built.
+    """
 
     kind: Kind
     fields: dict[str, str] = {}
-    children: "tuple[Node, ...]" = ()
+    children: "tuple[BlueprintNode, ...]" = ()
 
     def get(self, field: str) -> str:
         return self.fields.get(field, "").strip()
@@ -47,18 +50,18 @@ class Node(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         return self.get(field).strip("()[]").replace(",", " ").split()
 
 
-def walk(node: Node, place: Place = ()) -> Iterator[tuple[Place, Node]]:
+def walk(node: BlueprintNode, place: Place = ()) -> Iterator[tuple[Place, BlueprintNode]]:
     """The node and all below it, parents first."""
     yield place, node
     for index, child in enumerate(node.children):
         yield from walk(child, (*place, index))
 
 
-def depth(node: Node) -> int:
+def depth(node: BlueprintNode) -> int:
     return max(len(place) for place, _ in walk(node))
 
 
-def lineage(root: Node, place: Place) -> list[Node]:
+def lineage(root: BlueprintNode, place: Place) -> list[BlueprintNode]:
     """The nodes from the module down to `place`, or as far as that leads."""
     nodes = [root]
     for index in place:
@@ -68,11 +71,11 @@ def lineage(root: Node, place: Place) -> list[Node]:
     return nodes
 
 
-def at(root: Node, place: Place) -> Node:
+def at(root: BlueprintNode, place: Place) -> BlueprintNode:
     return lineage(root, place)[-1]
 
 
-def spliced(root: Node, place: Place, count: int, *nodes: Node) -> Node:
+def spliced(root: BlueprintNode, place: Place, count: int, *nodes: BlueprintNode) -> BlueprintNode:
     """The tree with `nodes` where `count` siblings stood, from `place` on."""
     index, children = place[0], root.children
     if len(place) > 1:
@@ -80,14 +83,14 @@ def spliced(root: Node, place: Place, count: int, *nodes: Node) -> Node:
     return replace(root, children=(*children[:index], *nodes, *children[index + count :]))
 
 
-def with_field(root: Node, place: Place, name: str, text: str) -> Node:
+def with_field(root: BlueprintNode, place: Place, name: str, text: str) -> BlueprintNode:
     node = at(root, place)
     fields = {key: value for key, value in (node.fields | {name: text}).items() if value}
     return spliced(root, place, 1, replace(node, fields=fields))
 
 
-class Preview(Struct, frozen=True):
-    """What a blueprint builds, as printed IR and as the program that builds it.
+class BlueprintPreview(Struct, frozen=True):
+    """The module that a blueprint builds, as printed IR and as the program that builds it.
 
     Where it cannot be built, `fault` says why and `place` says where.
     """

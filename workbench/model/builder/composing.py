@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, count
 
 from workbench.model.builder import blueprint, scopes
-from workbench.model.builder.blueprint import Kind, Node, Place
+from workbench.model.builder.blueprint import BlueprintNode, Kind, Place
 from workbench.model.builder.scopes import SPECS, Variable
 
 
-def additions(root: Node, selected: Place) -> list[tuple[Kind, Place]]:
+def additions(root: BlueprintNode, selected: Place) -> list[tuple[Kind, Place]]:
     """What can be added at the selection, and where each would go.
 
     That is at the end of a selected scope, or after a selected statement, but in its rank.
@@ -25,12 +25,12 @@ def additions(root: Node, selected: Place) -> list[tuple[Kind, Place]]:
     return [(kind, (*parent, index(SPECS[kind].rank))) for kind in scopes.offered(root, parent)]
 
 
-def added(root: Node, kind: Kind, place: Place) -> Node:
-    blank = blueprint.spliced(root, place, 0, Node(kind))
+def added(root: BlueprintNode, kind: Kind, place: Place) -> BlueprintNode:
+    blank = blueprint.spliced(root, place, 0, BlueprintNode(kind))
     return blueprint.spliced(blank, place, 1, _fresh(blank, kind, place))
 
 
-def with_text(root: Node, place: Place, name: str, text: str) -> Node:
+def with_text(root: BlueprintNode, place: Place, name: str, text: str) -> BlueprintNode:
     """Set a field. Where that gives something a new and unused name, its uses follow."""
     node, edited = blueprint.at(root, place), blueprint.with_field(root, place, name, text)
     if name not in ("name", "variables"):
@@ -53,14 +53,14 @@ def with_text(root: Node, place: Place, name: str, text: str) -> Node:
     return edited
 
 
-def _names_around(root: Node, place: Place) -> set[str]:
+def _names_around(root: BlueprintNode, place: Place) -> set[str]:
     """Of the module's functions, or of everything in the function that `place` is in."""
     inside = (node for _, node in blueprint.walk(root.children[place[0]]))
     nodes = root.children if len(place) == 1 else inside
     return {name for node in nodes for name in (*node.items("name"), *node.items("variables"))}
 
 
-def neighbour(root: Node, place: Place, step: int) -> Place | None:
+def neighbour(root: BlueprintNode, place: Place, step: int) -> Place | None:
     """The sibling that a node may swap with."""
     if not place:
         return None
@@ -71,12 +71,12 @@ def neighbour(root: Node, place: Place, step: int) -> Place | None:
     return (*place[:-1], other) if same_rank else None
 
 
-def swapped(root: Node, a: Place, b: Place) -> Node:
+def swapped(root: BlueprintNode, a: Place, b: Place) -> BlueprintNode:
     first, second = sorted((a, b))
     return blueprint.spliced(root, first, 2, blueprint.at(root, second), blueprint.at(root, first))
 
 
-def _fresh(root: Node, kind: Kind, place: Place) -> Node:
+def _fresh(root: BlueprintNode, kind: Kind, place: Place) -> BlueprintNode:
     scope = scopes.variables(root, place)
     taken = _names_around(root, place)
 
@@ -88,9 +88,11 @@ def _fresh(root: Node, kind: Kind, place: Place) -> Node:
         taken.add(name)
         return name
 
-    def axes(loops: list[Variable]) -> Iterator[Node]:
+    def axes(loops: list[Variable]) -> Iterator[BlueprintNode]:
         for loop in loops:
-            yield Node("axis", {"name": unused([f"v{loop.name}"], "v"), "value": loop.name})
+            yield BlueprintNode(
+                "axis", {"name": unused([f"v{loop.name}"], "v"), "value": loop.name}
+            )
 
     values, buffers, indexes = having("value"), having("buffer"), having("loop", "axis")
     sizes = next((v.node.items("shape") for v in values[:1] + buffers[-1:]), []) or ["4", "4"]
@@ -100,7 +102,7 @@ def _fresh(root: Node, kind: Kind, place: Place) -> Node:
             fields = {"name": unused(["main"], "function")}
         case "prim_func" | "block":
             fields = {"name": unused([], "kernel" if kind == "prim_func" else "block")}
-            return Node(kind, fields, tuple(axes(having("loop"))))
+            return BlueprintNode(kind, fields, tuple(axes(having("loop"))))
         case "tensor":
             fields = {"name": unused("xyzw", "x"), "shape": shape}
         case "buffer" | "alloc":
@@ -121,7 +123,8 @@ def _fresh(root: Node, kind: Kind, place: Place) -> Node:
             bound = {sibling.get("value") for sibling in blueprint.at(root, place[:-1]).children}
             free = [variable for variable in having("loop") if variable.name not in bound]
             return next(
-                axes(free), Node(kind, {"name": unused([], "v"), "value": "0", "extent": "1"})
+                axes(free),
+                BlueprintNode(kind, {"name": unused([], "v"), "value": "0", "extent": "1"}),
             )
         case "store" if buffers:
             rank = len(buffers[-1].node.items("shape"))
@@ -130,11 +133,11 @@ def _fresh(root: Node, kind: Kind, place: Place) -> Node:
             fields = {"buffer": buffers[-1].name, "indices": at, "value": "0"}
         case _:
             fields = {}
-    return Node(kind, fields)
+    return BlueprintNode(kind, fields)
 
 
-def _node(kind: Kind, /, *children: Node, **fields: str) -> Node:
-    return Node(kind, fields, children)
+def _node(kind: Kind, /, *children: BlueprintNode, **fields: str) -> BlueprintNode:
+    return BlueprintNode(kind, fields, children)
 
 
 _MATMUL = _node(

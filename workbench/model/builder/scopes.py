@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from workbench.model.builder import blueprint
-from workbench.model.builder.blueprint import Kind, Node, Place
+from workbench.model.builder.blueprint import BlueprintNode, Kind, Place
 
 Role = Literal["kernel", "value", "buffer", "size", "loop", "axis"]
 
@@ -14,8 +14,8 @@ FUNCTIONS = ("max", "min", "exp", "log", "sqrt", "tanh", "sigmoid", "abs", "floo
 """What a scalar expression may call. The name of a dtype is a cast to it."""
 
 
-class Field(NamedTuple):
-    """It holds one of `choices`, or else text that may use the variables with these `roles`."""
+class FieldSpec(NamedTuple):
+    """A field of a node. It holds one of `choices`, or text that may use variables of `roles`."""
 
     name: str
     hint: str
@@ -23,108 +23,113 @@ class Field(NamedTuple):
     choices: tuple[str, ...] = ()
 
 
-class Spec(NamedTuple):
-    """`frame` is the IRBuilder call behind it. Siblings of a lower `rank` come first."""
+class NodeSpec(NamedTuple):
+    """The grammar of one kind of node.
+
+    `frame` is the IRBuilder call behind it. Siblings of a lower `rank` come first.
+    """
 
     title: str
     frame: str
-    fields: tuple[Field, ...] = ()
+    fields: tuple[FieldSpec, ...] = ()
     holds: tuple[Kind, ...] = ()
     rank: int = 3
 
 
-_NAME = Field("name", "A name")
-_RESULT = Field("name", "Optional")
+_NAME = FieldSpec("name", "A name")
+_RESULT = FieldSpec("name", "Optional")
 _ARRAY = (
     _NAME,
-    Field("shape", "Sizes, such as 4, 8. A name is a symbolic size.", ("size",)),
-    Field("dtype", "", choices=DTYPES),
+    FieldSpec("shape", "Sizes, such as 4, 8. A name is a symbolic size.", ("size",)),
+    FieldSpec("dtype", "", choices=DTYPES),
 )
 _INDEXES: tuple[Role, ...] = ("loop", "axis", "size")
 _SCALARS: tuple[Role, ...] = ("buffer", *_INDEXES)
 
-SPECS: dict[Kind, Spec] = {
-    "module": Spec("Module", "I.ir_module", holds=("function", "prim_func")),
-    "function": Spec(
+SPECS: dict[Kind, NodeSpec] = {
+    "module": NodeSpec("Module", "I.ir_module", holds=("function", "prim_func")),
+    "function": NodeSpec(
         "Relax function",
         "R.function",
-        (_NAME, Field("returns", "By default, the last value", ("value",))),
+        (_NAME, FieldSpec("returns", "By default, the last value", ("value",))),
         ("tensor", "dataflow", "op", "call_tir"),
     ),
-    "tensor": Spec("Tensor parameter", "R.arg", _ARRAY, rank=0),
-    "dataflow": Spec(
+    "tensor": NodeSpec("Tensor parameter", "R.arg", _ARRAY, rank=0),
+    "dataflow": NodeSpec(
         "Dataflow block",
         "R.dataflow",
-        (Field("outputs", "By default, the last value", ("value",)),),
+        (FieldSpec("outputs", "By default, the last value", ("value",)),),
         ("op", "call_tir"),
     ),
-    "op": Spec(
+    "op": NodeSpec(
         "Op call",
         "R.emit",
         (
             _RESULT,
-            Field("op", "Such as matmul or nn.relu"),
-            Field("arguments", "Such as x, const(2.0), axis=-1", ("value", "size")),
+            FieldSpec("op", "Such as matmul or nn.relu"),
+            FieldSpec("arguments", "Such as x, const(2.0), axis=-1", ("value", "size")),
         ),
     ),
-    "call_tir": Spec(
+    "call_tir": NodeSpec(
         "PrimFunc call",
         "R.call_tir",
         (
             _RESULT,
-            Field("function", "A PrimFunc of this module", ("kernel",)),
-            Field("arguments", "Its first buffers. The rest are its results.", ("value",)),
+            FieldSpec("function", "A PrimFunc of this module", ("kernel",)),
+            FieldSpec("arguments", "Its first buffers. The rest are its results.", ("value",)),
         ),
     ),
-    "prim_func": Spec(
+    "prim_func": NodeSpec(
         "PrimFunc", "T.prim_func", (_NAME,), ("buffer", "alloc", "loop", "block", "store")
     ),
-    "buffer": Spec("Buffer parameter", "T.arg", _ARRAY, rank=0),
-    "alloc": Spec("Local buffer", "T.sblock_alloc_buffer", _ARRAY, rank=1),
-    "loop": Spec(
+    "buffer": NodeSpec("Buffer parameter", "T.arg", _ARRAY, rank=0),
+    "alloc": NodeSpec("Local buffer", "T.sblock_alloc_buffer", _ARRAY, rank=1),
+    "loop": NodeSpec(
         "Loop",
         "T.grid",
         (
-            Field("variables", "Such as i, j"),
-            Field("extents", "One for each variable", _INDEXES),
-            Field("kind", "", choices=("serial", "parallel", "vectorized", "unroll")),
+            FieldSpec("variables", "Such as i, j"),
+            FieldSpec("extents", "One for each variable", _INDEXES),
+            FieldSpec("kind", "", choices=("serial", "parallel", "vectorized", "unroll")),
         ),
         ("loop", "block", "store"),
     ),
-    "block": Spec(
+    "block": NodeSpec(
         "Block", "T.sblock", (_NAME,), ("axis", "alloc", "init", "loop", "block", "store")
     ),
-    "axis": Spec(
+    "axis": NodeSpec(
         "Axis",
         "T.axis",
         (
             _NAME,
-            Field("kind", "", choices=("spatial", "reduce")),
-            Field("value", "A loop variable, or an expression", _INDEXES),
-            Field("extent", "By default, that of the loop", ("size",)),
+            FieldSpec("kind", "", choices=("spatial", "reduce")),
+            FieldSpec("value", "A loop variable, or an expression", _INDEXES),
+            FieldSpec("extent", "By default, that of the loop", ("size",)),
         ),
         rank=0,
     ),
-    "init": Spec("Init", "T.init", holds=("store", "loop"), rank=2),
-    "store": Spec(
+    "init": NodeSpec("Init", "T.init", holds=("store", "loop"), rank=2),
+    "store": NodeSpec(
         "Store",
         "T.buffer_store",
         (
-            Field("buffer", "A buffer", ("buffer",)),
-            Field("indices", "Such as vi, vj", _SCALARS),
-            Field("value", "Such as max(A[vi, vj], 0) * 2", _SCALARS),
+            FieldSpec("buffer", "A buffer", ("buffer",)),
+            FieldSpec("indices", "Such as vi, vj", _SCALARS),
+            FieldSpec("value", "Such as max(A[vi, vj], 0) * 2", _SCALARS),
         ),
     ),
 }
 
 
 class Variable(NamedTuple):
+    """A name that is in scope, with its role and the node that binds it."""
+
     name: str
     role: Role
-    node: Node
+    node: BlueprintNode
 
 
-def offered(root: Node, place: Place) -> list[Kind]:
+def offered(root: BlueprintNode, place: Place) -> list[Kind]:
     """What may be added inside the node at `place`."""
     node = blueprint.at(root, place)
     kinds = list(SPECS[node.kind].holds) if len(place) < blueprint.MAX_DEPTH else []
@@ -136,7 +141,7 @@ def offered(root: Node, place: Place) -> list[Kind]:
     return kinds
 
 
-def declared(node: Node) -> Iterator[Variable]:
+def declared(node: BlueprintNode) -> Iterator[Variable]:
     """What a node gives to the siblings after it."""
     if node.kind in ("tensor", "buffer"):
         yield from (Variable(s, "size", node) for s in node.items("shape") if s.isidentifier())
@@ -159,7 +164,7 @@ _ROLES: dict[Kind, Role] = {
 }
 
 
-def entering(scope: dict[str, Variable], node: Node) -> dict[str, Variable]:
+def entering(scope: dict[str, Variable], node: BlueprintNode) -> dict[str, Variable]:
     """The variables at the start of a node's body. A block sees outer loops through axes only."""
     if node.kind == "block":
         return {name: v for name, v in scope.items() if v.role not in ("loop", "axis")}
@@ -167,24 +172,24 @@ def entering(scope: dict[str, Variable], node: Node) -> dict[str, Variable]:
     return scope | {name: Variable(name, "loop", node) for name in own}
 
 
-def kernels(root: Node) -> dict[str, Variable]:
+def kernels(root: BlueprintNode) -> dict[str, Variable]:
     found = (node for node in root.children if node.kind == "prim_func")
     return {node.get("name"): Variable(node.get("name"), "kernel", node) for node in found}
 
 
-def variables(root: Node, place: Place, inside: bool = False) -> dict[str, Variable]:
+def variables(root: BlueprintNode, place: Place, inside: bool = False) -> dict[str, Variable]:
     """What the node at `place` can use; or, `inside`, what the end of its body can."""
     nodes = blueprint.lineage(root, place)
     if nodes[-1].kind == "axis":
         return variables(root, place[:-1])
     scope: dict[str, Variable] = {}
-    for node, index in zip(nodes, (*place, *[None] * inside), strict=False):
+    for node, index in zip(nodes, (*place, *([None] if inside else [])), strict=False):
         scope = entering(scope, node)
         scope |= {v.name: v for child in node.children[:index] for v in declared(child)}
     return scope
 
 
-def usable(root: Node, place: Place, field: Field) -> dict[str, Variable]:
+def usable(root: BlueprintNode, place: Place, field: FieldSpec) -> dict[str, Variable]:
     """The variables that a field of the node at `place` may use."""
     if "kernel" in field.roles:
         return kernels(root)
@@ -194,9 +199,9 @@ def usable(root: Node, place: Place, field: Field) -> dict[str, Variable]:
     return {name: variable for name, variable in scope.items() if variable.role in field.roles}
 
 
-def summary(node: Node) -> str:
+def summary(node: BlueprintNode) -> str:
     """A node in a line, much as TVMScript would have it."""
-    get, named = node.get, f"{node.get('name')} = " * bool(node.get("name"))
+    get, named = node.get, f"{node.get('name')} = " if node.get("name") else ""
     match node.kind:
         case "tensor" | "buffer" | "alloc":
             return f"{get('name')}: {get('dtype') or DTYPES[0]}[{', '.join(node.items('shape'))}]"

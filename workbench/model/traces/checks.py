@@ -22,22 +22,24 @@ _PARTICULAR = {
 }
 
 
-class Fault(NamedTuple):
+class TraceError(NamedTuple):
+    """An error in one instruction of a trace."""
+
     step: int
     message: str
 
 
-def first_fault(trace: Trace) -> Fault | None:
+def first_fault(trace: Trace) -> TraceError | None:
     defined: set[str] = set()
     for step, instruction in enumerate(trace):
         cause = shape_fault(instruction)
         if not cause and not _is_plain(instruction, defined):
             cause = next(_faults(instruction, defined), None)
         if cause:
-            return Fault(step, cause)
+            return TraceError(step, cause)
         for name in instruction.outputs:
             if name in defined or name == NONE:
-                return Fault(step, f"It defines {name[:80]!r} for the second time.")
+                return TraceError(step, f"It defines {name[:80]!r} for the second time.")
             if name != UNBOUND:
                 defined.add(name)
     return None

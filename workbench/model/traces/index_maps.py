@@ -26,7 +26,9 @@ _FUNCTIONS = {"Min": "min", "Max": "max", "Div": "truncdiv", "Mod": "truncmod"}
 _ATOM = 9
 
 
-class _Graph:
+class _ObjectGraph:
+    """The nodes of TVM's JSON encoding of an object."""
+
     def __init__(self, text: str) -> None:
         self.document = json.loads(text)
         self.nodes = self.document["nodes"]
@@ -48,7 +50,7 @@ class _Graph:
 
 def is_readable(value: object) -> bool:
     try:
-        return isinstance(value, str) and bool(_Graph(value).final)
+        return isinstance(value, str) and bool(_ObjectGraph(value).final)
     except DAMAGE:
         return False
 
@@ -56,7 +58,7 @@ def is_readable(value: object) -> bool:
 def free_variables(text: str) -> list[str]:
     """The trace's variables that the map refers to, such as a sampled tile size."""
     try:
-        graph = _Graph(text)
+        graph = _ObjectGraph(text)
         return [str(graph.data(variable["name"])) for variable in graph.free()]
     except DAMAGE:
         return []
@@ -65,7 +67,7 @@ def free_variables(text: str) -> list[str]:
 def renamed(text: str, names: dict[str, str]) -> str:
     if all(names.get(name, name) == name for name in free_variables(text)):
         return text
-    graph = _Graph(text)
+    graph = _ObjectGraph(text)
     for variable in graph.free():
         name = graph.data(variable["name"])
         variable["name"] = len(graph.nodes)
@@ -117,7 +119,7 @@ def as_lambda(text: str, identifier: Callable[[str], str], paired: bool = False)
         raise ValueError(kind)
 
     try:
-        graph = _Graph(text)
+        graph = _ObjectGraph(text)
         constant = {n for n in graph.final if graph.nodes[n]["type"] == "ir.IntImm"}
         results = [typed(n) if n in constant else operand(n, 0) for n in graph.final]
         if paired:
@@ -127,4 +129,5 @@ def as_lambda(text: str, identifier: Callable[[str], str], paired: bool = False)
         return None
     if len(set(parameters)) < len(parameters):
         return None
-    return f"lambda {', '.join(parameters)}: ({', '.join(results)}{',' * (len(results) == 1)})"
+    comma = "," if len(results) == 1 else ""
+    return f"lambda {', '.join(parameters)}: ({', '.join(results)}{comma})"

@@ -12,8 +12,10 @@ TILES = (PERFECT_TILE, PARTITIONED_TILE)
 SAMPLING = frozenset((*TILES, CATEGORICAL, COMPUTE_LOCATION))
 
 
-class Kind(NamedTuple):
-    """`method` is that of `Schedule`. Inputs and attributes go by the names of its parameters.
+class InstructionKind(NamedTuple):
+    """The layout of one kind of instruction in TVM's JSON.
+
+    `method` is that of `Schedule`. Inputs and attributes go by the names of its parameters.
 
     A last input that starts with `*` takes all that are left. `listed` says that the method
     returns a list.
@@ -89,10 +91,12 @@ WriteAt               write_at                loop block | write_buffer_index st
 """
 
 
-def _row(line: str) -> tuple[str, Kind]:
+def _row(line: str) -> tuple[str, InstructionKind]:
     head, _, attrs = line.partition("|")
     name, method, *inputs = head.split()
-    return name, Kind(method.rstrip("[]"), tuple(inputs), tuple(attrs.split()), "[" in method)
+    return name, InstructionKind(
+        method.rstrip("[]"), tuple(inputs), tuple(attrs.split()), "[" in method
+    )
 
 
 KINDS = dict(map(_row, _TABLE.replace("\n ", " ").strip().splitlines()))

@@ -8,8 +8,8 @@ from workbench.model.evaluation import CheckResult, Timing
 from workbench.model.traces.trace import Trace
 
 
-class Remote(Struct, frozen=True):
-    """TVM's RPC server, or its tracker, which hands out a server that has the `key`."""
+class RpcAddress(Struct, frozen=True):
+    """The address of TVM's RPC server, or of a tracker that hands out a server with the `key`."""
 
     kind: Literal["server", "tracker"]
     host: str
@@ -17,10 +17,13 @@ class Remote(Struct, frozen=True):
     key: str = ""
 
 
-class Bench(Struct, frozen=True):
-    """`size` stands in for every dimension and whole-number parameter that is not a constant."""
+class MeasureConfig(Struct, frozen=True):
+    """The settings for where and how a function is timed.
 
-    remote: Remote | None = None
+    `size` stands in for every dimension and whole-number parameter that is not a constant.
+    """
+
+    remote: RpcAddress | None = None
     repeats: int = 5
     size: int = 64
 

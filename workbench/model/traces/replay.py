@@ -10,7 +10,7 @@ from workbench.model.catalogue import Catalogue, Parameter
 from workbench.model.errors import UserError, suggest
 from workbench.model.ir import Function
 from workbench.model.run import Status
-from workbench.model.traces.checks import Fault
+from workbench.model.traces.checks import TraceError
 from workbench.model.traces.trace import Trace, aimed_at, functions_named
 
 MAX_SEED = 2**31 - 1
@@ -22,8 +22,11 @@ Functions = dict[str, str]
 any worker can be handed them."""
 
 
-class Setup(Struct, frozen=True):
-    """All that decides a replay. `provider` names a decision provider among the `plugins`."""
+class ReplaySpec(Struct, frozen=True):
+    """The trace, the function and all else that decides a replay.
+
+    `provider` names a decision provider among the `plugins`.
+    """
 
     functions: Functions
     trace: Trace
@@ -33,19 +36,21 @@ class Setup(Struct, frozen=True):
 
 
 class Replay(Struct, frozen=True):
-    """`decisions` are those that were really taken, and `changed` the steps that touched the IR.
+    """The result of replaying a trace.
+
+    `decisions` are those that were really taken, and `changed` the steps that touched the IR.
 
     `notes` say where a decision is not the one that the trace holds.
     """
 
     status: Status = "ok"
-    fault: Fault | None = None
+    fault: TraceError | None = None
     decisions: dict[int, Any] = {}
     changed: frozenset[int] = frozenset()
     notes: dict[int, str] = {}
 
 
-class Node(Struct, frozen=True):
+class LoopNode(Struct, frozen=True):
     """A loop or a block, in a tree that is listed parents first.
 
     `reference` is Python that an instruction can name it by, and "" if there is no way.
@@ -59,7 +64,7 @@ class Node(Struct, frozen=True):
     reference: str
 
 
-class Step(Struct, frozen=True):
+class ReplayStep(Struct, frozen=True):
     """The schedule around one instruction.
 
     `variables` says what each stands for. `locations` are the valid decisions of an instruction
@@ -68,7 +73,7 @@ class Step(Struct, frozen=True):
 
     before: Function
     after: Function
-    nodes: tuple[Node, ...]
+    nodes: tuple[LoopNode, ...]
     variables: dict[str, str]
     locations: dict[int, str] = {}
 
@@ -97,7 +102,7 @@ def choose(trace: Trace, available: list[str], wanted: str | None) -> tuple[Trac
         return trace, named
     fitting = [wanted] if wanted else [name for name in named if name in available] or available
     if len(fitting) > 1:
-        listed = ", ".join(fitting[:8]) + ", …" * (len(fitting) > 8)
+        listed = ", ".join(fitting[:8]) + (", …" if len(fitting) > 8 else "")
         raise UserError(f"Name the function to schedule. The module has {listed}.")
     return aimed_at(trace, fitting[0]), fitting
 
@@ -115,5 +120,5 @@ def providers(catalogue: Catalogue) -> list[str]:
     return [name for name in plugged if name.lower().endswith("provider")]
 
 
-def headline(trace: Trace, fault: Fault) -> str:
+def headline(trace: Trace, fault: TraceError) -> str:
     return f"Instruction {fault.step} ({trace[fault.step].kind[:80]}) failed. {fault.message}"

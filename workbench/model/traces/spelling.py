@@ -50,7 +50,7 @@ def line(instruction: Instruction, brief: bool = False) -> str:
             given.append(text if bare else f"{name}={text}")
     call = f"sch.{kind.method}({', '.join(given)})"
     names = ", ".join(map(identifier, instruction.outputs))
-    comma = "," * (kind.listed and len(instruction.outputs) == 1)
+    comma = "," if kind.listed and len(instruction.outputs) == 1 else ""
     return f"{names}{comma} = {call}" if names else call
 
 

@@ -15,7 +15,9 @@ UNBOUND = "_"
 
 
 class Instruction(Struct, frozen=True):
-    """Among `inputs`, a bare string is a variable, NONE is None, a string in quotes is text, and
+    """One instruction of a schedule trace, with its decision.
+
+    Among `inputs`, a bare string is a variable, NONE is None, a string in quotes is text, and
     one in braces is an IndexMap. With no `decision`, TVM samples one.
     """
 

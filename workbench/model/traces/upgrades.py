@@ -81,10 +81,12 @@ def _index_map(value: Any) -> Any:
     try:
         document = json.loads(value)
         if "root" in document:
-            return _Respelling(list(map(_from_text_fields, document["nodes"]))).of(document["root"])
+            return _InstructionUpgrader(list(map(_from_text_fields, document["nodes"]))).of(
+                document["root"]
+            )
         release = tuple(map(int, document["metadata"]["tvm_version"].split(".")[:2]))
         if release < _TODAYS_GRAPH:
-            return _Respelling(document["nodes"]).of(document["root_index"])
+            return _InstructionUpgrader(document["nodes"]).of(document["root_index"])
     except index_maps.DAMAGE:
         pass
     return value
@@ -96,7 +98,9 @@ def _from_text_fields(node: Any) -> dict[str, Any]:
     return {"type": node["type_key"], "data": data}
 
 
-class _Respelling:
+class _InstructionUpgrader:
+    """A converter of an earlier TVM's instructions into today's."""
+
     def __init__(self, nodes: list[Any]) -> None:
         self._old = nodes
         self._new: list[Any] = [{"type": "None"}]

@@ -1,18 +1,18 @@
 """The handler that prints a build's code."""
 
 from workbench.compilers.abilities.building import Building
-from workbench.model.building import Code
-from workbench.protocol.building import Generate
-from workbench.protocol.messages import Armed, Progress
-from workbench.worker.session import Session, handle
+from workbench.model.building import GeneratedCode
+from workbench.protocol.building import GenerateCode
+from workbench.protocol.messages import LimitsStarted, Progress
+from workbench.worker.session import WorkerSession, handle
 
 
 @handle.register
-def _generate(request: Generate, session: Session) -> list[Code]:
+def _generate(request: GenerateCode, session: WorkerSession) -> list[GeneratedCode]:
     project = request.run.project
     module = session.module(request.run, request.number)
     compiler = session.compiler(project)
     session.link.send(Progress("Printing the code"))
-    session.link.send(Armed())
+    session.link.send(LimitsStarted())
     building = compiler.ability(Building)
     return building.code(building.artifact_of(compiler.clone(module), project.context))

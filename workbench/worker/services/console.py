@@ -8,21 +8,21 @@ import traceback
 from itertools import count, takewhile
 from typing import Any
 
-from workbench.protocol.console import Complete, Interpret, Prompt
-from workbench.protocol.messages import Armed
-from workbench.worker.session import Session, handle
+from workbench.protocol.console import Complete, ConsoleNamespace, Interpret
+from workbench.protocol.messages import LimitsStarted
+from workbench.worker.session import WorkerSession, handle
 
 _numbers = count(1)
 _namespaces: dict[str, dict[str, Any]] = {}
 
 
 @handle.register
-def _interpret(request: Interpret, session: Session) -> bool:
+def _interpret(request: Interpret, session: WorkerSession) -> bool:
     fresh = request.prompt.uid not in _namespaces
     namespace, name = _namespace(request.prompt, session), f"<input {next(_numbers)}>"
     # TVMScript finds a decorated function's text through the line cache.
     linecache.cache[name] = (len(request.source), None, request.source.splitlines(True), name)
-    session.link.send(Armed())
+    session.link.send(LimitsStarted())
     try:
         *leading, last = ast.parse(request.source, name).body or [ast.Pass(lineno=1, col_offset=0)]
         exec(compile(ast.Module(leading, []), name, "exec"), namespace)
@@ -35,13 +35,13 @@ def _interpret(request: Interpret, session: Session) -> bool:
 
 
 @handle.register
-def _complete(request: Complete, session: Session) -> tuple[str, ...]:
+def _complete(request: Complete, session: WorkerSession) -> tuple[str, ...]:
     completer = rlcompleter.Completer(_namespace(request.prompt, session))
     found = takewhile(bool, (completer.complete(request.word, n) for n in count()))
     return tuple(dict.fromkeys(str(name).rstrip("() :") for name in found))
 
 
-def _namespace(prompt: Prompt, session: Session) -> dict[str, Any]:
+def _namespace(prompt: ConsoleNamespace, session: WorkerSession) -> dict[str, Any]:
     if prompt.uid not in _namespaces:
         project = prompt.run.project
         compiler = session.compiler(project)

@@ -7,11 +7,13 @@ from workbench.compilers.checks import reproducer
 from workbench.compilers.checks.checking import OutputChecker
 from workbench.model.project import Input
 from workbench.protocol import diagnosis
-from workbench.worker.session import Session, handle
+from workbench.worker.session import WorkerSession, handle
 
 
 @handle.register
-def _verify(request: diagnosis.Verify, session: Session) -> diagnosis.IllFormedSnapshot | None:
+def _verify(
+    request: diagnosis.Verify, session: WorkerSession
+) -> diagnosis.IllFormedSnapshot | None:
     compiler = session.compiler(request.run.project)
     for number in request.numbers:
         session.link.check()
@@ -21,13 +23,13 @@ def _verify(request: diagnosis.Verify, session: Session) -> diagnosis.IllFormedS
 
 
 @handle.register
-def _list_calls(request: diagnosis.ListCalls, session: Session) -> dict[str, tuple[str, ...]]:
+def _list_calls(request: diagnosis.ListCalls, session: WorkerSession) -> dict[str, tuple[str, ...]]:
     evaluation = session.compiler(request.project).ability(Evaluation)
     return evaluation.calls(session.load(request.project)[0])
 
 
 @handle.register
-def _extract(request: diagnosis.Extract, session: Session) -> Input:
+def _extract(request: diagnosis.ExtractFunctions, session: WorkerSession) -> Input:
     evaluation = session.compiler(request.project).ability(Evaluation)
     module = session.load(request.project)[0]
     return evaluation.extract(module, request.functions, Path(request.folder))
@@ -35,7 +37,7 @@ def _extract(request: diagnosis.Extract, session: Session) -> Input:
 
 @handle.register
 def _write_reproducer(
-    request: diagnosis.WriteReproducer, session: Session
+    request: diagnosis.WriteReproducer, session: WorkerSession
 ) -> diagnosis.ReproducerScript:
     project, expected = request.project, request.mismatch and request.mismatch.expected
     evaluation, module = session.compiler(project).ability(Evaluation), session.load(project)[0]

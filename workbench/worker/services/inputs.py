@@ -5,16 +5,16 @@ from pathlib import Path
 
 from workbench.compilers.abilities.composing import Composing
 from workbench.model import wording
-from workbench.model.builder.blueprint import Preview
+from workbench.model.builder.blueprint import BlueprintPreview
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.protocol import inputs
 from workbench.storage import scratch
-from workbench.worker.session import Session, handle
+from workbench.worker.session import WorkerSession, handle
 
 
 @handle.register
-def _print_input(request: inputs.PrintInput, session: Session) -> str:
+def _print_input(request: inputs.PrintInput, session: WorkerSession) -> str:
     module = session.load(request.project)[0]
     with tempfile.TemporaryDirectory(dir=scratch.folder()) as folder:
         printed = Path(folder, "module.py")
@@ -28,10 +28,10 @@ def _print_input(request: inputs.PrintInput, session: Session) -> str:
 
 
 @handle.register
-def _list_operators(request: inputs.ListOperators, session: Session) -> dict[str, str]:
+def _list_operators(request: inputs.ListOperators, session: WorkerSession) -> dict[str, str]:
     return session.bare_compiler(Project()).ability(Composing).operators()
 
 
 @handle.register
-def _preview(request: inputs.PreviewBlueprint, session: Session) -> Preview:
+def _preview(request: inputs.PreviewBlueprint, session: WorkerSession) -> BlueprintPreview:
     return session.bare_compiler(Project()).ability(Composing).preview(request.root)

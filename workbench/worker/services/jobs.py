@@ -13,17 +13,17 @@ from workbench.compilers.running.plan import plan
 from workbench.model.diagnosis import PassTrial
 from workbench.model.errors import UserError
 from workbench.model.evaluation import KernelTime, Timing
-from workbench.model.pipeline import Call, Sequential
+from workbench.model.pipeline import Call, SequentialStep
 from workbench.model.project import Project
 from workbench.protocol import jobs
 from workbench.worker.job_scope import JobScope
-from workbench.worker.session import Session, handle
+from workbench.worker.session import WorkerSession, handle
 
 _PROFILED_RUNS = 3
 
 
 @handle.register
-def _store_snapshot(request: jobs.StoreSnapshot, session: Session) -> jobs.ModuleRef:
+def _store_snapshot(request: jobs.StoreSnapshot, session: WorkerSession) -> jobs.ModuleRef:
     module, cache = session.module(request.run, request.number), session.job_cache(request.store)
     serializer = cache.serializer(session.held(request.run).compiler)
     if serializer is None:
@@ -34,32 +34,32 @@ def _store_snapshot(request: jobs.StoreSnapshot, session: Session) -> jobs.Modul
 
 
 @handle.register
-def _make_inputs(request: jobs.MakeInputs, session: Session) -> jobs.WorkloadInfo:
+def _make_inputs(request: jobs.MakeInputs, session: WorkerSession) -> jobs.WorkloadInfo:
     return JobScope(session, request.workload.environment).checker(request.workload).info()
 
 
 @handle.register
 def _run_second_runtime(
-    request: jobs.RunSecondRuntime, session: Session
+    request: jobs.RunSecondRuntime, session: WorkerSession
 ) -> jobs.SecondReference | None:
     checker = JobScope(session, request.workload.environment).checker(request.workload)
     return checker.second_reference(request.first, request.expected)
 
 
 @handle.register
-def _build(request: jobs.BuildModule, session: Session) -> jobs.BuildInfo:
+def _build(request: jobs.BuildModule, session: WorkerSession) -> jobs.BuildInfo:
     return JobScope(session, request.spec.workload.environment).built(request.spec).info
 
 
 @handle.register
-def _compute_expected(request: jobs.ComputeExpected, session: Session) -> jobs.Reference:
+def _compute_expected(request: jobs.ComputeExpected, session: WorkerSession) -> jobs.Reference:
     spec = request.spec
     scope = JobScope(session, spec.workload.environment)
     return scope.checker(spec.workload).reference_from(scope.built(spec).load(scope.say))
 
 
 @handle.register
-def _check_outputs(request: jobs.CheckOutputs, session: Session) -> jobs.Mismatch | None:
+def _check_outputs(request: jobs.CheckOutputs, session: WorkerSession) -> jobs.Mismatch | None:
     """A deployable build that raises, on inputs that the reference takes, is wrong."""
     spec = request.spec
     scope = JobScope(session, spec.workload.environment)
@@ -73,7 +73,7 @@ def _check_outputs(request: jobs.CheckOutputs, session: Session) -> jobs.Mismatc
 
 
 @handle.register
-def _time(request: jobs.TimeBuild, session: Session) -> Timing:
+def _time(request: jobs.TimeBuild, session: WorkerSession) -> Timing:
     spec = request.spec
     scope = JobScope(session, spec.workload.environment)
     checker = scope.checker(spec.workload)
@@ -101,12 +101,12 @@ def _kernel_times(
 
 
 @handle.register
-def _check_library_path(request: jobs.CheckLibraryPath, session: Session) -> None:
+def _check_library_path(request: jobs.CheckLibraryPath, session: WorkerSession) -> None:
     session.bare_compiler(request.project).ability(Building).check_export(Path(request.path))
 
 
 @handle.register
-def _try_pass(request: jobs.TryPass, session: Session) -> PassTrial:
+def _try_pass(request: jobs.TryPass, session: WorkerSession) -> PassTrial:
     scope = JobScope(session, request.environment)
     module = scope.module(request.module)
     scope.restart_limits()
@@ -123,7 +123,7 @@ def _trial(
 ) -> tuple[PassTrial, Module]:
     """Only a module that was well-formed is held to being so afterwards."""
     try:
-        root = plan(compiler, Sequential(steps=(step,)), project).root
+        root = plan(compiler, SequentialStep(steps=(step,)), project).root
         result = compiler.runner(project.context, (), nullcontext)(root, compiler.clone(module))
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, UserError) else explain(error)

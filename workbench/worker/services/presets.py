@@ -2,11 +2,11 @@
 
 from workbench.model.presets import OutdatedPreset, find_outdated
 from workbench.protocol.presets import CheckPreset
-from workbench.worker.session import Session, handle
+from workbench.worker.session import WorkerSession, handle
 
 
 @handle.register
-def _check_preset(request: CheckPreset, session: Session) -> OutdatedPreset | None:
+def _check_preset(request: CheckPreset, session: WorkerSession) -> OutdatedPreset | None:
     project = request.project
     module = session.load(project)[0] if project.input else None
     compiler = session.compiler(project)

@@ -9,48 +9,48 @@ from msgspec.structs import replace
 from workbench.compilers.running.execution import before_plugins, execute, reusable
 from workbench.compilers.running.recorder import Recording
 from workbench.model.catalogue import Catalogue
-from workbench.model.ir import Loaded, ModelInput
+from workbench.model.ir import InputSummary, ModelInput
 from workbench.model.pipeline import Steps
 from workbench.model.project import Project
 from workbench.model.run import Remark, Sample, Span
 from workbench.protocol import runs
-from workbench.protocol.link import Link
-from workbench.protocol.messages import Armed
+from workbench.protocol.link import ApplicationLink
+from workbench.protocol.messages import LimitsStarted
 from workbench.storage.outputs import files_read
-from workbench.worker.session import Held, Session, handle
+from workbench.worker.session import HeldRun, WorkerSession, handle
 
 
 @handle.register
-def _describe(request: runs.Describe, session: Session) -> Catalogue:
+def _describe(request: runs.DescribeCompiler, session: WorkerSession) -> Catalogue:
     return session.compiler(request.project).describe()
 
 
 @handle.register
-def _model_inputs(request: runs.ListModelInputs, session: Session) -> tuple[ModelInput, ...]:
+def _model_inputs(request: runs.ListModelInputs, session: WorkerSession) -> tuple[ModelInput, ...]:
     project = Project(request.input, compiler=request.compiler)
     return session.bare_compiler(project).model_inputs(request.input)
 
 
 @handle.register
-def _load(request: runs.Load, session: Session) -> Loaded:
+def _load(request: runs.LoadInput, session: WorkerSession) -> InputSummary:
     return session.read(request.project)[1]
 
 
 @handle.register
-def _expand_preset(request: runs.ExpandPreset, session: Session) -> Steps:
+def _expand_preset(request: runs.ExpandPreset, session: WorkerSession) -> Steps:
     project = request.project
     module = session.load(project)[0] if project.input else None
     return session.compiler(project).preset(request.name, module, project.context)
 
 
 @handle.register
-def _write_script(request: runs.WriteScript, session: Session) -> str:
+def _write_script(request: runs.WriteScript, session: WorkerSession) -> str:
     module = session.load(request.project)[0]
     return session.compiler(request.project).script(request.project, module)
 
 
 @handle.register
-def _execute(request: runs.Execute, session: Session) -> runs.Ending:
+def _execute(request: runs.RunPipeline, session: WorkerSession) -> runs.RunOutcome:
     project, link = request.project, session.link
     module, loaded = session.load(project)
     compiler, stamp = session.compiler(project), session.fingerprint(project)
@@ -61,14 +61,14 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
 
     def ready() -> None:
         session.runs = {uid: held for uid, held in session.runs.items() if uid in request.keep}
-        session.runs[request.uid] = Held(compiler, project, stamp, digest, recording)
-        compiler.forget()
+        session.runs[request.uid] = HeldRun(compiler, project, stamp, digest, recording)
+        compiler.evict_caches()
         if not start:
             # What the last run used goes too. Runs that share a heap scatter each other's IR.
-            compiler.forget()
+            compiler.evict_caches()
         catalogue = compiler.describe()
         link.send(
-            runs.Began(
+            runs.RunStarted(
                 fingerprint=stamp,
                 input_digest=digest,
                 versions=catalogue.versions,
@@ -78,18 +78,20 @@ def _execute(request: runs.Execute, session: Session) -> runs.Ending:
         )
         if start:
             link.send(runs.Reused(base_uid, start.spans, start.samples, start.warnings))
-        link.send(Armed())
+        link.send(LimitsStarted())
 
     reads = files_read(project, loaded, compiler.describe())
     with link.limited("Creating the passes and instruments", project.limits):
-        ending = execute(compiler, project, recording, _Streamer(link), ready, reads)
+        ending = execute(compiler, project, recording, _EventSender(link), ready, reads)
     return replace(ending, reads=recording.reads.stamps)
 
 
-def _earlier_start(session: Session, project: Project, stamp: str) -> tuple[str, Recording | None]:
+def _earlier_start(
+    session: WorkerSession, project: Project, stamp: str
+) -> tuple[str, Recording | None]:
     """The longest start that any held run shares with the project, and that run's uid."""
 
-    def start_of(held: Held) -> Recording | None:
+    def start_of(held: HeldRun) -> Recording | None:
         if held.input_digest != session.input_digest(project):
             return None
         if held.fingerprint == stamp:
@@ -104,7 +106,7 @@ def _earlier_start(session: Session, project: Project, stamp: str) -> tuple[str,
 
 
 @handle.register
-def _print_snapshots(request: runs.PrintSnapshots, session: Session) -> runs.Printed:
+def _print_snapshots(request: runs.PrintSnapshots, session: WorkerSession) -> runs.Printed:
     printed = runs.Printed({}, [])
     if request.seconds is not None and request.run.uid not in session.runs:
         return printed
@@ -123,16 +125,16 @@ def _print_snapshots(request: runs.PrintSnapshots, session: Session) -> runs.Pri
 
 
 @handle.register
-def _save_module(request: runs.SaveModule, session: Session) -> None:
+def _save_module(request: runs.SaveModule, session: WorkerSession) -> None:
     module = session.module(request.run, request.number)
     session.held(request.run).compiler.save(module, Path(request.path))
 
 
 @dataclass
-class _Streamer:
-    """Sends each event at once, since the next pass may be the one that kills the process."""
+class _EventSender:
+    """A listener that sends each event at once, since the next pass may kill the process."""
 
-    link: Link
+    link: ApplicationLink
 
     def span_changed(self, span: Span) -> None:
         # Most spans are deep in a kernel's lowering, where the next starts as soon as one ends.

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from tests import plain
 from workbench.compilers.tvm import blueprints
-from workbench.compilers.tvm.blueprints.writer import Fault, Writer
+from workbench.compilers.tvm.blueprints.writer import BlueprintError, BlueprintWriter
 from workbench.model.builder import blueprint, composing, scopes
-from workbench.model.builder.blueprint import Node
+from workbench.model.builder.blueprint import BlueprintNode
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Input, Project
@@ -26,7 +26,7 @@ preview = blueprints.TvmComposing().preview
 
 
 def node(kind, /, *children, **fields):
-    return Node(kind, fields, children)
+    return BlueprintNode(kind, fields, children)
 
 
 MIXED = node(
@@ -215,8 +215,8 @@ def test_no_text_in_any_field_becomes_code(texts):
     for text in texts:
         for root, place, field in FIELDS:
             try:
-                program = Writer(blueprint.with_field(root, place, field, text)).program
-            except Fault:
+                program = BlueprintWriter(blueprint.with_field(root, place, field, text)).program
+            except BlueprintError:
                 continue
             for found in ast.walk(ast.parse(program)):
                 assert not isinstance(found, ast.Lambda | ast.JoinedStr | ast.Starred)

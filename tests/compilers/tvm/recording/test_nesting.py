@@ -8,7 +8,7 @@ from tvm.relax import transform
 from tests import plain
 from workbench.model import edits, recording
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Sequential, depth, walk
+from workbench.model.pipeline import Call, SequentialStep, depth, walk
 from workbench.model.pipeline_text import parse_pipeline
 from workbench.model.project import Project
 from workbench.notebook import Recorder
@@ -21,7 +21,7 @@ PASS = "relax.transform.LegalizeOps"
 def nested(levels, *innermost):
     steps = innermost
     for _ in range(levels):
-        steps = (Sequential(steps=steps),)
+        steps = (SequentialStep(steps=steps),)
     return steps
 
 
@@ -46,8 +46,8 @@ def test_a_project_file(inside, tmp_path):
 
 
 def test_a_drag():
-    innermost, call, empty = Sequential(), Call(PASS), Sequential()
-    steps, place = (*nested(31, innermost), call, empty), edits.Place(innermost.uid, 0)
+    innermost, call, empty = SequentialStep(), Call(PASS), SequentialStep()
+    steps, place = (*nested(31, innermost), call, empty), edits.InsertionPoint(innermost.uid, 0)
     assert ((0,) * 33, call) in walk(edits.move(steps, {call.uid}, place))
     with pytest.raises(UserError, match="nest at most 32"):
         edits.move(steps, {empty.uid}, place)

@@ -10,8 +10,8 @@ import tvm
 from tvm.relax import transform as passes
 
 from tests import plain
-from workbench.compilers.running.live_file import LiveFile, ending
-from workbench.compilers.tvm.recording.tap import Tap
+from workbench.compilers.running.live_file import LiveRunFile, ending
+from workbench.compilers.tvm.recording.pass_interceptor import PassInterceptor
 from workbench.model import recording
 from workbench.storage import run_file
 
@@ -25,16 +25,16 @@ def record(tmp_path):
 
     def run(script):
         path, error = tmp_path / "r.pwbrun", None
-        file = LiveFile(path, ("/work/build.py", f"--token={TOKEN}", "--function", "main"))
+        file = LiveRunFile(path, ("/work/build.py", f"--token={TOKEN}", "--function", "main"))
         file.open()
-        tap = Tap(file)
-        tap.listen_everywhere()
+        interceptor = PassInterceptor(file)
+        interceptor.listen_everywhere()
         try:
             script(plain.parsed())
         except SystemExit as raised:
             error = raised
         finally:
-            tap.close(ending(error))
+            interceptor.close(ending(error))
         with closing(sqlite3.connect(path)) as database:
             query = "SELECT data FROM entries WHERE id UNION ALL SELECT data FROM functions"
             held = b"".join(zlib.decompress(data) for (data,) in database.execute(query))

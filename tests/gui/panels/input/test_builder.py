@@ -121,7 +121,7 @@ def test_an_error_marks_its_row_until_it_is_undone(workspace, builder, settle):
     assert builder.place == (0, 5, 0)
     workspace.document.history.undo()
     settle()
-    assert not builder.preview.fault.isVisible() and workspace.backend.loaded
+    assert not builder.preview.fault.isVisible() and workspace.compiler_client.loaded
 
 
 def test_a_field_completes_what_is_in_scope(qtbot, builder, settle):

@@ -26,7 +26,7 @@ def opened(workspace, settle):
     def open_one(path):
         open_file(workspace, Path(path))
         settle()
-        return workspace.backend.loaded
+        return workspace.compiler_client.loaded
 
     return open_one
 
@@ -55,7 +55,7 @@ def test_the_user_picks_a_module(workspace, opened, settle, panel):
     assert opened(DATA / "two-modules.py").needs_choice
     accept(workspace, "input-module", "After")
     settle()
-    assert workspace.backend.loaded.module == "After" and not workspace.notices.standing
+    assert workspace.compiler_client.loaded.module == "After" and not workspace.notices.standing
     assert panel("Input").source.modules.currentText() == "After"
 
 
@@ -68,7 +68,10 @@ def test_open_shapes_of_a_model_are_asked_for(qtbot, window, workspace, opened, 
     qtbot.keyClicks(dialog.fields["x"], "3, 4")
     dialog.accept()
     settle()
-    assert workspace.project.input.shapes == {"x": (3, 4)} and workspace.backend.loaded.notes == ()
+    assert (
+        workspace.project.input.shapes == {"x": (3, 4)}
+        and workspace.compiler_client.loaded.notes == ()
+    )
 
 
 def test_a_scripts_passes_are_offered(workspace, opened):
@@ -97,7 +100,7 @@ def test_a_drop_opens(window, workspace, settle, qapp, as_file):
     qapp.sendEvent(window, QDragEnterEvent(*where, *how))
     qapp.sendEvent(window, QDropEvent(*where, *how))
     settle()
-    assert workspace.backend.loaded.functions == 1
+    assert workspace.compiler_client.loaded.functions == 1
     assert bool(workspace.project.input.file) == as_file
 
 
@@ -107,7 +110,7 @@ def test_only_what_looks_like_a_module_is_pasted_by_a_stray_key(qtbot, window, w
         qtbot.keyClick(window, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
         assert workspace.project.input == taken
     settle()
-    assert workspace.backend.loaded.modules == ("neg",)
+    assert workspace.compiler_client.loaded.modules == ("neg",)
 
 
 def test_a_rerun_raises_no_notice_above_a_text_being_typed(
@@ -157,11 +160,15 @@ def test_a_script_does_not_run_while_it_is_typed(
     tab.editor.setFocus()
     qtbot.keyClick(tab.editor, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
     settle()
-    assert witness.read_text() == "1\n" * 2 and workspace.backend.loaded and tab.load.isHidden()
+    assert (
+        witness.read_text() == "1\n" * 2
+        and workspace.compiler_client.loaded
+        and tab.load.isHidden()
+    )
     assert not type_at(1, " again").load.isHidden()
     workspace.runs.start()
     settle()
-    assert witness.read_text() == "1\n" * 3 and workspace.backend.loaded
+    assert witness.read_text() == "1\n" * 3 and workspace.compiler_client.loaded
 
 
 @pytest.mark.parametrize(
@@ -202,7 +209,10 @@ def test_json_is_edited_as_text(workspace, opened, panel, settle):
     tab = panel("Input").source
     tab.convert.click()
     settle()
-    assert "@I.ir_module" in tab.editor.toPlainText() and workspace.backend.loaded.functions == 1
+    assert (
+        "@I.ir_module" in tab.editor.toPlainText()
+        and workspace.compiler_client.loaded.functions == 1
+    )
 
 
 def test_editing_untrusted_text_does_not_run_it(workspace, opened, type_at, settle, tmp_path):
@@ -227,16 +237,16 @@ def test_a_change_on_disk_reloads(qtbot, workspace, opened, panel, settle, tmp_p
     (tmp_path / "sizes.py").write_text("N = 4")
     text = "from sizes import N\n" + NEG.replace("(4,)", "(N,)")
     opened(models.written(tmp_path, text).path)
-    editor, backend = panel("Input").source.editor, workspace.backend
+    editor, compiler_client = panel("Input").source.editor, workspace.compiler_client
     for name, content, loads in (
         ("module.py", text + "# changed", True),
         ("sizes.py", "M = 4", False),
         ("sizes.py", "N = 40", True),
     ):
-        with qtbot.waitSignal(backend.reloaded):
+        with qtbot.waitSignal(compiler_client.reloaded):
             (tmp_path / name).write_text(content)
         settle()
-        assert (backend.loaded is not None) == loads
+        assert (compiler_client.loaded is not None) == loads
     assert editor.toPlainText().endswith("# changed") and not workspace.document.modified
 
 
@@ -244,9 +254,9 @@ def test_a_load_that_never_ends_can_be_stopped(qtbot, workspace, settle, tmp_pat
     text = "open('began', 'w').close()\nwhile True:\n    pass\n"
     workspace.document.reset(Project(models.written(tmp_path, text)))
     qtbot.waitUntil((tmp_path / "began").exists, timeout=60_000)
-    workspace.waiter.stop_all()
+    workspace.background.stop_all()
     settle()
-    assert workspace.backend.load_error.status == "cancelled"
+    assert workspace.compiler_client.load_error.status == "cancelled"
 
 
 def test_a_passes_output_starts_a_new_project(

@@ -2,21 +2,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.gui.panels.timeline.extent import SHORTEST, Extent, lane_heights
+from workbench.gui.panels.timeline.extent import SHORTEST, TimeRange, lane_heights
 
 
 @pytest.mark.parametrize(
     ("made", "expected"),
     [
-        (Extent(0, 8).zoomed(2, 2), (1, 5)),
-        (Extent(1, 5).zoomed(0.5, 2), (0, 8)),
-        (Extent(0, 1).zoomed(1e30, 0), (0, SHORTEST)),
-        (Extent(-2, 1).inside(Extent(0, 10)), (0, 3)),
-        (Extent(9, 12).inside(Extent(0, 10)), (7, 10)),
-        (Extent(3, 30).inside(Extent(0, 10)), (0, 10)),
-        (Extent(0, 2).showing(Extent(1, 9)), (0, 2)),
-        (Extent(0, 2).showing(Extent(5, 9)), (4, 6)),
-        (Extent(1, 1).padded(0.1), (1 - SHORTEST, 1 + SHORTEST)),
+        (TimeRange(0, 8).zoomed(2, 2), (1, 5)),
+        (TimeRange(1, 5).zoomed(0.5, 2), (0, 8)),
+        (TimeRange(0, 1).zoomed(1e30, 0), (0, SHORTEST)),
+        (TimeRange(-2, 1).inside(TimeRange(0, 10)), (0, 3)),
+        (TimeRange(9, 12).inside(TimeRange(0, 10)), (7, 10)),
+        (TimeRange(3, 30).inside(TimeRange(0, 10)), (0, 10)),
+        (TimeRange(0, 2).showing(TimeRange(1, 9)), (0, 2)),
+        (TimeRange(0, 2).showing(TimeRange(5, 9)), (4, 6)),
+        (TimeRange(1, 1).padded(0.1), (1 - SHORTEST, 1 + SHORTEST)),
     ],
 )
 def test_arithmetic(made, expected):

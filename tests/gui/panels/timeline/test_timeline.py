@@ -10,9 +10,9 @@ from tests import models
 from tests.benchmarks.bench_timeline import generated_run
 from workbench.gui import theme
 from workbench.gui.panels.timeline import looks
-from workbench.gui.panels.timeline.looks import Look
+from workbench.gui.panels.timeline.looks import SpanStyle
 from workbench.gui.panels.timeline.tracks import Track
-from workbench.gui.state.marks import Mark, Marks
+from workbench.gui.state.marks import TimelineMark, TimelineMarks
 from workbench.model.project import Project
 from workbench.model.run import Remark, Run, Sample, Span
 
@@ -92,14 +92,16 @@ def test_the_running_pass_grows_and_ends_marked(view, run_text, workspace, qtbot
 
     def running():
         lanes = view.spans.lanes
-        return bool(lanes and lanes.rows and lanes.rows[0].looks.tolist()[1:] == [Look.RUNNING])
+        return bool(
+            lanes and lanes.rows and lanes.rows[0].looks.tolist()[1:] == [SpanStyle.RUNNING]
+        )
 
     qtbot.waitUntil(running, timeout=60_000)
     seen = view.extent.end
     qtbot.waitUntil(lambda: view.extent.end > seen + 0.1)
-    workspace.waiter.stop_all()
+    workspace.background.stop_all()
     settle()
-    assert view.spans.lanes.rows[0].looks[-1] == Look.FAILED
+    assert view.spans.lanes.rows[0].looks[-1] == SpanStyle.FAILED
     assert [mark.tone for mark in view.spans.marks[1]] == ["error"]
 
 
@@ -180,7 +182,7 @@ def test_one_failure_in_a_hundred_thousand_spans_shows(view, workspace, qtbot):
     red = [
         x
         for x in range(picture.width())
-        if picture.pixelColor(x, point.y()) == looks.edge_colour(Look.FAILED)
+        if picture.pixelColor(x, point.y()) == looks.edge_colour(SpanStyle.FAILED)
     ]
     assert view.spans.box_of(tiny).width() < 0.01
     assert red == [pytest.approx(point.x(), abs=1)]
@@ -190,11 +192,13 @@ def test_hover_tells_of_marks_as_plain_text(view, show, workspace):
     run = show({"name": "<b>Odd"}, {})
     plain = view.grab().toImage()
     run.warnings.append(Remark(0, "careful"))
-    workspace.service(Marks).place(run, "diagnosis", [Mark(0, "the culprit", "error")])
+    workspace.service(TimelineMarks).place(
+        run, "diagnosis", [TimelineMark(0, "the culprit", "error")]
+    )
     assert view.grab().toImage() != plain
     move(view, centre(view, run.spans[0]))
     assert "&lt;b&gt;Odd\n1.00 s, changed\ncareful\nthe culprit" in QToolTip.text()
-    workspace.service(Marks).place(run, "diagnosis", [])
+    workspace.service(TimelineMarks).place(run, "diagnosis", [])
     assert [mark.text for mark in view.spans.marks[0]] == ["careful"]
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from tests.schedules import DATA
 from workbench.gui.state.traces import editing
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import Playback
-from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.replay_controller import ReplayController
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.storage import recovery, trace_file
 
 
@@ -16,7 +16,7 @@ def test_an_edited_trace_comes_back_with_its_function(qtbot, open_window, worksp
     document, path = workspace.service(TraceDocument), DATA / "matmul.trace.json"
     folder = recovery.RecoveryCopy().file.parent
     document.reset(trace_file.load(path), path.name, path)
-    workspace.service(Subject).from_file(DATA / "matmul.py")
+    workspace.service(TraceWorkload).from_file(DATA / "matmul.py")
     for _ in range(2):
         editing.resample(workspace)
     settle()
@@ -33,7 +33,7 @@ def test_an_edited_trace_comes_back_with_its_function(qtbot, open_window, worksp
     restored = later.service(TraceDocument)
     modified = not restored.history.isClean()
     restored.history.setClean()
-    qtbot.waitUntil(lambda: later.service(Playback).replay is not None, timeout=60_000)
+    qtbot.waitUntil(lambda: later.service(ReplayController).replay is not None, timeout=60_000)
     assert (restored.settled, restored.path) == (shown, path) and modified and not file.exists()
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from workbench.analysis.dialects.torchscript.lines import Block, Statement, parse
-from workbench.model.graph import Graph, Kind, Node
+from workbench.model.graph import Graph, GraphNode, Kind
 from workbench.model.ir import Constant, Function
 
 _KINDS: dict[str, Kind] = {
@@ -20,23 +20,25 @@ _KINDS: dict[str, Kind] = {
 
 
 def read(function: Function) -> Graph:
-    reader = _Reader(function.constants)
+    reader = _GraphReader(function.constants)
     root = parse(function.text)
     reader.block(root, None)
-    reader.add(Node("output", "return", root.end), root.results)
+    reader.add(GraphNode("output", "return", root.end), root.results)
     return Graph("dataflow", reader.nodes)
 
 
-class _Reader:
+class _GraphReader:
+    """A reader that turns the statements of a printed graph into dataflow nodes."""
+
     def __init__(self, constants: Sequence[Constant]) -> None:
-        self.nodes: list[Node] = []
+        self.nodes: list[GraphNode] = []
         self._constants = constants
         self._values: dict[str, int] = {}
-        self._literals: dict[str, Node] = {}
+        self._literals: dict[str, GraphNode] = {}
 
-    def add(self, node: Node, operands: Sequence[str] = ()) -> int:
+    def add(self, node: GraphNode, operands: Sequence[str] = ()) -> int:
         """A call takes even its literals as nodes, so that they line up with its parameters."""
-        taken, spelled = list(node.operands), [node.attributes] * bool(node.attributes)
+        taken, spelled = list(node.operands), [node.attributes] if node.attributes else []
         for name in operands:
             if name in self._values:
                 taken.append(self._values[name])
@@ -51,7 +53,9 @@ class _Reader:
 
     def block(self, block: Block, parent: int | None) -> None:
         for line, name, type_ in block.parameters:
-            self._values[name] = self.add(Node("input", "input", line, name, type_, parent=parent))
+            self._values[name] = self.add(
+                GraphNode("input", "input", line, name, type_, parent=parent)
+            )
         for statement in block.statements:
             self._statement(statement, parent)
 
@@ -59,17 +63,19 @@ class _Reader:
         op, results, operands = statement.op, statement.results, statement.operands
         name, type_ = results[0] if len(results) == 1 and not statement.blocks else ("", "")
         kind = _KINDS.get(op, "block" if statement.blocks else "op")
-        node = Node(kind, op, statement.line, name, type_, statement.attributes, parent=parent)
+        node = GraphNode(kind, op, statement.line, name, type_, statement.attributes, parent=parent)
         word, _, rest = statement.remark.partition(" ")
         if word == "constant" and re.fullmatch(r"[0-9]{1,9}", rest):
             known = self._constants[int(rest) : int(rest) + 1]
             constant = known[0] if known else Constant(f"#{rest}", type_, 0)
-            node = Node("constant", "constant", node.line, name, constant.type, constant.digest)
+            node = GraphNode(
+                "constant", "constant", node.line, name, constant.type, constant.digest
+            )
             node, operands = replace(node, parent=parent), []
         elif op == "prim::Constant":
             text = statement.attributes.partition("=")[2] or "None"
             text = str(text != "0") if type_ == "bool" else text
-            self._literals[name] = Node("constant", "constant", node.line, name, type_, text)
+            self._literals[name] = GraphNode("constant", "constant", node.line, name, type_, text)
             return
         elif word == "calls":
             op = re.sub(r"_\d+$", "", op)
@@ -91,15 +97,15 @@ class _Reader:
         for number, block in enumerate(blocks):
             holder = whole
             if number and statement.op == "prim::If":
-                holder = self.add(Node("branch", "else", block.line, parent=whole))
+                holder = self.add(GraphNode("branch", "else", block.line, parent=whole))
             self.block(block, holder)
             if statement.op == "prim::Loop":
-                self.add(Node("output", "next", block.end, parent=whole), block.results)
+                self.add(GraphNode("output", "next", block.end, parent=whole), block.results)
         line = blocks[-1].end if blocks else statement.line
         for number, (name, type_) in enumerate(statement.results):
             # A loop's block gives its condition first, so count from the end.
             place = number - len(statement.results)
             given = [block.results[place] for block in blocks if -place <= len(block.results)]
             op = "if result" if statement.op == "prim::If" else f"item {number}"
-            node = Node("op", op, line, name, type_, parent=parent, operands=(whole,))
+            node = GraphNode("op", op, line, name, type_, parent=parent, operands=(whole,))
             self._values[name] = self.add(node, given)

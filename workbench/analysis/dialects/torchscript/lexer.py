@@ -9,6 +9,8 @@ from workbench.analysis.dialects.torchscript.naming import STRING, VALUE
 
 
 class GraphLexer(RegexLexer):
+    """A Pygments lexer for printed TorchScript graphs."""
+
     tokens: ClassVar[dict[str, Any]] = {
         "root": [
             (STRING, String),

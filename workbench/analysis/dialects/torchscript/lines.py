@@ -31,6 +31,8 @@ Declared = list[tuple[str, str]]
 
 @dataclass
 class Statement:
+    """One node of a printed graph, with the blocks that are nested in it."""
+
     line: int
     results: Declared
     op: str
@@ -42,7 +44,10 @@ class Statement:
 
 @dataclass
 class Block:
-    """`parameters` have the line that each stands on. It gives its `results` at the line `end`."""
+    """A block of statements in a printed graph.
+
+    `parameters` have the line that each stands on. It gives its `results` at the line `end`.
+    """
 
     line: int
     parameters: list[tuple[int, str, str]] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.analysis.diff.naming import Naming
+from workbench.analysis.diff.naming import NamingRules
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 VALUE = r"%[^\s,()]++"
@@ -14,4 +14,4 @@ def _bound(line: str) -> list[str]:
     return _DECLARED.findall(line.partition(" = ")[0])
 
 
-NAMING = Naming(re.compile(f"({STRING}|{VALUE})"), _bound, _CONSTANT)
+NAMING = NamingRules(re.compile(f"({STRING}|{VALUE})"), _bound, _CONSTANT)

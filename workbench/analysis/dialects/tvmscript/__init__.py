@@ -4,7 +4,7 @@ import ast
 
 from workbench.analysis.dialects.tvmscript.memory import allocations as allocations
 from workbench.analysis.dialects.tvmscript.relax import RelaxReader
-from workbench.analysis.dialects.tvmscript.source import Source, dotted
+from workbench.analysis.dialects.tvmscript.source import FunctionSource, dotted
 from workbench.analysis.dialects.tvmscript.tir import TirReader
 from workbench.model import wording
 from workbench.model.errors import UserError
@@ -32,7 +32,7 @@ def read(function: Function) -> Graph:
 def _read(function: Function) -> Graph:
     for statement in ast.parse(function.text).body:
         if isinstance(statement, ast.FunctionDef):
-            source = Source(function)
+            source = FunctionSource(function)
             if any(dotted(mark).endswith("prim_func") for mark in statement.decorator_list):
                 return Graph("loops", TirReader(source).read(statement))
             return Graph("dataflow", RelaxReader(source).read(statement))

@@ -3,7 +3,7 @@
 import math
 import re
 
-from workbench.model.graph import Graph, Node
+from workbench.model.graph import Graph, GraphNode
 
 _ARRAY = re.compile(r"([^\[]*)\[(.*)\]")
 _SHAPE = re.compile(r"R\.shape\(\[(.*?)\]\)")
@@ -18,7 +18,7 @@ def allocations(graph: Graph) -> list[int | None]:
     return [_size(*array) for node in graph.nodes if (array := _allocated(node))]
 
 
-def _allocated(node: Node) -> tuple[str, str] | None:
+def _allocated(node: GraphNode) -> tuple[str, str] | None:
     """The dtype and the extents. A tensor that is cut from a storage allocates nothing."""
     if node.op in ("builtin.alloc_tensor", "memory.alloc_storage", "vm.alloc_storage"):
         shape, dtype = _SHAPE.match(node.attributes), _DTYPE.search(node.attributes)

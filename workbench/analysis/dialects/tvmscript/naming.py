@@ -3,7 +3,7 @@
 import re
 
 from workbench.analysis.dialects.tvmscript.constants import REFERENCE, by_reference
-from workbench.analysis.diff.naming import Naming
+from workbench.analysis.diff.naming import NamingRules
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _NAME = r"(?<![\w.])(?![RTI]\.)[^\W\d]\w*+(?!=[^=])"
@@ -23,7 +23,7 @@ def _bound(line: str) -> list[str]:
     return found[found.lastindex or 0].split(", ") if found else []
 
 
-NAMING = Naming(
+NAMING = NamingRules(
     word=re.compile(f"({REFERENCE}|{_STRING}|{_NAME})"),
     bound=_bound,
     constant=re.compile(f"({REFERENCE})"),

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from workbench.analysis.dialects.tvmscript.source import Source, dotted, keyword, string
-from workbench.model.graph import Kind, Node
+from workbench.analysis.dialects.tvmscript.source import FunctionSource, dotted, keyword, string
+from workbench.model.graph import GraphNode, Kind
 from workbench.model.ir import Constant
 
 _DECLARATIONS = ("R.output", "R.func_attr", "R.func_name", "R.func_ret_ty")
@@ -31,22 +31,24 @@ _BOOKKEEPING = (
 
 
 class RelaxReader:
-    def __init__(self, source: Source) -> None:
+    """A reader that turns a printed Relax function into a dataflow graph."""
+
+    def __init__(self, source: FunctionSource) -> None:
         self._source = source
-        self._nodes: list[Node] = []
+        self._nodes: list[GraphNode] = []
         self._scope: dict[str, int] = {}
         self._constant_nodes: dict[str, int] = {}
         self._parent: int | None = None
 
-    def read(self, function: ast.FunctionDef) -> list[Node]:
+    def read(self, function: ast.FunctionDef) -> list[GraphNode]:
         for given in function.args.args:
             type_ = self._source.type(given.annotation)
-            node = Node("input", "input", given.lineno, given.arg, type_, parent=self._parent)
+            node = GraphNode("input", "input", given.lineno, given.arg, type_, parent=self._parent)
             self._scope[given.arg] = self._add(node)
         self._body(function.body)
         return self._nodes
 
-    def _add(self, node: Node) -> int:
+    def _add(self, node: GraphNode) -> int:
         self._nodes.append(node)
         return len(self._nodes) - 1
 
@@ -141,7 +143,7 @@ class RelaxReader:
             type_ = type_ or self._nodes[operands[0]].type
         text, parent = ", ".join(attributes), self._parent
         return self._add(
-            Node(kind, op, place.lineno, name, type_, text, callee, parent, tuple(operands))
+            GraphNode(kind, op, place.lineno, name, type_, text, callee, parent, tuple(operands))
         )
 
     def _values(self, expression: ast.expr) -> list[int]:
@@ -154,7 +156,7 @@ class RelaxReader:
             case ast.Call(args=[value, *rest]) if dotted(expression) == "R.const":
                 type_ = f"{''.join(map(string, rest))}[]"
                 text = self._source.text(value)
-                return [self._add(Node("constant", "constant", value.lineno, "", type_, text))]
+                return [self._add(GraphNode("constant", "constant", value.lineno, "", type_, text))]
             case ast.Subscript() if reference := self._source.reference(expression):
                 return [self._constant(reference, expression.lineno)]
             case ast.Call() if _is_op(expression):
@@ -173,7 +175,7 @@ class RelaxReader:
     def _constant(self, reference: str, line: int) -> int:
         if reference not in self._constant_nodes:
             constant = self._source.constants.get(reference, Constant(reference, "", 0))
-            node = Node("constant", "constant", line, "", constant.type, constant.digest)
+            node = GraphNode("constant", "constant", line, "", constant.type, constant.digest)
             self._constant_nodes[reference] = self._add(node)
         return self._constant_nodes[reference]
 
@@ -186,7 +188,7 @@ class RelaxReader:
         """Both arms end by binding one name, which then stands for whichever ran."""
         outer = self._parent
         self._parent = self._apply("branch", "if", statement.test, [statement.test])
-        otherwise = Node("branch", "else", parent=self._parent)
+        otherwise = GraphNode("branch", "else", parent=self._parent)
         self._body(statement.body)
         results = [len(self._nodes) - 1]
         if statement.orelse:
@@ -195,11 +197,11 @@ class RelaxReader:
             results.append(len(self._nodes) - 1)
         self._parent = outer
         last = self._nodes[-1]
-        joined = Node("op", "if result", last.line, last.name, last.type, parent=outer)
+        joined = GraphNode("op", "if result", last.line, last.name, last.type, parent=outer)
         self._scope[last.name] = self._add(replace(joined, operands=tuple(results)))
 
     def _closure(self, function: ast.FunctionDef) -> None:
-        node = Node("block", "function", function.lineno, function.name, "Callable")
+        node = GraphNode("block", "function", function.lineno, function.name, "Callable")
         outer = self._parent
         self._parent = self._scope[function.name] = self._add(replace(node, parent=outer))
         self.read(function)

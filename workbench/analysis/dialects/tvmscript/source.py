@@ -29,7 +29,9 @@ def keyword(call: ast.Call, name: str) -> ast.expr | None:
     return next((given.value for given in call.keywords if given.arg == name), None)
 
 
-class Source:
+class FunctionSource:
+    """The text of a printed function, with helpers that spell its expressions and types."""
+
     def __init__(self, function: Function) -> None:
         self.constants = by_reference(function)
         self._global_names = dict(function.global_names)

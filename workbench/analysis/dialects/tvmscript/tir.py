@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from workbench.analysis.dialects.tvmscript.source import Source, dotted, string
-from workbench.model.graph import Kind, Node
+from workbench.analysis.dialects.tvmscript.source import FunctionSource, dotted, string
+from workbench.model.graph import GraphNode, Kind
 
 _CALLS_FIRST_ARGUMENT = (
     "T.call_packed",
@@ -20,26 +20,30 @@ _DECLARATIONS = ("T.func_attr", "T.sblock_attr", "T.axis.", "T.where")
 
 
 class TirReader:
-    def __init__(self, source: Source) -> None:
+    """A reader that turns a printed PrimFunc into a graph of loops, blocks and buffers."""
+
+    def __init__(self, source: FunctionSource) -> None:
         self._source = source
-        self._nodes: list[Node] = []
+        self._nodes: list[GraphNode] = []
         self._buffers: dict[str, int] = {}
         self._declared: list[str] = []
 
-    def read(self, function: ast.FunctionDef) -> list[Node]:
-        root = self._add(Node("function", "kernel", function.lineno))
+    def read(self, function: ast.FunctionDef) -> list[GraphNode]:
+        root = self._add(GraphNode("function", "kernel", function.lineno))
         for given in function.args.args:
             if given.annotation and dotted(given.annotation) == "T.Buffer":
                 self._buffer(given.arg, given.lineno, self._source.type(given.annotation))
         self._body(function.body, root)
         return self._nodes
 
-    def _add(self, node: Node) -> int:
+    def _add(self, node: GraphNode) -> int:
         self._nodes.append(node)
         return len(self._nodes) - 1
 
     def _buffer(self, name: str, line: int, type_: str, attributes: str = "") -> None:
-        self._buffers[name] = self._add(Node("buffer", "buffer", line, name, type_, attributes))
+        self._buffers[name] = self._add(
+            GraphNode("buffer", "buffer", line, name, type_, attributes)
+        )
         self._declared.append(name)
 
     def _used(self, expressions: Iterable[ast.AST]) -> tuple[int, ...]:
@@ -61,7 +65,7 @@ class TirReader:
                     branch = self._guard("branch", "if", test, parent)
                     self._body(body, branch)
                     if otherwise:
-                        node = Node("branch", "else", otherwise[0].lineno - 1, parent=branch)
+                        node = GraphNode("branch", "else", otherwise[0].lineno - 1, parent=branch)
                         self._body(otherwise, self._add(node))
                 case ast.Assign(value=value) | ast.Expr(value=value) if (
                     dotted(value) == "T.launch_thread"
@@ -81,7 +85,7 @@ class TirReader:
         attributes = ", ".join(map(text, call.keywords))
         reads = self._used(call.args)
         return self._add(
-            Node("loop", op, over.lineno, text(target), extent, attributes, "", parent, reads)
+            GraphNode("loop", op, over.lineno, text(target), extent, attributes, "", parent, reads)
         )
 
     def _scope(self, opener: ast.expr, parent: int) -> int:
@@ -90,13 +94,13 @@ class TirReader:
         name = string(arguments[0]) if arguments else ""
         rest = ", ".join(map(self._source.text, arguments[bool(name) :]))
         if op == "launch_thread":
-            return self._add(Node("loop", op, opener.lineno, name, rest, parent=parent))
+            return self._add(GraphNode("loop", op, opener.lineno, name, rest, parent=parent))
         kind: Kind = "bookkeeping" if op == "attr" else "block"
         op = "block" if op == "sblock" else op
-        return self._add(Node(kind, op, opener.lineno, name, "", rest, parent=parent))
+        return self._add(GraphNode(kind, op, opener.lineno, name, "", rest, parent=parent))
 
     def _guard(self, kind: Kind, op: str, test: ast.expr, parent: int) -> int:
-        node = Node(kind, op, test.lineno, attributes=self._source.text(test), parent=parent)
+        node = GraphNode(kind, op, test.lineno, attributes=self._source.text(test), parent=parent)
         index = self._add(replace(node, operands=self._used([test])))
         self._calls(test, index)
         return index
@@ -105,7 +109,7 @@ class TirReader:
         value = getattr(statement, "value", None)
         called = dotted(value) if isinstance(value, ast.Call) else ""
         text = self._source.text(statement)
-        node = Node("bookkeeping", "let", statement.lineno, attributes=text, parent=parent)
+        node = GraphNode("bookkeeping", "let", statement.lineno, attributes=text, parent=parent)
         match statement:
             case _ if called.startswith(_DECLARATIONS):
                 pass
@@ -150,7 +154,7 @@ class TirReader:
                 self._add(node)
                 self._calls(statement, parent, skipped=1)
 
-    def _store(self, node: Node, target: ast.expr, stored: ast.expr) -> None:
+    def _store(self, node: GraphNode, target: ast.expr, stored: ast.expr) -> None:
         indexes = [target.slice] if isinstance(target, ast.Subscript) else []
         reads, writes = self._used([stored, *indexes]), self._heads([target])
         index = self._add(
@@ -159,13 +163,13 @@ class TirReader:
         for part in (stored, *indexes):
             self._calls(part, index)
 
-    def _viewed(self, expression: ast.expr) -> Node | None:
+    def _viewed(self, expression: ast.expr) -> GraphNode | None:
         """The buffer of which this is a view, as in `A.view(4, 4)` or `A.permute(1, 0)`."""
         name = dotted(expression.value if isinstance(expression, ast.Subscript) else expression)
         base, _, method = name.partition(".")
         return self._nodes[self._buffers[base]] if method and base in self._buffers else None
 
-    def _view_type(self, view: ast.expr, base: Node) -> str:
+    def _view_type(self, view: ast.expr, base: GraphNode) -> str:
         arguments = view.args if isinstance(view, ast.Call) else []
         dtype = next(filter(None, map(string, arguments)), base.type.partition("[")[0])
         is_reshape = dotted(view).endswith(".view") and not any(map(string, arguments))
@@ -174,7 +178,7 @@ class TirReader:
     def _calls(self, place: ast.expr | ast.stmt, parent: int, skipped: int = 0) -> None:
         """Add a node for each function that is called inside an expression."""
         for callee in list(self._callees(place))[skipped:]:
-            self._add(Node("call", "call", place.lineno, callee=callee, parent=parent))
+            self._add(GraphNode("call", "call", place.lineno, callee=callee, parent=parent))
 
     def _callees(self, place: ast.AST) -> Iterator[str]:
         for call in ast.walk(place):

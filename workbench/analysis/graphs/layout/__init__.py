@@ -7,10 +7,10 @@ import gc
 from collections.abc import Sequence
 
 from workbench.analysis.graphs.layout import layered, unrouted
-from workbench.analysis.graphs.layout.geometry import Figure, Placement, Point
+from workbench.analysis.graphs.layout.geometry import LayoutInput, Placement, Point
 
 
-def arrange(style: str, figure: Figure, sideways: bool = False) -> Placement:
+def arrange(style: str, figure: LayoutInput, sideways: bool = False) -> Placement:
     """Layers run down, or to the right if `sideways`."""
     # Points are many and hold no cycles. Looking for some would take as long as the layout.
     gc.disable()
@@ -20,7 +20,7 @@ def arrange(style: str, figure: Figure, sideways: bool = False) -> Placement:
         gc.enable()
 
 
-def _arranged(style: str, figure: Figure, sideways: bool) -> Placement:
+def _arranged(style: str, figure: LayoutInput, sideways: bool) -> Placement:
     sizes, edges = figure.sizes, figure.edges
     figure = figure._replace(edges=[(a, b) for a, b in edges if a != b])
     if style != "layered":

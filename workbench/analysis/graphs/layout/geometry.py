@@ -12,8 +12,8 @@ RANK_GAP = 26.0
 BOX_GAP = 18.0
 
 
-class Figure(NamedTuple):
-    """Boxes by their sizes, and edges, no two of which join the same boxes.
+class LayoutInput(NamedTuple):
+    """The input of a layout: the sizes of boxes, and edges. No two edges join the same boxes.
 
     `stub` is the size of a stub. What follows a box of `ordered` stays in the order of the edges.
     """

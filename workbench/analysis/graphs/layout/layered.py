@@ -9,8 +9,15 @@ from collections import Counter
 from functools import cache
 from itertools import accumulate, pairwise
 
-from workbench.analysis.graphs.layout.geometry import Edge, Figure, Placement, Point, Route, bend
-from workbench.analysis.graphs.layout.pieces import Piece, place
+from workbench.analysis.graphs.layout.geometry import (
+    Edge,
+    LayoutInput,
+    Placement,
+    Point,
+    Route,
+    bend,
+)
+from workbench.analysis.graphs.layout.pieces import LayoutPiece, place
 from workbench.analysis.graphs.layout.ranks import ranked
 
 _FAR = 40
@@ -21,7 +28,7 @@ _SMALLEST_PIECE = 24
 _LARGEST_PIECE = 200
 
 
-def arrange(figure: Figure) -> Placement:
+def arrange(figure: LayoutInput) -> Placement:
     sizes, edges = list(figure.sizes), figure.edges
     ranks = ranked(len(sizes), edges)
     upward = [ranks[a] > ranks[b] for a, b in edges]
@@ -36,7 +43,7 @@ def arrange(figure: Figure) -> Placement:
             ranks.append(ranks[b] - 1)
 
     numbers = _piece_numbers(ranks, down)
-    pieces = [_Cutting() for _ in range(max(numbers, default=-1) + 1)]
+    pieces = [_PieceBuilder() for _ in range(max(numbers, default=-1) + 1)]
     for box, size in enumerate(sizes):
         pieces[numbers[ranks[box]]].add(box, size, ranks[box], box in figure.ordered)
     hops = []
@@ -88,8 +95,8 @@ def _piece_numbers(ranks: list[int], edges: list[Edge]) -> list[int]:
     return [n for n, (a, b) in enumerate(pairwise([*cuts, depth])) for _ in range(a, b)]
 
 
-class _Cutting:
-    """Gathers a Piece. `boxes` gives the piece's own number for each box of the graph."""
+class _PieceBuilder:
+    """A builder of one LayoutPiece. `boxes` maps each box of the graph to its number there."""
 
     def __init__(self) -> None:
         self.boxes: dict[int, int] = {}
@@ -101,7 +108,8 @@ class _Cutting:
         self._exits: dict[int, int] = {}
 
     def add(self, box: int, size: Point, rank: int, ordered: bool) -> None:
-        self._ordered += [len(self._sizes)] * ordered
+        if ordered:
+            self._ordered.append(len(self._sizes))
         self.boxes[box] = len(self._sizes)
         self._sizes.append(size)
         self._ranks.append(rank)
@@ -112,21 +120,23 @@ class _Cutting:
         target = self._port(self._exits, a) if leaves else self.boxes[b]
         return self._edges.setdefault((source, target), len(self._edges))
 
-    def piece(self) -> Piece:
+    def piece(self) -> LayoutPiece:
         top = min(self._ranks)
         ranks = tuple(rank - top for rank in self._ranks)
         ports = tuple(self._entries.values()), tuple(self._exits.values())
-        return Piece(tuple(self._sizes), ranks, tuple(self._edges), *ports, tuple(self._ordered))
+        return LayoutPiece(
+            tuple(self._sizes), ranks, tuple(self._edges), *ports, tuple(self._ordered)
+        )
 
     def _port(self, ports: dict[int, int], box: int) -> int:
         return ports.setdefault(box, len(self._sizes) + len(self._entries) + len(self._exits))
 
-    def crossing(self, below: "_Cutting") -> list[Edge]:
+    def crossing(self, below: "_PieceBuilder") -> list[Edge]:
         """Each of its exits, with the entry that continues it."""
         return [(port, below._entries[box]) for box, port in self._exits.items()]
 
 
-def _stacked(pieces: list[_Cutting]) -> list[Placement]:
+def _stacked(pieces: list[_PieceBuilder]) -> list[Placement]:
     """Each piece below the last. A model's layers repeat, so most pieces have been seen before."""
     place_once = cache(place)
     placed: list[Placement] = []

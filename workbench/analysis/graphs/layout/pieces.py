@@ -20,8 +20,11 @@ _HEAVIEST = 1000
 _INCH = 72
 
 
-class Piece(NamedTuple):
-    """Boxes have `sizes` and `ranks`. Ports are numbered after them, and are mere points."""
+class LayoutPiece(NamedTuple):
+    """A part of a graph that is laid out by itself.
+
+    Boxes have `sizes` and `ranks`. Ports are numbered after the boxes, and have no size.
+    """
 
     sizes: tuple[Point, ...]
     ranks: tuple[int, ...]
@@ -31,7 +34,7 @@ class Piece(NamedTuple):
     ordered: tuple[int, ...] = ()
 
 
-def place(piece: Piece) -> tuple[Placement, float]:
+def place(piece: LayoutPiece) -> tuple[Placement, float]:
     """It is centred on x = 0 and reaches from y = 0 to the height that is given with it."""
     ranks = dict(enumerate(piece.ranks)) | dict.fromkeys(piece.entries, -1)
     ranks |= dict.fromkeys(piece.exits, max(piece.ranks) + 1)
@@ -39,7 +42,7 @@ def place(piece: Piece) -> tuple[Placement, float]:
     return with_dot(piece) if weight <= _HEAVIEST else _in_rows(piece, ranks)
 
 
-def with_dot(piece: Piece) -> tuple[Placement, float]:
+def with_dot(piece: LayoutPiece) -> tuple[Placement, float]:
     """As `place`, whatever the size."""
     fed = {b for _, b in piece.edges} | set(piece.entries)
     lines = [
@@ -72,7 +75,7 @@ def with_dot(piece: Piece) -> tuple[Placement, float]:
     return Placement([centres[n] for n in range(len(centres))], ordered, []), height
 
 
-def _in_rows(piece: Piece, ranks: dict[int, int]) -> tuple[Placement, float]:
+def _in_rows(piece: LayoutPiece, ranks: dict[int, int]) -> tuple[Placement, float]:
     """Each box stands in the order of what feeds it. Edges pass behind whatever is in their way."""
     sizes = [*piece.sizes, *[(0.0, 0.0)] * (len(ranks) - len(piece.sizes))]
     sources: dict[int, list[int]] = {box: [] for box in ranks}

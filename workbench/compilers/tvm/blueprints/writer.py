@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from workbench.compilers.tvm.blueprints import terms
 from workbench.model import wording
 from workbench.model.builder import scopes
-from workbench.model.builder.blueprint import Kind, Node, Place
+from workbench.model.builder.blueprint import BlueprintNode, Kind, Place
 from workbench.model.builder.scopes import SPECS, Variable
 from workbench.model.errors import UserError
 
@@ -34,16 +34,21 @@ if __name__ == "__main__":
 Scope = dict[str, Variable]
 
 
-class Fault(Exception):
+class BlueprintError(Exception):
+    """An error in one node of a blueprint."""
+
     def __init__(self, message: str, place: Place) -> None:
         super().__init__(message)
         self.place = place
 
 
-class Writer:
-    """Raises Fault for what can be seen to be wrong without building it."""
+class BlueprintWriter:
+    """A writer of a blueprint as an IRBuilder program.
 
-    def __init__(self, root: Node) -> None:
+    It raises BlueprintError for the mistakes that show without building.
+    """
+
+    def __init__(self, root: BlueprintNode) -> None:
         self._root = root
         self._lines: list[tuple[str, Place]] = [(line, ()) for line in _HEADER.split("\n")]
         self._place: Place = ()
@@ -52,7 +57,7 @@ class Writer:
         self._functions: set[str] = set()
         self._last: list[str] = []
         """The Python variable of the latest Relax value, if there is one."""
-        self._writers: dict[Kind, Callable[[Node, Scope], None]] = {
+        self._writers: dict[Kind, Callable[[BlueprintNode, Scope], None]] = {
             "function": self._function,
             "tensor": self._parameter,
             "dataflow": self._dataflow,
@@ -72,7 +77,7 @@ class Writer:
                 raise UserError("The outermost scope must be a module.")
             self._body(root, {})
         except UserError as error:
-            raise Fault(str(error), self._place) from None
+            raise BlueprintError(str(error), self._place) from None
         self.program = "\n".join([*(line for line, _ in self._lines), _FOOTER])
 
     def place_of(self, line: int | None) -> Place:
@@ -88,7 +93,7 @@ class Writer:
         yield
         self._indent -= 1
 
-    def _body(self, node: Node, scope: Scope) -> Scope:
+    def _body(self, node: BlueprintNode, scope: Scope) -> Scope:
         """Write a node's children, and give what is in scope after them."""
         place, inner = self._place, dict(scopes.entering(scope, node))
         self._outer.append(scope)
@@ -111,12 +116,12 @@ class Writer:
             raise UserError(f"The name {name} is taken here. Choose another.")
         return terms.identifier(name)
 
-    def _bind(self, node: Node, scope: Scope, value: str) -> str:
+    def _bind(self, node: BlueprintNode, scope: Scope, value: str) -> str:
         variable = self._new(node.get("name"), scope)
         self._write(f"{variable} = ib.name({node.get('name')!r}, {value})")
         return variable
 
-    def _name_function(self, node: Node, dialect: str) -> None:
+    def _name_function(self, node: BlueprintNode, dialect: str) -> None:
         name = node.get("name")
         terms.identifier(name)
         if name in self._functions:
@@ -124,7 +129,7 @@ class Writer:
         self._functions.add(name)
         self._write(f"{dialect}.func_name({name!r})")
 
-    def _function(self, node: Node, scope: Scope) -> None:
+    def _function(self, node: BlueprintNode, scope: Scope) -> None:
         self._last = []
         with self._frame("R.function()"):
             self._name_function(node, "R")
@@ -137,7 +142,7 @@ class Writer:
                 f"R.func_ret_value({joined if len(results) == 1 else f'relax.Tuple([{joined}])'})"
             )
 
-    def _parameter(self, node: Node, scope: Scope) -> None:
+    def _parameter(self, node: BlueprintNode, scope: Scope) -> None:
         own = {v.name: v for v in scopes.declared(node) if v.role == "size" and v.name not in scope}
         for name in own:
             self._write(f"{terms.identifier(name)} = tirx.Var({name!r}, 'int64')")
@@ -149,7 +154,7 @@ class Writer:
             self._write(f"{variable} = R.arg({name!r}, relax.TensorType({array}))")
             self._last = [variable]
 
-    def _dataflow(self, node: Node, scope: Scope) -> None:
+    def _dataflow(self, node: BlueprintNode, scope: Scope) -> None:
         if not node.children:
             return
         with self._frame("R.dataflow() as block"):
@@ -160,19 +165,19 @@ class Writer:
         self._write(f"[{', '.join(outputs)}] = block.output_vars")
         self._last = outputs[-1:]
 
-    def _emit(self, node: Node, scope: Scope, call: str) -> None:
+    def _emit(self, node: BlueprintNode, scope: Scope, call: str) -> None:
         if node.get("name"):
             self._last = [self._bind(node, scope, f"R.emit({call})")]
         else:
             self._write(f"_ = R.emit({call})")
             self._last = ["_"]
 
-    def _op(self, node: Node, scope: Scope) -> None:
+    def _op(self, node: BlueprintNode, scope: Scope) -> None:
         operator = terms.operator(node.get("op"))
         arguments = ", ".join(terms.arguments(node.get("arguments"), scope))
         self._emit(node, scope, f"{operator}({arguments})")
 
-    def _call_tir(self, node: Node, scope: Scope) -> None:
+    def _call_tir(self, node: BlueprintNode, scope: Scope) -> None:
         name, kernels = node.get("function"), scopes.kernels(self._root)
         terms.variable(name, kernels, "kernel")
         inputs = terms.arguments(node.get("arguments"), scope)
@@ -184,15 +189,15 @@ class Writer:
         call = f"R.call_tir(module.global_vars[{name!r}], [{', '.join(inputs)}], [{results}])"
         self._emit(node, scope, call)
 
-    def _prim_func(self, node: Node, scope: Scope) -> None:
+    def _prim_func(self, node: BlueprintNode, scope: Scope) -> None:
         with self._frame("T.prim_func(s_tir=True)"):
             self._name_function(node, "T")
             self._body(node, scope)
 
-    def _alloc(self, node: Node, scope: Scope) -> None:
+    def _alloc(self, node: BlueprintNode, scope: Scope) -> None:
         self._bind(node, scope, f"T.sblock_alloc_buffer({_array(node, scope)})")
 
-    def _loop(self, node: Node, scope: Scope) -> None:
+    def _loop(self, node: BlueprintNode, scope: Scope) -> None:
         names, extents = node.items("variables"), terms.scalars(node.get("extents"), scope)
         kind = _chosen(node, "kind")
         if not names or len(set(names)) != len(extents) or len(names) != len(extents):
@@ -207,12 +212,12 @@ class Writer:
             self._write(f"ib.name_many({names!r}, [{listed}])")
             self._body(node, scope)
 
-    def _block(self, node: Node, scope: Scope) -> None:
+    def _block(self, node: BlueprintNode, scope: Scope) -> None:
         terms.identifier(node.get("name"))
         with self._frame(f"T.sblock({node.get('name')!r})"):
             self._body(node, scope)
 
-    def _axis(self, node: Node, scope: Scope) -> None:
+    def _axis(self, node: BlueprintNode, scope: Scope) -> None:
         outer = self._outer[-1]
         kind, value = _chosen(node, "kind"), terms.scalar(node.get("value"), outer)
         loop = outer.get(node.get("value"))
@@ -224,18 +229,18 @@ class Writer:
         else:
             raise UserError("Give the axis an extent, since its value is not a loop variable.")
 
-    def _init(self, node: Node, scope: Scope) -> None:
+    def _init(self, node: BlueprintNode, scope: Scope) -> None:
         with self._frame("T.init()"):
             self._body(node, scope)
 
-    def _store(self, node: Node, scope: Scope) -> None:
+    def _store(self, node: BlueprintNode, scope: Scope) -> None:
         indices = terms.scalars(node.get("indices"), scope)
         buffer = terms.buffer(node.get("buffer"), scope, len(indices))
         value = terms.scalar(node.get("value"), scope)
         self._write(f"T.buffer_store({buffer}, {value}, [{', '.join(indices)}])")
 
 
-def _chosen(node: Node, name: str) -> str:
+def _chosen(node: BlueprintNode, name: str) -> str:
     field = next(field for field in SPECS[node.kind].fields if field.name == name)
     return terms.choice(node.get(name), field.choices)
 
@@ -245,7 +250,7 @@ def _wide(size: str) -> str:
     return f"T.int64({size})" if size.isdecimal() else size
 
 
-def _array(node: Node, scope: Scope) -> str:
+def _array(node: BlueprintNode, scope: Scope) -> str:
     """The arguments for a tensor's type or a buffer: its shape and its dtype."""
     sizes = [
         str(int(size))

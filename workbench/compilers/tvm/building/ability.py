@@ -7,16 +7,16 @@ import tvm
 
 from workbench.compilers.abilities.building import BuildArtifact, Building
 from workbench.compilers.abilities.evaluation import TimedProgram
-from workbench.compilers.interface import Built, Compiler, Module, explain
+from workbench.compilers.interface import BuiltPass, Compiler, Module, explain
 from workbench.compilers.tvm import contexts, error_names, host_cpu
 from workbench.compilers.tvm.building import libraries, listings, programs
 from workbench.compilers.tvm.building.lowering import Lowering, as_pass, generate_code
-from workbench.model.building import BUILD, Code, without_build
+from workbench.model.building import BUILD, GeneratedCode, without_build
 from workbench.model.errors import UserError
-from workbench.model.gating import PassInfo, forecast
+from workbench.model.gating import PassInfoFields, forecast
 from workbench.model.pipeline import Call, walk
 from workbench.model.project import Context, Project
-from workbench.model.traces.measurement import Remote
+from workbench.model.traces.measurement import RpcAddress
 
 
 class TvmBuilding(Building):
@@ -42,7 +42,7 @@ class TvmBuilding(Building):
             raise UserError(f"TVM cannot lower the result. {explain(error)}") from None
         return self._generate(lowered, context)._replace(passes=tuple(lowering.added))
 
-    def build_step(self, project: Project) -> Built:
+    def build_step(self, project: Project) -> BuiltPass:
         context, lowering = project.context, self._lowering(project)
 
         def build(module: Module) -> Module:
@@ -52,7 +52,7 @@ class TvmBuilding(Building):
                 self._latest = BuildArtifact(executable, lowered.clone(), context)
             return lowered
 
-        return Built(as_pass(BUILD.id, build), PassInfo(BUILD.id, 0, ()))
+        return BuiltPass(as_pass(BUILD.id, build), PassInfoFields(BUILD.id, 0, ()))
 
     def artifact_of(self, lowered: Module, context: Context) -> BuildArtifact:
         latest = self._latest
@@ -64,7 +64,7 @@ class TvmBuilding(Building):
             return latest
         return self._generate(lowered, context)
 
-    def code(self, artifact: BuildArtifact) -> list[Code]:
+    def code(self, artifact: BuildArtifact) -> list[GeneratedCode]:
         return listings.of(artifact)
 
     def check_export(self, path: Path) -> None:
@@ -86,7 +86,7 @@ class TvmBuilding(Building):
         self,
         artifact: BuildArtifact,
         exported: Path | None,
-        remote: Remote | None,
+        remote: RpcAddress | None,
         say: Callable[[str], None],
     ) -> TimedProgram:
         if remote:

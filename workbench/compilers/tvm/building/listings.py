@@ -10,7 +10,7 @@ from tvm import relax
 from workbench.compilers.abilities.building import BuildArtifact
 from workbench.compilers.interface import explain
 from workbench.compilers.tvm import contexts
-from workbench.model.building import Code
+from workbench.model.building import GeneratedCode
 from workbench.model.errors import UserError
 
 _FORMS = {
@@ -32,7 +32,7 @@ _ALL_ON_HOST = (
 )
 
 
-def of(artifact: BuildArtifact) -> list[Code]:
+def of(artifact: BuildArtifact) -> list[GeneratedCode]:
     executable, functions = artifact.executable, artifact.lowered.functions
     names = [str(var.name_hint) for var in functions]
     has_bytecode = isinstance(executable, relax.VMExecutable)
@@ -47,7 +47,7 @@ def of(artifact: BuildArtifact) -> list[Code]:
         codes = [replace(code, warning=_ALL_ON_HOST) for code in codes]
     if has_bytecode:
         text = str(executable.as_text())
-        codes.append(Code("VM bytecode", "llvm", ".txt", text, _definitions(text, names)))
+        codes.append(GeneratedCode("VM bytecode", "llvm", ".txt", text, _definitions(text, names)))
     return codes
 
 
@@ -57,13 +57,13 @@ def _imports_first(module: Any) -> Iterator[Any]:
     yield module
 
 
-def _codes(part: Any, names: Sequence[str]) -> Iterator[Code]:
+def _codes(part: Any, names: Sequence[str]) -> Iterator[GeneratedCode]:
     kind = str(part.kind)
     for title, language, suffix, form in _FORMS.get(kind, ((kind, "text", ".txt", ""),)):
         text = str(part.inspect_source(form))
         # An executable without kernels gets a C module that holds only a semicolon.
         if text.strip("; \n"):
-            yield Code(title, language, suffix, text, _definitions(text, names))
+            yield GeneratedCode(title, language, suffix, text, _definitions(text, names))
 
 
 def _definitions(text: str, names: Sequence[str]) -> dict[str, int]:

@@ -15,7 +15,7 @@ from workbench.compilers.interface import explain
 from workbench.compilers.tvm import contexts, rpc_sessions
 from workbench.compilers.tvm.evaluation.lowering import LoadedModule, flattened
 from workbench.model.errors import UserError
-from workbench.model.traces.measurement import Remote
+from workbench.model.traces.measurement import RpcAddress
 
 _MIN_REPEAT_MS = 40
 """A quick function is called in batches that are at least this long."""
@@ -94,7 +94,7 @@ def load_here(artifact: BuildArtifact, exported: Path | None) -> DeployedModule:
 
 
 def load_remotely(
-    artifact: BuildArtifact, remote: Remote, say: Callable[[str], None]
+    artifact: BuildArtifact, remote: RpcAddress, say: Callable[[str], None]
 ) -> RemoteModule:
     """The server is taken for as long as the result is kept."""
     session, target = rpc_sessions.connect(remote, say), contexts.target_of(artifact.context)

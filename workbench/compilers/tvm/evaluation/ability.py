@@ -10,11 +10,11 @@ import tvm_ffi
 
 from workbench.compilers.abilities.evaluation import (
     Evaluation,
-    Formal,
     ModelNames,
+    ParameterSpec,
     Program,
-    Result,
-    Runtime,
+    ReferenceRuntime,
+    ResultSpec,
     Sizes,
 )
 from workbench.compilers.checks import reproducer
@@ -31,6 +31,8 @@ _MAX_READABLE_BYTES = 2_000_000
 
 
 class TvmEvaluation(Evaluation):
+    """The Evaluation implementation for TVM."""
+
     lowering = (
         *lowering.RELAX_LOWERING,
         *lowering.GPU_LOWERING,
@@ -45,16 +47,16 @@ class TvmEvaluation(Evaluation):
     def entries(self, module: Module) -> list[str]:
         return list(parameters.entries(module))
 
-    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
-        return parameters.Signature(parameters.entries(module)[entry], sizes).formals()
+    def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
+        return parameters.Signature(parameters.entries(module)[entry], sizes).specs()
 
-    def constrained(self, module: Module, entry: str, sizes: Sizes) -> list[Formal] | None:
+    def constrained(self, module: Module, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
         return integers.constrained(module, entry, sizes)
 
     def build(self, module: Module) -> Program:
         return lowering.build(module)
 
-    def results(self, module: Module, entry: str) -> list[Result] | None:
+    def results(self, module: Module, entry: str) -> list[ResultSpec] | None:
         return parameters.results(parameters.entries(module)[entry])
 
     def model_names(self, source: Input) -> ModelNames:
@@ -71,7 +73,7 @@ class TvmEvaluation(Evaluation):
 
         return onnx_references.initializers(Path(source.path), names)
 
-    def runtimes(self, source: Input, module: Module) -> list[Runtime]:
+    def runtimes(self, source: Input, module: Module) -> list[ReferenceRuntime]:
         if not _is_onnx(source):
             return []
         from workbench.compilers.tvm.evaluation import onnx_references
@@ -99,7 +101,7 @@ class TvmEvaluation(Evaluation):
         return Input(str(file))
 
     def definitions(self, project: Project, module: Module, builds: bool) -> str:
-        copied = [verifier, *[threads, lowering] * builds]
+        copied = [verifier, *([threads, lowering] if builds else [])]
         own = script.definitions(project, self._compiler.describe(), _loader(module))
         return "\n".join([own, *map(source_of, copied)])
 

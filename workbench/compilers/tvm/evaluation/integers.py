@@ -12,7 +12,7 @@ import tvm
 import tvm_ffi
 from tvm import prim, relax, s_tir, tirx
 
-from workbench.compilers.abilities.evaluation import Formal, Sizes
+from workbench.compilers.abilities.evaluation import ParameterSpec, Sizes
 from workbench.compilers.tvm import renames
 from workbench.compilers.tvm.evaluation.parameters import Signature, dimensions, entries
 
@@ -23,36 +23,39 @@ Sources = frozenset[str]
 """The names of the integer inputs that a value is computed from."""
 
 
-def constrained(module: Any, entry: str, sizes: Sizes) -> list[Formal] | None:
+def constrained(module: Any, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
     signature = Signature(entries(module)[entry], sizes)
-    formals = signature.formals()
-    if not formals or not any(sources := list(map(_integers, formals))):
-        return formals
+    specs = signature.specs()
+    if not specs or not any(sources := list(map(_integers, specs))):
+        return specs
     with suppress(Exception), tvm.target.Target("llvm"), tvm.transform.PassContext():
         module = relax.transform.LegalizeOps()(module.clone())
-    flow = _Flow(module, signature)
+    flow = _IntegerFlow(module, signature)
     function = entries(module)[entry]
     flow.enter(function, function.params, sources)
-    guess = min([_MAX_GUESS, *(size for formal in formals for size in formal.shape if size > 1)])
+    guess = min([_MAX_GUESS, *(size for spec in specs for size in spec.shape if size > 1)])
 
-    def annotated(formal: Formal) -> Formal:
-        bounds = [bound or guess for bound in flow.bounds.get(formal.name, ())]
-        return formal._replace(
-            fields=tuple(map(annotated, formal.fields)),
+    def annotated(spec: ParameterSpec) -> ParameterSpec:
+        bounds = [bound or guess for bound in flow.bounds.get(spec.name, ())]
+        return spec._replace(
+            fields=tuple(map(annotated, spec.fields)),
             below=min(bounds, default=None),
-            divisor=formal.name in flow.divisors,
+            divisor=spec.name in flow.divisors,
         )
 
-    return list(map(annotated, formals))
+    return list(map(annotated, specs))
 
 
-def _integers(formal: Formal) -> Sources:
-    own = "int" in formal.dtype and formal.kind != "shape"
-    return frozenset([formal.name] * own).union(*map(_integers, formal.fields))
+def _integers(spec: ParameterSpec) -> Sources:
+    own = "int" in spec.dtype and spec.kind != "shape"
+    return frozenset([spec.name] if own else []).union(*map(_integers, spec.fields))
 
 
-class _Flow:
-    """`bounds` has the extents that each input indexes, with None for one that is not known."""
+class _IntegerFlow:
+    """A dataflow analysis that follows integer inputs through a module's kernels.
+
+    `bounds` has the extents that each input indexes, with None for one that is not known.
+    """
 
     def __init__(self, module: Any, signature: Signature) -> None:
         self.bounds: dict[str, list[int | None]] = {}

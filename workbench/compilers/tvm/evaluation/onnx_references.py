@@ -8,14 +8,19 @@ from typing import Any
 import numpy as np
 import onnx
 
-from workbench.compilers.abilities.evaluation import Arguments, Function, ModelNames, Runtime
+from workbench.compilers.abilities.evaluation import (
+    Arguments,
+    Function,
+    ModelNames,
+    ReferenceRuntime,
+)
 from workbench.compilers.tvm.inputs.onnx_import import onnx_inputs, read_external_data
 
 
-def runtimes(path: Path) -> list[Runtime]:
+def runtimes(path: Path) -> list[ReferenceRuntime]:
     return [
-        Runtime("ONNX Runtime", partial(_onnx_runtime, path)),
-        Runtime("ONNX's reference evaluator", partial(_reference_evaluator, path)),
+        ReferenceRuntime("ONNX Runtime", partial(_onnx_runtime, path)),
+        ReferenceRuntime("ONNX's reference evaluator", partial(_reference_evaluator, path)),
     ]
 
 

@@ -6,7 +6,7 @@ import tvm
 import tvm_ffi
 from tvm import relax, tirx
 
-from workbench.compilers.abilities.evaluation import Formal, Result, Sizes
+from workbench.compilers.abilities.evaluation import ParameterSpec, ResultSpec, Sizes
 from workbench.compilers.tvm.evaluation.lowering import is_packed
 from workbench.compilers.tvm.presets import has_relax
 from workbench.model.errors import UserError
@@ -27,21 +27,21 @@ def entries(module: Any) -> dict[str, Any]:
     return dict(sorted(named.items(), key=lambda item: (item[0] != "main", item[0])))
 
 
-def results(function: Any) -> list[Result] | None:
+def results(function: Any) -> list[ResultSpec] | None:
     """A Relax function's tensors, named as the variables that it returns; a PrimFunc's buffers."""
     if isinstance(function, tirx.PrimFunc):
         buffers = [param for param in function.params if isinstance(param.ty, tirx.BufferType)]
         returns = isinstance(function.ret_type, tvm.ir.PrimType) and str(function.ret_type.dtype)
-        found = [Result(str(buffer.name), str(buffer.ty.dtype.dtype)) for buffer in buffers]
-        return [*found, Result("", "")] if returns not in (False, "", "void") else found
+        found = [ResultSpec(str(buffer.name), str(buffer.ty.dtype.dtype)) for buffer in buffers]
+        return [*found, ResultSpec("", "")] if returns not in (False, "", "void") else found
     bound = {b.var: b.value for block in function.body.blocks for b in block.bindings}
 
-    def leaves(value: Any, ty: Any) -> list[Result | None]:
+    def leaves(value: Any, ty: Any) -> list[ResultSpec | None]:
         name = str(value.name) if isinstance(value, tvm.ir.Var) else ""
         if isinstance(ty, relax.TensorType):
-            return [Result(name, str(getattr(ty.dtype, "dtype", "")))]
+            return [ResultSpec(name, str(getattr(ty.dtype, "dtype", "")))]
         if isinstance(ty, relax.ShapeType | tvm.ir.PrimType):
-            return [Result(name, "")]
+            return [ResultSpec(name, "")]
         if not isinstance(ty, tvm.ir.TupleType):
             return [None]
         while isinstance(value, tvm.ir.Var) and value in bound:
@@ -61,16 +61,16 @@ class Signature:
         self._symbols: dict[Any, int] = {}
         self._unnamed = 0
 
-    def formals(self) -> list[Formal] | None:
+    def specs(self) -> list[ParameterSpec] | None:
         if is_packed(self._function):
             return None
         params = self._function.params
-        formals = [self._formal(str(param.name), param.ty) for param in params]
+        specs = [self._spec(str(param.name), param.ty) for param in params]
         return [
-            formal._replace(shape=(self._symbols[param],), symbols=(formal.name,))
+            spec._replace(shape=(self._symbols[param],), symbols=(spec.name,))
             if param in self._symbols
-            else formal
-            for param, formal in zip(params, formals, strict=True)
+            else spec
+            for param, spec in zip(params, specs, strict=True)
         ]
 
     def extent(self, size: Any) -> int | None:
@@ -83,18 +83,18 @@ class Signature:
         value = tvm.sym.Analyzer().simplify(tvm_ffi.structural_map(size, (tvm.ir.Var, bound)))
         return int(value) if isinstance(value, tvm.prim.IntImm) else None
 
-    def _formal(self, name: str, ty: Any) -> Formal:
+    def _spec(self, name: str, ty: Any) -> ParameterSpec:
         if isinstance(ty, tvm.ir.TupleType):
-            fields = (self._formal(f"{name}.{n}", field) for n, field in enumerate(ty.fields))
-            return Formal(name, "tuple", fields=tuple(fields))
+            fields = (self._spec(f"{name}.{n}", field) for n, field in enumerate(ty.fields))
+            return ParameterSpec(name, "tuple", fields=tuple(fields))
         if isinstance(ty, tvm.ir.PrimType) and str(ty.dtype) != "handle":
-            return Formal(name, "number", str(ty.dtype))
+            return ParameterSpec(name, "number", str(ty.dtype))
         if isinstance(ty, relax.ShapeType):
-            return Formal(name, "shape", "int64", *self._shape(ty.values, ty.ndim))
+            return ParameterSpec(name, "shape", "int64", *self._shape(ty.values, ty.ndim))
         if isinstance(ty, relax.TensorType | tirx.BufferType):
             dtype = str(getattr(ty.dtype, "dtype", "float32"))
             rank = getattr(ty, "ndim", -1)
-            return Formal(name, "tensor", dtype, *self._shape(dimensions(ty), rank))
+            return ParameterSpec(name, "tensor", dtype, *self._shape(dimensions(ty), rank))
         raise UserError(f"No value can be made for the parameter {name}, which is {ty}.")
 
     def _shape(self, dims: Any, rank: int) -> tuple[tuple[int, ...], tuple[str | None, ...]]:

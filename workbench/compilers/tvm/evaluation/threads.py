@@ -87,13 +87,19 @@ def in_lock_step(function: Any) -> Any:
     """For a function whose blocks and virtual threads are lowered, and whose buffers are flat."""
 
     def launch(attribute: Any) -> Any:
-        return LockStep(attribute).loops() if attribute.attr_key == LAUNCHES[0] else attribute
+        return (
+            ThreadLoopRewriter(attribute).loops()
+            if attribute.attr_key == LAUNCHES[0]
+            else attribute
+        )
 
     return tvm_ffi.structural_map(function, (tirx.AttrStmt, launch), order="pre")
 
 
-class LockStep:
-    """One kernel. The loops over its threads move inward, as far as threads share memory.
+class ThreadLoopRewriter:
+    """A rewriter of one GPU kernel, which turns its threads into loops.
+
+    The loops move inward as far as the threads share memory.
 
     What a thread defines is defined again in each such loop, and its buffers are slices of one.
     """

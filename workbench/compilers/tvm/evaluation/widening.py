@@ -29,6 +29,8 @@ def widened(module: Any) -> Any | None:
 
 @relax.expr_functor.mutator
 class _Widener(relax.PyExprMutator):
+    """A mutator that makes 16-bit sums accumulate in float32."""
+
     def __init__(self, module: Any) -> None:
         super().__init__(module)
         self.changed = False

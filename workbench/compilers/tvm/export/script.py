@@ -20,7 +20,7 @@ from workbench.compilers.interface import Module
 from workbench.compilers.tvm import contexts, host_cpu, names
 from workbench.compilers.tvm.export import schedules
 from workbench.compilers.tvm.export.loading import loader
-from workbench.model.catalogue import Catalogue, Entry
+from workbench.model.catalogue import Catalogue, CatalogueEntry
 from workbench.model.pipeline import Call, Steps
 from workbench.model.project import Context, Project
 
@@ -95,7 +95,7 @@ def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
     slotted = any(entry.holds for entry in catalogue.passes)
     header += prelude(catalogue) + _OURS * slotted + schedules.prelude(project.pipeline)
-    parts = [header, load, *[_SKIP] * bool(patterns)]
+    parts = [header, load, *([_SKIP] if patterns else [])]
     return "\n".join([*parts, _run(project, catalogue, patterns)])
 
 
@@ -143,11 +143,10 @@ def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
     ]
 
 
-def _call(call: Call, entry: Entry, catalogue: Catalogue) -> str:
+def _call(call: Call, entry: CatalogueEntry, catalogue: Catalogue) -> str:
     if entry.is_slot:
         held = f"ours(fusion.{slots.VARIABLES[entry.id]})"
         lines = [f"    {held}[{n}],  # {name!r}\n" for n, name in enumerate(entry.holds)]
-        return (
-            f"transform.Sequential([{chr(10) * bool(lines)}{''.join(lines)}], name={entry.name!r})"
-        )
+        listed = "\n" + "".join(lines) if lines else ""
+        return f"transform.Sequential([{listed}], name={entry.name!r})"
     return named_call(call, entry, catalogue)

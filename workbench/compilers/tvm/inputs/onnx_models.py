@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.compilers.interface import Report, explain
 from workbench.model.errors import UserError
-from workbench.model.ir import ANY_RANK, Loaded, ModelInput, Note
+from workbench.model.ir import ANY_RANK, InputNote, InputSummary, ModelInput
 from workbench.storage import files, memory, wrong_files
 
 MAX_BYTES = 2**31
@@ -25,7 +25,9 @@ def inputs(path: Path) -> tuple[ModelInput, ...]:
     return _inputs(_read(path))
 
 
-def load(path: Path, shapes: dict[str, tuple[int, ...]], report: Report) -> tuple[Any, Loaded]:
+def load(
+    path: Path, shapes: dict[str, tuple[int, ...]], report: Report
+) -> tuple[Any, InputSummary]:
     from workbench.compilers.tvm.inputs import onnx_import
 
     model = _read(path)
@@ -49,10 +51,10 @@ def load(path: Path, shapes: dict[str, tuple[int, ...]], report: Report) -> tupl
     except Exception as error:
         message = f"TVM cannot import {path}{_culprit(error)}. {explain(error)}"
         raise UserError("\n".join([message, *(note.text for note in notes)])) from None
-    return module, Loaded(0, notes, reads=reads)
+    return module, InputSummary(0, notes, reads=reads)
 
 
-def _open_shapes(unfixed: list[ModelInput]) -> tuple[Note, ...]:
+def _open_shapes(unfixed: list[ModelInput]) -> tuple[InputNote, ...]:
     """Notes that ask for the shapes which neither the model nor the user has fixed."""
     notes = []
     if unranked := [found.name for found in unfixed if found.shape == ANY_RANK]:
@@ -61,7 +63,7 @@ def _open_shapes(unfixed: list[ModelInput]) -> tuple[Note, ...]:
             "needs in order to lower it. Give the shape with File > Input Shapes, or with "
             "--shape NAME=1,32."
         )
-        notes.append(Note(text, level="warning"))
+        notes.append(InputNote(text, level="warning"))
     if symbolic := [
         f"{found.name}[{', '.join(map(str, found.shape))}]"
         for found in unfixed
@@ -71,7 +73,7 @@ def _open_shapes(unfixed: list[ModelInput]) -> tuple[Note, ...]:
             f"These shapes stay symbolic: {', '.join(symbolic)}. "
             "Fix them with File > Input Shapes, or with --shape NAME=1,32."
         )
-        notes.append(Note(text))
+        notes.append(InputNote(text))
     return tuple(notes)
 
 

@@ -13,7 +13,7 @@ from workbench.compilers.tvm.inputs import onnx_models, torch_exports
 from workbench.compilers.tvm.sources import scripts
 from workbench.compilers.user_code import snippets
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded, ModelInput
+from workbench.model.ir import InputSummary, ModelInput
 from workbench.model.project import Input
 from workbench.storage import files, memory
 
@@ -42,8 +42,8 @@ def model_inputs(source: Input) -> tuple[ModelInput, ...]:
     return onnx_models.inputs(Path(source.path)) if kind_of(source) == "onnx" else ()
 
 
-def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, Loaded]:
-    kind, path, loaded = kind_of(source), Path(source.path), Loaded(0)
+def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, InputSummary]:
+    kind, path, loaded = kind_of(source), Path(source.path), InputSummary(0)
     if source.shapes and kind != "onnx":
         raise UserError(f"Shapes can be set for an ONNX model, and {source.name} is not one.")
     if source.module and kind != "text":
@@ -67,12 +67,12 @@ def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, Loaded]:
     return module, replace(loaded, functions=len(module.functions))
 
 
-def _from_text(source: Input, report: Report) -> tuple[Any, Loaded]:
+def _from_text(source: Input, report: Report) -> tuple[Any, InputSummary]:
     text = source.text
     if text is None:
         text = files.read_text(Path(source.path), MAX_SCRIPT_BYTES, _SCRIPT_MEMORY)
     if _JSON.match(text):
-        return _from_json(text, source), Loaded(0)
+        return _from_json(text, source), InputSummary(0)
     _check_code_fits(text, snippets.MEMORY_PER_BYTE, source)
     try:
         return scripts.load(text, source, report)

@@ -7,13 +7,13 @@ from typing import Any
 
 from tvm.ir.instrument import PassInstrument
 
-from workbench.compilers.running.live_file import LiveFile, ending
-from workbench.compilers.tvm.recording.tap import Tap
+from workbench.compilers.running.live_file import LiveRunFile, ending
+from workbench.compilers.tvm.recording.pass_interceptor import PassInterceptor
 from workbench.storage import run_file
 
 
 class Recorder(PassInstrument):
-    """Writes every pass of the contexts that it is in, with its IR, to a run file.
+    """An instrument that writes every pass of its contexts, with the IR, to a run file.
 
     ::
 
@@ -36,27 +36,27 @@ class Recorder(PassInstrument):
 
     def __init__(self, path: str | os.PathLike[str], *, keep_weights: bool = False) -> None:
         run_file.check_replaceable(Path(path))
-        self._file = LiveFile(Path(path), keep_weights=keep_weights)
-        self._tap = Tap(self._file)
+        self._file = LiveRunFile(Path(path), keep_weights=keep_weights)
+        self._interceptor = PassInterceptor(self._file)
         self._being_handled: list[BaseException | None] = []
         super().__init__()
 
     def enter_pass_ctx(self) -> None:
         if not self._being_handled:
             self._file.open()
-            self._tap.listen(self)
+            self._interceptor.listen(self)
         self._being_handled.append(sys.exception())
 
     def exit_pass_ctx(self) -> None:
         earlier, error = self._being_handled.pop(), sys.exception()
         if not self._being_handled:
-            self._tap.close(ending(None if error is earlier else error))
+            self._interceptor.close(ending(None if error is earlier else error))
 
     def should_run(self, mod: Any, info: Any) -> bool:
-        return self._tap.should_run(mod, info)
+        return self._interceptor.should_run(mod, info)
 
     def run_before_pass(self, mod: Any, info: Any) -> None:
-        self._tap.run_before_pass(mod, info)
+        self._interceptor.run_before_pass(mod, info)
 
     def run_after_pass(self, mod: Any, info: Any) -> None:
-        self._tap.run_after_pass(mod, info)
+        self._interceptor.run_after_pass(mod, info)

@@ -21,18 +21,28 @@ from workbench.model.errors import UserError
 from workbench.model.ir import Function
 from workbench.model.project import Context
 from workbench.model.traces import kinds
-from workbench.model.traces.replay import Functions, Primitive, Replay, Setup, Step, headline
+from workbench.model.traces.replay import (
+    Functions,
+    Primitive,
+    Replay,
+    ReplaySpec,
+    ReplayStep,
+    headline,
+)
 from workbench.model.traces.trace import Trace, with_decisions
 
 _MARKS = {-2: "inline it", -1: "at the root"}
 
 
 class TvmScheduling(Scheduling):
-    """Keeps the last replay, so that stepping through it asks no provider again."""
+    """The Scheduling implementation for TVM.
+
+    It keeps the last replay, so that stepping through it calls no decision provider again.
+    """
 
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
-        self._last: tuple[Setup, replaying.Applied] | None = None
+        self._last: tuple[ReplaySpec, replaying.AppliedTrace] | None = None
 
     def functions(self, module: Module) -> Functions:
         return {name: str(tvm.ir.save_json(f)) for name, f in workloads.prim_funcs(module).items()}
@@ -46,22 +56,24 @@ class TvmScheduling(Scheduling):
     def prepare(self, trace: Trace, say: Callable[[str], None]) -> None:
         native.load_intrinsics(native.intrinsics_in(trace), say)
 
-    def replay(self, setup: Setup, reached: Callable[[int], None]) -> Replay:
+    def replay(self, setup: ReplaySpec, reached: Callable[[int], None]) -> Replay:
         provider = self._compiler.evaluate(setup.provider, Context()) if setup.provider else None
         module = native.module_of(setup.functions)
         applied = replaying.apply(module, setup.trace, setup.seed, provider, reached)
         self._last = (setup, applied)
         return applied.replay
 
-    def step(self, setup: Setup, index: int) -> Step:
+    def step(self, setup: ReplaySpec, index: int) -> ReplayStep:
         modules, trace = self._upto(setup, index + 1)
         # A variable can be looked up only in a schedule that stands at that very step.
         sch = replaying.applied(modules[0], trace, setup.seed).schedule
         located = bool(trace) and trace[-1].kind == kinds.COMPUTE_LOCATION
         before, after = (self._printed(modules[n]) for n in (max(index, 0), index + 1))
-        return Step(before, after, *loops.survey(sch, trace), _locations(sch) if located else {})
+        return ReplayStep(
+            before, after, *loops.survey(sch, trace), _locations(sch) if located else {}
+        )
 
-    def scheduled(self, setup: Setup, module: Module | None) -> Module:
+    def scheduled(self, setup: ReplaySpec, module: Module | None) -> Module:
         modules, trace = self._upto(setup, len(setup.trace))
         if module is None:
             return modules[-1]
@@ -70,15 +82,17 @@ class TvmScheduling(Scheduling):
     def primitives(self) -> tuple[Primitive, ...]:
         return primitives.described()
 
-    def compose(self, setup: Setup, position: int, name: str, arguments: dict[str, str]) -> Trace:
+    def compose(
+        self, setup: ReplaySpec, position: int, name: str, arguments: dict[str, str]
+    ) -> Trace:
         modules, trace = self._upto(setup, position)
         sch = replaying.applied(modules[0], trace, setup.seed).schedule
         return primitives.compose(sch, setup.trace, position, name, arguments)
 
-    def vary(self, setup: Setup, target: str) -> Trace:
+    def vary(self, setup: ReplaySpec, target: str) -> Trace:
         return variants.vary(native.module_of(setup.functions), setup.trace, setup.seed, target)
 
-    def kernel(self, setup: Setup, target: str | None) -> Module:
+    def kernel(self, setup: ReplaySpec, target: str | None) -> Module:
         if len(setup.functions) > 1:
             raise UserError("Only a trace for one function can be measured.")
         modules, (name,) = self._upto(setup, len(setup.trace))[0], setup.functions
@@ -90,7 +104,7 @@ class TvmScheduling(Scheduling):
             on_gpu = "gpu" in hosted.keys
             return tvm.s_tir.transform.DefaultGPUSchedule()(module) if on_gpu else module
 
-    def _upto(self, setup: Setup, count: int) -> tuple[list[Any], Trace]:
+    def _upto(self, setup: ReplaySpec, count: int) -> tuple[list[Any], Trace]:
         """The snapshots of the first instructions, and those with the decisions that they took."""
         if self._last is None or self._last[0] != setup:
             self.replay(setup, lambda step: None)

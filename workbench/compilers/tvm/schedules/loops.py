@@ -9,7 +9,7 @@ from tvm.s_tir import schedule
 
 from workbench.compilers.tvm.renames import buffer_of
 from workbench.model.traces import spelling
-from workbench.model.traces.replay import GONE, Node
+from workbench.model.traces.replay import GONE, LoopNode
 from workbench.model.traces.trace import UNBOUND, Trace
 
 _LOOP_KINDS = {1: "parallel", 2: "vectorized", 3: "unrolled"}
@@ -26,7 +26,7 @@ def variables_of(sch: Any, trace: Trace) -> dict[str, Any]:
     }
 
 
-def survey(sch: Any, trace: Trace) -> tuple[tuple[Node, ...], dict[str, str]]:
+def survey(sch: Any, trace: Trace) -> tuple[tuple[LoopNode, ...], dict[str, str]]:
     """The tree, and a few words on each variable."""
     names: dict[Any, list[str]] = defaultdict(list)
     meanings = {}
@@ -34,7 +34,7 @@ def survey(sch: Any, trace: Trace) -> tuple[tuple[Node, ...], dict[str, str]]:
         meanings[name], statement = meaning(sch, variable)
         if statement is not None:
             names[statement].append(name)
-    nodes: list[Node] = []
+    nodes: list[LoopNode] = []
     for var, function in sch.mod.functions.items():
         nodes += _nodes(function.body, 0, 0, str(var.name_hint), names)
     return tuple(nodes), meanings
@@ -57,7 +57,7 @@ def meaning(sch: Any, variable: Any) -> tuple[str, Any]:
 
 def _nodes(
     statement: Any, depth: int, loops_above: int, function: str, names: dict[Any, list[str]]
-) -> Iterator[Node]:
+) -> Iterator[LoopNode]:
     """`loops_above` counts those inside the nearest block, as `get_loops` does."""
 
     def block_reference(block: Any) -> str:
@@ -67,14 +67,14 @@ def _nodes(
     own = tuple(names.get(statement, ()))
     if isinstance(statement, s_tir.SBlock):
         name, detail = str(statement.name_hint), _block_detail(statement)
-        yield Node("block", name, detail, depth, own, block_reference(statement))
+        yield LoopNode("block", name, detail, depth, own, block_reference(statement))
         depth, loops_above = depth + 1, 0
     elif isinstance(statement, tirx.For):
         reference = spelling.identifier(own[-1]) if own else ""
         if not own and (block := _first_block(statement)) is not None:
             reference = f"get_loops({block_reference(block)})[{loops_above}]"
         name, detail = str(statement.loop_var.name), _loop_detail(statement)
-        yield Node("loop", name, detail, depth, own, reference)
+        yield LoopNode("loop", name, detail, depth, own, reference)
         depth, loops_above = depth + 1, loops_above + 1
     for child in _children(statement):
         yield from _nodes(child, depth, loops_above, function, names)

@@ -19,7 +19,7 @@ from workbench.compilers.tvm.schedules.plain_steps import part_of
 from workbench.compilers.user_code.user_frames import places
 from workbench.model.errors import UserError
 from workbench.model.traces import checks, kinds
-from workbench.model.traces.checks import Fault
+from workbench.model.traces.checks import TraceError
 from workbench.model.traces.replay import Replay, headline
 from workbench.model.traces.trace import Trace, as_json
 
@@ -38,8 +38,11 @@ _MARKED = re.compile(rf'# ({_MARK})\s+(?:for (\w+) in|with T\.sblock\("([^"]*))'
 
 
 @dataclass
-class Applied:
-    """`modules` has the input, and then the module after each instruction that succeeded."""
+class AppliedTrace:
+    """A trace that was applied to a schedule.
+
+    `modules` has the input, and then the module after each instruction that succeeded.
+    """
 
     schedule: Any
     modules: list[Any]
@@ -52,7 +55,7 @@ def apply(
     seed: int,
     provider: Provider | None = None,
     reached: Callable[[int], None] = lambda step: None,
-) -> Applied:
+) -> AppliedTrace:
     fault = checks.first_fault(trace)
     sound = trace[: fault.step] if fault else trace
     sch = _schedule(module, seed)
@@ -79,14 +82,14 @@ def apply(
             sch, modules, stopped = _by_prefixes(module, sound, seed, reached)
             fault = stopped or fault
         elif modules:
-            fault = Fault(len(modules) - 1, cause_of(error))
+            fault = TraceError(len(modules) - 1, cause_of(error))
         else:
             # An IndexMap that TVM cannot load: find its instruction.
             sch, modules, fault = _by_prefixes(module, sound, seed, reached)
-    return Applied(sch, modules, _summary(sch, modules, trace, given, fault))
+    return AppliedTrace(sch, modules, _summary(sch, modules, trace, given, fault))
 
 
-def applied(module: Any, trace: Trace, seed: int, provider: Provider | None = None) -> Applied:
+def applied(module: Any, trace: Trace, seed: int, provider: Provider | None = None) -> AppliedTrace:
     """For a trace that has to succeed."""
     result = apply(module, trace, seed, provider)
     if result.replay.fault:
@@ -132,7 +135,7 @@ def _ask(provider: Provider, *given: Any) -> Any:
 
 def _by_prefixes(
     module: Any, trace: Trace, seed: int, reached: Callable[[int], None]
-) -> tuple[Any, list[Any], Fault | None]:
+) -> tuple[Any, list[Any], TraceError | None]:
     """The JSON reader has no hook, so each step costs a replay of all before it."""
     sch = _schedule(module, seed)
     modules = [sch.mod]
@@ -142,14 +145,14 @@ def _by_prefixes(
         try:
             schedule.Trace.apply_json_to_schedule(as_json(trace[: step + 1]), longer)
         except Exception as error:
-            return sch, modules, Fault(step, cause_of(error))
+            return sch, modules, TraceError(step, cause_of(error))
         sch = longer
         modules.append(modules[-1] if kinds.is_pure(instruction.kind) else sch.mod)
     return sch, modules, None
 
 
 def _summary(
-    sch: Any, modules: list[Any], trace: Trace, given: dict[int, Any], fault: Fault | None
+    sch: Any, modules: list[Any], trace: Trace, given: dict[int, Any], fault: TraceError | None
 ) -> Replay:
     steps, taken = range(len(modules) - 1), sch.trace
     instructions = taken.insts

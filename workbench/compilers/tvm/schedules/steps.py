@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from workbench.compilers.tvm import discovery
 from workbench.compilers.tvm.schedules import native, plain_steps, replaying, workloads
-from workbench.model.catalogue import Entry
+from workbench.model.catalogue import CatalogueEntry
 from workbench.model.errors import UserError
 from workbench.model.traces import APPLY_DATABASE, APPLY_TRACE, replay
 from workbench.model.traces.trace import as_json
@@ -69,7 +69,7 @@ FACTORIES: dict[str, Callable[..., Any]] = {
 }
 
 
-def entries() -> list[Entry]:
+def entries() -> list[CatalogueEntry]:
     found = (discovery.entry_for(*item) for item in FACTORIES.items())
     return [replace(entry, group="Schedule traces") for entry in found]
 
@@ -100,7 +100,7 @@ def best_records(folder: Path) -> list[tuple[str, Any]]:
     return found
 
 
-def _best_seconds(workload: tuning_database.Workload) -> float:
+def _best_seconds(workload: tuning_database.TuningWorkload) -> float:
     return workload.best.seconds if workload.best else math.inf
 
 

@@ -11,7 +11,13 @@ from collections.abc import Iterator
 import tvm
 
 from workbench.compilers.tvm.sources import spellings
-from workbench.compilers.tvm.sources.draft import Draft, Edit, replacing, start_of, tail
+from workbench.compilers.tvm.sources.editable_source import (
+    EditableSource,
+    SourceEdit,
+    replacing,
+    start_of,
+    tail,
+)
 
 _METHODS = {"astype", "call_te", "emit_te", "match_cast", "with_attr", "with_attrs"}
 _METHODS |= {"annotate", "unannotate", "unsafe_set_dtype"}
@@ -25,17 +31,17 @@ Receiver = ast.Call | ast.keyword
 """A call of TVM that a value is an argument of, or its keyword."""
 
 
-def keywords(draft: Draft) -> Iterator[Edit]:
-    for word in draft.nodes(ast.keyword):
-        if word.arg in spellings.KEYWORDS and _calls_tvm(draft, draft.parents[word]):
+def keywords(editable: EditableSource) -> Iterator[SourceEdit]:
+    for word in editable.nodes(ast.keyword):
+        if word.arg in spellings.KEYWORDS and _calls_tvm(editable, editable.parents[word]):
             new, end = spellings.KEYWORDS[word.arg], (word.lineno, word.col_offset + len(word.arg))
-            yield Edit(start_of(word), end, new, f"{word.arg}= is now {new}=.")
+            yield SourceEdit(start_of(word), end, new, f"{word.arg}= is now {new}=.")
 
 
-def strings(draft: Draft) -> Iterator[Edit]:
+def strings(editable: EditableSource) -> Iterator[SourceEdit]:
     """TVM keeps an attribute with a stale key, and silently ignores it."""
     places: dict[str, list[ast.Constant]] = {}
-    for node in draft.nodes(ast.Constant):
+    for node in editable.nodes(ast.Constant):
         if isinstance(node.value, str) and (
             node.value[:4] == "tir." or node.value in spellings.STRINGS
         ):
@@ -43,19 +49,21 @@ def strings(draft: Draft) -> Iterator[Edit]:
     for old, nodes in places.items():
         new = spellings.STRINGS.get(old) or _current_key(old)
         # A script that reads an attribute back by its old key needs it to keep that key.
-        if new == old or (old in spellings.ATTRIBUTES and any(_is_lookup(draft, n) for n in nodes)):
+        if new == old or (
+            old in spellings.ATTRIBUTES and any(_is_lookup(editable, n) for n in nodes)
+        ):
             continue
         for node in nodes:
-            if _receivers(draft, node) and not _is_beside(draft, node, new):
+            if _receivers(editable, node) and not _is_beside(editable, node, new):
                 yield replacing(node, repr(new), f'"{old}" is now "{new}".')
 
 
-def targets(draft: Draft) -> Iterator[Edit]:
+def targets(editable: EditableSource) -> Iterator[SourceEdit]:
     note = "A target with options is now a dict, and not a string."
-    for node in draft.nodes(ast.Constant):
+    for node in editable.nodes(ast.Constant):
         text = node.value
         if isinstance(text, str) and len(text) < 10_000 and _TARGET.fullmatch(text):
-            receivers = _receivers(draft, node, containers=False)
+            receivers = _receivers(editable, node, containers=False)
             if receivers and all(map(_takes_target, receivers)):
                 yield replacing(node, repr(_target(text)), note)
 
@@ -73,15 +81,15 @@ def _current_key(old: str) -> str:
     return new if known or old in spellings.ATTRIBUTES else old
 
 
-def _calls_tvm(draft: Draft, node: ast.AST) -> bool:
+def _calls_tvm(editable: EditableSource, node: ast.AST) -> bool:
     if not isinstance(node, ast.Call):
         return False
-    origin = draft.origin(node)
+    origin = editable.origin(node)
     is_method = not origin and isinstance(node.func, ast.Attribute)
     return origin.startswith("tvm.") or (is_method and tail(node) in _METHODS)
 
 
-def _receivers(draft: Draft, value: ast.AST, containers: bool = True) -> list[Receiver]:
+def _receivers(editable: EditableSource, value: ast.AST, containers: bool = True) -> list[Receiver]:
     """Where TVM gets a value, which is followed through variables and parameters by their names.
 
     Empty if the script does anything else with it, apart from printing it.
@@ -90,30 +98,30 @@ def _receivers(draft: Draft, value: ast.AST, containers: bool = True) -> list[Re
     waiting, followed = [value], set()
     while waiting:
         node = waiting.pop()
-        parent = draft.parents[node]
-        call = draft.parents[parent] if isinstance(parent, ast.keyword) else parent
+        parent = editable.parents[node]
+        call = editable.parents[parent] if isinstance(parent, ast.keyword) else parent
         if containers and isinstance(parent, _CONTAINERS):
             waiting.append(parent)
-        elif isinstance(parent, Receiver) and _calls_tvm(draft, call):
+        elif isinstance(parent, Receiver) and _calls_tvm(editable, call):
             found.append(parent)
-        elif name := _variable_for(draft, node):
+        elif name := _variable_for(editable, node):
             if name not in followed:
                 followed.add(name)
-                waiting += draft.loads.get(name, ())
+                waiting += editable.loads.get(name, ())
         elif tail(call) != "print":
             return []
     return found
 
 
-def _variable_for(draft: Draft, value: ast.AST) -> str | None:
+def _variable_for(editable: EditableSource, value: ast.AST) -> str | None:
     """The variable, or the parameter of one of the script's functions, that receives a value."""
-    own = {function.name: function.args for function in draft.nodes(ast.FunctionDef)}
-    match parent := draft.parents[value]:
+    own = {function.name: function.args for function in editable.nodes(ast.FunctionDef)}
+    match parent := editable.parents[value]:
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return name
         case ast.For(target=ast.Name(id=name)):
             return name
-        case ast.keyword() if tail(draft.parents[parent]) in own:
+        case ast.keyword() if tail(editable.parents[parent]) in own:
             return parent.arg
         case ast.Call(func=ast.Name(id=name)) if name in own:
             pairs = zip(parent.args, own[name].args, strict=False)
@@ -124,14 +132,14 @@ def _variable_for(draft: Draft, value: ast.AST) -> str | None:
     return None
 
 
-def _is_lookup(draft: Draft, node: ast.Constant) -> bool:
-    parent = draft.parents[node]
+def _is_lookup(editable: EditableSource, node: ast.Constant) -> bool:
+    parent = editable.parents[node]
     return isinstance(parent, ast.Subscript | ast.Compare) or tail(parent) in ("get", "get_attr")
 
 
-def _is_beside(draft: Draft, node: ast.Constant, key: str) -> bool:
+def _is_beside(editable: EditableSource, node: ast.Constant, key: str) -> bool:
     """Whether its dict has today's key too, whose value must stand."""
-    keys = getattr(draft.parents[node], "keys", ())
+    keys = getattr(editable.parents[node], "keys", ())
     return any(isinstance(other, ast.Constant) and other.value == key for other in keys)
 
 

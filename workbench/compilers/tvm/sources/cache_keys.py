@@ -13,7 +13,7 @@ import tvm
 import tvm_ffi
 
 from workbench.compilers.tvm import renames
-from workbench.compilers.tvm.sources.program import Definition
+from workbench.compilers.tvm.sources.program import ScriptDefinition
 from workbench.storage.stamps import stamp
 
 _SCRIPT_MODULES = re.compile(r"tvm\.(script|relax|tirx?|s_tir|te|topi)\b|math$")
@@ -40,7 +40,7 @@ def of_program(text: str) -> list[str]:
     return ["program", INSTALLATION, text]
 
 
-def of_definition(definition: Definition, scope: Mapping[str, Any]) -> list[str] | None:
+def of_definition(definition: ScriptDefinition, scope: Mapping[str, Any]) -> list[str] | None:
     """None if the definition depends on something whose state cannot be told."""
     if not _IMPURE_BUILTINS.isdisjoint(definition.names):
         return None

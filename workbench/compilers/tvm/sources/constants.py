@@ -7,19 +7,24 @@ from typing import Any
 
 import tvm
 
-from workbench.compilers.tvm.sources.draft import Draft, Edit, replacing, tail
+from workbench.compilers.tvm.sources.editable_source import (
+    EditableSource,
+    SourceEdit,
+    replacing,
+    tail,
+)
 from workbench.model.errors import UserError
 
 _OLD_KEY = "relax.expr.Constant"
 
 
-def check_present(draft: Draft) -> None:
+def check_present(editable: EditableSource) -> None:
     uses = [
         node.lineno
-        for node in draft.nodes(ast.Subscript)
+        for node in editable.nodes(ast.Subscript)
         if isinstance(node.value, ast.Name) and node.value.id == "metadata"
     ]
-    if uses and "metadata" not in draft.assigned and "metadata" not in draft.aliases:
+    if uses and "metadata" not in editable.assigned and "metadata" not in editable.aliases:
         raise UserError(
             "The constants are missing: this IR was printed without its metadata. Print it again "
             "with mod.script(show_meta=True), or save it with tvm.ir.save_json(mod).",
@@ -27,9 +32,9 @@ def check_present(draft: Draft) -> None:
         )
 
 
-def old_metadata(draft: Draft) -> Iterator[Edit]:
+def old_metadata(editable: EditableSource) -> Iterator[SourceEdit]:
     """TVM's JSON does not load across releases, but the encoding of a tensor has not changed."""
-    for node in draft.nodes(ast.Assign):
+    for node in editable.nodes(ast.Assign):
         match node:
             case ast.Assign(
                 targets=[ast.Name(id="metadata")],

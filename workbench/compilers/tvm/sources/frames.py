@@ -10,7 +10,7 @@ from tvm.script.ir_builder import IRBuilder
 
 
 @dataclass
-class Left:
+class LastBuilder:
     """The builder that was left last. After an exception, its frames are still open."""
 
     builder: Any = None
@@ -23,8 +23,8 @@ class Left:
 
 
 @contextmanager
-def watching() -> Iterator[Left]:
-    left, leave = Left(), IRBuilder.__exit__
+def watching() -> Iterator[LastBuilder]:
+    left, leave = LastBuilder(), IRBuilder.__exit__
 
     def noting(builder: Any, *exception: object) -> None:
         left.builder, left.failed = builder, exception[0] is not None

@@ -14,7 +14,7 @@ from tvm_ffi.serialization import from_json_graph_str
 
 from workbench.compilers.interface import Report, explain
 from workbench.compilers.tvm.sources import cache_keys, frames
-from workbench.compilers.tvm.sources.program import Definition
+from workbench.compilers.tvm.sources.program import ScriptDefinition
 from workbench.model.errors import UserError
 from workbench.storage import parse_cache
 
@@ -23,7 +23,7 @@ _ILL_FORMED = "Program is not well-formed."
 _REPORT_SECONDS = 0.1
 
 
-def parse(definition: Definition, scope: Mapping[str, Any], report: Report) -> Any:
+def parse(definition: ScriptDefinition, scope: Mapping[str, Any], report: Report) -> Any:
     """The module or function. `scope` has the script's variables where it is defined."""
     names = _default_globals() | dict(scope)
 
@@ -47,7 +47,7 @@ def _restored(data: bytes) -> Any:
 
 
 @contextmanager
-def _reporting(definition: Definition, report: Report) -> Iterator[None]:
+def _reporting(definition: ScriptDefinition, report: Report) -> Iterator[None]:
     evaluate, total = Parser.eval_expr, definition.text.count("\n") + 1
     due = time.monotonic() + _REPORT_SECONDS
 
@@ -62,7 +62,7 @@ def _reporting(definition: Definition, report: Report) -> Iterator[None]:
         yield
 
 
-def _failure(definition: Definition, error: Exception, left: frames.Left) -> UserError:
+def _failure(definition: ScriptDefinition, error: Exception, left: frames.LastBuilder) -> UserError:
     found = _DIAGNOSTIC.match(str(error))
     cause, line = (found[1], int(found[2])) if found else (explain(error), 1)
     if cause.startswith(_ILL_FORMED):

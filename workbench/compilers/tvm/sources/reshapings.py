@@ -7,10 +7,10 @@ from itertools import takewhile
 from operator import is_not
 
 from workbench.compilers.tvm.sources.dialects import dialect_name, opens_old_scope
-from workbench.compilers.tvm.sources.draft import (
-    Draft,
-    Edit,
+from workbench.compilers.tvm.sources.editable_source import (
+    EditableSource,
     Placed,
+    SourceEdit,
     end_of,
     keyword,
     replacing,
@@ -28,11 +28,11 @@ _DROPPED = {
 """Values that an option no longer takes, and that meant what leaving it out does now."""
 
 
-def allocations(draft: Draft) -> Iterator[Edit]:
-    for call in draft.calls("allocate"):
+def allocations(editable: EditableSource) -> Iterator[SourceEdit]:
+    for call in editable.calls("allocate"):
         assert isinstance(call.func, ast.Attribute | ast.Name)
-        prefix = draft.text_of(call.func).removesuffix("allocate")
-        if not dialect_name(draft, call):
+        prefix = editable.text_of(call.func).removesuffix("allocate")
+        if not dialect_name(editable, call):
             continue
         names = ("extents", "dtype", "scope", "condition", "annotations")
         given = dict(zip(names, call.args, strict=False)) | {w.arg: w.value for w in call.keywords}
@@ -43,24 +43,24 @@ def allocations(draft: Draft) -> Iterator[Edit]:
             yield replacing(call, f"{prefix}alloc_buffer({shape}{rest}).data", note)
 
 
-def shadowing_scopes(draft: Draft) -> Iterator[Edit]:
+def shadowing_scopes(editable: EditableSource) -> Iterator[SourceEdit]:
     """Rename `y` in `with x as y:` if it hides another `y`, which flattening would replace."""
-    for node in draft.nodes(ast.With):
+    for node in editable.nodes(ast.With):
         target = node.items[0].optional_vars
-        if not isinstance(target, ast.Name) or not opens_old_scope(draft, node):
+        if not isinstance(target, ast.Name) or not opens_old_scope(editable, node):
             continue
-        if _is_bound_before(draft, node, target.id):
+        if _is_bound_before(editable, node, target.id):
             new = f"{target.id}_{node.lineno}"
             note = f"{target.id} hid another variable, and is now {new}."
             for name in (target, *_uses(node.body, target.id)):
                 yield replacing(name, new, note)
 
 
-def _is_bound_before(draft: Draft, node: ast.AST, name: str) -> bool:
+def _is_bound_before(editable: EditableSource, node: ast.AST, name: str) -> bool:
     """Whether the function already has a variable of this name in scope at `node`."""
     binders: list[ast.AST] = []
     while not isinstance(node, ast.FunctionDef | ast.Module):
-        child, node = node, draft.parents[node]
+        child, node = node, editable.parents[node]
         match node:
             case ast.For(target=target):
                 binders.append(target)
@@ -90,48 +90,48 @@ def _uses(nodes: Iterable[ast.AST], name: str) -> Iterator[ast.Name]:
             yield from _uses(ast.iter_child_nodes(node), name)
 
 
-def flattened_scopes(draft: Draft) -> Iterator[Edit]:
+def flattened_scopes(editable: EditableSource) -> Iterator[SourceEdit]:
     """`with x as y:` becomes `y = x`, and its body is outdented."""
     note = "Allocations, buffer declarations and bindings no longer open a scope."
     outdent: dict[int, int] = {}
-    for node in draft.nodes(ast.With):
+    for node in editable.nodes(ast.With):
         value, target = node.items[0].context_expr, node.items[0].optional_vars
-        if not opens_old_scope(draft, node) or node.body[0].lineno == end_of(value)[0]:
+        if not opens_old_scope(editable, node) or node.body[0].lineno == end_of(value)[0]:
             continue
-        text = draft.text_of(value)
+        text = editable.text_of(value)
         colon = (end_of(target or value)[0], end_of(target or value)[1] + 1)
-        yield Edit(
-            start_of(node), colon, f"{draft.text_of(target)} = {text}" if target else text, note
+        yield SourceEdit(
+            start_of(node), colon, f"{editable.text_of(target)} = {text}" if target else text, note
         )
         for line in range(colon[0] + 1, end_of(node)[0] + 1):
             outdent[line] = outdent.get(line, 0) + node.body[0].col_offset - node.col_offset
     for line, width in outdent.items():
-        if draft.between((line, 0), (line, width)) == " " * width:
-            yield Edit((line, 0), (line, width), "")
+        if editable.between((line, 0), (line, width)) == " " * width:
+            yield SourceEdit((line, 0), (line, width), "")
 
 
-def dropped_options(draft: Draft) -> Iterator[Edit]:
-    for call in draft.nodes(ast.Call):
+def dropped_options(editable: EditableSource) -> Iterator[SourceEdit]:
+    for call in editable.nodes(ast.Call):
         for index, word in enumerate(call.keywords):
             if word.arg not in _DROPPED:
                 continue
             package = "relax" if "dtype" in word.arg else "tirx"
-            path = draft.origin(call).split(".")
+            path = editable.origin(call).split(".")
             # The keywords of call_packed and its kin are attributes for the callee.
             is_ours = path[0] == "tvm" and package in path and not path[-1].startswith("call_")
             if is_ours and ast.unparse(word.value) in map(repr, _DROPPED[word.arg]):
                 yield _without(call, index, f"{ast.unparse(word)} is now left out.")
 
 
-def scalar_arguments(draft: Draft) -> Iterator[Edit]:
+def scalar_arguments(editable: EditableSource) -> Iterator[SourceEdit]:
     """They were the callee's last parameters. Now they are inputs, and so come before outputs."""
     note = "tir_vars= is gone: scalars are arguments of call_tir, and come before the outputs."
-    for module in draft.nodes(ast.ClassDef) if "tir_vars" in draft.text else ():
+    for module in editable.nodes(ast.ClassDef) if "tir_vars" in editable.text else ():
         callees = {f.name: f for f in module.body if isinstance(f, ast.FunctionDef)}
         for call in ast.walk(module):
             word = keyword(call, "tir_vars")
             if not (
-                word and isinstance(call, ast.Call) and draft.origin(call).endswith(".call_tir")
+                word and isinstance(call, ast.Call) and editable.origin(call).endswith(".call_tir")
             ):
                 continue
             match call.args, word.value:
@@ -147,14 +147,16 @@ def scalar_arguments(draft: Draft) -> Iterator[Edit]:
                         later, count = function.args.args[len(inputs.elts) :], len(scalars.elts)
                         moved = later[-count:] + later[:-count]
                         for slot, parameter in zip(later, moved, strict=True):
-                            yield Edit(start_of(slot), end_of(slot), draft.text_of(parameter), note)
+                            yield SourceEdit(
+                                start_of(slot), end_of(slot), editable.text_of(parameter), note
+                            )
 
 
-def _without(call: ast.Call, index: int, note: str) -> Edit:
+def _without(call: ast.Call, index: int, note: str) -> SourceEdit:
     """Take a keyword out of a call, with its comma."""
     word = call.keywords[index]
     earlier: list[Placed] = [*call.args, *call.keywords[:index]]
     start, end = (end_of(earlier[-1]), end_of(word)) if earlier else (start_of(word), end_of(call))
     if not earlier:
         end = start_of(call.keywords[1]) if call.keywords[1:] else (end[0], end[1] - 1)
-    return Edit(start, end, "\n" * (end[0] - start[0]), note)
+    return SourceEdit(start, end, "\n" * (end[0] - start[0]), note)

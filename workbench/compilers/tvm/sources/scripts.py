@@ -18,12 +18,12 @@ from tvm.script.parser.core.utils import inspect_function_capture
 
 from workbench.compilers.interface import Report, explain
 from workbench.compilers.tvm.sources import cache_keys, frames, parsing, schedule_methods, upgrades
-from workbench.compilers.tvm.sources.draft import MAX_NESTING, PREDEFINED
-from workbench.compilers.tvm.sources.program import DEFINE, Program, prepare
-from workbench.compilers.tvm.sources.rehearsal import Enough, Rehearsal
+from workbench.compilers.tvm.sources.editable_source import MAX_NESTING, PREDEFINED
+from workbench.compilers.tvm.sources.pass_call_capture import PassCallCapture, StopScript
+from workbench.compilers.tvm.sources.program import DEFINE, PreparedScript, prepare
 from workbench.compilers.user_code.main_script import MainScript, run_settled
 from workbench.model.errors import UserError, suggest
-from workbench.model.ir import Loaded, Note
+from workbench.model.ir import InputNote, InputSummary
 from workbench.model.project import Input
 from workbench.storage import parse_cache
 
@@ -31,59 +31,61 @@ _FRAMES_PER_LEVEL = 12
 """Python frames that TVM's parser may use for one level of nesting."""
 
 
-def load(text: str, source: Input, report: Report) -> tuple[Any, Loaded]:
+def load(text: str, source: Input, report: Report) -> tuple[Any, InputSummary]:
     """The module is None if there are several, and nothing says which is meant."""
 
-    def execute() -> tuple[MainScript, tuple[_Run, list[Note]]]:
-        run = _Run(program, source.path, report)
+    def execute() -> tuple[MainScript, tuple[_ScriptRun, list[InputNote]]]:
+        run = _ScriptRun(program, source.path, report)
         failures = run.execute()
         return run.script, (run, [*program.notes, *run.upgrade_notes(), *failures])
 
     with _deep_recursion():
         program = _prepared(text)
         (run, notes), reads = run_settled(execute)
-    found, subjects = run.candidates(), run.rehearsal.subjects
+    found, captured_modules = run.candidates(), run.capture.captured_modules
     choices = {name: value for name, value in found.items() if _is_first_name(name, found)}
     if any(isinstance(value, tvm.IRModule) for value in choices.values()):
         choices = {
             name: value
             for name, value in choices.items()
-            if isinstance(value, tvm.IRModule) or run.rehearsal.subject_of(value)
+            if isinstance(value, tvm.IRModule) or run.capture.captured_of(value)
         }
     if not choices:
         raise UserError("It defines no IRModule, Relax function or PrimFunc.")
     if source.module is not None and source.module not in found:
         hint = suggest(source.module, found) or f" It has {', '.join(choices)}."
         raise UserError(f"It has no module called {source.module}.{hint}")
-    likely = [n for n, value in choices.items() if not subjects or run.rehearsal.subject_of(value)]
-    loaded = Loaded(0, tuple(notes), tuple(choices), reads=reads)
+    likely = [
+        n for n, value in choices.items() if not captured_modules or run.capture.captured_of(value)
+    ]
+    loaded = InputSummary(0, tuple(notes), tuple(choices), reads=reads)
     if source.module is None and len(likely) != 1:
         return None, loaded
     name = source.module or likely[0]
-    subject = run.rehearsal.subject_of(found[name])
-    if subject is None:
+    captured = run.capture.captured_of(found[name])
+    if captured is None:
         return found[name], msgspec.structs.replace(loaded, module=name)
     lost = (
-        Note(f"Left out of the script's pipeline: {why}", level="warning")
-        for why in subject.left_out
+        InputNote(f"Left out of the script's pipeline: {why}", level="warning")
+        for why in captured.left_out
     )
-    return subject.module, msgspec.structs.replace(
+    return captured.module, msgspec.structs.replace(
         loaded,
         module=name,
         notes=(*notes, *dict.fromkeys(lost)),
-        pipeline=subject.pipeline(),
-        context=subject.context,
+        pipeline=captured.pipeline(),
+        context=captured.context,
     )
 
 
-def _prepared(text: str) -> Program:
+def _prepared(text: str) -> PreparedScript:
     if len(text) < parse_cache.WORTH_KEEPING:
         return prepare(text)
-    program: Program = parse_cache.through(
+    program: PreparedScript = parse_cache.through(
         cache_keys.of_program(text),
         partial(prepare, text),
         msgspec.msgpack.encode,
-        msgspec.msgpack.Decoder(Program).decode,
+        msgspec.msgpack.Decoder(PreparedScript).decode,
     )
     return program
 
@@ -102,11 +104,13 @@ def _deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(usual)
 
 
-class _Run:
-    def __init__(self, program: Program, path: str, report: Report) -> None:
+class _ScriptRun:
+    """One execution of a text as a script, and the modules that it leaves."""
+
+    def __init__(self, program: PreparedScript, path: str, report: Report) -> None:
         self.script = MainScript(program.code, path, rewrite=self._upgrade_import)
         self._upgraded: dict[tuple[str, str], set[int]] = {}
-        self.rehearsal = Rehearsal()
+        self.capture = PassCallCapture()
         self._program, self._report = program, report
         self._defined: list[tuple[str, Any]] = []
         self._locals: list[tuple[str, Any]] = []
@@ -116,12 +120,12 @@ class _Run:
             if name in program.code:
                 self._globals[name] = _resolved(target)
 
-    def execute(self) -> list[Note]:
+    def execute(self) -> list[InputNote]:
         """Raises UserError, unless the script failed only after it had given a module."""
         register = partial(tvm.register_global_func, override=True)
         with (
             frames.watching() as left,
-            self.rehearsal.watching(),
+            self.capture.watching(),
             schedule_methods.old_names(self._note_upgrade),
             # The script runs again at every reload, in the same process.
             patch.object(tvm, "register_global_func", register),
@@ -134,7 +138,7 @@ class _Run:
                         test()
             except UserError:
                 raise
-            except Enough:
+            except StopScript:
                 pass
             except (Exception, SystemExit) as error:
                 return self._survive(error, left)
@@ -142,14 +146,16 @@ class _Run:
 
     def candidates(self) -> dict[str, Any]:
         """Modules and functions by name. One may have several names, and the first is its own."""
-        subjects = [(s.name or "module", s.stand_ins[0]) for s in self.rehearsal.subjects]
-        named = [*self._defined, *subjects, *_ir_in(self._globals)]
+        captured_modules = [
+            (s.name or "module", s.stand_ins[0]) for s in self.capture.captured_modules
+        ]
+        named = [*self._defined, *captured_modules, *_ir_in(self._globals)]
         if not any(isinstance(value, tvm.IRModule) for _, value in named):
             named += self._locals or _unfinished(self._globals)
         found: dict[str, Any] = {}
         for name, value in named:
-            subject = self.rehearsal.subject_of(value)
-            value = subject.stand_ins[0] if subject else value
+            captured = self.capture.captured_of(value)
+            value = captured.stand_ins[0] if captured else value
             unique, count = name, 1
             while unique in found and not found[unique].same_as(value):
                 count += 1
@@ -157,11 +163,13 @@ class _Run:
             found[unique] = value
         return found
 
-    def upgrade_notes(self) -> Iterator[Note]:
+    def upgrade_notes(self) -> Iterator[InputNote]:
         """Of what was upgraded as the script ran. Only the script's own lines can be stepped to."""
         for (text, file), lines in self._upgraded.items():
-            note = Note(text, tuple(sorted(lines)))
-            yield note if file == self.script.filename else Note(f"In {Path(file).name}: {note}")
+            note = InputNote(text, tuple(sorted(lines)))
+            yield (
+                note if file == self.script.filename else InputNote(f"In {Path(file).name}: {note}")
+            )
 
     def _define(self, index: int, closure: Callable[[], object]) -> Any:
         definition, tracer = self._program.definitions[index], sys.gettrace()
@@ -176,15 +184,15 @@ class _Run:
 
     def _upgrade_import(self, text: str, module: ModuleType) -> str:
         try:
-            draft, notes = upgrades.upgraded(text)
+            editable, notes = upgrades.upgraded(text)
         except UserError:
             return text  # Python says what is wrong with it, and where.
-        if draft.text != text:
+        if editable.text != text:
             # A name that has moved to another package is spelled in full.
             vars(module).setdefault("tvm", tvm)
         for note in notes:
             self._note_upgrade(note.text, str(module.__file__), *note.lines)
-        return draft.text
+        return editable.text
 
     def _tests(self) -> list[Callable[[], object]]:
         """A bug report may be a test file, in which nothing runs by itself."""
@@ -215,11 +223,11 @@ class _Run:
         finally:
             sys.settrace(before)
 
-    def _survive(self, error: BaseException, left: frames.Left) -> list[Note]:
+    def _survive(self, error: BaseException, left: frames.LastBuilder) -> list[InputNote]:
         trace = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in trace if frame.filename == self.script.filename]
         line = lines[-1] if lines else getattr(error, "lineno", None)
-        if self.rehearsal.subjects or (isinstance(error, SystemExit) and not error.code):
+        if self.capture.captured_modules or (isinstance(error, SystemExit) and not error.code):
             return []
         skipped = line and any(definition.line > line for definition in self._program.definitions)
         modules = (value for _, value in [*self._defined, *_ir_in(self._globals)])
@@ -227,7 +235,7 @@ class _Run:
             self.script.check_no_pointer()
             raise UserError(explain(error) + left.frames(), line=line) from None
         text = f"The script failed after it had made the module. {explain(error)}"
-        return [Note(text, (line,) if line else (), "warning")]
+        return [InputNote(text, (line,) if line else (), "warning")]
 
 
 def _resolved(dotted: str) -> Any:

@@ -8,19 +8,26 @@ import re
 from collections.abc import Callable, Iterator
 
 from workbench.compilers.tvm.sources import arguments, constants, dialects, reshapings, spellings
-from workbench.compilers.tvm.sources.draft import Draft, Edit, end_of, replacing, start_of, tail
+from workbench.compilers.tvm.sources.editable_source import (
+    EditableSource,
+    SourceEdit,
+    end_of,
+    replacing,
+    start_of,
+    tail,
+)
 from workbench.model.expressions import dotted
-from workbench.model.ir import Note
+from workbench.model.ir import InputNote
 
 _PRINTED_IMPORT = re.compile(r"^# from tvm\.script import (?:ir|tirx?|relax) as (\w+)[ \t]*$", re.M)
 _MISSING_NAME_ERRORS = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 
-Rule = Callable[[Draft], Iterator[Edit]]
+Rule = Callable[[EditableSource], Iterator[SourceEdit]]
 
 
-def upgraded(text: str) -> tuple[Draft, tuple[Note, ...]]:
+def upgraded(text: str) -> tuple[EditableSource, tuple[InputNote, ...]]:
     """The text for today's TVM, and a note of each kind of change with the lines that had it."""
-    draft = Draft(text)
+    editable = EditableSource(text)
     lines: dict[str, set[int]] = {}
     # The dialect is told from the old names, so it comes early. Rules of one round never overlap.
     rounds: tuple[tuple[Rule, ...], ...] = (
@@ -32,14 +39,14 @@ def upgraded(text: str) -> tuple[Draft, tuple[Note, ...]]:
         (reshapings.flattened_scopes, reshapings.dropped_options),
     )
     for rules in rounds:
-        probes = {line for node in draft.nodes(ast.Try) for line in _probing_lines(node)}
-        edits = [edit for rule in rules for edit in rule(draft) if edit.start[0] not in probes]
+        probes = {line for node in editable.nodes(ast.Try) for line in _probing_lines(node)}
+        edits = [edit for rule in rules for edit in rule(editable) if edit.start[0] not in probes]
         if edits:
-            draft = Draft(draft.rewritten(edits))
+            editable = EditableSource(editable.rewritten(edits))
         for edit in edits:
             lines.setdefault(edit.note, set()).add(edit.start[0])
-    notes = (Note(note, tuple(sorted(at))) for note, at in lines.items() if note)
-    return draft, tuple(sorted(notes, key=lambda note: note.lines))
+    notes = (InputNote(note, tuple(sorted(at))) for note, at in lines.items() if note)
+    return editable, tuple(sorted(notes, key=lambda note: note.lines))
 
 
 def _probing_lines(node: ast.Try) -> range:
@@ -58,28 +65,28 @@ def _probing_lines(node: ast.Try) -> range:
     return range(0)
 
 
-def _printed_imports(draft: Draft) -> Iterator[Edit]:
+def _printed_imports(editable: EditableSource) -> Iterator[SourceEdit]:
     """The printer writes its imports as comments. They count unless the text has its own."""
-    bound = {alias.asname or alias.name for alias in draft.nodes(ast.alias)}
-    for found in _PRINTED_IMPORT.finditer(draft.text):
-        line = draft.text.count("\n", 0, found.start()) + 1
-        inside = any(_first_line(s) <= line <= end_of(s)[0] for s in draft.tree.body)
+    bound = {alias.asname or alias.name for alias in editable.nodes(ast.alias)}
+    for found in _PRINTED_IMPORT.finditer(editable.text):
+        line = editable.text.count("\n", 0, found.start()) + 1
+        inside = any(_first_line(s) <= line <= end_of(s)[0] for s in editable.tree.body)
         stored = any(
-            found[1] == tail(t) for s in draft.tree.body for t in getattr(s, "targets", ())
+            found[1] == tail(t) for s in editable.tree.body for t in getattr(s, "targets", ())
         )
         if not (inside or stored or found[1] in bound):
-            yield Edit((line, 0), (line, len("# ")), "")
+            yield SourceEdit((line, 0), (line, len("# ")), "")
 
 
 def _first_line(statement: ast.stmt) -> int:
     return min(int(node.lineno) for node in (statement, *getattr(statement, "decorator_list", ())))
 
 
-def _imports(draft: Draft) -> Iterator[Edit]:
+def _imports(editable: EditableSource) -> Iterator[SourceEdit]:
     """The script's own names stay, and are bound to what they have become."""
     statements: list[ast.Import | ast.ImportFrom] = [
-        *draft.nodes(ast.Import),
-        *(node for node in draft.nodes(ast.ImportFrom) if not node.level),
+        *editable.nodes(ast.Import),
+        *(node for node in editable.nodes(ast.ImportFrom) if not node.level),
     ]
     for node in statements:
         prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
@@ -98,17 +105,17 @@ def _import(alias: ast.alias, target: str, from_form: bool) -> str:
     return f"from {parent} import {name}" + (f" as {bound}" if bound != name else "")
 
 
-def _names(draft: Draft) -> Iterator[Edit]:
-    bound = {alias.asname or alias.name for alias in draft.nodes(ast.alias)}
-    inner = {node.value for node in draft.nodes(ast.Attribute)}
-    for node in draft.nodes(ast.Attribute):
+def _names(editable: EditableSource) -> Iterator[SourceEdit]:
+    bound = {alias.asname or alias.name for alias in editable.nodes(ast.alias)}
+    inner = {node.value for node in editable.nodes(ast.Attribute)}
+    for node in editable.nodes(ast.Attribute):
         old = None if node in inner else dotted(node)
         root, _, rest = (old or "").partition(".")
-        if not old or not draft.origin(node).startswith("tvm.") or draft.is_patched(node):
+        if not old or not editable.origin(node).startswith("tvm.") or editable.is_patched(node):
             continue
-        base = spellings.current(draft.aliases[root])
-        new = spellings.current(f"{draft.aliases[root]}.{rest}")
-        if new.startswith(f"{base}.") and (root in bound or base == draft.aliases[root]):
+        base = spellings.current(editable.aliases[root])
+        new = spellings.current(f"{editable.aliases[root]}.{rest}")
+        if new.startswith(f"{base}.") and (root in bound or base == editable.aliases[root]):
             new = root + new.removeprefix(base)
         if new != old:
             yield replacing(node, new, f"{old} is now {new}.")

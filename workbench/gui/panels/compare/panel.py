@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
-from workbench.analysis.course import Course
 from workbench.analysis.diff.functions import differing
+from workbench.analysis.run_snapshots import RunSnapshots
 from workbench.gui import theme
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panel import Panel
 from workbench.gui.panels.compare.picker import RunPicker
-from workbench.gui.state.inquiry import Inquiry
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model import differences, wording
 from workbench.model.run import Run
 
 if TYPE_CHECKING:
-    from workbench.analysis.comparison import Comparison, Pair
+    from workbench.analysis.comparison import RunComparison, StepPair
 
 _LOOKS = {
     "same": ("equal", "muted"),
@@ -37,7 +37,10 @@ _NEEDS_TWO = (
 
 
 class ComparePanel(Panel):
-    """Until the user picks, B is the selected run and A the one before it."""
+    """The page that compares two runs.
+
+    Until the user picks, B is the selected run and A the one before it.
+    """
 
     title = "Compare"
     area = "page"
@@ -47,8 +50,8 @@ class ComparePanel(Panel):
         super().__init__(workspace)
         self.runs: tuple[Run, Run] | None = None
         self._picked: list[Run | None] = [None, None]
-        self._pairs: list[Pair] = []
-        self._inquiry = Inquiry(workspace, lambda error: self._clear(str(error)))
+        self._pairs: list[StepPair] = []
+        self._latest_request = LatestRequest(workspace, lambda error: self._clear(str(error)))
         self.pickers = [RunPicker(workspace, side) for side in "AB"]
         self.verdict = label(wrap=True, bold=True)
         self.settings = label(wrap=True, muted=True)
@@ -56,7 +59,7 @@ class ComparePanel(Panel):
         self.steps = TextTable("Aligned steps", ("Step", "A", "B", "Change", "IR"), (1, 2, 3))
         self.heading = label(wrap=True, bold=True)
         self.diff = DiffView(workspace)
-        self.body = OrHint(self._halves())
+        self.body = ContentOrHint(self._halves())
         swap = icon_button("swap-horizontal", "Swap A and B", self._swap)
         page = column(row(self.pickers[0], swap, self.pickers[1], margin=4), self.body, spacing=0)
         page.setStretchFactor(self.body, 1)
@@ -84,7 +87,7 @@ class ComparePanel(Panel):
         elif (a, b) != self.runs:
             self._clear("Comparing…")
             self.runs = (a, b)
-            self._inquiry.read(self.runs, self._ask)
+            self._latest_request.read(self.runs, self._ask)
 
     def _halves(self) -> QSplitter:
         self.figures.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -117,20 +120,22 @@ class ComparePanel(Panel):
         self._picked = [None, None]
 
     def _clear(self, hint: str) -> None:
-        self._inquiry.drop()
+        self._latest_request.drop()
         self.runs, self._pairs = None, []
         self.diff.show_hint(hint)
         self.body.set_hint(hint)
 
-    def _ask(self, courses: list[Course]) -> None:
+    def _ask(self, snapshots_by_run: list[RunSnapshots]) -> None:
         # It brings the readers of every dialect, which start-up can do without.
         from workbench.analysis.comparison import compare
 
-        analyst = self._inquiry.analyst
-        comparing = analyst.compute(compare, *courses)
-        self._inquiry.wait(comparing, self._show, Activity("Comparing the runs", analyst.stop))
+        analysis_process = self._latest_request.analysis_process
+        comparing = analysis_process.compute(compare, *snapshots_by_run)
+        self._latest_request.wait(
+            comparing, self._show, Activity("Comparing the runs", analysis_process.stop)
+        )
 
-    def _show(self, comparison: "Comparison") -> None:
+    def _show(self, comparison: "RunComparison") -> None:
         from workbench.analysis.comparison import figures
 
         assert self.runs is not None

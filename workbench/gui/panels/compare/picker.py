@@ -19,7 +19,10 @@ from workbench.storage import run_file
 
 
 class RunPicker(QWidget):
-    """`picked` gives the run that the user chose."""
+    """A chooser of one run, from the history or from a file.
+
+    `picked` gives the run that the user chose.
+    """
 
     picked = Signal(object)
 
@@ -49,7 +52,7 @@ class RunPicker(QWidget):
     def open(self, path: Path) -> None:
         reading = in_thread(lambda: run_file.load_finished(path))
         activity = Activity(f"Opening {path.name}")
-        self._workspace.waiter.when(reading, self.picked.emit, activity=activity)
+        self._workspace.background.when(reading, self.picked.emit, activity=activity)
 
     def _browse(self) -> None:
         if path := ask_to_open(self._workspace, "Compare with a saved run", FILTER):

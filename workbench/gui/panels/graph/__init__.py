@@ -8,16 +8,18 @@ from workbench.gui.widgets.layouts import column
 
 
 class GraphPanel(Panel):
+    """The panel that shows the selected function as a graph."""
+
     title = "Graph"
     area = "view"
     rank = 20
 
     def __init__(self, workspace: Workspace) -> None:
         # Only now, since the window imports every panel as it starts.
-        from workbench.gui.panels.graph.explorer import Explorer
+        from workbench.gui.panels.graph.explorer import GraphExplorer
 
         super().__init__(workspace)
-        self.explorer = Explorer(workspace)
+        self.explorer = GraphExplorer(workspace)
         self.setLayout(column(self.explorer))
         self.setFocusProxy(self.explorer.canvas)
         self.follow(*self.explorer.causes)

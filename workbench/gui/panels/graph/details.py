@@ -9,15 +9,15 @@ from PySide6.QtCore import QEvent, QUrl, Signal
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
-from workbench.analysis.graphs.changes import PLUMBING, Change, Ref
+from workbench.analysis.graphs.changes import PLUMBING, NodeChange, Ref
 from workbench.analysis.graphs.drawing import caption
-from workbench.analysis.graphs.lineage import Holder
+from workbench.analysis.graphs.lineage import LineageNode
 from workbench.gui import theme
 from workbench.gui.graphs import looks
-from workbench.gui.graphs.canvas import Canvas
-from workbench.gui.panels.graph.follower import Follower, Stop
+from workbench.gui.graphs.canvas import GraphCanvas
+from workbench.gui.panels.graph.node_tracker import LineageStep, NodeTracker
 from workbench.model import wording
-from workbench.model.graph import Node
+from workbench.model.graph import GraphNode
 
 _MOST_LISTED = 12
 _LONGEST_NAME = 22
@@ -29,16 +29,19 @@ _HEADINGS = {
 }
 
 
-class Details(QTextBrowser):
-    """`visited` carries a Stop of the lineage, and the Holder whose callee to open, or None."""
+class NodeDetails(QTextBrowser):
+    """The pane that describes the selected node, or else the graph.
+
+    `visited` carries a Stop of the lineage, and the LineageNode whose callee to open, or None.
+    """
 
     visited = Signal(object, object)
 
-    def __init__(self, canvas: Canvas, follower: Follower) -> None:
+    def __init__(self, canvas: GraphCanvas, tracker: NodeTracker) -> None:
         super().__init__()
-        self._canvas, self._follower = canvas, follower
+        self._canvas, self._follower = canvas, tracker
         self._links: list[Callable[[], object]] = []
-        self._here: Stop | None = None
+        self._here: LineageStep | None = None
         self.setAccessibleName("Node details")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
@@ -46,8 +49,8 @@ class Details(QTextBrowser):
         self.zoomOut()
         self.anchorClicked.connect(self._activate)
 
-    def refresh(self, here: Stop | None) -> None:
-        """`here` is the stop of the lineage that is on show."""
+    def refresh(self, here: LineageStep | None) -> None:
+        """`here` is the step of the lineage that is on show."""
         canvas, box, self._here = self._canvas, self._canvas.box, here
         if not canvas.ready and not canvas.hint:
             return
@@ -76,28 +79,28 @@ class Details(QTextBrowser):
         return f'<a href="#{len(self._links) - 1}" style="text-decoration: none">{_text(text)}</a>'
 
     def _summary(self) -> list[str]:
-        canvas, subject = self._canvas, self._canvas.subject
+        canvas, graph_diff = self._canvas, self._canvas.graph_diff
         hidden = () if canvas.options.plumbing else PLUMBING
-        refs = [ref for ref in subject.refs() if subject.node(ref).kind not in hidden]
+        refs = [ref for ref in graph_diff.refs() if graph_diff.node(ref).kind not in hidden]
         parts = [f"<b>{wording.plural(len(refs), 'node')}</b>"]
-        marked = [ref for ref in refs if ref in subject.changes]
-        for mark, count in Counter(subject.changes[ref].mark for ref in marked).most_common():
-            own = [ref for ref in marked if subject.changes[ref].mark == mark]
-            sources = sum(len(subject.changes[ref].sources) for ref in own)
-            text = f"{count:,} {mark}" + f", from {sources:,} ops" * (mark == "fused")
-            colour = looks.rim(looks.Look[mark.upper()]).name()
+        marked = [ref for ref in refs if ref in graph_diff.changes]
+        for mark, count in Counter(graph_diff.changes[ref].mark for ref in marked).most_common():
+            own = [ref for ref in marked if graph_diff.changes[ref].mark == mark]
+            sources = sum(len(graph_diff.changes[ref].sources) for ref in own)
+            text = f"{count:,} {mark}" + (f", from {sources:,} ops" if mark == "fused" else "")
+            colour = looks.rim(looks.BoxStyle[mark.upper()]).name()
             sign = f'<b style="color: {colour}">{looks.SIGNS[mark]}</b>'
             parts.append(f"{sign} {self._link(text, partial(canvas.choose, own[0]))}")
-        if unseen := len(subject.changes) - len(marked):
+        if unseen := len(graph_diff.changes) - len(marked):
             changes = wording.plural(unseen, "change")
             parts.append(_muted(f"{changes} to constants and bookkeeping. Press C to show them."))
-        elif not marked and subject.before.nodes and subject.after.nodes:
+        elif not marked and graph_diff.before.nodes and graph_diff.after.nodes:
             parts.append("No node has changed.")
         return [*parts, _muted("Select a node to see what it takes, and where it goes.")]
 
     def _node(self, ref: Ref) -> list[str]:
-        canvas, subject = self._canvas, self._canvas.subject
-        node = subject.node(ref)
+        canvas, graph_diff = self._canvas, self._canvas.graph_diff
+        node = graph_diff.node(ref)
         parts = [f"<b>{_text(node.title)}</b>"]
         parts += [_text(": ".join(filter(None, [node.name, node.type])))]
         parts += [_muted(node.attributes[:400])]
@@ -108,15 +111,15 @@ class Details(QTextBrowser):
             link = self._link("Open", partial(canvas.opened.emit, node.callee))
             parts.append(f"{_muted(node.op)} {link}")
         parts += self._lineage()
-        if change := subject.changes.get(ref):
+        if change := graph_diff.changes.get(ref):
             parts += self._change(change)
-        takes, used = _HEADINGS[subject.form]
-        parts += self._listed(takes, subject.operands(ref))
+        takes, used = _HEADINGS[graph_diff.form]
+        parts += self._listed(takes, graph_diff.operands(ref))
         parts += self._listed("Writes", [i if ref >= 0 else ~i for i in node.writes])
-        return [part for part in parts + self._listed(used, subject.users(ref)) if part]
+        return [part for part in parts + self._listed(used, graph_diff.users(ref)) if part]
 
-    def _change(self, change: Change) -> list[str]:
-        olds = [self._canvas.subject.node(source) for source in change.sources]
+    def _change(self, change: NodeChange) -> list[str]:
+        olds = [self._canvas.graph_diff.node(source) for source in change.sources]
         doubt = "" if change.sure else " (unsure)"
         if change.mark == "fused":
             return self._listed(f"Fused from{doubt}", change.sources)
@@ -132,7 +135,7 @@ class Details(QTextBrowser):
         canvas, every = self._canvas, list(dict.fromkeys(refs))
         parts = [_heading(heading)] if every else []
         for ref in every[:_MOST_LISTED]:
-            node = canvas.subject.node(ref)
+            node = canvas.graph_diff.node(ref)
             link = self._link(_short(node), partial(canvas.choose, ref))
             parts.append(f"{link} {_muted(node.type if node.kind in _VALUES else node.name)}")
         if len(every) > _MOST_LISTED:
@@ -140,44 +143,44 @@ class Details(QTextBrowser):
         return parts
 
     def _lineage(self) -> list[str]:
-        follower, wanted = self._follower, self._canvas.wanted
-        if not follower.origin or not wanted or follower.origin.function != wanted.function:
+        tracker, wanted = self._follower, self._canvas.wanted
+        if not tracker.origin or not wanted or tracker.origin.function != wanted.function:
             return []
         parts = [_heading("Lineage")]
-        if not follower.stops:
-            return [*parts, _muted(follower.problem or "Following it through the run…")]
-        rows: list[Stop] = []
+        if not tracker.lineage_steps:
+            return [*parts, _muted(tracker.problem or "Following it through the run…")]
+        rows: list[LineageStep] = []
         current = None
-        for stop in follower.stops:
-            if _gist(stop.holders) != (_gist(rows[-1].holders) if rows else []):
-                rows.append(stop)
-            if stop is self._here and rows:
+        for step in tracker.lineage_steps:
+            if _gist(step.holders) != (_gist(rows[-1].holders) if rows else []):
+                rows.append(step)
+            if step is self._here and rows:
                 current = rows[-1]
-        for stop in rows:
-            said, here = _said(stop.holders), stop is current
-            link = self._link(stop.side.point.label, partial(self.visited.emit, stop, None))
+        for step in rows:
+            said, here = _said(step.holders), step is current
+            link = self._link(step.side.point.label, partial(self.visited.emit, step, None))
             parts.append(f"<b>▸ {link}</b> {_text(said)}" if here else f"{link} {_text(said)}")
         last = rows[-1].holders
         if len(last) == 1 and last[0].kernel:
             visit = partial(self.visited.emit, rows[-1], last[0])
             parts.append(self._link("Open its kernel", visit))
-        if not all(holder.sure for stop in follower.stops for holder in stop.holders):
+        if not all(holder.sure for step in tracker.lineage_steps for holder in step.holders):
             parts.append(_muted("Unsure: no node there matches it exactly, so this is a guess."))
         return parts
 
 
-def _gist(holders: list[Holder]) -> list[tuple[str, bool, bool]]:
+def _gist(holders: list[LineageNode]) -> list[tuple[str, bool, bool]]:
     """A pass is listed only if it changes this."""
     return [(caption(holder.node), holder.kernel, holder.sure) for holder in holders]
 
 
-def _said(holders: list[Holder]) -> str:
-    names = [("kernel " * holder.kernel) + _short(holder.node) for holder in holders]
-    text = " + ".join(names[:_MOST_LISTED]) + " + …" * (len(names) > _MOST_LISTED)
+def _said(holders: list[LineageNode]) -> str:
+    names = [("kernel " if holder.kernel else "") + _short(holder.node) for holder in holders]
+    text = " + ".join(names[:_MOST_LISTED]) + (" + …" if len(names) > _MOST_LISTED else "")
     return "gone" if not names else text if all(h.sure for h in holders) else f"{text} (unsure)"
 
 
-def _short(node: Node) -> str:
+def _short(node: GraphNode) -> str:
     name = caption(node)
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 

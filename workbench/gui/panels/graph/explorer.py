@@ -7,14 +7,14 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QButtonGroup, QSplitter
 
 from workbench.analysis.graphs.changes import Ref
-from workbench.analysis.graphs.lineage import Holder
+from workbench.analysis.graphs.lineage import LineageNode
 from workbench.gui import theme
-from workbench.gui.graphs.canvas import Wanted
+from workbench.gui.graphs.canvas import GraphRequest
 from workbench.gui.graphs.pane import GraphPane
-from workbench.gui.panels.graph.details import Details
-from workbench.gui.panels.graph.follower import Follower, Origin, Stop, module_of
+from workbench.gui.panels.graph.details import NodeDetails
+from workbench.gui.panels.graph.node_tracker import LineageStep, NodeTracker, TrackedNode, module_of
 from workbench.gui.state.kernel_shares import KernelShares
-from workbench.gui.state.stage import Side
+from workbench.gui.state.selected_ir import PrintedSnapshot
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, toggle_button
 
@@ -22,8 +22,11 @@ Mode = Literal["Diff", "Before", "After"]
 _MODES: tuple[Mode, ...] = get_args(Mode)
 
 
-class Explorer(GraphPane):
-    """Its host calls `refresh` on each of `causes`."""
+class GraphExplorer(GraphPane):
+    """A GraphPane that follows the window's selection.
+
+    Its host calls `refresh` on each of `causes`.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         back = QAction(theme.icon("arrow-left"), "Back to the Caller")
@@ -31,23 +34,23 @@ class Explorer(GraphPane):
         calls = toggle_button("Calls")
         super().__init__(workspace, action_button(back), *modes.values(), calls)
         self.back, self.modes, self.calls = back, modes, calls
-        self.follower = Follower(workspace)
-        self.details = Details(self.canvas, self.follower)
+        self.tracker = NodeTracker(workspace)
+        self.details = NodeDetails(self.canvas, self.tracker)
         self._shares = workspace.service(KernelShares)
-        self._before: Side | None = None
-        self._after: Side | None = None
+        self._before: PrintedSnapshot | None = None
+        self._after: PrintedSnapshot | None = None
         # A whole run leaves no node as it was, so its diff is not what to start with.
         self._preferred: dict[bool, Mode] = {True: "Diff", False: "After"}
-        self._callers: list[tuple[str | None, Origin | None]] = []
+        self._callers: list[tuple[str | None, TrackedNode | None]] = []
         self._line: tuple[str | None, int | None, bool] | None = None
         self._by_line = False
         """Whether another view has moved the line, and its node is still to be selected."""
-        self._agreed: tuple[Wanted | None, Ref | None] | None = None
+        self._agreed: tuple[GraphRequest | None, Ref | None] | None = None
         """The graph and node that the selection's line is known to go with."""
         self._called: str | None = None
         """The function that is selected in the call graph."""
         selection = workspace.selection
-        self.causes = workspace.stage.changed, selection.line_changed, self._shares.changed
+        self.causes = workspace.selected_ir.changed, selection.line_changed, self._shares.changed
 
         splitter = QSplitter()
         self.rows.replaceWidget(self.body, splitter)
@@ -72,45 +75,47 @@ class Explorer(GraphPane):
         self.canvas.chosen.connect(self._chosen)
         self.canvas.changed.connect(self._shown)
         self.canvas.opened.connect(self._open)
-        self.follower.changed.connect(self._traced)
+        self.tracker.changed.connect(self._traced)
         self.details.visited.connect(self._visit)
         workspace.document.replaced.connect(self._start_afresh)
 
     def refresh(self) -> None:
-        stage, selection = self._workspace.stage, self._workspace.selection
+        selected_ir, selection = self._workspace.selected_ir, self._workspace.selection
         line = selection.function, selection.line, selection.line_is_after
         if line != self._line:
             self._line, self._by_line = line, selection.line is not None
         self.back.setEnabled(bool(self._callers))
-        if stage.before is None:
-            self.canvas.show_nothing(stage.hint or "")
+        if selected_ir.before is None:
+            self.canvas.show_nothing(selected_ir.hint or "")
             return
-        mode = self._mode(stage.after is not None)
-        self._before = None if mode == "After" else stage.before
-        self._after = None if mode == "Before" else stage.after
+        mode = self._mode(selected_ir.after is not None)
+        self._before = None if mode == "After" else selected_ir.before
+        self._after = None if mode == "Before" else selected_ir.after
         function = None if self.calls.isChecked() else selection.function
         if function and not any(function in side.listing for side in self._sides):
             label = self._sides[0].point.label
             self.canvas.show_nothing(f"There is no {function} in the IR ({label}).")
             return
-        self.follower.cover(self._sides)
+        self.tracker.cover(self._sides)
         self.canvas.set_shares(self._shares.of(self._sides[-1].point.run))
         before, after = (side and module_of(side) for side in (self._before, self._after))
-        wanted = Wanted(before, after, function)
+        wanted = GraphRequest(before, after, function)
         same = wanted == self.canvas.wanted
         self.canvas.show_graph(wanted, self.canvas.selected if same else self._followed(function))
         self._shown()
 
     @property
-    def _sides(self) -> list[Side]:
+    def _sides(self) -> list[PrintedSnapshot]:
         return [side for side in (self._before, self._after) if side]
 
     @property
     def _current(self) -> bool:
         """False if the selection has moved on since `refresh`, as it may while out of sight."""
-        stage, selection = self._workspace.stage, self._workspace.selection
+        selected_ir, selection = self._workspace.selected_ir, self._workspace.selection
         line = selection.function, selection.line, selection.line_is_after
-        return line == self._line and all(s in (stage.before, stage.after) for s in self._sides)
+        return line == self._line and all(
+            s in (selected_ir.before, selected_ir.after) for s in self._sides
+        )
 
     def _mode(self, has_after: bool) -> Mode:
         selection = self._workspace.selection
@@ -135,10 +140,10 @@ class Explorer(GraphPane):
 
     def _followed(self, function: str | None) -> Ref | None:
         """What stands for the picked node in the graph that is wanted."""
-        if self.follower.origin and self.follower.origin.function == function:
-            if self._after and (nodes := self.follower.nodes_at(self._after)):
+        if self.tracker.origin and self.tracker.origin.function == function:
+            if self._after and (nodes := self.tracker.nodes_at(self._after)):
                 return nodes[0]
-            if self._before and (nodes := self.follower.nodes_at(self._before)):
+            if self._before and (nodes := self.tracker.nodes_at(self._before)):
                 return ~nodes[0]
         return None
 
@@ -148,14 +153,14 @@ class Explorer(GraphPane):
             if canvas.ready and canvas.selected is None and self._called:
                 named = (
                     r
-                    for r in canvas.subject.refs()
-                    if canvas.subject.node(r).callee == self._called
+                    for r in canvas.graph_diff.refs()
+                    if canvas.graph_diff.node(r).callee == self._called
                 )
                 canvas.select(next(named, None))
         elif canvas.ready and self._by_line:
             self._by_line = False
             after = selection.line_is_after and self._after is not None
-            graph = canvas.subject.after if after else canvas.subject.before
+            graph = canvas.graph_diff.after if after else canvas.graph_diff.before
             index = graph.at_line(selection.line or 0)
             if index is not None:
                 canvas.select(index if after else ~index)
@@ -163,12 +168,12 @@ class Explorer(GraphPane):
             self._agreed = canvas.wanted, canvas.selected
         elif canvas.ready and self._agreed != (canvas.wanted, canvas.selected) and self._current:
             self._publish_line()
-        self.details.refresh(self.follower.stop_at(self._sides[-1]) if self._sides else None)
+        self.details.refresh(self.tracker.step_at(self._sides[-1]) if self._sides else None)
 
     def _chosen(self) -> None:
         if self.calls.isChecked():
             ref = self.canvas.selected
-            self._called = None if ref is None else self.canvas.subject.node(ref).callee
+            self._called = None if ref is None else self.canvas.graph_diff.node(ref).callee
         else:
             self._follow_selected()
         self._shown()
@@ -177,9 +182,9 @@ class Explorer(GraphPane):
         ref, function = self.canvas.selected, self._workspace.selection.function
         side = None if ref is None else self._after if ref >= 0 else self._before
         if ref is not None and side and function:
-            self.follower.follow(Origin(side, function, max(ref, ~ref)))
+            self.tracker.follow(TrackedNode(side, function, max(ref, ~ref)))
         else:
-            self.follower.follow(None)
+            self.tracker.follow(None)
 
     def _traced(self) -> None:
         if self.canvas.wanted and self.canvas.selected is None and not self.canvas.box:
@@ -189,24 +194,24 @@ class Explorer(GraphPane):
     def _publish_line(self) -> None:
         ref, selection = self.canvas.selected, self._workspace.selection
         self._agreed = self.canvas.wanted, ref
-        line = None if ref is None else self.canvas.subject.node(ref).line or None
+        line = None if ref is None else self.canvas.graph_diff.node(ref).line or None
         after = ref is None or ref >= 0
         self._line = selection.function, line, after
         selection.set_line(line, after)
 
     def _open(self, callee: str) -> None:
-        if callee not in self._workspace.stage.functions():
+        if callee not in self._workspace.selected_ir.functions():
             self._workspace.notices.say(f"{callee} is not a function of this module.")
             return
         ref = self.canvas.selected
-        stop = self.follower.stop_at(self._after) if self._after else None
-        line = next((h.inside for h in stop.holders if h.index == ref), None) if stop else None
+        step = self.tracker.step_at(self._after) if self._after else None
+        line = next((h.inside for h in step.holders if h.index == ref), None) if step else None
         self._enter(callee, line)
 
     def _enter(self, callee: str, line: int | None) -> None:
         selection = self._workspace.selection
         self._callers.append(
-            (None if self.calls.isChecked() else selection.function, self.follower.origin)
+            (None if self.calls.isChecked() else selection.function, self.tracker.origin)
         )
         self.calls.setChecked(False)
         selection.set_function(callee)
@@ -216,21 +221,21 @@ class Explorer(GraphPane):
     def _go_back(self) -> None:
         function, origin = self._callers.pop()
         self.calls.setChecked(function is None)
-        if origin != self.follower.origin:
-            self.follower.follow(origin)
-        if function in self._workspace.stage.functions():
+        if origin != self.tracker.origin:
+            self.tracker.follow(origin)
+        if function in self._workspace.selected_ir.functions():
             self._workspace.selection.set_function(function)
         self.refresh()
 
-    def _visit(self, stop: Stop, holder: Holder | None) -> None:
+    def _visit(self, step: LineageStep, holder: LineageNode | None) -> None:
         selection = self._workspace.selection
-        if stop.span is None:
+        if step.span is None:
             self._preferred[False] = "Before"
-        selection.set_span(stop.span)
+        selection.set_span(step.span)
         if holder:
             self._enter(holder.node.callee, holder.inside)
 
     def _start_afresh(self) -> None:
         self._callers.clear()
-        self.follower.follow(None)
+        self.tracker.follow(None)
         self.canvas.forget_places()

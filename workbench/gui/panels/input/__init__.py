@@ -11,6 +11,8 @@ from workbench.model.builder.blueprint import COMPOSING
 
 
 class InputPanel(Panel):
+    """The Input page, with the source editor and the Builder."""
+
     title = PAGE
     area = "page"
     rank = 20
@@ -28,7 +30,7 @@ class InputPanel(Panel):
         self.tabs.addTab(self.builder, "Builder")
         self.setLayout(column(self.tabs))
         self._was_built: bool | None = None
-        self.follow(workspace.document.changed, workspace.backend.catalogue_changed)
+        self.follow(workspace.document.changed, workspace.compiler_client.catalogue_changed)
 
     def refresh(self) -> None:
         source = self.workspace.project.input
@@ -39,13 +41,13 @@ class InputPanel(Panel):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self.workspace.backend.quiet = True
+        self.workspace.compiler_client.quiet = True
         self.workspace.notices.withdraw("input-notes")
-        if self.workspace.backend.load_error:
+        if self.workspace.compiler_client.load_error:
             self.workspace.notices.withdraw("input")
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.workspace.backend.quiet = False
+        self.workspace.compiler_client.quiet = False
 
 
 PANEL = InputPanel

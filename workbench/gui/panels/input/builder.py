@@ -18,13 +18,15 @@ from workbench.gui.widgets.buttons import action_button, menu_button
 from workbench.gui.widgets.layouts import boxed, column, row, scrolling
 from workbench.gui.widgets.text import label
 from workbench.model.builder import blueprint, composing
-from workbench.model.builder.blueprint import Kind, Node, Place
+from workbench.model.builder.blueprint import BlueprintNode, Kind, Place
 from workbench.model.builder.scopes import SPECS
 from workbench.model.project import Input
 from workbench.protocol.inputs import ListOperators
 
 
 class BuilderTab(Panel):
+    """The Builder: a tree of scopes, the selected one's fields, and a preview."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.place: Place = ()
@@ -66,7 +68,7 @@ class BuilderTab(Panel):
         self.follow(workspace.document.changed)
 
     @property
-    def root(self) -> Node | None:
+    def root(self) -> BlueprintNode | None:
         source = self.workspace.project.input
         return source.blueprint if source else None
 
@@ -77,8 +79,8 @@ class BuilderTab(Panel):
             return
         if not self._asked_for_operators:
             self._asked_for_operators = True
-            listing = self.workspace.backend.worker.submit(ListOperators())
-            self.workspace.waiter.when(listing, self._take_operators)
+            listing = self.workspace.compiler_client.worker.submit(ListOperators())
+            self.workspace.background.when(listing, self._take_operators)
         place = self.place = self.place[: len(blueprint.lineage(root, self.place)) - 1]
         self.tree.show_blueprint(root, place)
         self.form.show_node(root, place)
@@ -125,7 +127,7 @@ class BuilderTab(Panel):
         if editor := next(iter(self.form.editors.values()), None):
             editor.setFocus(Qt.FocusReason.TabFocusReason)
 
-    def _edit(self, name: str, root: Node, selected: Place) -> None:
+    def _edit(self, name: str, root: BlueprintNode, selected: Place) -> None:
         self.place = selected
         self.workspace.document.edit(name, input=Input(blueprint=root))
         self.refresh()
@@ -159,7 +161,7 @@ class BuilderTab(Panel):
         title = SPECS[blueprint.at(self.root, self.place).kind].title
         root = blueprint.spliced(self.root, self.place, 1)
         left = len(blueprint.at(root, tuple(parent)).children)
-        self._edit(f"Remove {title}", root, (*parent, *[min(index, left - 1)] * bool(left)))
+        self._edit(f"Remove {title}", root, (*parent, *([min(index, left - 1)] if left else [])))
 
     def _duplicate(self) -> None:
         assert self.root

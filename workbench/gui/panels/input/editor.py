@@ -10,8 +10,11 @@ _INDENT = "    "
 _Move = QTextCursor.MoveOperation
 
 
-class Editor(CodeView):
-    """Tab and Shift+Tab indent, and Escape gives the focus to the next control."""
+class PythonEditor(CodeView):
+    """A CodeView to type Python in.
+
+    Tab and Shift+Tab indent, and Escape gives the focus to the next control.
+    """
 
     def __init__(self) -> None:
         super().__init__("Source of the input")

@@ -11,8 +11,8 @@ from workbench.gui.panels.input.typing_pause import TypingPause
 from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.model.builder import blueprint, scopes
-from workbench.model.builder.blueprint import Kind, Node, Place
-from workbench.model.builder.scopes import SPECS, Field
+from workbench.model.builder.blueprint import BlueprintNode, Kind, Place
+from workbench.model.builder.scopes import SPECS, FieldSpec
 
 _PAUSE_MS = 400
 _WORD = re.compile(r"[A-Za-z][\w.]*$")
@@ -21,9 +21,9 @@ _ACCEPTING = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)
 
 
 class TermEdit(QLineEdit):
-    """Completes the word before the cursor. Down lists all that could stand there."""
+    """A line edit that completes the word before the cursor. Down lists all the completions."""
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: FieldSpec) -> None:
         super().__init__(placeholderText=field.hint)
         self.setFont(theme.code_font())
         self.names = QStringListModel(self)
@@ -73,7 +73,9 @@ class TermEdit(QLineEdit):
 
 
 class NodeForm(QWidget):
-    """`edited` gives the place of the node, a field's name and its text.
+    """The form with the fields of the Builder's selected node.
+
+    `edited` gives the place of the node, a field's name and its text.
 
     Before that, `typing` gives the place, the name and the field's editor at every key.
     """
@@ -94,7 +96,7 @@ class NodeForm(QWidget):
         self._column = column(heading, self._rows, self.in_scope, None, margin=8)
         self.setLayout(self._column)
 
-    def show_node(self, root: Node, place: Place) -> None:
+    def show_node(self, root: BlueprintNode, place: Place) -> None:
         node = blueprint.at(root, place)
         if (place, node.kind) != self._shown:
             self._lay_out(place, node.kind)
@@ -113,11 +115,11 @@ class NodeForm(QWidget):
                 editor.names.setStringList(names)
         self.in_scope.setText(self._help(root, place, node))
 
-    def _help(self, root: Node, place: Place, node: Node) -> str:
+    def _help(self, root: BlueprintNode, place: Place, node: BlueprintNode) -> str:
         if not place:
             return "Add a function with the Add button, or the Insert key."
         names = list(scopes.variables(root, place, inside=bool(SPECS[node.kind].holds)))
-        listed = "…, " * (len(names) > _MAX_LISTED) + ", ".join(names[-_MAX_LISTED:])
+        listed = ("…, " if len(names) > _MAX_LISTED else "") + ", ".join(names[-_MAX_LISTED:])
         lines = [f"In scope: {listed or 'nothing yet'}"]
         if (op := node.get("op")) in self.operators:
             lines.append(f"{op}({self.operators[op]})")
@@ -140,7 +142,7 @@ class NodeForm(QWidget):
         old.hide()
         old.deleteLater()
 
-    def _editor(self, place: Place, field: Field) -> TermEdit | QComboBox:
+    def _editor(self, place: Place, field: FieldSpec) -> TermEdit | QComboBox:
         if field.choices:
             box = QComboBox()
             box.addItems(field.choices)

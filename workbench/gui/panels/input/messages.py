@@ -13,8 +13,11 @@ LOAD_KEY = "Ctrl+Return"
 _LINES = Qt.ItemDataRole.UserRole
 
 
-class Messages(QListWidget):
-    """Choosing an item again goes on to the next line that it concerns."""
+class InputMessageList(QListWidget):
+    """The list of the errors and notes from loading the input.
+
+    Choosing an item again goes on to the next line that it concerns.
+    """
 
     line_chosen = Signal(int)
 
@@ -31,8 +34,8 @@ class Messages(QListWidget):
     def show_state(self, workspace: Workspace) -> None:
         source, loaded, error = (
             workspace.project.input,
-            workspace.backend.loaded,
-            workspace.backend.load_error,
+            workspace.compiler_client.loaded,
+            workspace.compiler_client.load_error,
         )
         self.clear()
         if error:
@@ -47,7 +50,7 @@ class Messages(QListWidget):
             self._add(("check-circle-outline", "good"), text, [])
         elif not workspace.document.trusted:
             self._add(LEVEL_ICONS["warning"], "It is not loaded until you trust the project.", [])
-        elif workspace.backend.held:
+        elif workspace.compiler_client.held:
             text = f"A script does not run while you type. Load it ({LOAD_KEY}), or start a run."
             self._add(LEVEL_ICONS["info"], text, [])
         elif source:

@@ -10,23 +10,26 @@ from workbench.gui.widgets.buttons import text_button, toggle_button
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
-from workbench.model.builder.blueprint import Node, Preview
+from workbench.model.builder.blueprint import BlueprintNode, BlueprintPreview
 from workbench.model.errors import UserError
 from workbench.protocol.inputs import PreviewBlueprint
 
 
 class PreviewPane(QWidget):
-    """While there is a fault, the last module that did build stays in view."""
+    """The pane that shows what a blueprint builds.
 
-    arrived = Signal(Preview)
+    While there is a fault, the last module that did build stays in view.
+    """
+
+    arrived = Signal(BlueprintPreview)
     fault_chosen = Signal(tuple)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._root: Node | None = None
+        self._root: BlueprintNode | None = None
         self._asking = False
-        self._latest = self._built = Preview()
+        self._latest = self._built = BlueprintPreview()
         self.view = CodeView("Preview of the module")
         self.as_program = toggle_button("IRBuilder Python")
         as_script = toggle_button("TVMScript", checked=True)
@@ -50,7 +53,7 @@ class PreviewPane(QWidget):
         layout.setStretchFactor(self.view, 1)
         self.setLayout(layout)
 
-    def follow(self, root: Node) -> None:
+    def follow(self, root: BlueprintNode) -> None:
         """One request at a time: after each answer, the latest blueprint is asked for."""
         if root != self._root:
             self._root = root
@@ -61,22 +64,26 @@ class PreviewPane(QWidget):
         if self._asking or (root := self._root) is None:
             return
 
-        def take(outcome: Preview | UserError) -> None:
+        def take(outcome: BlueprintPreview | UserError) -> None:
             self._asking = False
             if root is not self._root:
                 self._ask()
             else:
-                self._show(outcome if isinstance(outcome, Preview) else Preview(fault=str(outcome)))
+                self._show(
+                    outcome
+                    if isinstance(outcome, BlueprintPreview)
+                    else BlueprintPreview(fault=str(outcome))
+                )
 
         self._asking = True
-        task = self._workspace.backend.worker.submit(PreviewBlueprint(root))
-        self._workspace.waiter.when(task, take, take)
+        task = self._workspace.compiler_client.worker.submit(PreviewBlueprint(root))
+        self._workspace.background.when(task, take, take)
 
-    def _show(self, preview: Preview) -> None:
+    def _show(self, preview: BlueprintPreview) -> None:
         self._latest = preview
         if not preview.fault:
             self._built = preview
-        stale = " The preview is of the last module that did build." * bool(self._built.text)
+        stale = " The preview is of the last module that did build." if self._built.text else ""
         self.fault.setText(
             f"{preview.fault[:600]}\n{stale.strip()}".strip() if preview.fault else ""
         )

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QComboBox, QSplitter
 
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.panel import Panel
-from workbench.gui.panels.input.editor import Editor
-from workbench.gui.panels.input.messages import LOAD_KEY, Messages
+from workbench.gui.panels.input.editor import PythonEditor
+from workbench.gui.panels.input.messages import LOAD_KEY, InputMessageList
 from workbench.gui.panels.input.typing_pause import TypingPause
 from workbench.gui.state import input_edits
 from workbench.gui.state.document import TypedInput
@@ -19,10 +19,10 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import text_button
 from workbench.gui.widgets.find import FindBar
 from workbench.gui.widgets.keys import bind
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.project import Input
 from workbench.protocol.inputs import PrintInput
 from workbench.storage import files
@@ -32,11 +32,13 @@ _PAUSE_MS = 700
 
 
 class SourceTab(Panel):
+    """The tab that edits the input's source text."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.editor = Editor()
-        self.body = OrHint(self.editor)
-        self.messages = Messages()
+        self.editor = PythonEditor()
+        self.body = ContentOrHint(self.editor)
+        self.messages = InputMessageList()
         self.name = label(bold=True)
         self.modules = QComboBox(placeholderText="Pick a module")
         self.modules.setAccessibleName("The module to take")
@@ -72,10 +74,12 @@ class SourceTab(Panel):
         self.messages.line_chosen.connect(self._go_to)
         self.modules.activated.connect(self._pick)
         workspace.document.replaced.connect(self.pause.cancel)
-        self.follow(workspace.backend.input_changed, workspace.backend.catalogue_changed)
+        self.follow(
+            workspace.compiler_client.input_changed, workspace.compiler_client.catalogue_changed
+        )
 
     def refresh(self) -> None:
-        source, loaded = self.workspace.project.input, self.workspace.backend.loaded
+        source, loaded = self.workspace.project.input, self.workspace.compiler_client.loaded
         printable = ".py" in self.workspace.catalogue.outputs
         text, hint = _text_of(source, printable)
         self.body.set_hint(hint)
@@ -86,17 +90,17 @@ class SourceTab(Panel):
         self.name.setText(source.name if source else "No input yet")
         self.name.setToolTip(tooltip(source.path if source else ""))
         is_own = bool(source and source.text is not None)
-        self.load.setVisible(self.workspace.backend.held)
+        self.load.setVisible(self.workspace.compiler_client.held)
         self.write.setVisible(is_own)
         self.revert.setVisible(is_own and bool(source and source.path))
         self.convert.setVisible(text is None and loaded is not None and printable)
         self.adopt.setVisible(bool(loaded and loaded.pipeline))
-        if loaded or self.workspace.backend.load_error or not source:
-            self._offer_modules(source.module if source else None, loaded or Loaded(0))
+        if loaded or self.workspace.compiler_client.load_error or not source:
+            self._offer_modules(source.module if source else None, loaded or InputSummary(0))
         self.messages.show_state(self.workspace)
         self._mark_error()
 
-    def _offer_modules(self, picked: str | None, loaded: Loaded) -> None:
+    def _offer_modules(self, picked: str | None, loaded: InputSummary) -> None:
         """A pick can always be undone here, since an edit may have renamed that module."""
         self.modules.clear()
         for name in dict.fromkeys([*loaded.modules, *filter(None, [picked])]):
@@ -107,7 +111,7 @@ class SourceTab(Panel):
         self.modules.setVisible(self.modules.count() > 1)
 
     def _mark_error(self) -> None:
-        error = self.workspace.backend.load_error
+        error = self.workspace.compiler_client.load_error
         self.editor.mark_error(error.line if error else None)
 
     def _go_to(self, line: int) -> None:
@@ -133,32 +137,32 @@ class SourceTab(Panel):
             raise UserError(f"The text has over {MAX_TEXT:,} characters, so it was not taken.")
         self._shown = (source.path, text)
         if self.workspace.document.trusted and input_edits.is_script(text):
-            self.workspace.backend.hold(text)
+            self.workspace.compiler_client.hold(text)
         input_edits.derive(self.workspace, "Edit the source", replace(source, text=text))
 
     def _load(self) -> None:
         self.pause.flush()
-        self.workspace.backend.release()
+        self.workspace.compiler_client.release()
 
     def _pick(self, index: int) -> None:
         input_edits.pick_module(self.workspace, self.modules.itemData(index))
 
     def _adopt(self) -> None:
-        if loaded := self.workspace.backend.loaded:
+        if loaded := self.workspace.compiler_client.loaded:
             input_edits.adopt_passes(self.workspace, loaded)
             self.workspace.notices.withdraw("input-passes")
             self.workspace.reveal.emit("Sequential")
 
     def _convert(self) -> None:
         workspace = self.workspace
-        project = workspace.backend.runnable()
+        project = workspace.compiler_client.runnable()
 
         def take(text: str) -> None:
             if workspace.project.input == project.input:
                 input_edits.derive(workspace, "Edit as text", Input(text=text))
 
-        task = workspace.backend.worker.submit(PrintInput(project, MAX_TEXT))
-        workspace.waiter.when(task, take, activity=Activity("Printing the input", task.stop))
+        task = workspace.compiler_client.worker.submit(PrintInput(project, MAX_TEXT))
+        workspace.background.when(task, take, activity=Activity("Printing the input", task.stop))
 
     def _revert(self) -> None:
         source = self.workspace.project.input
@@ -186,5 +190,5 @@ def _text_of(source: Input | None, printable: bool) -> tuple[str | None, str | N
         except UserError as error:
             if not isinstance(error.__context__, UnicodeDecodeError):
                 return None, f"{error} It cannot be edited here."
-    offer = " Edit as Text turns a copy of it into that." * printable
+    offer = " Edit as Text turns a copy of it into that." if printable else ""
     return None, f"{source.name} is not source text.{offer}"

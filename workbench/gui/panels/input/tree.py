@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 from workbench.gui import theme
 from workbench.gui.widgets.text import tooltip
 from workbench.model.builder import blueprint, scopes
-from workbench.model.builder.blueprint import Kind, Node, Place, Preview
+from workbench.model.builder.blueprint import BlueprintNode, BlueprintPreview, Kind, Place
 
 ICONS: dict[Kind, str] = {
     "module": "package-variant-closed",
@@ -27,12 +27,14 @@ ICONS: dict[Kind, str] = {
 
 
 class ScopeTree(QTreeWidget):
+    """The tree widget that shows a blueprint."""
+
     chosen = Signal(tuple)
 
     def __init__(self) -> None:
         super().__init__()
         self.rows: dict[Place, QTreeWidgetItem] = {}
-        self._root: Node | None = None
+        self._root: BlueprintNode | None = None
         self._faulty: Place | None = None
         self.setAccessibleName("Scopes of the module")
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -44,20 +46,20 @@ class ScopeTree(QTreeWidget):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.currentItemChanged.connect(self._announce)
 
-    def show_blueprint(self, root: Node, selected: Place) -> None:
+    def show_blueprint(self, root: BlueprintNode, selected: Place) -> None:
         with QSignalBlocker(self):
             if root != self._root:
                 self._fill(root)
             self.setCurrentItem(self.rows[selected])
 
-    def mark(self, preview: Preview) -> None:
+    def mark(self, preview: BlueprintPreview) -> None:
         if self._faulty in self.rows:
             self._describe(self._faulty, None)
         self._faulty = preview.place if preview.fault else None
         if self._faulty in self.rows:
             self._describe(preview.place, preview.fault)
 
-    def _fill(self, root: Node) -> None:
+    def _fill(self, root: BlueprintNode) -> None:
         closed = {place for place, item in self.rows.items() if not item.isExpanded()}
         scrolled = self.verticalScrollBar().value()
         self._root, self.rows = root, {}

@@ -6,7 +6,9 @@ from PySide6.QtWidgets import QWidget
 
 
 class TypingPause(QObject):
-    """`reached` comes after a pause, and at once before anything else could read the project:
+    """A timer that says when typed text should go into the project.
+
+    `reached` comes after a pause, and at once before anything else could read the project:
     when the focus leaves, or a key is pressed that may be a command, such as Run or Save.
 
     `pending_changed` gives True at every key, and False once the text is taken or given up.

@@ -9,8 +9,11 @@ from workbench.model.run import Run, Span
 _POLL_MS = 250
 
 
-class Growth(QObject):
-    """Counts the snapshots of the selected run as idle time prints them, and asks for none."""
+class LineCounts(QObject):
+    """The number of lines in each snapshot of the selected run.
+
+    Snapshots are counted as they are printed in idle time. None is printed for this.
+    """
 
     changed = Signal()
 
@@ -54,7 +57,9 @@ class Growth(QObject):
             self._timer.start()
 
         if printed:
-            self._workspace.waiter.when(in_thread(lambda: _lines(run, printed, functions)), take)
+            self._workspace.background.when(
+                in_thread(lambda: _lines(run, printed, functions)), take
+            )
         elif missing and not run.file:
             self._timer.start()
 

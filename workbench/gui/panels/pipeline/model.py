@@ -14,8 +14,8 @@ from PySide6.QtCore import (
 
 from workbench.analysis.statistics import LINES
 from workbench.gui import theme
-from workbench.gui.panels.pipeline.growth import Growth
-from workbench.gui.panels.pipeline.rows import Row, build_rows
+from workbench.gui.panels.pipeline.growth import LineCounts
+from workbench.gui.panels.pipeline.rows import PipelineRow, build_rows
 from workbench.gui.state import step_edits
 from workbench.gui.state.step_notes import StepNotes
 from workbench.gui.state.workspace import Workspace
@@ -23,8 +23,8 @@ from workbench.gui.widgets.icons import outcome_icon
 from workbench.gui.widgets.table_model import ROOT, Index
 from workbench.gui.widgets.text import tooltip
 from workbench.model import edits, wording
-from workbench.model.edits import Place
-from workbench.model.pipeline import Sequential
+from workbench.model.edits import InsertionPoint
+from workbench.model.pipeline import SequentialStep
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.run import Span
 
@@ -34,10 +34,12 @@ _Role, _Flag = Qt.ItemDataRole, Qt.ItemFlag
 
 
 class PipelineModel(QAbstractItemModel):
+    """The item model of the pipeline's rows. A tick or a drop becomes an edit of the project."""
+
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
-        self.root = Row("", "")
-        self.growth = Growth(workspace, self)
+        self.root = PipelineRow("", "")
+        self.growth = LineCounts(workspace, self)
         self._workspace = workspace
 
     def rebuild(self) -> None:
@@ -55,18 +57,18 @@ class PipelineModel(QAbstractItemModel):
                 row.span = span.index
                 self.dataChanged.emit(self.index_of(row), self.index_of(row))
 
-    def row(self, index: Index) -> Row:
-        row: Row = index.internalPointer() if index.isValid() else self.root
+    def row(self, index: Index) -> PipelineRow:
+        row: PipelineRow = index.internalPointer() if index.isValid() else self.root
         return row
 
-    def index_of(self, row: Row) -> QModelIndex:
+    def index_of(self, row: PipelineRow) -> QModelIndex:
         return self.createIndex(row.position, 0, row) if row.parent else QModelIndex()
 
-    def span_of(self, row: Row) -> Span | None:
+    def span_of(self, row: PipelineRow) -> Span | None:
         run = self._workspace.selection.run
         return run.spans[row.span] if run and row.span is not None else None
 
-    def note(self, row: Row) -> tuple[str, str]:
+    def note(self, row: PipelineRow) -> tuple[str, str]:
         """The second line of a row, and its colour. Why it will not run comes before all else."""
         verdict, span = row.verdict, self.span_of(row)
         if verdict.problem:
@@ -79,7 +81,7 @@ class PipelineModel(QAbstractItemModel):
             return "; ".join(filter(None, [found.text, row.detail])), found.tone
         return ", ".join(filter(None, [row.detail, verdict.text])), "muted"
 
-    def figure(self, row: Row) -> str:
+    def figure(self, row: PipelineRow) -> str:
         span = self.span_of(row)
         if span is None or span.reason:
             return ""
@@ -87,7 +89,7 @@ class PipelineModel(QAbstractItemModel):
             return "reused" if span.reused else "running"
         return wording.duration(span.seconds)
 
-    def delta(self, row: Row) -> str:
+    def delta(self, row: PipelineRow) -> str:
         """The lines of IR that the row's pass added or removed; empty for none."""
         return LINES.change(0, self.growth.of(self.span_of(row)))
 
@@ -145,7 +147,7 @@ class PipelineModel(QAbstractItemModel):
         flags = _Flag.ItemIsEnabled | _Flag.ItemIsSelectable
         if step:
             flags |= _Flag.ItemIsUserCheckable | _Flag.ItemIsDragEnabled
-        return flags | _Flag.ItemIsDropEnabled if isinstance(step, Sequential) else flags
+        return flags | _Flag.ItemIsDropEnabled if isinstance(step, SequentialStep) else flags
 
     def supportedDropActions(self) -> Qt.DropAction:
         return Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
@@ -166,7 +168,7 @@ class PipelineModel(QAbstractItemModel):
     ) -> bool:
         workspace, holder = self._workspace, self.row(parent)
         ahead = holder.children if row < 0 else holder.children[:row]
-        place = Place(holder.key or None, sum(child.step is not None for child in ahead))
+        place = InsertionPoint(holder.key or None, sum(child.step is not None for child in ahead))
         uids, ids = (data.data(kind).toStdString().split() for kind in self.mimeTypes()[:2])
         moved = edits.outermost(workspace.project.pipeline, uids)
 
@@ -180,7 +182,7 @@ class PipelineModel(QAbstractItemModel):
             return workspace.attempt(move)
         return workspace.attempt(partial(step_edits.paste, workspace, data.text(), place))
 
-    def _description(self, row: Row) -> str:
+    def _description(self, row: PipelineRow) -> str:
         span = self.span_of(row)
         outcome = f"In this run: {wording.outcome(span)}" if span else ""
         lines = [row.step.id if row.step else row.label, self.note(row)[0], outcome]

@@ -10,7 +10,7 @@ from workbench.gui import theme
 from workbench.gui.commands.editing import load_preset
 from workbench.gui.panel import Panel
 from workbench.gui.panels.pipeline.model import PipelineModel
-from workbench.gui.panels.pipeline.rows import Row
+from workbench.gui.panels.pipeline.rows import PipelineRow
 from workbench.gui.panels.pipeline.view import PipelineView
 from workbench.gui.state.step_notes import StepNotes
 from workbench.gui.state.workspace import Workspace
@@ -19,12 +19,14 @@ from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model import wording
 from workbench.model.building import without_build
-from workbench.model.pipeline import Sequential
+from workbench.model.pipeline import SequentialStep
 
 _BUTTONS = ("steps.up", "steps.down", "steps.group", "steps.remove")
 
 
 class PipelinePanel(Panel):
+    """The panel that edits the pipeline, and shows what the selected run made of each step."""
+
     title = "Sequential"
     area = "pipeline"
 
@@ -68,8 +70,8 @@ class PipelinePanel(Panel):
         workspace.runs.progressed.connect(self._progress)
         self.follow(
             workspace.document.changed,
-            workspace.backend.catalogue_changed,
-            workspace.backend.input_changed,
+            workspace.compiler_client.catalogue_changed,
+            workspace.compiler_client.input_changed,
             selection.run_changed,
             selection.filter_changed,
             workspace.service(StepNotes).changed,
@@ -82,7 +84,7 @@ class PipelinePanel(Panel):
             hidden = 0
             for item in self.model.root.walk():
                 index = self.model.index_of(item)
-                if self._toggled.get(item.key, isinstance(item.step, Sequential)):
+                if self._toggled.get(item.key, isinstance(item.step, SequentialStep)):
                     self.view.expand(index)
                 if self._is_filtered(item):
                     self.view.setRowHidden(item.position, index.parent(), True)
@@ -99,7 +101,7 @@ class PipelinePanel(Panel):
         self.source.setText(menu_text(name))
         self.source.setToolTip(tooltip(f"The input: {path or name}"))
         self._invitation.setVisible(not project.pipeline)
-        notes = [f"{wording.plural(hidden, 'unchanged step')} hidden."] * bool(hidden)
+        notes = [f"{wording.plural(hidden, 'unchanged step')} hidden."] if hidden else []
         if run and run.file and not project.input:
             notes.append(f"From {run.file.name}.")
         elif run and without_build(run.project) != project:
@@ -107,7 +109,7 @@ class PipelinePanel(Panel):
         self.footer.setText(" ".join(notes))
         self.footer.setVisible(bool(notes))
 
-    def _is_filtered(self, item: Row) -> bool:
+    def _is_filtered(self, item: PipelineRow) -> bool:
         span = self.model.span_of(item)
         idle = span is not None and span.outcome in ("unchanged", "skipped")
         return idle and self.workspace.selection.hide_unchanged
@@ -125,7 +127,7 @@ class PipelinePanel(Panel):
     def _note_toggle(self, index: QModelIndex, expanded: bool) -> None:
         self._toggled[self.model.row(index).key] = expanded
 
-    def _selected_rows(self) -> list[Row]:
+    def _selected_rows(self) -> list[PipelineRow]:
         """The current one last."""
         current = self.view.currentIndex()
         indexes = sorted(self.view.selectionModel().selectedRows(), key=lambda i: i == current)

@@ -6,37 +6,37 @@ from dataclasses import dataclass, field
 from workbench.model import wording
 from workbench.model.building import BUILD
 from workbench.model.catalogue import Catalogue
-from workbench.model.gating import Verdict, forecast, info_of
-from workbench.model.pipeline import Sequential, Step, Steps
+from workbench.model.gating import GateDecision, forecast, info_of
+from workbench.model.pipeline import SequentialStep, Step, Steps
 from workbench.model.pipeline_text import format_arguments, sequential_keywords
 from workbench.model.project import Project
 from workbench.model.run import Run, Span
 
 
 @dataclass(eq=False)
-class Row:
+class PipelineRow:
     """A step, or something that TVM runs for one. `key` is the same from run to run."""
 
     key: str
     label: str
-    parent: "Row | None" = None
+    parent: "PipelineRow | None" = None
     position: int = 0
     step: Step | None = None
     span: int | None = None
     detail: str = ""
-    verdict: Verdict = field(default_factory=Verdict)
-    children: "list[Row]" = field(default_factory=list)
+    verdict: GateDecision = field(default_factory=GateDecision)
+    children: "list[PipelineRow]" = field(default_factory=list)
 
-    def add(self, child: "Row") -> "Row":
+    def add(self, child: "PipelineRow") -> "PipelineRow":
         child.parent, child.position = self, len(self.children)
         self.children.append(child)
         return child
 
-    def walk(self) -> "list[Row]":
+    def walk(self) -> "list[PipelineRow]":
         return [row for child in self.children for row in (child, *child.walk())]
 
 
-def build_rows(project: Project, catalogue: Catalogue, run: Run | None) -> Row:
+def build_rows(project: Project, catalogue: Catalogue, run: Run | None) -> PipelineRow:
     """Nested passes are listed only once the run has ended."""
     verdicts = forecast(project, catalogue)
     own = run.step_spans() if run else {}
@@ -45,32 +45,32 @@ def build_rows(project: Project, catalogue: Catalogue, run: Run | None) -> Row:
     for span in run.spans if run and run.status != "running" else ():
         (required[span.step] if span.role == "required" else inside[span.parent]).append(span)
 
-    def add_nested(row: Row) -> None:
+    def add_nested(row: PipelineRow) -> None:
         spans = inside[row.span] if row.span is not None else []
         foreign = [span for span in spans if span.role == "foreign"]
         folded = row
         if foreign and run and run.spans[foreign[0].parent or 0].role != "foreign":
             count = wording.plural(len(foreign), "pass")
-            folded = row.add(Row(f"{row.key}/foreign", f"{count} on other modules"))
+            folded = row.add(PipelineRow(f"{row.key}/foreign", f"{count} on other modules"))
         for number, span in enumerate(spans):
             holder = folded if span.role == "foreign" else row
-            add_nested(holder.add(Row(f"{row.key}/{number}", span.name, span=span.index)))
+            add_nested(holder.add(PipelineRow(f"{row.key}/{number}", span.name, span=span.index)))
 
-    def add_steps(parent: Row, steps: Steps) -> None:
+    def add_steps(parent: PipelineRow, steps: Steps) -> None:
         for step in steps:
             verdict, span = verdicts[step.uid], own.get(step.uid)
             ran = iter(required[step.uid])
             for number, name in enumerate(info_of(step, catalogue).required):
                 first = next(ran, None)
                 if first or verdict.reason is None:
-                    need = Row(
+                    need = PipelineRow(
                         f"{step.uid}/needs/{number}", name, detail=f"required by {step.label}"
                     )
                     need.span = first.index if first else None
                     add_nested(parent.add(need))
-            row = parent.add(Row(step.uid, step.label, step=step, verdict=verdict))
+            row = parent.add(PipelineRow(step.uid, step.label, step=step, verdict=verdict))
             row.span = span.index if span else None
-            if isinstance(step, Sequential):
+            if isinstance(step, SequentialStep):
                 words = [w for w in sequential_keywords(step) if w.startswith("opt_level")]
                 row.detail = ", ".join(["Sequential", *words])
                 add_steps(row, step.steps)
@@ -78,12 +78,13 @@ def build_rows(project: Project, catalogue: Catalogue, run: Run | None) -> Row:
                 entry = catalogue.entry(step.id)
                 holds = entry.holds if entry else ()
                 row.detail = ", ".join([*format_arguments(step, entry), *holds])
-                row.label += " (empty)" * bool(entry and entry.is_slot and not holds)
+                if entry and entry.is_slot and not holds:
+                    row.label += " (empty)"
                 add_nested(row)
 
-    root = Row("", "")
+    root = PipelineRow("", "")
     add_steps(root, project.pipeline)
     if built := own.get(BUILD.uid):
         detail = "not part of the pipeline"
-        add_nested(root.add(Row(BUILD.uid, BUILD.label, span=built.index, detail=detail)))
+        add_nested(root.add(PipelineRow(BUILD.uid, BUILD.label, span=built.index, detail=detail)))
     return root

@@ -12,6 +12,8 @@ _PADDING = 2
 
 
 class PipelineView(QTreeView):
+    """The tree view of the pipeline's steps."""
+
     def __init__(self, model: PipelineModel) -> None:
         super().__init__()
         self.setModel(model)
@@ -36,7 +38,7 @@ class PipelineView(QTreeView):
 
 
 class StepDelegate(QStyledItemDelegate):
-    """The name, with the change in lines and the time at its right, and any note below it."""
+    """The delegate that draws a step: its name, its change in lines, its time and any note."""
 
     def __init__(self, model: PipelineModel) -> None:
         super().__init__(model)
@@ -67,7 +69,7 @@ class StepDelegate(QStyledItemDelegate):
         painter.save()
         painter.setPen(option.palette.color(QPalette.ColorRole.Text))
         delta, times = self._model.delta(row), metrics.horizontalAdvance("0.00 ms  ")
-        gap = metrics.horizontalAdvance(f"{delta or figure} ") + times * bool(delta)
+        gap = metrics.horizontalAdvance(f"{delta or figure} ") + (times if delta else 0)
         write(row.label, line.adjusted(0, 0, -gap, 0), Qt.AlignmentFlag.AlignLeft)
         painter.setPen(theme.colour("muted"))
         write(figure, line, Qt.AlignmentFlag.AlignRight)

@@ -11,15 +11,17 @@ from workbench.model.traces import ABILITY
 
 
 class SchedulePanel(Panel):
+    """The Schedule page, which constructs its content when it is first shown."""
+
     title = PAGE
     area = "page"
     rank = 10
 
     def __init__(self, workspace: Workspace) -> None:
-        from workbench.gui.panels.schedule.page import Page
+        from workbench.gui.panels.schedule.page import SchedulePage
 
         super().__init__(workspace)
-        self.page = Page(workspace)
+        self.page = SchedulePage(workspace)
         self.setLayout(column(self.page))
 
     @classmethod

@@ -4,8 +4,8 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSpinBox, QWidget
 
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import Playback
-from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.replay_controller import ReplayController
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import row
@@ -16,13 +16,15 @@ from workbench.model.traces.trace import postproc_start
 _TITLE_LETTERS = 36
 
 
-class Bar(QWidget):
+class TraceBar(QWidget):
+    """The bar that shows which trace is open, on which function, and how it is replayed."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         document = self._document = workspace.service(TraceDocument)
-        subject = self._subject = workspace.service(Subject)
-        playback = self._playback = workspace.service(Playback)
+        trace_workload = self._trace_workload = workspace.service(TraceWorkload)
+        replay_controller = self._replay_controller = workspace.service(ReplayController)
         actions = workspace.actions
         self.title = label(bold=True)
         self.function = QComboBox(placeholderText="no function", minimumContentsLength=14)
@@ -39,11 +41,18 @@ class Bar(QWidget):
         self.seed.setFixedWidth(84)
         self.postproc = QCheckBox("Post-processing")
         self.postproc.setToolTip("Apply the instructions from enter_postproc on")
-        from_file, self._from_stage = QPushButton("From file…"), QPushButton("From pipeline")
-        self._from_stage.setToolTip("The PrimFuncs of the IR at the selected pass")
+        from_file, self._from_selected_ir = QPushButton("From file…"), QPushButton("From pipeline")
+        self._from_selected_ir.setToolTip("The PrimFuncs of the IR at the selected pass")
         layout = row(
             *(action_button(actions[n]) for n in ("trace.open", "trace.database", "file.save")),
-            *(self.title, label("on"), self.function, from_file, self._from_stage, self.origin),
+            *(
+                self.title,
+                label("on"),
+                self.function,
+                from_file,
+                self._from_selected_ir,
+                self.origin,
+            ),
             *(self.provider, label("seed"), self.seed, self.postproc),
             margin=4,
             spacing=6,
@@ -52,40 +61,50 @@ class Bar(QWidget):
         self.setLayout(layout)
 
         from_file.clicked.connect(actions["trace.from-file"].trigger)
-        self._from_stage.clicked.connect(actions["trace.from-stage"].trigger)
-        actions["trace.from-stage"].enabledChanged.connect(self._refresh)
-        self.function.textActivated.connect(subject.pick)
-        self.provider.activated.connect(lambda: playback.set_provider(self.provider.currentData()))
+        self._from_selected_ir.clicked.connect(actions["trace.from-selection"].trigger)
+        actions["trace.from-selection"].enabledChanged.connect(self._refresh)
+        self.function.textActivated.connect(trace_workload.pick)
+        self.provider.activated.connect(
+            lambda: replay_controller.set_provider(self.provider.currentData())
+        )
         self.seed.valueChanged.connect(lambda seed: document.edit("Set seed", document.trace, seed))
-        self.postproc.clicked.connect(playback.set_postproc)
+        self.postproc.clicked.connect(replay_controller.set_postproc)
         for signal in (
             document.state_changed,
-            playback.replayed,
-            workspace.backend.catalogue_changed,
+            replay_controller.replayed,
+            workspace.compiler_client.catalogue_changed,
         ):
             signal.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        document, subject, playback = self._document, self._subject, self._playback
-        title = document.title[:_TITLE_LETTERS] + "…" * (len(document.title) > _TITLE_LETTERS)
-        self.title.setText(title + "*" * (not document.history.isClean()))
+        document, trace_workload, replay_controller = (
+            self._document,
+            self._trace_workload,
+            self._replay_controller,
+        )
+        title = document.title[:_TITLE_LETTERS] + (
+            "…" if len(document.title) > _TITLE_LETTERS else ""
+        )
+        self.title.setText(title + ("" if document.history.isClean() else "*"))
         self.title.setToolTip(tooltip(str(document.path or document.title)))
-        self.origin.setText(subject.origin and f"from {subject.origin}")
-        self._from_stage.setEnabled(self._workspace.actions["trace.from-stage"].isEnabled())
-        if playback.setup or not subject.functions or playback.hint:
+        self.origin.setText(trace_workload.origin and f"from {trace_workload.origin}")
+        self._from_selected_ir.setEnabled(
+            self._workspace.actions["trace.from-selection"].isEnabled()
+        )
+        if replay_controller.setup or not trace_workload.functions or replay_controller.hint:
             self.function.clear()
-            self.function.addItems(list(subject.functions))
-            scheduled = list(playback.setup.functions) if playback.setup else []
+            self.function.addItems(list(trace_workload.functions))
+            scheduled = list(replay_controller.setup.functions) if replay_controller.setup else []
             self.function.setCurrentIndex(self.function.findText(next(iter(scheduled), "")))
-            self.function.setEnabled(bool(subject.functions) and len(scheduled) < 2)
+            self.function.setEnabled(bool(trace_workload.functions) and len(scheduled) < 2)
         providers = replay.providers(self._workspace.catalogue)
         self.provider.clear()
         for name in (None, *providers):
             self.provider.addItem(name or "no decision provider", name)
-        self.provider.setCurrentIndex(max(self.provider.findData(playback.provider), 0))
+        self.provider.setCurrentIndex(max(self.provider.findData(replay_controller.provider), 0))
         self.provider.setVisible(bool(providers))
         with QSignalBlocker(self.seed):
             self.seed.setValue(document.seed)
-        self.postproc.setChecked(playback.postproc)
+        self.postproc.setChecked(replay_controller.postproc)
         self.postproc.setEnabled(postproc_start(document.trace) < len(document.trace))

@@ -8,24 +8,26 @@ from workbench.gui.dialogs.details import show_details
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panels.schedule.records import RecordModel
 from workbench.gui.panels.schedule.times_plot import TimesPlot
-from workbench.gui.state.traces.tuning import Tuning
+from workbench.gui.state.traces.tuning import OpenDatabase
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.ir import Function
 from workbench.model.traces import spelling
-from workbench.storage.tuning_database import Record, Workload
+from workbench.storage.tuning_database import TuningRecord, TuningWorkload
 
 _HINT = "Open a MetaSchedule folder with Schedule > Open Tuning Database. It is only read."
 
 
 class DatabaseTab(QWidget):
+    """The tab that shows a tuning database's workloads and records."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._tuning = workspace.service(Tuning)
+        self._tuning = workspace.service(OpenDatabase)
         self.workloads = QComboBox(minimumContentsLength=20, maxVisibleItems=24)
         self.workloads.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -55,7 +57,7 @@ class DatabaseTab(QWidget):
         parts.setSizes([4200, 5800])
         top = row(label("Workload"), self.workloads, self.problems, self.opener, margin=4)
         top.setStretchFactor(self.workloads, 1)
-        self.body = OrHint(boxed(column(top, parts, spacing=0)))
+        self.body = ContentOrHint(boxed(column(top, parts, spacing=0)))
         self.setLayout(column(self.body))
 
         self._tuning.changed.connect(self._refresh)
@@ -88,7 +90,7 @@ class DatabaseTab(QWidget):
         self.view.setCurrentIndex(self.rows.index(0, 0))
         self._compare()
 
-    def _selected(self) -> list[Record]:
+    def _selected(self) -> list[TuningRecord]:
         selection = self.view.selectionModel().selection()
         spans = map(selection.at, range(selection.count()))
         rows = {n for s in spans for n in range(s.top(), s.bottom() + 1)[:2]}
@@ -128,7 +130,7 @@ class DatabaseTab(QWidget):
             show_details(self, "Lines that were passed over", "\n".join(database.problems))
 
 
-def _summary(workload: Workload) -> str:
+def _summary(workload: TuningWorkload) -> str:
     best = f", best {wording.duration(workload.best.seconds)}" if workload.best else ""
     count = wording.plural(len(workload.records), "record")
     return f"{workload.number}: {count}{best}   {workload.arguments[:200]}".strip()

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from workbench.gui import theme
 from workbench.gui.state.traces import editing
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import START, Playback
+from workbench.gui.state.traces.replay_controller import START, ReplayController
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import boxed, column, row
@@ -22,12 +22,14 @@ Choices = list[tuple[str, Any]]
 """For one box: each entry's text, and the whole decision that it stands for."""
 
 
-class Details(QWidget):
+class InstructionDetails(QWidget):
+    """The pane that shows the selected instruction in full, its decision and its error."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self._document = workspace.service(TraceDocument)
-        self._playback = workspace.service(Playback)
+        self._replay_controller = workspace.service(ReplayController)
         self.line = label(wrap=True)
         self.line.setFont(theme.code_font())
         self.failure, self.notes = label(wrap=True, error=True), label(wrap=True, muted=True)
@@ -36,16 +38,20 @@ class Details(QWidget):
         resample = action_button(workspace.actions["instructions.resample"])
         self._decision = boxed(row(label("Decision"), self._boxes, resample, None))
         self.setLayout(column(self.line, self._decision, self.failure, self.notes, margin=6))
-        playback = self._playback
-        for signal in (playback.replayed, playback.selected, playback.stepped):
+        replay_controller = self._replay_controller
+        for signal in (
+            replay_controller.replayed,
+            replay_controller.selected,
+            replay_controller.stepped,
+        ):
             signal.connect(self._refresh)
         self._document.state_changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        document, playback = self._document, self._playback
-        trace, result, index = document.settled, playback.replay, playback.index
-        if index >= len(trace) or (result is None and playback.hint is None):
+        document, replay_controller = self._document, self._replay_controller
+        trace, result, index = document.settled, replay_controller.replay, replay_controller.index
+        if index >= len(trace) or (result is None and replay_controller.hint is None):
             return
         fault = result.fault if result else checks.first_fault(trace)
         notes = [f"Instruction {n}: {note}" for n, note in (result.notes if result else {}).items()]
@@ -58,7 +64,7 @@ class Details(QWidget):
             (self.failure, replay.headline(trace, fault) if fault else ""),
             (self.notes, "\n".join(notes)),
         ):
-            shown.setText(text[:_MAX_TEXT] + "…" * (len(text) > _MAX_TEXT))
+            shown.setText(text[:_MAX_TEXT] + ("…" if len(text) > _MAX_TEXT else ""))
             shown.setVisible(bool(text))
         sampling = index != START and kinds.samples(trace[index].kind)
         self._decision.setVisible(sampling)
@@ -66,7 +72,7 @@ class Details(QWidget):
         self._offer(offered, document.taken.get(index))
 
     def _choices(self, instruction: Instruction) -> list[Choices]:
-        taken, step = instruction.decision, self._playback.step
+        taken, step = instruction.decision, self._replay_controller.step
         if instruction.kind == kinds.CATEGORICAL:
             return [[(str(value), n) for n, value in enumerate(instruction.attrs[0])]]
         if instruction.kind == kinds.COMPUTE_LOCATION:
@@ -91,4 +97,4 @@ class Details(QWidget):
             box.setCurrentIndex(next((n for n, c in enumerate(choices) if c[1] == taken), -1))
 
     def _decide(self, box: QComboBox, number: int) -> None:
-        editing.decide(self._workspace, self._playback.index, box.itemData(number))
+        editing.decide(self._workspace, self._replay_controller.index, box.itemData(number))

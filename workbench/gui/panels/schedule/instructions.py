@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTreeView
 
 from workbench.gui import theme
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import START, Playback
+from workbench.gui.state.traces.replay_controller import START, ReplayController
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import tooltip
@@ -25,20 +25,23 @@ _MAX_SHOWN = 400
 
 
 class InstructionModel(TableModel):
-    """The first row is the function as it came, so an instruction's row is its index plus one."""
+    """The table model of a trace's instructions.
+
+    The first row is the unscheduled function, so an instruction's row is its index plus one.
+    """
 
     headings = ("#", "Instruction", "Decision")
 
     def __init__(self, workspace: Workspace, parent: QTreeView) -> None:
         super().__init__(parent)
         self._document = workspace.service(TraceDocument)
-        self._playback = workspace.service(Playback)
+        self._replay_controller = workspace.service(ReplayController)
         self.refresh()
 
     def refresh(self) -> None:
         self.beginResetModel()
-        self._trace, self._replay = self._document.trace, self._playback.replay
-        self._applied = self._playback.applied if self._replay else len(self._trace)
+        self._trace, self._replay = self._document.trace, self._replay_controller.replay
+        self._applied = self._replay_controller.applied if self._replay else len(self._trace)
         self._postproc = postproc_start(self._trace)
         self._fault = self._replay.fault if self._replay else checks.first_fault(self._trace)
         self.endResetModel()
@@ -75,13 +78,13 @@ class InstructionModel(TableModel):
             return str(step)
         if column == 2:
             return self._decision(step, self._trace[step])
-        remark = "  # post-processing starts here" * (step == self._postproc)
+        remark = "  # post-processing starts here" if step == self._postproc else ""
         return spelling.line(replace(self._trace[step], decision=UNSET), brief=True) + remark
 
     def _decision(self, step: int, instruction: Instruction) -> str:
         taken = self._replay.decisions if self._replay else {}
         if step not in taken:
-            unset = "open" * kinds.samples(instruction.kind)
+            unset = "open" if kinds.samples(instruction.kind) else ""
             return spelling.literal(instruction.decision) if instruction.decided else unset
         text = spelling.literal(taken[step])
         if instruction.kind == kinds.CATEGORICAL:
@@ -103,9 +106,11 @@ class InstructionModel(TableModel):
 
 
 class InstructionView(QTreeView):
+    """The list of a trace's instructions, in Python form and with their decisions."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._playback = workspace.service(Playback)
+        self._replay_controller = workspace.service(ReplayController)
         self._following = False
         self.rows = InstructionModel(workspace, self)
         self.setModel(self.rows)
@@ -128,10 +133,10 @@ class InstructionView(QTreeView):
         self.selectionModel().selectionChanged.connect(self._publish)
         self.selectionModel().currentChanged.connect(self._publish)
         workspace.service(TraceDocument).changed.connect(self._refresh)
-        self._playback.replayed.connect(self._refresh)
-        self._playback.selected.connect(self._follow)
+        self._replay_controller.replayed.connect(self._refresh)
+        self._replay_controller.selected.connect(self._follow)
         # The details below may have grown over the selected row.
-        self._playback.stepped.connect(lambda: self.scrollTo(self.currentIndex()))
+        self._replay_controller.stepped.connect(lambda: self.scrollTo(self.currentIndex()))
         self._follow()
 
     def _refresh(self) -> None:
@@ -150,17 +155,23 @@ class InstructionView(QTreeView):
     def _publish(self) -> None:
         if not self._following and self.currentIndex().isValid():
             self._following = True
-            self._playback.select(self.currentIndex().row() - 1, self._selected())
+            self._replay_controller.select(self.currentIndex().row() - 1, self._selected())
             self._following = False
 
     def _follow(self) -> None:
         if self._following:
             return
-        playback, flag, chosen = self._playback, QItemSelectionModel.SelectionFlag, QItemSelection()
-        for step in playback.rows or (playback.index,):
+        replay_controller, flag, chosen = (
+            self._replay_controller,
+            QItemSelectionModel.SelectionFlag,
+            QItemSelection(),
+        )
+        for step in replay_controller.rows or (replay_controller.index,):
             chosen.select(self.rows.index(step + 1, 0), self.rows.index(step + 1, 2))
         self._following = True
-        self.selectionModel().setCurrentIndex(self.rows.index(playback.index + 1, 0), flag.NoUpdate)
+        self.selectionModel().setCurrentIndex(
+            self.rows.index(replay_controller.index + 1, 0), flag.NoUpdate
+        )
         self.selectionModel().select(chosen, flag.ClearAndSelect)
         self._following = False
         self.scrollTo(self.currentIndex())

@@ -8,19 +8,21 @@ from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui import theme
 from workbench.gui.state.traces import editing
-from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.text import menu_text, tooltip
-from workbench.model.traces.replay import Node
+from workbench.model.traces.replay import LoopNode
 
 _ICONS = {"loop": ("repeat", "muted"), "block": ("cube-outline", "accent")}
 
 
 class LoopTree(QTreeWidget):
+    """The tree of loops and blocks at the selected instruction."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.nodes: Sequence[Node] = ()
+        self.nodes: Sequence[LoopNode] = ()
         self.entries: list[QTreeWidgetItem] = []
         self.setAccessibleName("Loops and blocks")
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -32,7 +34,7 @@ class LoopTree(QTreeWidget):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._pop_up)
 
-    def show_nodes(self, nodes: Sequence[Node], stressed: Collection[str]) -> None:
+    def show_nodes(self, nodes: Sequence[LoopNode], stressed: Collection[str]) -> None:
         """Those that a `stressed` variable stands for are in bold."""
         self.nodes, self.entries = nodes, []
         self.clear()
@@ -76,7 +78,7 @@ class LoopTree(QTreeWidget):
         self._add(menu, "&Other Primitive…", None, {})
         return menu
 
-    def _for_loop(self, menu: QMenu, nest: list[Node]) -> None:
+    def _for_loop(self, menu: QMenu, nest: list[LoopNode]) -> None:
         loop = {"loop": nest[0].reference}
         paired = zip(self.entries, self.nodes, strict=True)
         chosen = [node for item, node in paired if item.isSelected() and node.kind == "loop"]
@@ -105,14 +107,14 @@ class LoopTree(QTreeWidget):
     def _add(self, menu: QMenu, text: str, primitive: str | None, given: dict[str, str]) -> None:
         """An item that ends in dots opens the form."""
         workspace = self._workspace
-        position = workspace.service(Playback).shown + 1
+        position = workspace.service(ReplayController).shown + 1
         if primitive and not text.endswith("…"):
             work = partial(editing.call, workspace, position, primitive, given)
         else:
             work = partial(editing.ask_for_call, workspace, position, primitive, given)
         menu.addAction(text, lambda: workspace.attempt(work))
 
-    def _nest(self, number: int) -> list[Node]:
+    def _nest(self, number: int) -> list[LoopNode]:
         """The loop, and those inside it as far as each is the only child."""
         end = number
         while self.entries[end].childCount() == 1 and self.nodes[end + 1].kind == "loop":
@@ -123,9 +125,9 @@ class LoopTree(QTreeWidget):
         self.context_menu().popup(self.viewport().mapToGlobal(point))
 
 
-def _listed(loops: Sequence[Node]) -> str:
+def _listed(loops: Sequence[LoopNode]) -> str:
     return f"[{', '.join(loop.reference for loop in loops)}]"
 
 
-def _named(loops: Sequence[Node]) -> str:
+def _named(loops: Sequence[LoopNode]) -> str:
     return menu_text(", ".join(loop.name[:30] for loop in loops))

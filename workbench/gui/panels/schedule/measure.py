@@ -3,12 +3,12 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
-from workbench.gui.panels.schedule.bench_form import BenchForm, number_box
+from workbench.gui.panels.schedule.measure_form import MeasureForm, number_box
 from workbench.gui.panels.schedule.times_plot import TimesPlot
-from workbench.gui.state.traces.playback import Playback
-from workbench.gui.state.traces.stopwatch import Stopwatch
+from workbench.gui.state.traces.measure_controller import MeasureController
+from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model import wording
@@ -25,14 +25,17 @@ _HINT = (
 
 
 class MeasureTab(QWidget):
-    """The table's first row is the baseline, so a result's row is its number plus one."""
+    """The tab that times a schedule against the unscheduled function and its own variants.
+
+    The table's first row is the baseline, so a result's row is its number plus one.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._playback = workspace.service(Playback)
-        watch = self._watch = workspace.service(Stopwatch)
-        self.form = BenchForm(workspace)
+        self._replay_controller = workspace.service(ReplayController)
+        controller = self._controller = workspace.service(MeasureController)
+        self.form = MeasureForm(workspace)
         self.count = number_box("Number of variants", 16, 10_000)
         self.measure, self.sample = QPushButton("Measure"), QPushButton("Sample variants")
         self.stop, self.adopt = QPushButton("Stop"), QPushButton("Adopt the best")
@@ -43,7 +46,7 @@ class MeasureTab(QWidget):
         results.addWidget(self.plot)
         results.addWidget(self.table)
         results.setSizes([4500, 5500])
-        self.body = OrHint(results)
+        self.body = ContentOrHint(results)
         buttons = row(self.measure, self.sample, self.count, self.stop, None, self.adopt)
         layout = column(column(self.form, buttons, self.verdict, margin=6), self.body, spacing=0)
         layout.setStretchFactor(self.body, 1)
@@ -51,41 +54,45 @@ class MeasureTab(QWidget):
 
         self.measure.clicked.connect(lambda: self._start(0))
         self.sample.clicked.connect(lambda: self._start(self.count.value()))
-        self.stop.clicked.connect(watch.stop)
-        self.adopt.clicked.connect(lambda: watch.adopt(watch.best) if watch.best else None)
+        self.stop.clicked.connect(controller.stop)
+        self.adopt.clicked.connect(
+            lambda: controller.adopt(controller.best) if controller.best else None
+        )
         self.table.activated.connect(self._adopt_row)
         self.table.currentItemChanged.connect(lambda: self.plot.mark([self.table.current - 1]))
         self.plot.picked.connect(self._select)
-        watch.changed.connect(self._refresh)
-        self._playback.replayed.connect(self._refresh)
+        controller.changed.connect(self._refresh)
+        self._replay_controller.replayed.connect(self._refresh)
         self._refresh()
 
     def _start(self, variants: int) -> None:
         self._workspace.notices.withdraw("error")
-        self._workspace.attempt(lambda: self._watch.start(self.form.bench(), variants))
+        self._workspace.attempt(
+            lambda: self._controller.start(self.form.measure_config(), variants)
+        )
 
     def _select(self, number: int) -> None:
         self.table.setCurrentIndex(self.table.model().index(number + 1, 0))
 
     def _adopt_row(self) -> None:
         number = self.table.current - 1
-        if number >= 0 and self._watch.results[number].timing:
-            self._watch.adopt(self._watch.results[number])
+        if number >= 0 and self._controller.results[number].timing:
+            self._controller.adopt(self._controller.results[number])
 
     def _current(self) -> MeasuredSchedule | None:
         """The result that is the schedule on the page."""
-        setup, replay = self._playback.setup, self._playback.replay
+        setup, replay = self._replay_controller.setup, self._replay_controller.replay
         trace = with_decisions(setup.trace, replay.decisions) if setup and replay else None
-        return next((v for v in self._watch.results if v.trace == trace), None)
+        return next((v for v in self._controller.results if v.trace == trace), None)
 
     def _refresh(self) -> None:
-        watch, busy, current = self._watch, self._watch.busy, self._current()
-        baseline, results = watch.baseline, watch.results
+        controller, busy, current = self._controller, self._controller.busy, self._current()
+        baseline, results = controller.baseline, controller.results
         for button in (self.measure, self.sample):
-            button.setEnabled(not busy and self._playback.replay is not None)
+            button.setEnabled(not busy and self._replay_controller.replay is not None)
         self.stop.setEnabled(busy)
-        self.adopt.setEnabled(watch.best not in (None, current))
-        self.verdict.setText(" ".join(filter(None, [self._verdict(current), watch.ending])))
+        self.adopt.setEnabled(controller.best not in (None, current))
+        self.verdict.setText(" ".join(filter(None, [self._verdict(current), controller.ending])))
         self.verdict.setVisible(bool(self.verdict.text()))
         self.body.set_hint(
             None if baseline else "Timing the unscheduled function…" if busy else _HINT
@@ -95,7 +102,9 @@ class MeasureTab(QWidget):
         rows = [("unscheduled", *_cells(baseline, baseline), "", "")]
         for number, variant in enumerate(results):
             name = f"variant {number}" if number else "as given"
-            marks = " (current)" * (variant is current) + " (best)" * (variant is watch.best)
+            marks = (" (current)" if variant is current else "") + (
+                " (best)" if variant is controller.best else ""
+            )
             decisions = " ".join(spelling.literal(i.decision) for i in variant.trace if i.decided)
             outputs = wording.outputs(variant.check) if variant.check else "failed"
             cells = _cells(variant.timing, baseline) if variant.timing else ("", "", "")
@@ -111,8 +120,8 @@ class MeasureTab(QWidget):
         self.plot.show_times(times, {"unscheduled": baseline.median})
 
     def _verdict(self, current: MeasuredSchedule | None) -> str:
-        baseline = self._watch.baseline
-        if baseline is None or not self._watch.results:
+        baseline = self._controller.baseline
+        if baseline is None or not self._controller.results:
             return ""
         if current is None:
             return "The trace has changed since it was measured."

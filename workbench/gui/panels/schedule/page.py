@@ -3,14 +3,14 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
-from workbench.gui.panels.schedule.bar import Bar
+from workbench.gui.panels.schedule.bar import TraceBar
 from workbench.gui.panels.schedule.database import DatabaseTab
-from workbench.gui.panels.schedule.details import Details
+from workbench.gui.panels.schedule.details import InstructionDetails
 from workbench.gui.panels.schedule.instructions import InstructionView
 from workbench.gui.panels.schedule.measure import MeasureTab
 from workbench.gui.panels.schedule.step import StepTab
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.tuning import Tuning
+from workbench.gui.state.traces.tuning import OpenDatabase
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import boxed, column, row
@@ -18,12 +18,14 @@ from workbench.gui.widgets.layouts import boxed, column, row
 _TOOLS = ("append", "insert", "edit", "remove", "pop", "prune", "resample-all")
 
 
-class Page(QWidget):
+class SchedulePage(QWidget):
+    """The content of the Schedule page."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.bar = Bar(workspace)
+        self.bar = TraceBar(workspace)
         self.instructions = InstructionView(workspace)
-        self.details = Details(workspace)
+        self.details = InstructionDetails(workspace)
         self.step = StepTab(workspace)
         self.measure = MeasureTab(workspace)
         self.database = DatabaseTab(workspace)
@@ -45,7 +47,7 @@ class Page(QWidget):
         layout.setStretchFactor(halves, 1)
         self.setLayout(layout)
 
-        tuning = workspace.service(Tuning)
+        tuning = workspace.service(OpenDatabase)
         tuning.changed.connect(lambda: self.tabs.setCurrentWidget(self.database))
         workspace.service(TraceDocument).replaced.connect(self._show_trace)
         if tuning.database:

@@ -8,17 +8,19 @@ from PySide6.QtCore import QObject, Qt
 
 from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.model import wording
-from workbench.storage.tuning_database import Record
+from workbench.storage.tuning_database import TuningRecord
 
 
 class RecordModel(TableModel):
+    """The table model of a workload's tuning records."""
+
     headings = ("Record", "Mean time", "Over best", "Runs", "Target")
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.records: Sequence[Record] = ()
+        self.records: Sequence[TuningRecord] = ()
 
-    def show_records(self, records: Sequence[Record]) -> None:
+    def show_records(self, records: Sequence[TuningRecord]) -> None:
         """They come sorted by time."""
         self.beginResetModel()
         self.records = records

@@ -6,19 +6,21 @@ from PySide6.QtWidgets import QSplitter, QWidget
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panels.schedule.loop_tree import LoopTree
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import START, Playback
+from workbench.gui.state.traces.replay_controller import START, ReplayController
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import OrHint, boxed, column
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column
 from workbench.gui.widgets.text import label
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model.traces.replay import GONE
 
 
 class StepTab(QWidget):
+    """The tab that shows what the selected instruction did to the TIR."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._document = workspace.service(TraceDocument)
-        self._playback = workspace.service(Playback)
+        self._replay_controller = workspace.service(ReplayController)
         self.caption = label(muted=True, wrap=True)
         self.caption.setMargin(4)
         self.diff = DiffView(workspace)
@@ -36,25 +38,31 @@ class StepTab(QWidget):
         parts.setSizes([5500, 4500])
         layout = column(self.caption, parts, spacing=0)
         layout.setStretchFactor(parts, 1)
-        self.body = OrHint(boxed(layout))
+        self.body = ContentOrHint(boxed(layout))
         self.setLayout(column(self.body))
         self.variables.currentItemChanged.connect(
             lambda item: self.tree.reveal(item.text(0)) if item else None
         )
-        self._playback.stepped.connect(self._refresh)
+        self._replay_controller.stepped.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        playback, step = self._playback, self._playback.step
-        if step is None or playback.setup is None:
-            self.body.set_hint(playback.hint or "Replaying the trace…")
+        replay_controller, step = self._replay_controller, self._replay_controller.step
+        if step is None or replay_controller.setup is None:
+            self.body.set_hint(replay_controller.hint or "Replaying the trace…")
             return
         self.body.set_hint(None)
         self.caption.setText(self._caption(step.before != step.after))
-        self.diff.show_functions(step.before, step.after, ", ".join(playback.setup.functions))
+        self.diff.show_functions(
+            step.before, step.after, ", ".join(replay_controller.setup.functions)
+        )
         if step.before != step.after:
             self.diff.table.step(True)
-        instruction = None if playback.shown == START else self._document.trace[playback.shown]
+        instruction = (
+            None
+            if replay_controller.shown == START
+            else self._document.trace[replay_controller.shown]
+        )
         own = {*instruction.outputs, *instruction.uses()} if instruction else set()
         self.tree.show_nodes(step.nodes, own)
         listed = sorted(step.variables.items(), key=lambda v: (v[0] not in own, v[1] == GONE))
@@ -64,9 +72,9 @@ class StepTab(QWidget):
             item.setFont(0, font)
 
     def _caption(self, changed: bool) -> str:
-        index, shown = self._playback.index, self._playback.shown
-        skipped = f"Instruction {index} was not applied. " * (index != shown)
+        index, shown = self._replay_controller.index, self._replay_controller.shown
+        skipped = f"Instruction {index} was not applied. " if index != shown else ""
         if shown == START:
-            advice = " Right-click a loop to begin." * (not self._document.trace)
+            advice = "" if self._document.trace else " Right-click a loop to begin."
             return f"{skipped}The function before any instruction.{advice}"
         return f"{skipped}After instruction {shown}{'' if changed else ', which changes no IR'}."

@@ -21,13 +21,16 @@ _MANY = 500
 
 
 class TimesPlot(QWidget):
-    """`picked` gives the number of a dot that was clicked. The fastest is a star."""
+    """A plot of run times as dots on a log scale.
+
+    `picked` gives the number of a dot that was clicked. The fastest is a star.
+    """
 
     picked = Signal(int)
 
     def __init__(self, workspace: Workspace, across: str) -> None:
         super().__init__()
-        self._waiter, self._across = workspace.waiter, across
+        self._background, self._across = workspace.background, across
         self.times: Mapping[int, float] = {}
         self._levels: Mapping[str, float] = {}
         self._marked: list[int] = []
@@ -49,7 +52,7 @@ class TimesPlot(QWidget):
             self._place(self._rings, [n for n in numbers if n in self.times])
 
     def showEvent(self, event: QShowEvent) -> None:
-        plots.when_ready(self._waiter, self._build)
+        plots.when_ready(self._background, self._build)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:

@@ -8,31 +8,33 @@ from workbench.analysis import statistics
 from workbench.analysis.statistics import Statistics
 from workbench.gui.panel import Panel
 from workbench.gui.panels.statistics.tables import ChangeTable, StepTable
-from workbench.gui.state.inquiry import Inquiry
-from workbench.gui.state.selection import Point
+from workbench.gui.state.latest_request import LatestRequest
+from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import toggle_button
-from workbench.gui.widgets.layouts import OrHint, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label
 from workbench.model import wording
 from workbench.model.run import Run
 
 
 class StatisticsPanel(Panel):
+    """The panel of counts and sizes, around the selected pass or after each step."""
+
     title = "Stats"
     area = "view"
     rank = 30
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._inquiry = Inquiry(workspace, lambda error: self._give_up(str(error)))
+        self._latest_request = LatestRequest(workspace, lambda error: self._give_up(str(error)))
         self._asked: object = None
         self.change, self.steps = ChangeTable(), StepTable()
         self._tables = QStackedWidget()
         self._tables.addWidget(self.change)
         self._tables.addWidget(self.steps)
-        self.body = OrHint(self._tables)
+        self.body = ContentOrHint(self._tables)
         self.note = label(wrap=True, muted=True)
         self.this_pass = toggle_button("This pass", checked=True)
         self.all_steps = toggle_button("All steps")
@@ -43,20 +45,20 @@ class StatisticsPanel(Panel):
         bar.setStretchFactor(self.note, 1)
         self.setLayout(column(bar, self.body, spacing=0))
         self.steps.picked.connect(workspace.selection.set_span)
-        self.follow(workspace.stage.changed, self.all_steps.toggled)
+        self.follow(workspace.selected_ir.changed, self.all_steps.toggled)
 
     def refresh(self) -> None:
-        stage, run = self.workspace.stage, self.workspace.selection.run
+        selected_ir, run = self.workspace.selected_ir, self.workspace.selection.run
         if self.all_steps.isChecked() and run and run.status != "running" and run.snapshots:
             self._show_steps(run)
-        elif stage.before is None:
-            self._give_up(stage.hint or "")
+        elif selected_ir.before is None:
+            self._give_up(selected_ir.hint or "")
         else:
-            points = [side.point for side in (stage.before, stage.after) if side]
+            points = [side.point for side in (selected_ir.before, selected_ir.after) if side]
             if self._is_new(points):
                 self._measure(points, lambda found: self._show_change(points, found))
 
-    def _show_change(self, points: list[Point], found: list[Statistics]) -> None:
+    def _show_change(self, points: list[SnapshotPoint], found: list[Statistics]) -> None:
         self.change.show_change([point.label for point in points], *found)
         self._tables.setCurrentWidget(self.change)
 
@@ -73,20 +75,25 @@ class StatisticsPanel(Panel):
             self.steps.show_selected(selection.span)
             self._tables.setCurrentWidget(self.steps)
 
-        engine, activity = self.workspace.backend.engine, self.workspace.backend.printing()
+        engine, activity = (
+            self.workspace.compiler_client.engine,
+            self.workspace.compiler_client.printing(),
+        )
         self.body.set_hint("Counting…")
-        self._inquiry.wait(
+        self._latest_request.wait(
             engine.printed(run, numbers, activity.hear),
-            lambda _: self._measure([Point(run, number, "") for number in numbers], show),
+            lambda _: self._measure([SnapshotPoint(run, number, "") for number in numbers], show),
             activity,
         )
 
     def _is_new(self, question: object) -> bool:
-        """The stage also announces a change of function, which changes nothing here."""
+        """SelectedIR also announces a change of function, which changes nothing here."""
         asked, self._asked = self._asked, question
         return question != asked
 
-    def _measure(self, points: list[Point], show: Callable[[list[Statistics]], None]) -> None:
+    def _measure(
+        self, points: list[SnapshotPoint], show: Callable[[list[Statistics]], None]
+    ) -> None:
         def done(found: list[Statistics]) -> None:
             show(found)
             self.note.setText(_why_unknown(found))
@@ -97,13 +104,15 @@ class StatisticsPanel(Panel):
         self._tables.setEnabled(False)
         if self.body.hint.text() or not self.change.topLevelItemCount():
             self.body.set_hint("Counting…")
-        analyst = self._inquiry.analyst
+        analysis_process = self._latest_request.analysis_process
         given = statistics.excerpt((point.run.archive, point.number) for point in points)
-        activity = Activity("Counting ops", analyst.stop)
-        self._inquiry.wait(analyst.compute(statistics.survey, *given), done, activity)
+        activity = Activity("Counting ops", analysis_process.stop)
+        self._latest_request.wait(
+            analysis_process.compute(statistics.survey, *given), done, activity
+        )
 
     def _give_up(self, hint: str) -> None:
-        self._inquiry.drop()
+        self._latest_request.drop()
         self._asked = None
         self.note.clear()
         self.body.set_hint(hint)

@@ -38,6 +38,8 @@ _BRIEF = (
 
 
 class _Table(QTreeWidget):
+    """The base class of the two statistics tables."""
+
     def __init__(self, name: str, headings: Sequence[str]) -> None:
         super().__init__()
         self.setAccessibleName(name)
@@ -51,7 +53,7 @@ class _Table(QTreeWidget):
 
 
 class ChangeTable(_Table):
-    """What is unfolded stays so from pass to pass."""
+    """The table of figures before and after one pass. Expanded rows stay so from pass to pass."""
 
     def __init__(self) -> None:
         super().__init__("Statistics of the pass", ("", "Before", "After", "Change"))
@@ -87,7 +89,10 @@ class ChangeTable(_Table):
 
 
 class StepTable(_Table):
-    """`picked` carries the index of a span, or None for the input."""
+    """The table of figures after every step.
+
+    `picked` carries the index of a span, or None for the input.
+    """
 
     picked = Signal(object)
 

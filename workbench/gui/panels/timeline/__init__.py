@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QMenu
 
 from workbench.gui.panel import Panel
 from workbench.gui.panels.timeline import looks
-from workbench.gui.state.marks import Marks
+from workbench.gui.state.marks import TimelineMarks
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.buttons import icon_button, switch_button
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.model import wording
 
 if TYPE_CHECKING:
@@ -22,15 +22,17 @@ if TYPE_CHECKING:
 
 
 class TimelinePanel(Panel):
+    """The panel that shows a run's passes as nested spans over time."""
+
     title = "Timeline"
     area = "bottom"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.view: TimelineView | None = None
-        self._marks = workspace.service(Marks)
+        self._marks = workspace.service(TimelineMarks)
         self._content = row(spacing=0)
-        self.body = OrHint(boxed(self._content))
+        self.body = ContentOrHint(boxed(self._content))
         self.foreign = switch_button("layers-outline", "Show passes on other modules", self.refresh)
         self.foreign.setChecked(True)
         self._key = icon_button("help-circle-outline", "What the shapes mean", self._show_legend)
@@ -39,7 +41,7 @@ class TimelinePanel(Panel):
         self.body.setMinimumHeight(60)
         selection = workspace.selection
         self.follow(selection.span_changed, workspace.runs.progressed, self._marks.changed)
-        plots.when_ready(workspace.waiter, self._build)
+        plots.when_ready(workspace.background, self._build)
 
     def refresh(self) -> None:
         run, span = self.workspace.selection.run, self.workspace.selection.span

@@ -8,7 +8,9 @@ SHORTEST = 1e-6
 THINNEST_LANE = 4
 
 
-class Extent(NamedTuple):
+class TimeRange(NamedTuple):
+    """A range of time on the timeline."""
+
     start: float
     end: float
 
@@ -16,27 +18,27 @@ class Extent(NamedTuple):
     def length(self) -> float:
         return self.end - self.start
 
-    def zoomed(self, factor: float, around: float) -> "Extent":
+    def zoomed(self, factor: float, around: float) -> "TimeRange":
         """Magnified by `factor`, with the moment `around` staying where it is on the screen."""
         factor = min(factor, self.length / SHORTEST)
-        return Extent(
+        return TimeRange(
             around - (around - self.start) / factor, around + (self.end - around) / factor
         )
 
-    def moved(self, seconds: float) -> "Extent":
-        return Extent(self.start + seconds, self.end + seconds)
+    def moved(self, seconds: float) -> "TimeRange":
+        return TimeRange(self.start + seconds, self.end + seconds)
 
-    def padded(self, share: float) -> "Extent":
+    def padded(self, share: float) -> "TimeRange":
         margin = max(self.length * share, SHORTEST)
-        return Extent(self.start - margin, self.end + margin)
+        return TimeRange(self.start - margin, self.end + margin)
 
-    def inside(self, whole: "Extent") -> "Extent":
+    def inside(self, whole: "TimeRange") -> "TimeRange":
         """Pushed back within `whole`, which it becomes if it is longer."""
         if self.length >= whole.length:
             return whole
         return self.moved(max(whole.start - self.start, 0) + min(whole.end - self.end, 0))
 
-    def showing(self, other: "Extent") -> "Extent":
+    def showing(self, other: "TimeRange") -> "TimeRange":
         """Itself if some of `other` is in view, else centred on its start."""
         if other.end >= self.start and other.start <= self.end:
             return self

@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from workbench.gui.panels.timeline.extent import Extent
-from workbench.gui.panels.timeline.looks import Look, look_of
+from workbench.gui.panels.timeline.extent import TimeRange
+from workbench.gui.panels.timeline.looks import SpanStyle, look_of
 from workbench.model.run import Run, Span
 
 
 class Lane:
-    """Spans of one depth never overlap, so both `starts` and `ends` are sorted.
+    """The spans of one depth, as arrays.
+
+    Spans of one depth never overlap, so both `starts` and `ends` are sorted.
 
     A span that is running ends at infinity.
     """
@@ -34,24 +36,27 @@ class Lane:
     def place_of(self, index: int) -> int:
         return int(self.indexes.searchsorted(index))
 
-    def overlapping(self, extent: Extent) -> slice:
+    def overlapping(self, extent: TimeRange) -> slice:
         first = self.ends.searchsorted(extent.start)
         return slice(int(first), int(self.starts.searchsorted(extent.end, "right")))
 
     def at(self, moment: float, slack: float) -> int | None:
         """The span to pick at a moment. Those shorter than `slack` are that much easier to hit."""
-        near = self.overlapping(Extent(moment - slack, moment + slack))
+        near = self.overlapping(TimeRange(moment - slack, moment + slack))
         starts, ends = self.starts[near], self.ends[near]
         if not len(starts):
             return None
         distance = np.maximum(np.maximum(starts - moment, moment - ends), 0)
         # A skipped pass's diamond is drawn over its neighbours.
-        order = np.lexsort((distance, ends - starts > slack, self.looks[near] != Look.SKIPPED))
+        order = np.lexsort((distance, ends - starts > slack, self.looks[near] != SpanStyle.SKIPPED))
         return int(self.indexes[near][order[0]])
 
 
 class Lanes:
-    """Without `foreign`, passes on other modules are left out."""
+    """The spans of a run, with one Lane for each depth.
+
+    Without `foreign`, passes on other modules are left out.
+    """
 
     def __init__(self, run: Run, foreign: bool = True) -> None:
         self.run = run
@@ -80,8 +85,8 @@ class Lanes:
             self.rows[depth].extend(added)
         self.now = self.run.now()
 
-    def extent_of(self, span: Span) -> Extent:
-        return Extent(span.start, max(self.now, span.start) if span.end is None else span.end)
+    def extent_of(self, span: Span) -> TimeRange:
+        return TimeRange(span.start, max(self.now, span.start) if span.end is None else span.end)
 
     def stand_in(self, index: int) -> Span | None:
         """The span itself, or if it is left out, the pass that holds it."""

@@ -11,8 +11,8 @@ from workbench.gui.state.marks import Tone
 from workbench.model.run import Span
 
 
-class Look(IntEnum):
-    """Where several spans share a pixel, the highest shows."""
+class SpanStyle(IntEnum):
+    """The style of a span. Where several spans share a pixel, the highest value shows."""
 
     SKIPPED = 0
     FOREIGN = 1
@@ -23,7 +23,9 @@ class Look(IntEnum):
     FAILED = 6
 
 
-class _Style(NamedTuple):
+class _Appearance(NamedTuple):
+    """The colours, the pattern and the legend text of a SpanStyle."""
+
     meaning: str
     caption: str
     fill: str
@@ -34,17 +36,23 @@ class _Style(NamedTuple):
 
 _Pattern = Qt.BrushStyle
 _STYLES = {
-    Look.CHANGED: _Style("Changed the IR", "{}", "selection", "accent"),
-    Look.UNCHANGED: _Style("Changed nothing", "= {}", "base", "muted"),
-    Look.RUNNING: _Style("Running", "{}…", "added-fill", "good", line=Qt.PenStyle.DashLine),
-    Look.FAILED: _Style("Failed", "× {}", "error-fill", "error", _Pattern.DiagCrossPattern),
-    Look.SKIPPED: _Style("Skipped", "", "base", "text"),
-    Look.REUSED: _Style("Reused from the last run", "{}", "base", "accent", _Pattern.BDiagPattern),
-    Look.FOREIGN: _Style(
+    SpanStyle.CHANGED: _Appearance("Changed the IR", "{}", "selection", "accent"),
+    SpanStyle.UNCHANGED: _Appearance("Changed nothing", "= {}", "base", "muted"),
+    SpanStyle.RUNNING: _Appearance(
+        "Running", "{}…", "added-fill", "good", line=Qt.PenStyle.DashLine
+    ),
+    SpanStyle.FAILED: _Appearance(
+        "Failed", "× {}", "error-fill", "error", _Pattern.DiagCrossPattern
+    ),
+    SpanStyle.SKIPPED: _Appearance("Skipped", "", "base", "text"),
+    SpanStyle.REUSED: _Appearance(
+        "Reused from the last run", "{}", "base", "accent", _Pattern.BDiagPattern
+    ),
+    SpanStyle.FOREIGN: _Appearance(
         "Ran on another module", "({})", "window", "muted", _Pattern.Dense6Pattern
     ),
 }
-_OUTCOMES = {look.name.lower(): look for look in Look}
+_OUTCOMES = {look.name.lower(): look for look in SpanStyle}
 _FLAGS: dict[Tone, tuple[str, str]] = {
     "error": ("close-circle", "The run failed here"),
     "warning": ("alert", "Has a warning"),
@@ -55,30 +63,30 @@ DIAMOND = 4
 """Half the width of the diamond that stands for a skipped pass."""
 
 
-def look_of(span: Span) -> Look:
+def look_of(span: Span) -> SpanStyle:
     if span.outcome in ("changed", "unchanged"):
         if span.role == "foreign":
-            return Look.FOREIGN
+            return SpanStyle.FOREIGN
         if span.reused:
-            return Look.REUSED
+            return SpanStyle.REUSED
     return _OUTCOMES[span.outcome]
 
 
 def caption(span: Span) -> str:
     look = look_of(span)
-    if look is Look.REUSED and span.outcome == "unchanged":
-        look = Look.UNCHANGED
+    if look is SpanStyle.REUSED and span.outcome == "unchanged":
+        look = SpanStyle.UNCHANGED
     return _STYLES[look].caption.format(span.label)
 
 
-def edge_colour(look: Look) -> QColor:
+def edge_colour(look: SpanStyle) -> QColor:
     """Also the whole of a span that is too narrow to have an inside."""
     colour = theme.colour(_STYLES[look].edge)
-    colour.setAlpha(130 if look is Look.FOREIGN else 255)
+    colour.setAlpha(130 if look is SpanStyle.FOREIGN else 255)
     return colour
 
 
-def draw_bars(painter: QPainter, look: Look, bars: list[QRectF]) -> None:
+def draw_bars(painter: QPainter, look: SpanStyle, bars: list[QRectF]) -> None:
     style = _STYLES[look]
     edge = edge_colour(look)
     painter.setPen(QPen(edge, 1, style.line))
@@ -92,7 +100,7 @@ def draw_bars(painter: QPainter, look: Look, bars: list[QRectF]) -> None:
 
 
 def draw_diamonds(painter: QPainter, centres: list[QPointF]) -> None:
-    style = _STYLES[Look.SKIPPED]
+    style = _STYLES[SpanStyle.SKIPPED]
     corners = ((-DIAMOND, 0), (0, -DIAMOND), (DIAMOND, 0), (0, DIAMOND))
     diamond = QPolygonF([QPointF(x, y) for x, y in corners])
     painter.setPen(theme.colour(style.edge))
@@ -114,7 +122,7 @@ def legend() -> list[tuple[QIcon, str]]:
         swatch = QPixmap(16, 16)
         swatch.fill(Qt.GlobalColor.transparent)
         with QPainter(swatch) as painter:
-            if look is Look.SKIPPED:
+            if look is SpanStyle.SKIPPED:
                 draw_diamonds(painter, [QPointF(8, 8)])
             else:
                 draw_bars(painter, look, [QRectF(0, 1, 15, 13)])

@@ -6,11 +6,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint
 from PySide6.QtGui import QFontMetrics, QResizeEvent
 
-from workbench.gui.panels.timeline.extent import Extent
+from workbench.gui.panels.timeline.extent import TimeRange
 from workbench.gui.panels.timeline.lanes import Lanes
 from workbench.gui.panels.timeline.spans_item import SpansItem
 from workbench.gui.panels.timeline.tracks import Track
-from workbench.gui.state.marks import Mark
+from workbench.gui.state.marks import TimelineMark
 from workbench.gui.widgets import plots
 from workbench.model import wording
 from workbench.model.run import Run, Span
@@ -20,6 +20,8 @@ _TRACK_SHARE, _TRACKS_SHARE = 0.2, 0.36
 
 
 class _TimeAxis(pg.AxisItem):
+    """An axis whose ticks are durations."""
+
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         unit, factor = ("s", 1) if spacing >= 1 or self.range[1] >= 2 else ("ms", 1000)
         digits = max(math.ceil(-math.log10(spacing * factor) - 1e-9), 0)
@@ -27,7 +29,7 @@ class _TimeAxis(pg.AxisItem):
 
 
 class TimelinePlot(pg.GraphicsLayoutWidget):
-    """Shows the whole run as it grows, until it is told to show a part."""
+    """The plot of a run's spans and tracks. It shows the whole run until it is zoomed."""
 
     def __init__(self) -> None:
         self.axis: _TimeAxis | None = None  # The base class's constructor sends events.
@@ -42,19 +44,19 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
         self.ci.setSpacing(0)
         self.addItem(self.axis, 0, 0)
         self.addItem(self.spans, 1, 0)
-        self._part: Extent | None = None
+        self._part: TimeRange | None = None
         self._sampled = 0
         self._apply_theme()
 
     @property
-    def whole(self) -> Extent:
-        return Extent(0.0, self.spans.lanes.now if self.spans.lanes else 1.0).padded(0.008)
+    def whole(self) -> TimeRange:
+        return TimeRange(0.0, self.spans.lanes.now if self.spans.lanes else 1.0).padded(0.008)
 
     @property
-    def extent(self) -> Extent:
+    def extent(self) -> TimeRange:
         return self.spans.extent
 
-    def show_run(self, run: Run, marks: list[Mark], foreign: bool = True) -> None:
+    def show_run(self, run: Run, marks: list[TimelineMark], foreign: bool = True) -> None:
         """Call it again whenever the run has gone on."""
         lanes = self.spans.lanes
         if lanes is None or lanes.run is not run:
@@ -71,7 +73,7 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
         self._update_tracks(run, lanes.now)
         self.show_extent(self._part)
 
-    def show_extent(self, part: Extent | None) -> None:
+    def show_extent(self, part: TimeRange | None) -> None:
         """None is the whole run."""
         whole = self.whole
         extent = self.spans.extent = part.inside(whole) if part else whole

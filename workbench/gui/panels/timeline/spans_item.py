@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QSizePolicy
 
 from workbench.gui import theme
 from workbench.gui.panels.timeline import looks
-from workbench.gui.panels.timeline.extent import Extent, lane_heights
+from workbench.gui.panels.timeline.extent import TimeRange, lane_heights
 from workbench.gui.panels.timeline.lanes import Lane, Lanes
-from workbench.gui.panels.timeline.looks import Look
-from workbench.gui.state.marks import Mark
+from workbench.gui.panels.timeline.looks import SpanStyle
+from workbench.gui.state.marks import TimelineMark
 from workbench.gui.widgets.plots import small_font
 from workbench.model import wording
 from workbench.model.run import Span
@@ -26,13 +26,16 @@ _GRAVITY = ("accent", "warning", "error")
 
 
 class SpansItem(pg.GraphicsWidget):
-    """Its coordinates are pixels. Set its attributes, then call `update`."""
+    """The graphics item that draws all the spans.
+
+    Its coordinates are pixels. Set its attributes, then call `update`.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.lanes: Lanes | None = None
-        self.extent = Extent(0.0, 1.0)
-        self.marks: dict[int, list[Mark]] = {}
+        self.extent = TimeRange(0.0, 1.0)
+        self.marks: dict[int, list[TimelineMark]] = {}
         self.selected: Span | None = None
         self.hovered: Span | None = None
         self._font = small_font()
@@ -133,10 +136,10 @@ class SpansItem(pg.GraphicsWidget):
         for kind, box in zip(kinds[wide].tolist(), boxes, strict=True):
             bars.setdefault(kind, []).append(box)
         for kind, alike in bars.items():
-            looks.draw_bars(painter, Look(kind), alike)
+            looks.draw_bars(painter, SpanStyle(kind), alike)
         if len(wide) < len(kinds):
             narrow = kinds.copy()
-            narrow[wide] = Look.SKIPPED
+            narrow[wide] = SpanStyle.SKIPPED
             strip = _slivers(lefts, rights, narrow, width)
             painter.drawImage(QRect(0, top, width, height + 1), strip)
         if height + 1 >= self._metrics.height():
@@ -144,7 +147,7 @@ class SpansItem(pg.GraphicsWidget):
             for index, box in zip(lane.indexes[seen][wide].tolist(), boxes, strict=True):
                 if box.width() >= _LABELLED:
                     self._paint_label(painter, lanes.run.spans[index], box)
-        skipped = np.unique(lefts[kinds == Look.SKIPPED].astype(np.int32))
+        skipped = np.unique(lefts[kinds == SpanStyle.SKIPPED].astype(np.int32))
         looks.draw_diamonds(painter, [QPointF(x, top + height // 2) for x in skipped.tolist()])
 
     def _paint_label(self, painter: QPainter, span: Span, box: QRectF) -> None:
@@ -165,6 +168,6 @@ def _slivers(
     first, past = rights.searchsorted(edges[:-1]), lefts.searchsorted(edges[1:])
     # reduceat takes the maximum between each index and the next, so give it pairs.
     highest = np.maximum.reduceat(np.append(kinds, kinds[:1]), np.stack([first, past], 1).ravel())
-    colours = np.array([look and looks.edge_colour(look).rgba() for look in Look], np.uint32)
-    pixels = colours[np.where(first < past, highest[::2], Look.SKIPPED)]
+    colours = np.array([look and looks.edge_colour(look).rgba() for look in SpanStyle], np.uint32)
+    pixels = colours[np.where(first < past, highest[::2], SpanStyle.SKIPPED)]
     return QImage(pixels.tobytes(), width, 1, QImage.Format.Format_ARGB32).copy()

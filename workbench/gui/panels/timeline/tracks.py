@@ -7,13 +7,15 @@ import numpy as np
 import pyqtgraph as pg
 
 from workbench.gui import theme
-from workbench.gui.panels.timeline.extent import Extent
+from workbench.gui.panels.timeline.extent import TimeRange
 from workbench.gui.widgets.plots import small_font
 from workbench.model.run import Sample
 
 
 class Track(pg.ViewBox):
-    """A value holds until the next sample. The track is scaled to its own least and greatest.
+    """The plot of one instrument's series, scaled to its own least and greatest value.
+
+    A value holds until the next sample.
 
     A sample that is not finite is unknown, and leaves a gap.
     """
@@ -64,7 +66,7 @@ class Track(pg.ViewBox):
         reach = _number(low) if low == high else f"{_number(low)} to {_number(high)}"
         self.title.setText(f"{self.series}  {reach} {self.unit}")
 
-    def show_extent(self, extent: Extent) -> None:
+    def show_extent(self, extent: TimeRange) -> None:
         self.setXRange(*extent, padding=0)
 
     def reading(self, moment: float) -> str:

@@ -17,7 +17,10 @@ _ACROSS = {_Key.Key_Left: -1, _Key.Key_Right: 1}
 
 
 class TimelineView(TimelinePlot):
-    """`picked` carries the index of a span, or None for the whole run."""
+    """A TimelinePlot that handles the pointer and the keys.
+
+    `picked` carries the index of a span, or None for the whole run.
+    """
 
     picked = Signal(object)
 

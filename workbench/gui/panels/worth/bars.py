@@ -21,8 +21,11 @@ _LABEL_MARGIN = 16
 """An axis leaves out a label that does not fit with its offset and padding."""
 
 
-class Bars(pg.GraphicsLayoutWidget):
-    """The table beside it has the same figures as text."""
+class WorthCharts(pg.GraphicsLayoutWidget):
+    """The bar charts of latency, kernel calls and compile time.
+
+    The table beside it has the same figures as text.
+    """
 
     _variants: Sequence[PipelineVariant] = ()
     charts: Sequence[pg.PlotItem] = ()

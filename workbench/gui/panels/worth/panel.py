@@ -15,7 +15,7 @@ from workbench.gui.state.kernel_shares import KernelShares
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.buttons import action_button
-from workbench.gui.widgets.layouts import OrHint, boxed, column, row
+from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model import wording
@@ -26,7 +26,7 @@ from workbench.model.pipeline import Step, find, walk
 from workbench.model.run import Run
 
 if TYPE_CHECKING:
-    from workbench.gui.panels.worth.bars import Bars
+    from workbench.gui.panels.worth.bars import WorthCharts
 
 _UID = Qt.ItemDataRole.UserRole
 _HINT = (
@@ -36,6 +36,8 @@ _HINT = (
 
 
 class WorthPanel(Panel):
+    """The panel that times the model with and without each chosen pass."""
+
     title = "Worth"
     area = "page"
     rank = 60
@@ -43,7 +45,7 @@ class WorthPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.variants: list[PipelineVariant] = []
-        self.bars: Bars | None = None
+        self.bars: WorthCharts | None = None
         self._runner = JobRunner(workspace)
         self.steps = QListWidget()
         self.steps.setAccessibleName("Steps to switch off in turn")
@@ -66,7 +68,7 @@ class WorthPanel(Panel):
         self._results.addWidget(self.table)
         bar = row(self.heading, None, self.note, self.graph, margin=4)
         self._results.addWidget(boxed(column(bar, self.kernels, spacing=0)))
-        self.body = OrHint(self._results)
+        self.body = ContentOrHint(self._results)
         halves = QSplitter()
         halves.addWidget(boxed(left))
         halves.addWidget(self.body)
@@ -77,8 +79,8 @@ class WorthPanel(Panel):
         self.table.currentItemChanged.connect(self._show_kernels)
         self._runner.changed.connect(self._show_state)
         workspace.document.replaced.connect(lambda: self._show([]))
-        self.follow(workspace.document.changed, workspace.backend.catalogue_changed)
-        plots.when_ready(workspace.waiter, self._add_bars)
+        self.follow(workspace.document.changed, workspace.compiler_client.catalogue_changed)
+        plots.when_ready(workspace.background, self._add_bars)
         self._show([])
 
     @classmethod
@@ -105,9 +107,9 @@ class WorthPanel(Panel):
         return [step for uid in uids if (step := find(self.workspace.project.pipeline, uid))]
 
     def _add_bars(self) -> None:
-        from workbench.gui.panels.worth.bars import Bars
+        from workbench.gui.panels.worth.bars import WorthCharts
 
-        self.bars = Bars()
+        self.bars = WorthCharts()
         self._results.insertWidget(0, self.bars)
         self._results.setSizes([3000, 2000, 3000])
         self.bars.show_variants(self.variants)
@@ -116,7 +118,7 @@ class WorthPanel(Panel):
         if self._runner.busy:
             self._runner.stop()
             return
-        project = self.workspace.backend.runnable()
+        project = self.workspace.compiler_client.runnable()
         if self.workspace.presets.defer(self._start_or_stop):
             return
         steps, rounds = self._ticked(), self.rounds.value()

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from workbench.gui.state.file_document import FileDocument
-from workbench.gui.state.traces.subject import Subject
-from workbench.gui.state.undo import Edit
+from workbench.gui.state.traces.workload import TraceWorkload
+from workbench.gui.state.undo import UndoStep
 from workbench.gui.state.workspace import Workspace
 from workbench.model.traces.trace import Trace, aimed_at, functions_named, with_decisions
 from workbench.storage import trace_file
@@ -31,8 +31,8 @@ class TraceDocument(FileDocument[UnsavedTrace]):
         self.taken: dict[int, Any] = {}
         self.remarks: list[str] = []
         self._title = "a new trace"
-        self._subject = workspace.service(Subject)
-        self._subject.changed.connect(self._schedule_recovery_copy)
+        self._trace_workload = workspace.service(TraceWorkload)
+        self._trace_workload.changed.connect(self._schedule_recovery_copy)
         workspace.add_document(self)
 
     @property
@@ -43,7 +43,7 @@ class TraceDocument(FileDocument[UnsavedTrace]):
     def settled(self) -> Trace:
         return with_decisions(self.trace, self.taken)
 
-    def reset(self, opened: trace_file.Opened, title: str, path: Path | None = None) -> None:
+    def reset(self, opened: trace_file.OpenedTrace, title: str, path: Path | None = None) -> None:
         """A file that was upgraded stays as it is, so Save will ask for a name."""
         self._title, self.remarks = title, opened.notes
         self._set_file(None if opened.notes else path)
@@ -66,7 +66,9 @@ class TraceDocument(FileDocument[UnsavedTrace]):
     def _push(self, name: str, trace: Trace, seed: int) -> None:
         before, after = (self.trace, self.seed), (trace, seed)
         if after != before:
-            self.history.push(Edit(name, partial(self.take, *before), partial(self.take, *after)))
+            self.history.push(
+                UndoStep(name, partial(self.take, *before), partial(self.take, *after))
+            )
 
     def _write(self, path: Path) -> None:
         trace_file.save(self.settled, path)
@@ -86,13 +88,13 @@ class TraceDocument(FileDocument[UnsavedTrace]):
             title=self._title,
             path=str(self.path) if self.path else None,
             digest=self._digest,
-            functions=self._subject.functions,
-            origin=self._subject.origin,
-            wanted=self._subject.wanted,
+            functions=self._trace_workload.functions,
+            origin=self._trace_workload.origin,
+            wanted=self._trace_workload.wanted,
         )
 
     def _take_unsaved(self, work: UnsavedTrace) -> None:
         opened = trace_file.decode(work.trace, f"The recovery copy of {work.title}")
         self.seed = work.seed
-        self._subject.take(work.functions, work.origin, work.wanted)
+        self._trace_workload.take(work.functions, work.origin, work.wanted)
         self.reset(opened, work.title, Path(work.path) if work.path else None)

@@ -6,7 +6,7 @@ from typing import Any
 from workbench.gui.dialogs.primitive import PrimitiveDialog
 from workbench.gui.state.traces import PAGE
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import Playback
+from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
@@ -15,7 +15,7 @@ from workbench.model.traces import edits, kinds, spelling
 from workbench.model.traces.checks import shape_fault
 from workbench.model.traces.replay import Primitive, seeds_after
 from workbench.model.traces.trace import Trace, with_decisions
-from workbench.protocol.traces import Compose, ListPrimitives
+from workbench.protocol.traces import InsertPrimitive, ListPrimitives
 from workbench.runner import traces
 
 
@@ -28,10 +28,15 @@ def call(
     settled: Callable[[UserError | None], object] | None = None,
 ) -> None:
     """Have TVM try a primitive at a position. What it adds goes into the trace, and is selected."""
-    document, playback = workspace.service(TraceDocument), workspace.service(Playback)
-    setup, trace = playback.setup, document.trace
-    if setup is None or position > playback.applied:
-        raise UserError(playback.hint or "An instruction can only follow those that were applied.")
+    document, replay_controller = (
+        workspace.service(TraceDocument),
+        workspace.service(ReplayController),
+    )
+    setup, trace = replay_controller.setup, document.trace
+    if setup is None or position > replay_controller.applied:
+        raise UserError(
+            replay_controller.hint or "An instruction can only follow those that were applied."
+        )
 
     def take(new: Trace) -> None:
         if document.trace is not trace:
@@ -40,13 +45,13 @@ def call(
         edited = edits.insert(trace, position, edits.freshened(new, trace), replacing)
         workspace.notices.withdraw("error")
         document.edit(f"{'Edit' if replacing else 'Add'} {name}", edited)
-        playback.select(position + len(new) - 1)
+        replay_controller.select(position + len(new) - 1)
         if settled:
             settled(None)
 
-    request = Compose(setup, position, name, arguments)
-    task = workspace.backend.worker.submit(request, None, traces.LIMITS)
-    workspace.waiter.when(task, take, settled, Activity(f"Trying {name}", task.stop))
+    request = InsertPrimitive(setup, position, name, arguments)
+    task = workspace.compiler_client.worker.submit(request, None, traces.LIMITS)
+    workspace.background.when(task, take, settled, Activity(f"Trying {name}", task.stop))
 
 
 def ask_for_call(
@@ -57,11 +62,11 @@ def ask_for_call(
     replacing: bool = False,
 ) -> None:
     """Open the form of a primitive. It stays open, with TVM's reason, until TVM accepts it."""
-    playback = workspace.service(Playback)
-    selected = playback.index
+    replay_controller = workspace.service(ReplayController)
+    selected = replay_controller.index
 
     def show(primitives: tuple[Primitive, ...]) -> None:
-        dialog = PrimitiveDialog(workspace.window, primitives, playback.step)
+        dialog = PrimitiveDialog(workspace.window, primitives, replay_controller.step)
         dialog.start_from(name or "split", arguments or {})
 
         def submit(chosen: str, values: dict[str, str]) -> None:
@@ -71,14 +76,14 @@ def ask_for_call(
                 dialog.settle(error)
 
         dialog.submitted.connect(submit)
-        dialog.rejected.connect(lambda: playback.select(selected))
+        dialog.rejected.connect(lambda: replay_controller.select(selected))
         dialog.open()
 
     workspace.reveal.emit(PAGE)
     # The form offers the loops and blocks of this step, which comes before the primitives do.
-    playback.select(position - 1)
-    task = workspace.backend.worker.submit(ListPrimitives())
-    workspace.waiter.when(task, show, activity=Activity("Listing the primitives", task.stop))
+    replay_controller.select(position - 1)
+    task = workspace.compiler_client.worker.submit(ListPrimitives())
+    workspace.background.when(task, show, activity=Activity("Listing the primitives", task.stop))
 
 
 def ask_to_change(workspace: Workspace, index: int) -> None:
@@ -90,11 +95,14 @@ def ask_to_change(workspace: Workspace, index: int) -> None:
 
 
 def remove(workspace: Workspace, name: str, steps: Collection[int]) -> None:
-    document, playback = workspace.service(TraceDocument), workspace.service(Playback)
+    document, replay_controller = (
+        workspace.service(TraceDocument),
+        workspace.service(ReplayController),
+    )
     trace = document.trace
     kept = edits.remove(trace, steps)
     document.edit(name, kept)
-    playback.select(min(*steps, len(kept) - 1))
+    replay_controller.select(min(*steps, len(kept) - 1))
     if more := len(trace) - len(kept) - len(steps):
         users = wording.plural(more, "instruction")
         workspace.notices.say(f"Also removed {users} that needed the results. Ctrl+Z undoes it.")

@@ -7,50 +7,52 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.storage import tuning_database
-from workbench.storage.tuning_database import Database, Record
+from workbench.storage.tuning_database import TuningDatabase, TuningRecord
 
 
-class Tuning(QObject):
+class OpenDatabase(QObject):
+    """The open tuning database, whose records can be opened as traces."""
+
     changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace = workspace
-        self._subject = workspace.service(Subject)
-        self.database: Database | None = None
+        self._trace_workload = workspace.service(TraceWorkload)
+        self.database: TuningDatabase | None = None
         self._workload: int | None = None
         workspace.service(TraceDocument).replaced.connect(self._forget_workload)
 
     def open(self, path: Path, then: Callable[[], object]) -> None:
-        def take(database: Database) -> None:
+        def take(database: TuningDatabase) -> None:
             self.database, self._workload = database, None
             self._workspace.settings.remember(database.folder)
             self.changed.emit()
             then()
 
         reading = in_thread(lambda: tuning_database.load(path))
-        self._workspace.waiter.when(reading, take, activity=Activity(f"Reading {path.name}"))
+        self._workspace.background.when(reading, take, activity=Activity(f"Reading {path.name}"))
 
-    def open_record(self, record: Record) -> None:
+    def open_record(self, record: TuningRecord) -> None:
         """With its workload. A module that the user gave in its place serves for the next too."""
         database, opened = self.database, record.open()
         assert database is not None
         name = database.folder.name
-        known = record.workload == self._workload and bool(self._subject.functions)
+        known = record.workload == self._workload and bool(self._trace_workload.functions)
         if not known:
-            self._subject.clear()
+            self._trace_workload.clear()
         self._workspace.service(TraceDocument).reset(opened, f"record {record.line} of {name}")
         self._workload = record.workload
         if known:
             return
         if stored := database.workloads[record.workload].stored:
             origin = f"workload {record.workload} of {name}"
-            self._subject.from_workload(stored, origin, self._ask_for_module)
+            self._trace_workload.from_workload(stored, origin, self._ask_for_module)
         else:
             self._ask_for_module(UserError("The database lacks the record's workload."))
 

@@ -22,7 +22,9 @@ MARKS = {
 _STEPS = ("previous-change", "previous-pass", "next-pass", "next-change")
 
 
-class StageBar(QWidget):
+class SelectionBar(QWidget):
+    """The strip above the IR views that shows the selected pass and function."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -48,8 +50,8 @@ class StageBar(QWidget):
         layout.setStretchFactor(self.heading, 1)
         self.setLayout(layout)
         self._listed: object = None
-        workspace.stage.changed.connect(self._refresh)
-        workspace.stage.renumbered_changed.connect(self._refresh)
+        workspace.selected_ir.changed.connect(self._refresh)
+        workspace.selected_ir.renumbered_changed.connect(self._refresh)
         self._refresh()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -59,8 +61,11 @@ class StageBar(QWidget):
             self.functions.setStyleSheet(self.functions.styleSheet())
 
     def _refresh(self) -> None:
-        selection, stage = self._workspace.selection, self._workspace.stage
-        functions = {**stage.functions(), **dict.fromkeys(stage.renumbered, "renumbered")}
+        selection, selected_ir = self._workspace.selection, self._workspace.selected_ir
+        functions = {
+            **selected_ir.functions(),
+            **dict.fromkeys(selected_ir.renumbered, "renumbered"),
+        }
         self.heading.setText(_heading(selection))
         if functions != self._listed:
             self._listed = functions
@@ -80,7 +85,7 @@ def _heading(selection: Selection) -> str:
     if run is None or (span is None and selection.steps):
         return ""
     if anchor:
-        origin = anchor.label + " (another run)" * (anchor.run is not run)
+        origin = anchor.label + (" (another run)" if anchor.run is not run else "")
         return f"{origin} → {f'after {span.label}' if span else 'result'}"
     if span is None:
         return "Whole run"

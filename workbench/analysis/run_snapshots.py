@@ -1,13 +1,16 @@
-"""What became of the user's module in a run, in a form that can travel to an Analyst."""
+"""What became of the user's module in a run, in a form that can travel to an AnalysisProcess."""
 
 from msgspec import Struct
 
-from workbench.model.ir import Function, Listing, Packed
+from workbench.model.ir import Function, Listing, PackedFunction
 from workbench.model.run import Run, Span
 
 
-class Course(Struct, frozen=True):
-    """`spans` leaves out the passes on other modules, and `listings` what is not printed."""
+class RunSnapshots(Struct, frozen=True):
+    """The passes and snapshots of a run, in a form that can be sent to an AnalysisProcess.
+
+    `spans` leaves out the passes on other modules, and `listings` what is not printed.
+    """
 
     spans: list[Span]
     steps: list[Span]
@@ -16,7 +19,7 @@ class Course(Struct, frozen=True):
     functions: dict[str, bytes]
 
     @classmethod
-    def of(cls, run: Run) -> "Course":
+    def of(cls, run: Run) -> "RunSnapshots":
         archive = run.archive
         listings = {n: archive.listings[n] for n in snapshots_of(run) if n in archive.listings}
         digests = {digest for listing in listings.values() for digest in listing.values()}
@@ -34,9 +37,9 @@ class Course(Struct, frozen=True):
         return f"{span.label} in {host.label}" if host and span.role == "inner" else span.label
 
     def function(self, digest: str) -> Function:
-        return Packed(digest, self.functions[digest]).unpacked()
+        return PackedFunction(digest, self.functions[digest]).unpacked()
 
 
 def snapshots_of(run: Run) -> list[int]:
-    """Those that a Course is made of."""
+    """Those that a RunSnapshots is made of."""
     return sorted({0, *run.own_snapshots()}) if run.snapshots else []

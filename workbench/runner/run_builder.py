@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 from workbench.model.run import Failure, Remark, Run, Span, Status
 from workbench.protocol.messages import Event, Logged
-from workbench.protocol.runs import Began, Reused, Sampled, SpanChanged, Warned
+from workbench.protocol.runs import Reused, RunStarted, Sampled, SpanChanged, Warned
 
 MAX_LOG_CHARACTERS = 16_000_000
 """Past this, a run keeps only the latest stretch of output, where a crash would show."""
 
 
-class Log:
-    """Adds output to one run's log, up to the limit."""
+class RunLog:
+    """A writer that adds output to one run's log, up to the limit."""
 
     def __init__(self) -> None:
         self._size = 0
@@ -25,14 +25,17 @@ class Log:
         self._size += len(text)
 
 
-class Fold:
-    """`earlier` holds the runs, by uid, whose printed IR this one may take over."""
+class RunBuilder:
+    """A builder of a Run from a worker's events.
+
+    `earlier` holds the runs, by uid, whose printed IR this one may take over.
+    """
 
     def __init__(self, run: Run, earlier: Mapping[str, Run]) -> None:
         self.run = run
         self._earlier = earlier
         self._open: int | None = None
-        self._log = Log()
+        self._log = RunLog()
 
     def apply(self, event: Event) -> None:
         run = self.run
@@ -45,7 +48,7 @@ class Fold:
                 run.warnings.append(event.warning)
             case Logged():
                 self._log.add(run, self._open, event.text)
-            case Began():
+            case RunStarted():
                 run.fingerprint, run.versions = event.fingerprint, event.versions
                 run.input_digest, run.has_target = event.input_digest, event.has_target
                 run.origin = time.monotonic() - event.clock

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from workbench.analysis.graphs.lineage import Holder, trace
-from workbench.analysis.graphs.modules import Module
-from workbench.gui.state.inquiry import Inquiry
-from workbench.gui.state.selection import Point
-from workbench.gui.state.stage import Side
+from workbench.analysis.graphs.lineage import LineageNode, trace
+from workbench.analysis.graphs.modules import PrintedModule
+from workbench.gui.state.latest_request import LatestRequest
+from workbench.gui.state.selected_ir import PrintedSnapshot
+from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
@@ -20,60 +20,66 @@ _SETTLE_MS = 120
 """A held arrow key picks many nodes, and only the last is worth following."""
 
 
-class Origin(NamedTuple):
+class TrackedNode(NamedTuple):
     """A node, by its index in a function's graph."""
 
-    side: Side
+    side: PrintedSnapshot
     function: str
     node: int
 
 
-class Stop(NamedTuple):
-    """What stands for the node after the pass `span`. The input has no span."""
+class LineageStep(NamedTuple):
+    """The nodes that stand for the tracked one after the pass `span`. The input has no span."""
 
-    side: Side
+    side: PrintedSnapshot
     span: int | None
-    holders: list[Holder]
+    holders: list[LineageNode]
 
 
-class Follower(QObject):
-    """`stops` are in the run's order. They are empty until traced, or if there is a `problem`."""
+class NodeTracker(QObject):
+    """A tracker of the picked node through every pass of a run.
+
+    `lineage_steps` are in the run's order. They are empty until traced, or if there is a `problem`.
+    """
 
     changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.origin: Origin | None = None
-        self.stops: list[Stop] = []
+        self.origin: TrackedNode | None = None
+        self.lineage_steps: list[LineageStep] = []
         self.problem: str | None = None
         self._workspace = workspace
-        self._shown: Sequence[Side] = ()
+        self._shown: Sequence[PrintedSnapshot] = ()
         self._early = False
         """Whether the trail was asked for before its run had ended."""
-        self._inquiry = Inquiry(workspace, self._fail)
+        self._latest_request = LatestRequest(workspace, self._fail)
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settling.timeout.connect(self._print)
         workspace.closing.connect(self._settling.stop)
 
-    def follow(self, origin: Origin | None) -> None:
-        self.origin, self.stops, self.problem = origin, [], None
+    def follow(self, origin: TrackedNode | None) -> None:
+        self.origin, self.lineage_steps, self.problem = origin, [], None
         self._early = False
-        self._inquiry.drop()
+        self._latest_request.drop()
         self._settling.stop()
         if origin:
             self._settling.start()
 
-    def cover(self, shown: Sequence[Side]) -> None:
+    def cover(self, shown: Sequence[PrintedSnapshot]) -> None:
         """Trace again if these points, which are now on show, are not on the trail."""
         fresh, self._shown = shown != self._shown, shown
         if self._early and shown[-1].point.run.status != "running":
             self.follow(self.origin)
         elif fresh and self.origin:
-            elsewhere = self.stops and self.stops[0].side.point.run is not shown[-1].point.run
+            elsewhere = (
+                self.lineage_steps
+                and self.lineage_steps[0].side.point.run is not shown[-1].point.run
+            )
             if elsewhere or any(self.nodes_at(side) is None for side in shown):
                 self.follow(self.origin)
 
-    def nodes_at(self, side: Side) -> list[int] | None:
+    def nodes_at(self, side: PrintedSnapshot) -> list[int] | None:
         """None if that is not known yet."""
         if self.origin is None:
             return None
@@ -81,23 +87,27 @@ class Follower(QObject):
         digest = side.listing.get(function)
         if digest == self.origin.side.listing[function]:
             return [self.origin.node]
-        stop = self.stop_at(side)
-        return None if stop is None else [holder.index for holder in stop.holders]
+        step = self.step_at(side)
+        return None if step is None else [holder.index for holder in step.holders]
 
-    def stop_at(self, side: Side) -> Stop | None:
-        return next((stop for stop in self.stops if stop.side.listing == side.listing), None)
+    def step_at(self, side: PrintedSnapshot) -> LineageStep | None:
+        return next(
+            (step for step in self.lineage_steps if step.side.listing == side.listing), None
+        )
 
     def _print(self) -> None:
         assert self.origin is not None
-        run, engine = self._destination().run, self._workspace.backend.engine
+        run, engine = self._destination().run, self._workspace.compiler_client.engine
         self._early = run.status == "running"
         numbers = [] if self._early else list(_landmarks(run))
         printing, ended = engine.printed(run, numbers), Future[None]()
         # A snapshot that cannot be had only makes one step of the trail longer.
         printing.add_done_callback(lambda _: ended.set_result(None))
-        self._inquiry.wait(ended, lambda _: self._trace(), self._workspace.backend.printing())
+        self._latest_request.wait(
+            ended, lambda _: self._trace(), self._workspace.compiler_client.printing()
+        )
 
-    def _destination(self) -> Point:
+    def _destination(self) -> SnapshotPoint:
         assert self.origin is not None
         return (self._shown[-1] if self._shown else self.origin.side).point
 
@@ -108,7 +118,7 @@ class Follower(QObject):
         spans = {} if span and span.role == "foreign" else _landmarks(run)
         listings = run.archive.listings
         points = {
-            number: Point(run, number, "input" if index is None else run.spans[index].label)
+            number: SnapshotPoint(run, number, "input" if index is None else run.spans[index].label)
             for number, index in spans.items()
             if number in listings
         }
@@ -116,48 +126,54 @@ class Follower(QObject):
         for side in (*self._shown, origin.side):
             if side.point.run is run and side.listing not in known:
                 points[side.point.number] = side.point
-        sides = [Side(points[number]) for number in sorted(points)]
+        sides = [PrintedSnapshot(points[number]) for number in sorted(points)]
         start = next((n for n, s in enumerate(sides) if s.listing == origin.side.listing), None)
         if start is None:
             self._cross(origin, sides)
             return
 
-        def take(trail: list[list[Holder]]) -> None:
-            self.stops = [
-                Stop(side, spans.get(side.point.number), holders)
+        def take(trail: list[list[LineageNode]]) -> None:
+            self.lineage_steps = [
+                LineageStep(side, spans.get(side.point.number), holders)
                 for side, holders in zip(sides, trail, strict=True)
             ]
             self.changed.emit()
 
-        self._inquiry.wait(self._compute(origin, sides, start), take, self._activity())
+        self._latest_request.wait(self._compute(origin, sides, start), take, self._activity())
 
-    def _cross(self, origin: Origin, sides: list[Side]) -> None:
+    def _cross(self, origin: TrackedNode, sides: list[PrintedSnapshot]) -> None:
         """Go over to another run: to a point where the function is the same, or the one on show."""
         digest = origin.side.listing[origin.function]
         twins = (side for side in sides if side.listing.get(origin.function) == digest)
-        side = next(twins, Side(self._destination()))
+        side = next(twins, PrintedSnapshot(self._destination()))
 
-        def take(trail: list[list[Holder]]) -> None:
+        def take(trail: list[list[LineageNode]]) -> None:
             heirs = [holder for holder in trail[1] if holder.sure]
-            self.follow(Origin(side, origin.function, heirs[0].index) if heirs else None)
+            self.follow(TrackedNode(side, origin.function, heirs[0].index) if heirs else None)
             self.changed.emit()
 
-        self._inquiry.wait(self._compute(origin, [origin.side, side], 0), take, self._activity())
+        self._latest_request.wait(
+            self._compute(origin, [origin.side, side], 0), take, self._activity()
+        )
 
-    def _compute(self, origin: Origin, sides: list[Side], start: int) -> Future[list[list[Holder]]]:
+    def _compute(
+        self, origin: TrackedNode, sides: list[PrintedSnapshot], start: int
+    ) -> Future[list[list[LineageNode]]]:
         modules = [module_of(side) for side in sides]
-        return self._inquiry.analyst.compute(trace, modules, start, origin.function, origin.node)
+        return self._latest_request.analysis_process.compute(
+            trace, modules, start, origin.function, origin.node
+        )
 
     def _activity(self) -> Activity:
-        return Activity("Following the node", self._inquiry.analyst.stop)
+        return Activity("Following the node", self._latest_request.analysis_process.stop)
 
     def _fail(self, error: UserError) -> None:
         self.problem = str(error)
         self.changed.emit()
 
 
-def module_of(side: Side) -> Module:
-    return Module.at(side.point.run.archive, side.point.number)
+def module_of(side: PrintedSnapshot) -> PrintedModule:
+    return PrintedModule.at(side.point.run.archive, side.point.number)
 
 
 def _landmarks(run: Run) -> dict[int, int | None]:

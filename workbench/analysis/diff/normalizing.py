@@ -14,8 +14,10 @@ _SLOT = "\0"
 
 
 @dataclass
-class Reading:
-    """Variables are numbered as they are bound, so two loops that each have an `i` have two.
+class NormalizedFunction:
+    """A function's lines, split into their variables and the text that a renaming leaves alone.
+
+    Variables are numbered as they are bound, so two loops that each have an `i` have two.
 
     By line: `shapes` has a slot for each variable and a digest for each constant, and leaves out
     the `indents`; `parents` has the line that opens its block, or -1; `slots` has the variables
@@ -75,12 +77,17 @@ def valued(text: str, function: Function) -> str:
     return naming.constant.sub(digest, text)
 
 
-def read(function: Function) -> Reading:
+def read(function: Function) -> NormalizedFunction:
     """The function's dialect must have a Naming."""
     naming = naming_of(function.dialect)
     assert naming is not None
-    reading = Reading()
-    names, homes, indents, parents = reading.names, reading.homes, reading.indents, reading.parents
+    normalized = NormalizedFunction()
+    names, homes, indents, parents = (
+        normalized.names,
+        normalized.homes,
+        normalized.indents,
+        normalized.parents,
+    )
     # A name outlives its block in `latest`, as the outputs of a dataflow block and of an `if` do.
     latest: dict[str, int] = {}
     live: set[str] = set()
@@ -104,22 +111,22 @@ def read(function: Function) -> Reading:
             if parts[place] in latest:
                 slots.append(latest[parts[place]])
                 parts[place] = _SLOT
-        reading.shapes.append("".join(parts))
+        normalized.shapes.append("".join(parts))
         parent = number - 1
         while parent >= 0 and indents[parent] >= indent:
             parent = parents[parent]
         indents.append(indent)
         parents.append(parent)
-        reading.slots.append(slots)
-        reading.bound.append(range(first, len(names)))
-    return reading
+        normalized.slots.append(slots)
+        normalized.bound.append(range(first, len(names)))
+    return normalized
 
 
 def essence(function: Function) -> bytes:
     """A digest that two functions share just when a diff finds no change in their texts."""
     if naming_of(function.dialect):
-        reading = read(function)
+        normalized = read(function)
         return hashlib.sha256(
-            msgpack.encode((reading.shapes, reading.parents, reading.slots))
+            msgpack.encode((normalized.shapes, normalized.parents, normalized.slots))
         ).digest()
     return hashlib.sha256(msgpack.encode(lines_of(function))).digest()

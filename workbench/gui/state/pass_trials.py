@@ -19,8 +19,10 @@ _SETTLE_MS = 250
 _REMEMBERED = 32
 
 
-class Trials(QObject):
-    """Get it with `workspace.service(Trials)`. It does nothing until it is switched on.
+class PassTrials(QObject):
+    """The results of trying each pass of the catalogue at the selected place.
+
+    Get it with `workspace.service(PassTrials)`. It does nothing until it is switched on.
 
     `results` are by pass id, for the place where a new step would go, and fill as they come.
     `status` says how they stand.
@@ -44,8 +46,8 @@ class Trials(QObject):
         workspace.document.changed.connect(self._follow)
         workspace.document.state_changed.connect(self._follow)
         workspace.selection.steps_changed.connect(self._follow)
-        workspace.backend.input_changed.connect(self._forget)
-        workspace.backend.catalogue_changed.connect(self._forget)
+        workspace.compiler_client.input_changed.connect(self._forget)
+        workspace.compiler_client.catalogue_changed.connect(self._forget)
         workspace.runs.state_changed.connect(self._pause)
         workspace.runs.finished.connect(self._note_files)
 

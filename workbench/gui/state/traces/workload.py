@@ -10,18 +10,20 @@ from workbench.gui.state.waiting import Activity
 from workbench.gui.state.watcher import FileWatcher
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.project import Input, Project
 from workbench.model.traces import replay
 from workbench.model.traces.replay import Functions
 from workbench.protocol.messages import Request
-from workbench.protocol.runs import Load, RunRef
+from workbench.protocol.runs import LoadInput, RunRef
 from workbench.protocol.traces import InputFunctions, SnapshotFunctions, WorkloadFunctions
 from workbench.runner.task import Task
 
 
-class Subject(QObject):
-    """It holds copies of the functions, so it outlives their file, their run and their worker.
+class TraceWorkload(QObject):
+    """The function that the open trace is applied to, among those that it came with.
+
+    It holds copies of the functions, so it outlives their file, their run and their worker.
 
     `wanted` is the function that the user picked among them. `origin` says where they are from.
     Functions from a file are read again when it changes, or another of the files in `reads`.
@@ -52,10 +54,10 @@ class Subject(QObject):
         """The user picked it, so it may run."""
         self._read(InputFunctions(Project(Input(str(path.absolute())))), path.name)
 
-    def from_stage(self) -> None:
+    def from_selected_ir(self) -> None:
         """The IR at the selected pass; before any run, the project's input."""
         workspace = self._workspace
-        project = workspace.backend.runnable() if workspace.selection.run is None else None
+        project = workspace.compiler_client.runnable() if workspace.selection.run is None else None
         if project and project.input:
             self._read(InputFunctions(project), project.input.name)
             return
@@ -77,7 +79,7 @@ class Subject(QObject):
         failed: Callable[[UserError], None] | None = None,
     ) -> None:
         workspace, activity = self._workspace, Activity(f"Reading {origin}")
-        task = self._reading = workspace.backend.worker.submit(request, activity.hear)
+        task = self._reading = workspace.compiler_client.worker.submit(request, activity.hear)
         activity.stop = task.stop
 
         def arrived(functions: Functions) -> None:
@@ -89,7 +91,7 @@ class Subject(QObject):
                 if isinstance(request, InputFunctions):
                     self._follow(request.project)
 
-        workspace.waiter.when(task, arrived, failed, activity)
+        workspace.background.when(task, arrived, failed, activity)
 
     def _follow(self, project: Project) -> None:
         """Watch the project's input, and then the other files that the worker says it reads."""
@@ -99,12 +101,12 @@ class Subject(QObject):
             self._followed = project
             self._watch(own)
 
-        def watch(loaded: Loaded) -> None:
+        def watch(loaded: InputSummary) -> None:
             if project is self._followed:
                 self._watch([*own, *loaded.reads])
 
-        task = self._workspace.backend.worker.submit(Load(project))
-        self._workspace.waiter.when(task, watch, failed=lambda _: None)
+        task = self._workspace.compiler_client.worker.submit(LoadInput(project))
+        self._workspace.background.when(task, watch, failed=lambda _: None)
 
     def _watch(self, names: list[str]) -> None:
         self.reads = names
@@ -115,7 +117,7 @@ class Subject(QObject):
         if project is None:
             return
         activity = Activity(f"Reading {self.origin}")
-        task = workspace.backend.worker.submit(InputFunctions(project), activity.hear)
+        task = workspace.compiler_client.worker.submit(InputFunctions(project), activity.hear)
         activity.stop = task.stop
 
         def failed(error: UserError) -> None:
@@ -136,7 +138,7 @@ class Subject(QObject):
                 self.wanted = self.wanted if self.wanted in functions else None
                 self.changed.emit()
 
-        workspace.waiter.when(task, arrived, failed, activity)
+        workspace.background.when(task, arrived, failed, activity)
 
     def take(self, functions: Functions, origin: str, wanted: str | None = None) -> None:
         self._reading = self._followed = None

@@ -16,14 +16,14 @@ _BYTES = 8
 
 
 def make() -> str:
-    handle, name = tempfile.mkstemp(prefix="workbench-beacon-")
+    handle, name = tempfile.mkstemp(prefix="workbench-counter-")
     os.write(handle, (-1).to_bytes(_BYTES, sys.byteorder, signed=True))
     os.close(handle)
     return name
 
 
 @contextmanager
-def lit(name: str) -> Iterator[Callable[[int], None]]:
+def open_writer(name: str) -> Iterator[Callable[[int], None]]:
     """For the worker: yields the function that sets the number."""
     with (
         Path(name).open("r+b", buffering=0) as file,

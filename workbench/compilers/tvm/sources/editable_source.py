@@ -37,8 +37,11 @@ Point = tuple[int, int]
 """A line from 1, and an offset in its UTF-8 bytes: the units of `ast`."""
 
 
-class Edit(NamedTuple):
-    """`note` says what has changed in TVM. It is the same for every place that needs it."""
+class SourceEdit(NamedTuple):
+    """A replacement of one range of Python text.
+
+    `note` says what has changed in TVM. It is the same for every place that needs it.
+    """
 
     start: Point
     end: Point
@@ -55,12 +58,12 @@ def end_of(node: Placed) -> Point:
     return node.end_lineno, node.end_col_offset
 
 
-def replacing(node: Placed, text: str, note: str) -> Edit:
+def replacing(node: Placed, text: str, note: str) -> SourceEdit:
     """Put `text` in a node's place, padded to as many lines."""
     padding = "\n" * (end_of(node)[0] - node.lineno - text.count("\n"))
     if padding and isinstance(node, ast.expr):
-        return Edit(start_of(node), end_of(node), f"({text}{padding})", note)
-    return Edit(start_of(node), end_of(node), text + padding, note)
+        return SourceEdit(start_of(node), end_of(node), f"({text}{padding})", note)
+    return SourceEdit(start_of(node), end_of(node), text + padding, note)
 
 
 def keyword(call: ast.AST, name: str) -> ast.keyword | None:
@@ -73,8 +76,11 @@ def tail(node: ast.AST) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
-class Draft:
-    """Raises UserError if the text is not Python."""
+class EditableSource:
+    """A Python text that can be rewritten node by node, keeping every line's number.
+
+    The constructor raises UserError if the text is not Python.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -191,7 +197,7 @@ class Draft:
     def text_of(self, node: Placed) -> str:
         return self.between(start_of(node), end_of(node))
 
-    def rewritten(self, edits: Iterable[Edit]) -> str:
+    def rewritten(self, edits: Iterable[SourceEdit]) -> str:
         """Of two edits that overlap, only the outer is made."""
         pieces, reached = [], (1, 0)
         for edit in sorted(edits, key=lambda edit: (edit.start, edit.end != edit.start)):

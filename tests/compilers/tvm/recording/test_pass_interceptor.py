@@ -14,9 +14,9 @@ from tvm.relax import transform as passes
 
 from tests import plain
 from workbench.compilers.running import script_recorder
-from workbench.compilers.running.live_file import LiveFile, ending
+from workbench.compilers.running.live_file import LiveRunFile, ending
 from workbench.compilers.tvm.printing import Printer
-from workbench.compilers.tvm.recording.tap import Tap
+from workbench.compilers.tvm.recording.pass_interceptor import PassInterceptor
 from workbench.model import recording
 from workbench.model.errors import UserError
 from workbench.model.project import Context
@@ -34,10 +34,10 @@ def taped(path):
     """Call it with a function to run that as a script is run, and get the run from the file."""
 
     def record(script, keep_weights=False):
-        module, file = plain.parsed(), LiveFile(path, keep_weights=keep_weights)
+        module, file = plain.parsed(), LiveRunFile(path, keep_weights=keep_weights)
         file.open()
-        tap, error = Tap(file), None
-        tap.listen_everywhere()
+        interceptor, error = PassInterceptor(file), None
+        interceptor.listen_everywhere()
         try:
             script(module)
         except AssertionError:
@@ -45,7 +45,7 @@ def taped(path):
         except Exception as raised:
             error = raised
         finally:
-            tap.close(ending(error))
+            interceptor.close(ending(error))
         return run_file.load(path)
 
     return record
@@ -232,7 +232,7 @@ def test_a_file_that_cannot_be_written_ends_the_recording_and_not_the_script(
 
     def script(module):
         passes.Normalize()(module)
-        monkeypatch.setattr(run_file.Writer, "flush", refuse)
+        monkeypatch.setattr(run_file.RunFileWriter, "flush", refuse)
         results.append(passes.LegalizeOps()(module))
 
     results = []

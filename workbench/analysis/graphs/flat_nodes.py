@@ -6,21 +6,23 @@ A pass that fuses shares one function between many calls. Each call gets its own
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from workbench.analysis.graphs.modules import Module
-from workbench.model.graph import Graph, Node
+from workbench.analysis.graphs.modules import PrintedModule
+from workbench.model.graph import Graph, GraphNode
 
 _MAX_DEPTH = 4
-_MAX_ATOMS = 500_000
+_MAX_FLAT_NODES = 500_000
 
 
-class Atom(NamedTuple):
-    """`site` is the function's own node that this is, or lies within if it is `inlined`.
+class FlatNode(NamedTuple):
+    """A node of a function that is flattened by inlining some of its calls.
 
-    `links` are the atoms that it refers to, past any alias: its operands, of which there are
+    `site` is the function's own node that this is, or lies within if it is `inlined`.
+
+    `links` are the flat nodes that it refers to, past any alias: its operands, of which there are
     `arity`, then the buffers that it writes and its parent.
     """
 
-    node: Node
+    node: GraphNode
     site: int
     inlined: bool
     links: tuple[int, ...]
@@ -37,19 +39,19 @@ class Atom(NamedTuple):
         return self.inlined and (packs or self.node.kind not in ("op", "call"))
 
 
-def atoms_of(module: Module, graph: Graph, closed: Collection[str]) -> list[Atom]:
+def flatten(module: PrintedModule, graph: Graph, closed: Collection[str]) -> list[FlatNode]:
     """Calls of the module's dataflow functions are opened, but for the callees in `closed`."""
-    atoms: list[Atom] = []
+    flat_nodes: list[FlatNode] = []
 
-    def opens(node: Node, depth: int) -> Graph | None:
+    def opens(node: GraphNode, depth: int) -> Graph | None:
         if node.callee and node.callee not in closed and depth < _MAX_DEPTH:
             callee = module.legible(node.callee)
-            if callee.form == "dataflow" and callee.nodes and len(atoms) < _MAX_ATOMS:
+            if callee.form == "dataflow" and callee.nodes and len(flat_nodes) < _MAX_FLAT_NODES:
                 return callee
         return None
 
     def walk(body: Graph, given: Sequence[int], site: int | None, depth: int) -> int | None:
-        """Gives the atom that the body returns."""
+        """Gives the flat node that the body returns."""
         values: list[int | None] = []
         arguments, result = iter(given), None
 
@@ -65,8 +67,8 @@ def atoms_of(module: Module, graph: Graph, closed: Collection[str]) -> list[Atom
                 values.append(walk(callee, operands, own, depth + 1))
             else:
                 links = (*operands, *found([*node.writes, node.parent]))
-                values.append(_handed_on(node, operands, atoms))
-                atoms.append(Atom(node, own, site is not None, links, len(operands)))
+                values.append(_handed_on(node, operands, flat_nodes))
+                flat_nodes.append(FlatNode(node, own, site is not None, links, len(operands)))
             if boundary and node.kind == "output":
                 result = values[-1]
                 if len(operands) == 1:
@@ -74,16 +76,16 @@ def atoms_of(module: Module, graph: Graph, closed: Collection[str]) -> list[Atom
         return result
 
     walk(graph, (), None, 0)
-    return atoms
+    return flat_nodes
 
 
-def _handed_on(node: Node, operands: list[int], atoms: list[Atom]) -> int:
-    """The atom whose value the node has, which is mostly the one that it is about to become."""
+def _handed_on(node: GraphNode, operands: list[int], flat_nodes: list[FlatNode]) -> int:
+    """The flat node whose value the node has. Mostly that is the one that it is about to become."""
     if len(operands) == 1:
         if node.kind == "alias":
             return operands[0]
-        whole = atoms[operands[0]]
+        whole = flat_nodes[operands[0]]
         packs = whole.node.op == "tuple" or whole.node.kind == "output"
         if packs and node.item is not None and node.item < whole.arity:
             return whole.links[node.item]
-    return len(atoms)
+    return len(flat_nodes)

@@ -18,16 +18,16 @@ import tvm
 from tvm.ir.transform import Pass, PassContext
 
 from workbench.compilers.interface import explain
-from workbench.compilers.running.live_file import Ending, LiveFile
+from workbench.compilers.running.live_file import LiveRunFile, RecordingOutcome
 from workbench.compilers.running.script_recorder import ScriptRecorder
 from workbench.compilers.tvm import contexts, health
 from workbench.compilers.tvm.compiler import Tvm
 from workbench.compilers.tvm.printing import MODULE_HEADER
-from workbench.compilers.tvm.provenance import Provenance
+from workbench.compilers.tvm.provenance import PassProvenance
 from workbench.compilers.tvm.recording.described import describe
 from workbench.compilers.tvm.weights import json_without_weights
 from workbench.model.errors import UserError
-from workbench.model.ir import Function, Packed
+from workbench.model.ir import Function, PackedFunction
 from workbench.model.run import Failure
 
 _OVERLAP = "Some passes ran on a second thread while another was being recorded, and are left out."
@@ -36,22 +36,28 @@ _instruments_of = vars(PassContext)["instruments"]
 _override = PassContext.override_instruments
 
 
-class _Thread(threading.local):
-    """`calls` counts the open calls from Python. `left_out` is set within one that is not ours."""
+class _ThreadState(threading.local):
+    """The interceptor's state for one thread.
+
+    `calls` counts the open calls from Python. `left_out` is set within one that is not ours.
+    """
 
     calls = 0
     left_out = False
 
 
-class Tap:
-    """One thread has the recorder at a time, from the start of an outermost pass to its end."""
+class PassInterceptor:
+    """An interceptor of every pass call in this process, which reports them to a recorder.
 
-    def __init__(self, file: LiveFile) -> None:
+    One thread has the recorder at a time, from the start of an outermost pass to its end.
+    """
+
+    def __init__(self, file: LiveRunFile) -> None:
         self._file = file
         self._recorder = ScriptRecorder(Tvm(), file, partial(_pack, file), MODULE_HEADER)
-        self._provenance = Provenance()
+        self._provenance = PassProvenance()
         self._pid = os.getpid()
-        self._thread = _Thread()
+        self._thread = _ThreadState()
         self._lock = threading.RLock()
         self._owner: int | None = None
         self._native_call: tuple[FrameType, int] | None = None
@@ -61,7 +67,7 @@ class Tap:
         self._everywhere = False
 
     def listen(self, instrument: Any) -> None:
-        """Record in the contexts that have `instrument`, which calls this tap's hooks."""
+        """Record in the contexts that have `instrument`, which calls this interceptor's hooks."""
         self._ours.append(instrument)
         self._start()
 
@@ -101,12 +107,12 @@ class Tap:
         self._patches.enter_context(self._attached(PassContext.current()))
         self._start()
 
-    def blame(self, end: Ending) -> Ending:
+    def blame(self, end: RecordingOutcome) -> RecordingOutcome:
         """Name the pass that raised the error, if one did. Call it before any other pass runs."""
         with self._lock:
-            return Ending(end.status, self._recorder.failure_of(end.error) or end.failure)
+            return RecordingOutcome(end.status, self._recorder.failure_of(end.error) or end.failure)
 
-    def close(self, end: Ending) -> None:
+    def close(self, end: RecordingOutcome) -> None:
         """End the file, and leave TVM as it was."""
         if os.getpid() != self._pid:
             return
@@ -250,11 +256,11 @@ def _under_way(frame: FrameType, instruction: int) -> bool:
     return frame.f_lasti == instruction and frame in stack
 
 
-def _pack(file: LiveFile, module: Any) -> Packed | None:
+def _pack(file: LiveRunFile, module: Any) -> PackedFunction | None:
     if file.arguments.appear_in(str(module.attrs)) or not _json_works():
         return None
     text = str(tvm.ir.save_json(module)) if file.keep_weights else json_without_weights(module)
-    return None if text is None else Packed.of(Function("tvm-json", text))
+    return None if text is None else PackedFunction.of(Function("tvm-json", text))
 
 
 @cache

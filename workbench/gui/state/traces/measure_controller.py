@@ -9,18 +9,20 @@ from workbench.api.jobs import JobContext
 from workbench.api.measuring import ScheduleTimer
 from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.playback import Playback
-from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.replay_controller import ReplayController
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.evaluation import Timing
 from workbench.model.traces import kinds
-from workbench.model.traces.measurement import Bench, MeasuredSchedule
+from workbench.model.traces.measurement import MeasureConfig, MeasuredSchedule
 from workbench.model.traces.trace import with_decisions
 
 
-class Stopwatch(QObject):
-    """`results` has the trace as it was when measured, and then its variants.
+class MeasureController(QObject):
+    """The controller that times the open schedule and its variants.
+
+    `results` has the trace as it was when measured, and then its variants.
 
     `ending` says why the last measurement fell short of what was asked, if it did.
     """
@@ -35,7 +37,7 @@ class Stopwatch(QObject):
         self.ending = ""
         self._runner = JobRunner(workspace)
         self._runner.changed.connect(self.changed)
-        workspace.service(Subject).changed.connect(self._forget)
+        workspace.service(TraceWorkload).changed.connect(self._forget)
         workspace.service(TraceDocument).replaced.connect(self._forget)
 
     @property
@@ -48,19 +50,21 @@ class Stopwatch(QObject):
         timed = [(v.timing.median, n) for n, v in enumerate(self.results) if v.timing and v.agrees]
         return self.results[min(timed)[1]] if timed else None
 
-    def start(self, bench: Bench, variants: int = 0) -> None:
-        self._workspace.backend.require_trust()
-        playback = self._workspace.service(Playback)
-        setup = playback.sound()
+    def start(self, measure_config: MeasureConfig, variants: int = 0) -> None:
+        self._workspace.compiler_client.require_trust()
+        replay_controller = self._workspace.service(ReplayController)
+        setup = replay_controller.sound()
         if variants and not any(kinds.samples(instruction.kind) for instruction in setup.trace):
             raise UserError("The trace makes no decision. Add one, with sample_perfect_tile.")
-        assert playback.replay is not None
-        setup = replace(setup, trace=with_decisions(setup.trace, playback.replay.decisions))
+        assert replay_controller.replay is not None
+        setup = replace(
+            setup, trace=with_decisions(setup.trace, replay_controller.replay.decisions)
+        )
         self._forget()
         project = self._workspace.project
 
         def work(jobs: JobContext) -> str:
-            timer = ScheduleTimer(jobs, setup, bench, project)
+            timer = ScheduleTimer(jobs, setup, measure_config, project)
             self._runner.post(jobs, partial(self._take_baseline, timer.baseline()))
             self._runner.post(jobs, partial(self._take, timer.scheduled()))
             made = 0

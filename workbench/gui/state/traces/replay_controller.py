@@ -6,13 +6,13 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.subject import Subject
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.traces import replay
-from workbench.model.traces.replay import Replay, Setup, Step
+from workbench.model.traces.replay import Replay, ReplaySpec, ReplayStep
 from workbench.model.traces.trace import functions_named, postproc_start
 from workbench.protocol.traces import ShowStep
 from workbench.runner import traces
@@ -27,8 +27,10 @@ _UNPAIRED = (
 )
 
 
-class Playback(QObject):
-    """`setup` is what a worker can be asked about: it ends before an instruction that kills one.
+class ReplayController(QObject):
+    """The controller that replays the open trace, and fetches the selected step.
+
+    `setup` is what a worker can be asked about. It ends before any instruction that kills a worker.
 
     `replay` is None while `hint` says why. `step` shows `shown`, which is the selected
     instruction, or the last that was applied if the selected one was not.
@@ -42,22 +44,22 @@ class Playback(QObject):
         super().__init__(workspace)
         self._workspace = workspace
         self._document = workspace.service(TraceDocument)
-        self._subject = workspace.service(Subject)
+        self._trace_workload = workspace.service(TraceWorkload)
         self.postproc = True
         self.provider: str | None = None
-        self.setup: Setup | None = None
+        self.setup: ReplaySpec | None = None
         self.replay: Replay | None = None
         self.hint: str | None = _UNPAIRED
-        self.step: Step | None = None
+        self.step: ReplayStep | None = None
         self.rows: tuple[int, ...] = ()
         self.index = START
         self._task: Task[Any] | None = None
         self._fetching = self._untried = False
         self._document.replaced.connect(self._start_over)
         self._document.changed.connect(self.refresh)
-        self._subject.changed.connect(self.refresh)
-        self._subject.changed.connect(self._start_over)
-        workspace.backend.described.connect(self._follow_plugins)
+        self._trace_workload.changed.connect(self.refresh)
+        self._trace_workload.changed.connect(self._start_over)
+        workspace.compiler_client.described.connect(self._follow_plugins)
         for signal in (self.replayed, self.selected):
             signal.connect(workspace.commands_stale)
 
@@ -72,7 +74,7 @@ class Playback(QObject):
     def shown(self) -> int:
         return min(self.index, self.applied - 1)
 
-    def sound(self) -> Setup:
+    def sound(self) -> ReplaySpec:
         """For work that needs the whole schedule."""
         if self.replay is None or self.setup is None:
             raise UserError(self.hint or "Wait for the replay to end.")
@@ -81,7 +83,9 @@ class Playback(QObject):
         return self.setup
 
     def select(self, index: int, rows: tuple[int, ...] | None = None) -> None:
-        self.index, self.rows = index, (index,) * (index >= 0) if rows is None else rows
+        if rows is None:
+            rows = (index,) if index >= 0 else ()
+        self.index, self.rows = index, rows
         self.selected.emit()
         self._fetch()
 
@@ -94,26 +98,26 @@ class Playback(QObject):
         self.refresh()
 
     def refresh(self) -> None:
-        document, subject = self._document, self._subject
+        document, trace_workload = self._document, self._trace_workload
         if self._task:
             self._task.abandon()
         self._task = self.setup = self.replay = self.hint = None
         if max(self.index, *self.rows, START) >= len(document.trace):
             self.select(min(self.index, len(document.trace) - 1))
         try:
-            if not subject.functions:
+            if not trace_workload.functions:
                 raise UserError(_UNPAIRED)
-            available = list(subject.functions)
+            available = list(trace_workload.functions)
             named = [name for name in functions_named(document.trace) if name in available]
-            wanted = subject.wanted or [*named, *available][0]
+            wanted = trace_workload.wanted or [*named, *available][0]
             trace, names = replay.choose(document.trace, available, wanted)
         except UserError as error:
             self._give_up(error)
             return
-        functions = {name: subject.functions[name] for name in names}
+        functions = {name: trace_workload.functions[name] for name in names}
         trace = trace if self.postproc else trace[: postproc_start(trace)]
-        plugins = self._workspace.backend.describable().plugins
-        self._replay(Setup(functions, trace, document.seed, plugins, self.provider), None)
+        plugins = self._workspace.compiler_client.describable().plugins
+        self._replay(ReplaySpec(functions, trace, document.seed, plugins, self.provider), None)
 
     def _start_over(self) -> None:
         """Another trace or function: show the result, or else the instruction that fails."""
@@ -125,10 +129,10 @@ class Playback(QObject):
             known = self.provider in replay.providers(catalogue)
             self.set_provider(self.provider if known else None)
 
-    def _replay(self, setup: Setup, death: Replay | None) -> None:
+    def _replay(self, setup: ReplaySpec, death: Replay | None) -> None:
         """After a `death`, the instructions before it are replayed, so that they can be viewed."""
         activity = Activity("Replaying the trace")
-        task, result = traces.replay(self._workspace.backend.worker, setup, activity.hear)
+        task, result = traces.replay(self._workspace.compiler_client.worker, setup, activity.hear)
         self._task, activity.stop = task, task.stop
 
         def take(found: Replay) -> None:
@@ -144,7 +148,7 @@ class Playback(QObject):
             self._untried = False
             self._fetch()
 
-        self._workspace.waiter.when(
+        self._workspace.background.when(
             result,
             lambda found: take(found) if task is self._task else None,
             lambda error: self._give_up(error) if task is self._task else None,
@@ -163,7 +167,7 @@ class Playback(QObject):
         if self._fetching or setup is None:
             return
 
-        def settle(outcome: Step | UserError) -> None:
+        def settle(outcome: ReplayStep | UserError) -> None:
             self._fetching = False
             if setup is not self.setup or index != self.shown:
                 self._fetch()
@@ -174,5 +178,9 @@ class Playback(QObject):
                 self.stepped.emit()
 
         self._fetching = True
-        task = self._workspace.backend.worker.submit(ShowStep(setup, index), None, traces.LIMITS)
-        self._workspace.waiter.when(task, settle, settle, Activity("Printing the step", task.stop))
+        task = self._workspace.compiler_client.worker.submit(
+            ShowStep(setup, index), None, traces.LIMITS
+        )
+        self._workspace.background.when(
+            task, settle, settle, Activity("Printing the step", task.stop)
+        )

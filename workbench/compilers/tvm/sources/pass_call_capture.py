@@ -17,9 +17,9 @@ from msgspec.structs import replace
 from tvm.ir.transform import Pass
 
 from workbench.compilers.tvm import contexts
-from workbench.compilers.tvm.provenance import Provenance
+from workbench.compilers.tvm.provenance import PassProvenance
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Sequential, Step, Steps
+from workbench.model.pipeline import SequentialStep, Step, Steps
 from workbench.model.project import Context
 
 MAX_PASSES = 2000
@@ -28,12 +28,12 @@ MAX_PASSES = 2000
 _BUILDERS = ((tvm, "compile"), (tvm, "build"), (tvm.relax, "build"), (tvm.tirx, "build"))
 
 
-class Enough(BaseException):
-    """Ends a script that is about to use a result which it has not really got."""
+class StopScript(BaseException):
+    """The exception that ends a script before it uses the result of a pass that was not run."""
 
 
 @dataclass(eq=False)
-class Subject:
+class CapturedModule:
     """A module that the script gave to a pass or to `tvm.compile`, as it was then.
 
     `stand_ins` are what the script holds: the module itself, and what each pass seemed to return.
@@ -48,15 +48,17 @@ class Subject:
 
     def pipeline(self) -> Steps:
         match self.steps:
-            case [Sequential(name="sequential", opt_level=0, required=()) as only]:
+            case [SequentialStep(name="sequential", opt_level=0, required=()) as only]:
                 return only.steps
         return tuple(self.steps)
 
 
-class Rehearsal:
+class PassCallCapture:
+    """A record of the passes that a script calls, made without running them."""
+
     def __init__(self) -> None:
-        self.subjects: list[Subject] = []
-        self._provenance = Provenance()
+        self.captured_modules: list[CapturedModule] = []
+        self._provenance = PassProvenance()
         self._calls = 0
         self._over = False
         self._inner: list[Any] | None = None
@@ -72,25 +74,25 @@ class Rehearsal:
                 return module
             if self._lets_through(caller):
                 return run(made, module)
-            subject = self._subject(module, caller)
+            captured = self._capture_module(module, caller)
             for each in self._expanded(made, run):
-                self._note(each, subject)
+                self._note(each, captured)
             self._calls += 1
             if self._calls >= MAX_PASSES:
-                raise Enough
-            subject.stand_ins.append(subject.module.clone())
-            return subject.stand_ins[-1]
+                raise StopScript
+            captured.stand_ins.append(captured.module.clone())
+            return captured.stand_ins[-1]
 
         def build(real: Any, mod: Any, *args: object, **kwargs: object) -> Any:
             if self._lets_through(sys._getframe(1)):
                 return real(mod, *args, **kwargs)
-            self._subject(mod, sys._getframe(1))
-            raise Enough
+            self._capture_module(mod, sys._getframe(1))
+            raise StopScript
 
         def guarded_open(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
             writes = not self._over and set(mode) & set("wax+")
-            if writes and self.subjects and not _is_ours(sys._getframe(1)):
-                raise Enough
+            if writes and self.captured_modules and not _is_ours(sys._getframe(1)):
+                raise StopScript
             return open_file(file, mode, *args, **kwargs)
 
         with self._provenance.watching(), ExitStack() as stack:
@@ -108,18 +110,20 @@ class Rehearsal:
         """
         return self._over or str(caller.f_globals.get("__name__")).startswith("tvm.")
 
-    def subject_of(self, module: Any) -> Subject | None:
-        return next((s for s in self.subjects if any(map(module.same_as, s.stand_ins))), None)
+    def captured_of(self, module: Any) -> CapturedModule | None:
+        return next(
+            (s for s in self.captured_modules if any(map(module.same_as, s.stand_ins))), None
+        )
 
-    def _subject(self, given: Any, caller: FrameType) -> Subject:
+    def _capture_module(self, given: Any, caller: FrameType) -> CapturedModule:
         module = tvm.IRModule.from_expr(given) if isinstance(given, tvm.ir.BaseFunc) else given
         if not isinstance(module, tvm.IRModule):
             raise TypeError(f"A pass takes an IRModule, and not {type(given).__name__}.")
-        if (subject := self.subject_of(given)) is None:
+        if (captured := self.captured_of(given)) is None:
             names = (name for name, value in caller.f_locals.items() if value is given)
-            subject = Subject(next(names, None), module.clone(), _context(), [given])
-            self.subjects.append(subject)
-        return subject
+            captured = CapturedModule(next(names, None), module.clone(), _context(), [given])
+            self.captured_modules.append(captured)
+        return captured
 
     def _expanded(self, made: Any, run: Any) -> list[Any]:
         """A stock pipeline is a pass that makes a Sequential and runs it."""
@@ -132,14 +136,14 @@ class Rehearsal:
         self._inner = None
         return inner or [made]
 
-    def _note(self, made: Any, subject: Subject) -> None:
+    def _note(self, made: Any, captured: CapturedModule) -> None:
         try:
-            subject.steps.append(self._provenance.step(made))
+            captured.steps.append(self._provenance.step(made))
         except UserError as error:
             if not isinstance(made, tvm.transform.Sequential):
-                subject.left_out.append(f"{made.info.name}: {error}")
+                captured.left_out.append(f"{made.info.name}: {error}")
             for child in getattr(made, "passes", ()):
-                self._note(child, subject)
+                self._note(child, captured)
 
 
 def _is_ours(frame: FrameType | None) -> bool:

@@ -6,20 +6,23 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.model.errors import UserError
-from workbench.model.traces.measurement import Bench, Remote
+from workbench.model.traces.measurement import MeasureConfig, RpcAddress
 
 _PLACES = {"this machine": None, "an RPC server": "server", "an RPC tracker": "tracker"}
 _PORTS = {"server": 9090, "tracker": 9190}
 
 
-class BenchForm(QWidget):
-    """Starts as it was last used. The target is the project's, on the tool bar."""
+class MeasureForm(QWidget):
+    """The form for where and how to measure.
+
+    It starts as it was last used. The target is the project's, on the tool bar.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        last = workspace.settings.bench
-        remote = last.remote or Remote("server", "", _PORTS["server"])
+        last = workspace.settings.measure_config
+        remote = last.remote or RpcAddress("server", "", _PORTS["server"])
         self.place = QComboBox()
         self.place.setAccessibleName("Where to measure")
         for text, kind in _PLACES.items():
@@ -41,17 +44,19 @@ class BenchForm(QWidget):
         self._remote.setVisible(last.remote is not None)
         self.place.currentIndexChanged.connect(self._change_place)
 
-    def bench(self) -> Bench:
+    def measure_config(self) -> MeasureConfig:
         kind, host = self.place.currentData(), self.host.text().strip()
         if kind and not host:
             raise UserError(f"Give the host that the RPC {kind} runs on.")
-        remote = Remote(kind, host, self.port.value(), self.key.text().strip()) if kind else None
+        remote = (
+            RpcAddress(kind, host, self.port.value(), self.key.text().strip()) if kind else None
+        )
         settings = self._workspace.settings
-        settings.bench = Bench(
+        settings.measure_config = MeasureConfig(
             remote=remote, repeats=self.repeats.value(), size=self.symbolic.value()
         )
         settings.save()
-        return settings.bench
+        return settings.measure_config
 
     def _change_place(self) -> None:
         kind = self.place.currentData()

@@ -8,13 +8,13 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.document import Document
 from workbench.gui.state.notices import Notice, Notices
-from workbench.gui.state.waiting import Activity, Waiter
+from workbench.gui.state.waiting import Activity, BackgroundWork
 from workbench.gui.state.watcher import FileWatcher
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
-from workbench.model.ir import Loaded
+from workbench.model.ir import InputSummary
 from workbench.model.project import CompilerName, Input, Project
-from workbench.protocol.runs import Describe, Load
+from workbench.protocol.runs import DescribeCompiler, LoadInput
 from workbench.runner.engine import Engine
 from workbench.runner.task import Interrupted, Task
 from workbench.runner.worker import Worker
@@ -22,8 +22,10 @@ from workbench.storage import catalogue_cache, trust
 from workbench.storage.compiler_choice import compiler_of
 
 
-class Backend(QObject):
-    """`loaded` and `load_error` are both None while the input is absent, held or on its way.
+class CompilerClient(QObject):
+    """The window's client of the worker, which keeps the catalogue known and the input loaded.
+
+    `loaded` and `load_error` are both None while the input is absent, held or on its way.
 
     `reloaded` comes when the input's files have changed on disk. While `quiet`, a view shows what
     is wrong with the input, and no notice does. `described` follows every reading of the
@@ -38,19 +40,19 @@ class Backend(QObject):
     start_failed = Signal(UserError)
 
     def __init__(
-        self, document: Document, notices: Notices, waiter: Waiter, worker: Worker
+        self, document: Document, notices: Notices, background: BackgroundWork, worker: Worker
     ) -> None:
         super().__init__(document)
         self.worker = worker
         self.engine = Engine(worker, write_out=True)
         self.catalogue = catalogue_cache.load()
-        self.loaded: Loaded | None = None
+        self.loaded: InputSummary | None = None
         self.load_error: UserError | None = None
-        self._document, self._notices, self._waiter = document, notices, waiter
+        self._document, self._notices, self._background = document, notices, background
         self._seen: tuple[Input | None, CompilerName | None, bool] | None = None
         self._compiler: CompilerName = "tvm"
         self._described: tuple[str, ...] = ()
-        self._loading: Task[Loaded] | None = None
+        self._loading: Task[InputSummary] | None = None
         self._held: set[int] = set()
         self.quiet = False
         self._watcher = FileWatcher(self)
@@ -110,7 +112,7 @@ class Backend(QObject):
         """Get the catalogue again, with the plugins as they are on disk now."""
         project, activity = self.describable(), Activity("Starting the compiler")
         self._described = project.plugins
-        task = self.worker.submit(Describe(project), activity.hear)
+        task = self.worker.submit(DescribeCompiler(project), activity.hear)
         activity.stop = task.stop if project.plugins else None
         restarts = self._restarts
 
@@ -134,7 +136,7 @@ class Backend(QObject):
                 self._start_error = str(error)
                 self.start_failed.emit(error)
 
-        self._waiter.when(task, take, fail, activity)
+        self._background.when(task, take, fail, activity)
 
     def printing(self) -> Activity:
         """The activity of waiting for `engine.printed`."""
@@ -202,10 +204,10 @@ class Backend(QObject):
 
     def _load(self, project: Project) -> None:
         activity = Activity("Loading the input")
-        task = self._loading = self.worker.submit(Load(project), activity.hear)
+        task = self._loading = self.worker.submit(LoadInput(project), activity.hear)
         activity.stop = task.stop
 
-        def settle(outcome: Loaded | UserError) -> None:
+        def settle(outcome: InputSummary | UserError) -> None:
             if task is not self._loading:
                 return
             self._loading = None
@@ -218,7 +220,7 @@ class Backend(QObject):
                 self._watch()
             self.input_changed.emit()
 
-        self._waiter.when(task, settle, settle, activity)
+        self._background.when(task, settle, settle, activity)
 
     def _ask_for_trust(self) -> None:
         project, sentences = self._document.project, []

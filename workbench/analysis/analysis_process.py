@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar, get_type_hints
 
 from msgspec import msgpack
 
-from workbench.protocol.link import Link
+from workbench.protocol.link import ApplicationLink
 from workbench.protocol.messages import Compute
 from workbench.runner.process import command_for
 from workbench.runner.task import Task, then
@@ -21,11 +21,14 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class Analyst:
-    """One question at a time: a new one stops the one before. The process starts on first use."""
+class AnalysisProcess:
+    """A process that runs analysis functions, one call at a time.
+
+    A new call stops the one before. The process starts on first use.
+    """
 
     def __init__(self) -> None:
-        self._worker = Worker(command_for("workbench.analysis.analyst"))
+        self._worker = Worker(command_for("workbench.analysis.analysis_process"))
         self._task: Task[bytes] | None = None
 
     def compute(
@@ -58,4 +61,4 @@ def _answer(request: Any) -> bytes:
 
 
 if __name__ == "__main__":
-    Link().serve(_answer)
+    ApplicationLink().serve(_answer)

@@ -18,8 +18,12 @@ from workbench.model.run import Run, Span
 _MAX_OFFERS = 3
 
 
-class Cures(QObject):
-    """Get it with `workspace.service(Cures)`. What it finds holds until the project is edited."""
+class PrerequisiteSearch(QObject):
+    """The search for a pass that a failing step needs before it.
+
+    Get it with `workspace.service(PrerequisiteSearch)`. Its results hold until the project is
+    edited.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
-from workbench.gui.frame.stage_bar import StageBar
+from workbench.gui.frame.selection_bar import SelectionBar
 from workbench.gui.panel import Area, Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import boxed, column
@@ -23,8 +23,8 @@ _WIDTHS: dict[Area, float] = {"library": 0.135, "pipeline": 0.215, "details": 0.
 _BOTTOM_HEIGHT = 0.25
 
 
-class Holder(QWidget):
-    """Stands for a panel, and makes it when it is first needed."""
+class LazyPanel(QWidget):
+    """A placeholder for a panel, which constructs it when it is first needed."""
 
     def __init__(self, kind: type[Panel], workspace: Workspace) -> None:
         super().__init__()
@@ -51,13 +51,15 @@ class Holder(QWidget):
             self.panel.setVisible(in_view)
 
 
-def holders(workspace: Workspace) -> dict[str, Holder]:
+def holders(workspace: Workspace) -> dict[str, LazyPanel]:
     kinds = sorted((m.PANEL for m in modules_in("workbench.gui.panels")), key=lambda k: k.rank)
-    return {kind.title: Holder(kind, workspace) for kind in kinds}
+    return {kind.title: LazyPanel(kind, workspace) for kind in kinds}
 
 
-class Desk(QMainWindow):
-    def __init__(self, workspace: Workspace, panels: dict[str, Holder]) -> None:
+class DockArea(QMainWindow):
+    """The pipeline's page, with tabs in the centre and docks around them."""
+
+    def __init__(self, workspace: Workspace, panels: dict[str, LazyPanel]) -> None:
         super().__init__()
         self.setWindowFlags(Qt.WindowType.Widget)
         self.setTabPosition(_Dock.AllDockWidgetAreas, QTabWidget.TabPosition.North)
@@ -70,7 +72,7 @@ class Desk(QMainWindow):
         self._retitling.timeout.connect(self._retitle_docks)
         self.views = QTabWidget()
         self.views.setDocumentMode(True)
-        self.setCentralWidget(boxed(column(StageBar(workspace), self.views, spacing=0)))
+        self.setCentralWidget(boxed(column(SelectionBar(workspace), self.views, spacing=0)))
         self.docks: dict[str, QDockWidget] = {}
         for title, holder in panels.items():
             if holder.kind.area == "view":
@@ -80,7 +82,7 @@ class Desk(QMainWindow):
         self._place_docks()
         self._hide_tab_bars()
         self._first_layout = self.saveState()
-        workspace.backend.catalogue_changed.connect(self._hide_what_does_not_apply)
+        workspace.compiler_client.catalogue_changed.connect(self._hide_what_does_not_apply)
 
     def reveal(self, title: str) -> None:
         if title in self.docks:
@@ -96,7 +98,7 @@ class Desk(QMainWindow):
         self._hide_what_does_not_apply()
 
     def layout_state(self) -> bytes | None:
-        """None until the desk has been shown, when its sizes mean nothing."""
+        """None until the dock area has been shown, when its sizes mean nothing."""
         return bytes(self.saveState().data()) if self._arranged else None
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -119,7 +121,7 @@ class Desk(QMainWindow):
         for bar in self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.hide()
 
-    def _dock(self, title: str, holder: Holder) -> QDockWidget:
+    def _dock(self, title: str, holder: LazyPanel) -> QDockWidget:
         dock = QDockWidget(title, self)
         dock.setObjectName(title)
         dock.setWidget(holder)

@@ -5,20 +5,20 @@ from typing import Literal, NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from workbench.analysis.diff.older_runs import alike
-from workbench.gui.state.backend import Backend
-from workbench.gui.state.runs import Runs
-from workbench.gui.state.selection import Point, Selection
-from workbench.gui.state.waiting import Waiter
+from workbench.gui.state.compiler_client import CompilerClient
+from workbench.gui.state.runs import RunController
+from workbench.gui.state.selection import Selection, SnapshotPoint
+from workbench.gui.state.waiting import BackgroundWork
 from workbench.model.errors import UserError
 from workbench.model.ir import Function, Listing
 
 Change = Literal["added", "removed", "changed", "same"]
 
 
-class Side(NamedTuple):
-    """A point whose IR has been printed."""
+class PrintedSnapshot(NamedTuple):
+    """A snapshot whose IR has been printed."""
 
-    point: Point
+    point: SnapshotPoint
 
     @property
     def listing(self) -> Listing:
@@ -29,8 +29,10 @@ class Side(NamedTuple):
         return self.point.run.archive.function(digest) if digest else None
 
 
-class Stage(QObject):
-    """Either `hint` says why there is nothing to show, or `before` is set.
+class SelectedIR(QObject):
+    """The IR before and after the selected pass, fetched once for all the views.
+
+    Either `hint` says why there is nothing to show, or `before` is set.
 
     `after` is None for a pass that failed. `changed` also follows the selected function.
     """
@@ -38,13 +40,23 @@ class Stage(QObject):
     changed = Signal()
     renumbered_changed = Signal()
 
-    def __init__(self, selection: Selection, backend: Backend, runs: Runs, waiter: Waiter) -> None:
+    def __init__(
+        self,
+        selection: Selection,
+        compiler_client: CompilerClient,
+        runs: RunController,
+        background: BackgroundWork,
+    ) -> None:
         super().__init__(selection)
-        self.before: Side | None = None
-        self.after: Side | None = None
+        self.before: PrintedSnapshot | None = None
+        self.after: PrintedSnapshot | None = None
         self.hint: str | None = None
         self.renumbered: set[str] = set()
-        self._selection, self._backend, self._waiter = selection, backend, waiter
+        self._selection, self._compiler_client, self._background = (
+            selection,
+            compiler_client,
+            background,
+        )
         self._fetching = False
         selection.span_changed.connect(self._refresh)
         selection.function_changed.connect(self.changed)
@@ -53,7 +65,7 @@ class Stage(QObject):
         self._refresh()
 
     @property
-    def points(self) -> tuple[Point | None, Point | None]:
+    def points(self) -> tuple[SnapshotPoint | None, SnapshotPoint | None]:
         """Those that are shown, which may lag behind the selection's."""
         return self.before and self.before.point, self.after and self.after.point
 
@@ -105,12 +117,12 @@ class Stage(QObject):
             self._set_hint("Printing the IR…")
             self._fetch(missing)
 
-    def _fetch(self, points: list[Point]) -> None:
+    def _fetch(self, points: list[SnapshotPoint]) -> None:
         """One request at a time, so that a held arrow key queues nothing."""
         if self._fetching:
             return
-        engine, run, wanted = self._backend.engine, points[0].run, self._selection.points()
-        activity = self._backend.printing()
+        engine, run, wanted = self._compiler_client.engine, points[0].run, self._selection.points()
+        activity = self._compiler_client.printing()
 
         def settle(outcome: object) -> None:
             self._fetching = False
@@ -121,14 +133,14 @@ class Stage(QObject):
 
         self._fetching = True
         numbers = [point.number for point in points if point.run is run]
-        self._waiter.when(engine.printed(run, numbers, activity.hear), settle, settle, activity)
+        self._background.when(engine.printed(run, numbers, activity.hear), settle, settle, activity)
 
     def _set_hint(self, hint: str) -> None:
         self.before, self.after, self.hint, self.renumbered = None, None, hint, set()
         self.changed.emit()
 
-    def _show(self, before: Point, after: Point | None) -> None:
-        sides = Side(before), Side(after) if after else None
+    def _show(self, before: SnapshotPoint, after: SnapshotPoint | None) -> None:
+        sides = PrintedSnapshot(before), PrintedSnapshot(after) if after else None
         if sides != (self.before, self.after):
             self.renumbered = set()
         (self.before, self.after), self.hint = sides, None
