@@ -11,6 +11,7 @@ from workbench.api.environments import environment_of, without_plugins
 from workbench.api.jobs import JobContext, run_limits
 from workbench.model.errors import UserError
 from workbench.model.run import Run
+from workbench.model.stored_module import StoredModule
 from workbench.protocol.jobs import (
     BuildSpec,
     MakeInputs,
@@ -21,7 +22,6 @@ from workbench.protocol.jobs import (
     Workload,
 )
 from workbench.runner.task import Interrupted
-from workbench.storage.content_store import StoredModule
 
 
 class Verdict(NamedTuple):

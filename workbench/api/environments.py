@@ -7,10 +7,11 @@ from msgspec.structs import replace
 from workbench.api.jobs import JobContext
 from workbench.model.errors import UserError
 from workbench.model.project import Project
+from workbench.model.stored_module import Digest
 from workbench.protocol.jobs import JobEnvironment
 from workbench.protocol.runs import LoadInput
 from workbench.storage.compiler_choice import compiler_of
-from workbench.storage.content_store import Digest, digest_of_file
+from workbench.storage.content_store import digest_of_file
 
 
 def environment_of(jobs: JobContext, project: Project) -> JobEnvironment:

@@ -12,13 +12,13 @@ from workbench.api.environments import environment_of
 from workbench.api.jobs import JobContext
 from workbench.model.errors import UserError
 from workbench.model.project import Context, Limits, Project
+from workbench.model.stored_module import StoredModule
 from workbench.model.traces.measurement import MeasureConfig, MeasuredSchedule
 from workbench.model.traces.replay import ReplaySpec, seeds_after
 from workbench.model.traces.trace import Trace
 from workbench.protocol.jobs import BuildSpec, StoreKernel, Workload
 from workbench.protocol.messages import Event, Progress
 from workbench.protocol.traces import SampleVariant
-from workbench.storage.content_store import StoredModule
 
 _MIN_SECONDS = 60
 _SLOWDOWN = 10

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from workbench.storage.content_store import ContentStore, StoredModule
+from workbench.model.stored_module import StoredModule
+from workbench.storage.content_store import ContentStore
 
 
 class ModuleSerializer(ABC):

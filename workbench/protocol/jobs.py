@@ -12,11 +12,11 @@ from workbench.model.diagnosis import PassTrial
 from workbench.model.evaluation import Timing
 from workbench.model.pipeline import Call, Steps
 from workbench.model.project import CompilerName, Project
+from workbench.model.stored_module import Digest, StoredModule
 from workbench.model.traces.measurement import RpcAddress
 from workbench.model.traces.replay import ReplaySpec
 from workbench.protocol.messages import Request
 from workbench.protocol.runs import RunRef
-from workbench.storage.content_store import Digest, StoredModule
 
 
 class SnapshotRef(Struct, frozen=True, tag=True):

@@ -5,19 +5,8 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
-
 from workbench.model.errors import UserError
-
-Digest = str
-"""The SHA-256 of some content, in hexadecimal."""
-
-
-class StoredModule(Struct, frozen=True, tag=True):
-    """A whole module in a content store: its IR, and the large tensors that the IR refers to."""
-
-    digest: Digest
-    tensors: tuple[Digest, ...] = ()
+from workbench.model.stored_module import Digest
 
 
 def digest_of(content: bytes | bytearray) -> Digest:

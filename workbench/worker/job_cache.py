@@ -14,7 +14,8 @@ from workbench.compilers.checks.checking import OutputChecker
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.serializing import ModuleSerializer
 from workbench.model.errors import UserError
-from workbench.storage.content_store import ContentStore, Digest, digest_of, digest_of_file
+from workbench.model.stored_module import Digest
+from workbench.storage.content_store import ContentStore, digest_of, digest_of_file
 from workbench.worker.builds import BuiltModule
 
 Value = TypeVar("Value")

@@ -16,7 +16,8 @@ from msgspec import Struct, msgpack
 from workbench.compilers.interface import Compiler, Module
 from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary
-from workbench.storage.content_store import ContentStore, StoredModule
+from workbench.model.stored_module import StoredModule
+from workbench.storage.content_store import ContentStore
 from workbench.storage.stamps import stamp
 
 _KEPT = 4

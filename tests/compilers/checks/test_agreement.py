@@ -1,10 +1,14 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis.extra import numpy as arrays
 
 from workbench.compilers.checks.agreement import Baseline, baseline, difference, fits, recast
-from workbench.compilers.checks.checking import decoded, encoded
+from workbench.compilers.checks.checking import load_array, store_array
+from workbench.storage.content_store import ContentStore
 
 DEFAULT = (None, None)
 ANY_ARRAY = arrays.arrays(
@@ -21,9 +25,15 @@ def differs(expected, actual, dtype="float32", tolerance=DEFAULT):
     )
 
 
+def through_a_store(array):
+    with TemporaryDirectory() as folder:
+        store = ContentStore(Path(folder))
+        return load_array(store, store_array(store, array))
+
+
 @given(ANY_ARRAY)
 def test_any_array_agrees_with_itself_after_its_trip_between_processes(array):
-    assert difference(Baseline([decoded(encoded(array))]), [array], [], DEFAULT) is None
+    assert difference(Baseline([through_a_store(array)]), [array], [], DEFAULT) is None
 
 
 @pytest.mark.parametrize(
@@ -61,7 +71,7 @@ def test_what_moves_with_the_last_bit_of_an_input_is_ignored():
     (result,) = baseline(function, arguments, DEFAULT).outputs
     assert not result.mask[0].any() and result.mask[1].any()
     moved = np.where(result.mask, 9, result.data).astype("float32")
-    assert difference(Baseline([decoded(encoded(result))]), [moved], arguments, DEFAULT) is None
+    assert difference(Baseline([through_a_store(result)]), [moved], arguments, DEFAULT) is None
 
 
 def test_only_the_default_widths_of_numpy_are_recast():

@@ -84,7 +84,7 @@ class OutputChecker:
         except Exception as error:
             raise UserError(f"{later[0].name} cannot run the model. {explain(error)}") from None
         found = agreement.difference(self.baseline_of(expected), outputs, arguments, self.tolerance)
-        own = replace(expected, outputs=tuple(map(self._stored, outputs)))
+        own = replace(expected, outputs=tuple(store_array(self._store, array) for array in outputs))
         if len(outputs) != len(expected.outputs):
             own = replace(own, noise=())
         return SecondReference(Reference(later[0].name, True, (own,)), found)
@@ -238,28 +238,34 @@ class OutputChecker:
         return Reference(runtime.name, True, tuple(expected))
 
     def baseline_of(self, expected: ExpectedOutputs) -> Baseline:
-        return Baseline([self._loaded(a) if a else None for a in expected.outputs], expected.noise)
+        return Baseline(
+            [load_array(self._store, a) if a else None for a in expected.outputs], expected.noise
+        )
 
     def _expected(self, entry: str, sample: int, baseline: Baseline) -> ExpectedOutputs:
-        outputs = tuple(None if o is None else self._stored(o) for o in baseline.outputs)
+        outputs = tuple(
+            None if o is None else store_array(self._store, o) for o in baseline.outputs
+        )
         return ExpectedOutputs(entry, sample, outputs, tuple(baseline.noise))
-
-    def _stored(self, values: Any) -> StoredArray:
-        data = self._store.put(np.ma.getdata(values).tobytes())
-        ignored = self._store.put(np.packbits(np.ma.getmaskarray(values)).tobytes())
-        return StoredArray(values.dtype.name, values.shape, data, ignored)
-
-    def _loaded(self, array: StoredArray) -> Any:
-        values = np.frombuffer(self._store.get(array.data), array.dtype).reshape(array.shape)
-        bits = np.frombuffer(self._store.get(array.ignored), "uint8")
-        mask = np.unpackbits(bits, count=values.size).reshape(array.shape)
-        return np.ma.array(values, mask=mask.astype(bool))
 
     def _output_names(self, entry: str) -> list[str]:
         """A PrimFunc's outputs are all its buffers, which a number would not tell apart."""
         names = [result.name for result in self._evaluation.results(self._module, entry) or ()]
         inputs = {spec.name for spec in self.samples.specs(entry)}
         return names if inputs.issuperset(names) else []
+
+
+def store_array(store: ContentStore, values: Any) -> StoredArray:
+    data = store.put(np.ma.getdata(values).tobytes())
+    ignored = store.put(np.packbits(np.ma.getmaskarray(values)).tobytes())
+    return StoredArray(values.dtype.name, values.shape, data, ignored)
+
+
+def load_array(store: ContentStore, array: StoredArray) -> Any:
+    values = np.frombuffer(store.get(array.data), array.dtype).reshape(array.shape)
+    bits = np.frombuffer(store.get(array.ignored), "uint8")
+    mask = np.unpackbits(bits, count=values.size).reshape(array.shape)
+    return np.ma.array(values, mask=mask.astype(bool))
 
 
 def _is_steady(outputs: Sequence[Any]) -> bool:

@@ -17,7 +17,8 @@ from workbench.compilers.interface import explain
 from workbench.compilers.serializing import ModuleSerializer
 from workbench.compilers.tvm import renames
 from workbench.model.errors import UserError
-from workbench.storage.content_store import ContentStore, Digest, StoredModule
+from workbench.model.stored_module import Digest, StoredModule
+from workbench.storage.content_store import ContentStore
 
 _MIN_ELEMENTS = 1024
 """A tensor with fewer stays in the module's JSON."""

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from workbench.compilers.abilities.scheduling import Scheduling
 from workbench.model.project import Project
+from workbench.model.stored_module import StoredModule
 from workbench.model.traces.replay import Functions, Primitive, Replay, ReplaySpec, ReplayStep
 from workbench.model.traces.trace import Trace
 from workbench.protocol import shared_counter, traces
 from workbench.protocol.jobs import StoreKernel
 from workbench.protocol.messages import LimitsStarted, Progress
-from workbench.storage.content_store import StoredModule
 from workbench.worker.session import WorkerSession, handle
 
 
