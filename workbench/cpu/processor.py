@@ -1,0 +1,76 @@
+"""What the passes and rules need to know of the target's CPU, and the tile sizes that follow."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import tvm
+from tvm import tirx
+from tvm.target.codegen import target_has_features
+
+ASSUMED_EXTENT = 128
+"""Stands for a symbolic extent wherever a cost is estimated."""
+
+
+@dataclass(frozen=True)
+class Processor:
+    """The vector registers of an LLVM target, and whether its kernels should use threads."""
+
+    vector_bits: int
+    registers: int
+    threaded: bool
+
+    @staticmethod
+    def of(target: Any = None) -> "Processor":
+        """With no target it takes the current one. Without `num-cores`, kernels use threads."""
+        target = tvm.target.Target(target or tvm.target.Target.current(allow_none=False))
+        if target.kind.name != "llvm":
+            raise ValueError(f"The CPU passes need an LLVM target, not {target.kind.name}.")
+        threaded = target.attrs.get("num-cores") != 1
+        for feature, bits, registers in (("avx512f", 512, 32), ("avx", 256, 16), ("neon", 128, 32)):
+            if target_has_features(feature, target):
+                return Processor(bits, registers, threaded)
+        return Processor(vector_bits=128, registers=16, threaded=threaded)
+
+    def lanes(self, dtype: Any) -> int:
+        """Narrow types count as 32 bits, because arithmetic on them is mostly done in 32."""
+        return self.vector_bits // max(int(tvm.DataType(str(dtype)).bits), 32)
+
+    def register_tiles(self) -> list[tuple[int, int]]:
+        """Each (rows, vectors) of accumulators that leaves registers for the operands."""
+        return [
+            (rows, vectors)
+            for vectors in (1, 2, 3, 4, 8)
+            for rows in range(1, 9 if vectors <= 4 else 2)
+            if rows * vectors + (vectors if rows > 1 else 0) + 1 <= self.registers
+        ]
+
+    def register_tile(self, rows: Any, columns: Any, dtype: Any) -> tuple[int, int]:
+        """The rows and columns of the cheapest tile for a product whose result has this size."""
+        lanes = self.lanes(dtype)
+        height, vectors = min(
+            self.register_tiles(),
+            key=lambda tile: tiling_cost(tile, rows, -(-estimate(columns) // lanes)),
+        )
+        return height, vectors * lanes
+
+
+def tiling_cost(tile: tuple[int, int], rows: Any, vectors: Any) -> float:
+    """The relative time of one step of the reduction, over all tiles."""
+    height, width = tile
+    tiles = -(-estimate(rows) // height) * -(-estimate(vectors) // width)
+    # Two FMA units with a latency of four cycles need more than eight independent sums.
+    return tiles * (max(height * width, 9) + 0.5 * (height + width))
+
+
+def static(extent: Any) -> int | None:
+    """The value of an extent, or None if it is symbolic."""
+    return int(extent) if isinstance(extent, int | tirx.IntImm) else None
+
+
+def estimate(*extents: Any) -> int:
+    """The product of some extents, with `ASSUMED_EXTENT` for each symbolic one."""
+    product = 1
+    for extent in extents:
+        value = static(extent)
+        product *= ASSUMED_EXTENT if value is None else value
+    return product

@@ -1,0 +1,1 @@
+"""DLight rules. Each reads the iterators and accesses of blocks, never their names."""

@@ -1,0 +1,71 @@
+"""Element-wise chains, broadcasts, transposes, slices and every other kernel with no reduction."""
+
+from typing import Any
+
+from workbench.cpu.processor import Processor, estimate, static
+from workbench.cpu.rules.base import CPURule, choose, reorder, use_threads
+from workbench.cpu.rules.blocks import BlockAxis, Declined, KernelBlock, runs_along, uses
+
+_SHORT = 4
+
+
+class Elementwise(CPURule):
+    """The rule for kernels with no reduction. It inlines, and vectorizes the innermost axis.
+
+    A transpose is tiled, so that each cache line that it reads is used whole.
+    """
+
+    def check(self, blocks: list[KernelBlock]) -> None:
+        if any(block.reduced for block in blocks):
+            raise Declined("The kernel has a reduction.")
+
+    def transform(self, sch: Any, blocks: list[KernelBlock], processor: Processor) -> None:
+        for block in blocks:
+            schedule_elementwise(sch, block, processor)
+
+
+def schedule_elementwise(sch: Any, block: KernelBlock, processor: Processor) -> None:
+    if not block.spatial:
+        return
+    *others, last = block.spatial
+    # Short axes go inside, where they do not limit the threads and reuse what was just read.
+    short = [axis for axis in others if estimate(axis.extent) <= _SHORT]
+    outer = [axis.loop for axis in others if estimate(axis.extent) > _SHORT]
+    inner = [axis.loop for axis in short]
+    columns, lanes = split_vector(sch, block, last, processor)
+    across = _transposed_axis(block)
+    if across is not None and estimate(across.extent) > _SHORT:
+        tiles, within = sch.split(across.loop, [None, choose(sch, (4, 8, 16, 32), 16)])
+        outer = [tiles if loop.same_as(across.loop) else loop for loop in outer]
+        inner += [columns, within]
+    elif outer:
+        inner.append(columns)
+    else:
+        outer = [columns]
+    reorder(sch, block, *outer, *inner, *block.unit_reduction_loops, lanes)
+    use_threads(sch, outer[:2], block.size, processor)
+    if block.vectorizable:
+        sch.vectorize(lanes)
+
+
+def split_vector(sch: Any, block: KernelBlock, axis: BlockAxis, processor: Processor) -> list[Any]:
+    """Split an axis into the loop over vectors and the loop over their lanes."""
+    lanes, extent = processor.lanes(block.dtype), static(axis.extent)
+    if extent is not None and extent < lanes:
+        width = extent
+    elif extent is not None and extent % (2 * lanes) == 0:
+        width = 2 * lanes
+    else:
+        width = lanes
+    return list(sch.split(axis.loop, [None, choose(sch, (lanes, 2 * lanes, 4 * lanes), width)]))
+
+
+def _transposed_axis(block: KernelBlock) -> BlockAxis | None:
+    """The axis along which an input lies in memory, if the innermost axis cuts across it."""
+    last = block.spatial[-1]
+    for load in block.loads:
+        if uses(load.indices, last.var) and not runs_along(load, last.var):
+            for axis in block.spatial[-2::-1]:
+                if runs_along(load, axis.var):
+                    return axis
+    return None

@@ -1,0 +1,105 @@
+"""Matrix products: plain, batched, packed, and with one row."""
+
+from typing import Any
+
+import tvm
+from tvm import tirx
+
+from workbench.cpu.processor import Processor, estimate, static, tiling_cost
+from workbench.cpu.rules.base import CPURule, choose
+from workbench.cpu.rules.blocks import (
+    BlockAxis,
+    Declined,
+    KernelBlock,
+    last_index,
+    runs_along,
+    uses,
+)
+from workbench.cpu.rules.register_tile import TileChoices, only_reduction, schedule_tiles
+
+_CACHE_BYTES = 128 * 1024
+"""What an operand may take and still stay in any second-level cache beside the other."""
+
+
+class Matmul(CPURule):
+    """The rule for a sum of products over one axis. It keeps a tile of the result in registers.
+
+    Each step of the sum loads a few vectors of one operand, and broadcasts a few elements of the
+    other. Element-wise consumers run on the tile before it is stored.
+    """
+
+    def check(self, blocks: list[KernelBlock]) -> None:
+        if len(product_block(blocks).reduced) > 1:
+            raise Declined("The sum runs over several axes.")
+
+    def transform(self, sch: Any, blocks: list[KernelBlock], processor: Processor) -> None:
+        block = only_reduction(blocks)
+        schedule_tiles(sch, blocks, _choices(sch, block, processor), processor)
+
+
+def product_block(blocks: list[KernelBlock]) -> KernelBlock:
+    """The kernel's reduction, if it is a sum of products that can be vectorized across columns."""
+    block = only_reduction(blocks)
+    value = block.stores[0].value
+    if not (isinstance(value, tirx.Add) and isinstance(value.b, tirx.Mul) and len(block.loads) > 1):
+        raise Declined("The reduction is not a sum of products.")
+    if block.reduces_rows():
+        raise Declined("Both operands lie along the summed axis.")
+    if all(uses(load.indices, block.spatial[-1].var) for load in block.loads):
+        raise Declined("Both operands change from column to column.")
+    return block
+
+
+def _choices(sch: Any, block: KernelBlock, processor: Processor) -> TileChoices:
+    columns = block.spatial[-1]
+    vector_loads = [load for load in block.loads if uses(load.indices, columns.var)]
+    row_axis = _row_axis(block, vector_loads)
+    rows = 1 if row_axis is None else row_axis.extent
+    lanes = min(processor.lanes(block.dtype), estimate(columns.extent))
+    vectors = -(-estimate(columns.extent) // lanes)
+
+    tiles = processor.register_tiles()
+    panel = _panel_width(vector_loads, columns)
+    tiles = [tile for tile in tiles if tile[1] * lanes == panel] or tiles
+    tiles = [tile for tile in tiles if _divides(tile[0], rows) and tile[0] > 1] or tiles
+    height, width = min(tiles, key=lambda tile: tiling_cost(tile, rows, vectors))
+
+    depth = estimate(*(axis.extent for axis in block.reduced))
+    depth_bytes = depth * tvm.DataType(block.dtype).bits // 8
+    if depth_bytes * estimate(columns.extent) <= _CACHE_BYTES:
+        per_panel = 1
+    elif depth_bytes * estimate(rows) <= 16 * _CACHE_BYTES:
+        per_panel = None
+    else:
+        per_panel = 32
+    return TileChoices(
+        row_axis=row_axis,
+        rows=choose(sch, range(1, 9), height) if row_axis else 1,
+        vectors=choose(sch, [n for n in range(1, 5) if not panel or width % n == 0], width),
+        lanes=lanes,
+        row_tiles_per_panel=per_panel,
+    )
+
+
+def _row_axis(block: KernelBlock, vector_loads: list[Any]) -> BlockAxis | None:
+    """The innermost axis along which the same vectors are used again."""
+    for axis in block.spatial[-2::-1]:
+        if not any(uses(load.indices, axis.var) for load in vector_loads):
+            return axis
+    return None
+
+
+def _panel_width(vector_loads: list[Any], columns: BlockAxis) -> int | None:
+    """A packed operand is read at `column % width`."""
+    for load in vector_loads:
+        if runs_along(load, columns.var) and isinstance(
+            index := last_index(load)[0], tirx.FloorMod
+        ):
+            return static(index.b)
+    return None
+
+
+def _divides(factor: int, extent: Any) -> bool:
+    if (size := static(extent)) is not None:
+        return size % factor == 0
+    return bool(tvm.sym.Analyzer().can_prove(extent % factor == 0))
