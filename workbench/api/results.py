@@ -2,7 +2,7 @@
 
 from msgspec import UNSET, Struct, UnsetType, field
 
-from workbench.model.diagnosis import Kind
+from workbench.model.diagnosis import FaultStage, FrameworkNode, Kind, ReducedSize
 from workbench.model.evaluation import CheckResult, Spread
 from workbench.model.gating import Reason
 from workbench.model.pipeline import StepPath
@@ -79,8 +79,10 @@ class DiagnoseResult(Struct, frozen=True):
     """The result of `diagnose`."""
 
     kind: Kind
+    stage: FaultStage | None
     culprit: str | None
     step: StepPath | None
+    node: FrameworkNode | None
     minimal: tuple[str, ...]
     minimal_pipeline: str | None
     not_checked: tuple[UncheckedResult, ...]
@@ -88,6 +90,7 @@ class DiagnoseResult(Struct, frozen=True):
     suspects: tuple[SuspectResult, ...]
     place: PlaceResult | None
     dropped_functions: tuple[str, ...]
+    reduced: ReducedSize | None
     cures: tuple[str, ...]
     builds: int
     notes: tuple[str, ...]

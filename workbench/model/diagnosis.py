@@ -41,6 +41,10 @@ FAULTS: tuple[Kind, ...] = (
     "wrong-result",
 )
 
+FaultStage = Literal["import", "pipeline", "lowering", "codegen"]
+"""Where a fault lies: in the importer, the user's steps, the passes that building runs after
+those, or code generation."""
+
 
 def parse_size(text: str) -> tuple[str, int]:
     """A symbolic dimension and its size, from `n=32`."""
@@ -65,6 +69,20 @@ class MessageLocation(NamedTuple):
     after: bool
 
 
+class FrameworkNode(Struct, frozen=True):
+    """A node of an ONNX or PyTorch graph. `op` is the framework's own name, such as `Resize`."""
+
+    name: str
+    op: str
+
+
+class ReducedSize(Struct, frozen=True):
+    """The number of ops and statements in the input, and in the reproducer's module."""
+
+    before: int
+    after: int
+
+
 class Reproducer(NamedTuple):
     """A script that was run once and failed as the pipeline does. `output` is how it ended."""
 
@@ -76,6 +94,7 @@ class Reproducer(NamedTuple):
 class Diagnosis:
     """The result of diagnosing a project.
 
+    `stage` applies only if `kind` is one of FAULTS. `node` is the first that is imported wrongly.
     `culprit` is a span of `run`. A wrong result has `suspects` in its place when the stages
     between the last right one and the first wrong one could not be checked.
 
@@ -89,12 +108,15 @@ class Diagnosis:
     kind: Kind
     message: str
     culprit: Span | None = None
+    stage: FaultStage = "pipeline"
+    node: FrameworkNode | None = None
     suspects: list[Span] = field(default_factory=list)
     place: MessageLocation | None = None
     not_checked: list[UncheckedPass] = field(default_factory=list)
     builds: int = 0
     minimal: Project | None = None
     dropped: tuple[str, ...] = ()
+    reduced: ReducedSize | None = None
     reproducer: Reproducer | None = None
     cures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -71,6 +71,8 @@ def diagnose_result(found: Diagnosis, catalogue: Catalogue) -> DiagnoseResult:
     steps = walk(found.minimal.pipeline if found.minimal else ())
     return DiagnoseResult(
         kind=found.kind,
+        stage=found.stage if found.kind in FAULTS else None,
+        node=found.node,
         culprit=culprit.id if culprit else None,
         step=run.step_path(culprit) if culprit else None,
         minimal=tuple(step.id for _, step in steps if isinstance(step, Call)),
@@ -83,6 +85,7 @@ def diagnose_result(found: Diagnosis, catalogue: Catalogue) -> DiagnoseResult:
         suspects=tuple(SuspectResult(run.step_path(span), span.id) for span in found.suspects),
         place=PlaceResult(*found.place) if found.place else None,
         dropped_functions=found.dropped,
+        reduced=found.reduced,
         cures=tuple(found.cures),
         builds=found.builds,
         notes=tuple(found.notes),
