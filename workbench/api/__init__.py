@@ -13,6 +13,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from workbench.api.fusion import FusionEdgeResult
 from workbench.api.results import BuildResult, DiagnoseResult, RunResult, VariantResult
 from workbench.api.session import Session
 from workbench.model.errors import UserError
@@ -20,12 +21,14 @@ from workbench.model.errors import UserError
 __all__ = [
     "BuildResult",
     "DiagnoseResult",
+    "FusionEdgeResult",
     "RunResult",
     "Session",
     "UserError",
     "VariantResult",
     "build",
     "diagnose",
+    "explain_fusion",
     "run",
     "worth",
 ]
@@ -54,3 +57,4 @@ run = _in_own_session(Session.run)
 diagnose = _in_own_session(Session.diagnose)
 build = _in_own_session(Session.build)
 worth = _in_own_session(Session.worth)
+explain_fusion = _in_own_session(Session.explain_fusion)

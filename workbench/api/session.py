@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, Unpack
 
-from workbench.api import ablation, library, running
+from workbench.api import ablation, fusion, library, running
 from workbench.api.diagnosis import use_case
 from workbench.api.jobs import JobContext
 from workbench.api.keywords import (
@@ -21,6 +21,7 @@ from workbench.api.keywords import (
 )
 from workbench.api.options import ResolvedProject, resolve
 from workbench.api.results import BuildResult, DiagnoseResult, RunResult, VariantResult
+from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.runner.pool import WorkerPool
 from workbench.storage import interpreter
@@ -125,6 +126,19 @@ class Session:
             steps = ablation.steps_called(without, project.pipeline)
             variants = ablation.time_without_each_step(jobs, project, steps, max(rounds, 1))
         return tuple(ablation.variant_result(variant, project.pipeline) for variant in variants)
+
+    def explain_fusion(
+        self, source: PathLike | IRModule, **options: Unpack[ProjectKeywords]
+    ) -> tuple[fusion.FusionEdgeResult, ...]:
+        """Say for each edge between two calls whether FuseOps fused it, and if not, why."""
+        with self._resolved(source, options) as (jobs, resolved):
+            run, edges = fusion.explain_fusion(jobs, resolved.project)
+        failure = f"{wording.headline(run)} {run.failure.message}" if run.failure else ""
+        if edges is None:
+            raise UserError(f"There is no result of FuseOps to explain. {failure}")
+        if failure:
+            _log.warning("%s", failure)
+        return edges
 
     @contextmanager
     def _resolved(

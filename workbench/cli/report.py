@@ -6,6 +6,7 @@ from workbench.api.running import run_result
 from workbench.cli.terminal import console, notice, print_json
 from workbench.model import wording
 from workbench.model.run import Run
+from workbench.model.unchanged import explained_outcome
 
 
 def report(run: Run, as_json: bool) -> None:
@@ -30,7 +31,7 @@ def _table(run: Run) -> Table:
         table.add_row(
             "  " * span.depth + span.label + (" (required)" if span.role == "required" else ""),
             "" if span.reason else wording.duration(span.seconds),
-            wording.outcome(span),
+            explained_outcome(run, span),
             style={"failed": "bold red", "changed": ""}.get(span.outcome, "dim"),
         )
     return table

@@ -9,10 +9,10 @@ from workbench.analysis.dialects.tvmscript.source import FunctionSource, dotted,
 from workbench.model.graph import GraphNode, Kind
 from workbench.model.ir import Constant
 
-_DECLARATIONS = ("R.output", "R.func_attr", "R.func_name", "R.func_ret_ty")
+DECLARATIONS = ("R.output", "R.func_attr", "R.func_name", "R.func_ret_ty")
 _CALLS_FIRST_ARGUMENT = ("call_tir", "vm.call_tir_dyn", "call_dps_packed", "make_closure")
 _PACKED = ("call_packed", "call_pure_packed", "call_builtin_with_ctx", "call_inplace_packed")
-_TYPE_KEYWORDS = ("out_ty", "ty_args")
+TYPE_KEYWORDS = ("out_ty", "ty_args")
 _LITERALS = ("R.shape", "R.prim_value", "R.str", "R.dtype", "R.ExternFunc")
 _NOT_OPS = (*_LITERALS, "R.const", "R.tuple", "R.device")
 _BOOKKEEPING = (
@@ -58,9 +58,9 @@ class RelaxReader:
                 case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
                     self._bind(value, name, self._source.type(statement.annotation))
                 case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                    if not _declares_symbol(value):
+                    if not declares_symbol(value):
                         self._bind(value, name)
-                case ast.Expr(value=value) if dotted(value) not in _DECLARATIONS:
+                case ast.Expr(value=value) if dotted(value) not in DECLARATIONS:
                     self._bind(value)
                 case ast.With(body=body):
                     self._body(body)
@@ -75,7 +75,7 @@ class RelaxReader:
         match value:
             case ast.Call(args=[]) if dotted(value) == "R.tuple":
                 index = self._apply("op", "tuple", value, [], name, type_)
-            case ast.Call() if _is_op(value):
+            case ast.Call() if is_op(value):
                 index = self._call(value, name, type_)
             case ast.Tuple(elts=fields):
                 index = self._apply("op", "tuple", value, fields, name, type_)
@@ -107,7 +107,7 @@ class RelaxReader:
             arguments = arguments[:1]
         kind: Kind = "call" if callee else "bookkeeping" if op.startswith(_BOOKKEEPING) else "op"
         type_ = type_ or self._source.type(keyword(call, "out_ty"))
-        named = [given for given in call.keywords if given.arg not in _TYPE_KEYWORDS]
+        named = [given for given in call.keywords if given.arg not in TYPE_KEYWORDS]
         index = self._apply(kind, op or "call", call, [*arguments, *named], name, type_, callee)
         if not name and kind != "bookkeeping":
             self._fill_destinations(index)
@@ -159,7 +159,7 @@ class RelaxReader:
                 return [self._add(GraphNode("constant", "constant", value.lineno, "", type_, text))]
             case ast.Subscript() if reference := self._source.reference(expression):
                 return [self._constant(reference, expression.lineno)]
-            case ast.Call() if _is_op(expression):
+            case ast.Call() if is_op(expression):
                 return [self._bind(expression)]
             case ast.Subscript() if self._uses_values(expression):
                 return [self._bind(expression)]
@@ -208,14 +208,14 @@ class RelaxReader:
         self._parent = outer
 
 
-def _declares_symbol(value: ast.expr) -> bool:
+def declares_symbol(value: ast.expr) -> bool:
     """As `n = T.int64()` and `cls = Module` do."""
     if isinstance(value, ast.Call):
         return not value.args and dotted(value).startswith("T.")
     return dotted(value) == "Module"
 
 
-def _is_op(call: ast.Call) -> bool:
+def is_op(call: ast.Call) -> bool:
     """Whether it is a Relax call. Types, shapes and scalars are written as calls too."""
     name = dotted(call)
     is_type = name.startswith("R.") and name[2:3].isupper()
@@ -226,5 +226,5 @@ def _is_literal(argument: ast.expr | ast.keyword) -> bool:
     """Whether it is a shape or a scalar expression, of which the operands do not tell all."""
     value = argument.value if isinstance(argument, ast.keyword) else argument
     if isinstance(value, ast.Call):
-        return dotted(value) != "R.const" and not _is_op(value)
+        return dotted(value) != "R.const" and not is_op(value)
     return isinstance(value, ast.BinOp | ast.UnaryOp | ast.Compare | ast.BoolOp)
