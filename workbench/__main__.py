@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from workbench.members import names_in
+from workbench.cli.commands import COMMANDS
 from workbench.model.catalogue import NO_PLUGINS
 from workbench.model.errors import UserError
 from workbench.runner.termination import exit_on_termination
@@ -13,13 +13,12 @@ from workbench.storage import interpreter, scratch
 
 
 def main() -> None:
-    commands = [name.replace("_", "-") for name in names_in("workbench.cli.commands")]
     try:
         arguments = _take_options(sys.argv[1:])
         _record_at_once(arguments)
     except UserError as error:
         _refuse(str(error))
-    if arguments and (arguments[0] in commands or arguments[0].startswith("-") or arguments[1:]):
+    if arguments and (arguments[0] in COMMANDS or arguments[0].startswith("-") or arguments[1:]):
         from workbench.cli.app import run_command
 
         if arguments[0] == "record":  # The user's script takes this process over.
@@ -29,7 +28,7 @@ def main() -> None:
             sys.exit(run_command(arguments))
     file = Path(arguments[0]) if arguments else None
     if file and not file.exists():
-        _refuse(f"{file} is neither a file nor a command ({', '.join(commands)}).")
+        _refuse(f"{file} is neither a file nor a command ({', '.join(COMMANDS)}).")
 
     from workbench.gui.application import launch
 

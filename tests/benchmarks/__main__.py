@@ -5,13 +5,13 @@ import importlib
 import os
 import sys
 import tempfile
+from pathlib import Path
 
 import workbench
-from workbench.members import names_in
 
 
 def main():
-    topics = [n.removeprefix("bench_") for n in names_in(__package__) if n.startswith("bench_")]
+    topics = sorted(p.stem.removeprefix("bench_") for p in Path(__file__).parent.glob("bench_*.py"))
     if unknown := set(sys.argv[1:]) - set(topics):
         sys.exit(f"No benchmark is called {', '.join(unknown)}. There are {', '.join(topics)}.")
     # As an installation does. The baselines' packages have their bytecode too.

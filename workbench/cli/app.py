@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from workbench import NAME, __version__
+from workbench.cli.commands import COMMANDS
 from workbench.cli.terminal import USAGE, log_tail
-from workbench.members import names_in
 from workbench.model.errors import UserError
 
 
@@ -37,10 +37,9 @@ def run_command(arguments: list[str]) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_overview)
-    known = {name.replace("_", "-"): name for name in names_in("workbench.cli.commands")}
     # A command starts sooner if it does not import what the others need.
-    for name in [word for word in arguments[:1] if word in known] or known:
-        module = importlib.import_module(f"workbench.cli.commands.{known[name]}")
+    for name in [word for word in arguments[:1] if word in COMMANDS] or COMMANDS:
+        module = importlib.import_module(f"workbench.cli.commands.{name.replace('-', '_')}")
         if isinstance(module.command, typer.Typer):
             app.add_typer(module.command, name=name)
         else:

@@ -16,6 +16,7 @@ from msgspec import Raw, msgpack
 
 from workbench.model.errors import UserError, missing_package
 from workbench.model.project import Limits
+from workbench.protocol.message_types import REQUESTS
 from workbench.protocol.messages import (
     Abandoned,
     Cancel,
@@ -52,7 +53,7 @@ class ApplicationLink:
         os.dup2(2, 1)
         writer.write(GREETING)
         writer.flush()
-        self._channel: Channel[Request[Any]] = Channel(Request, reader, writer)
+        self._channel: Channel[Request[Any]] = Channel(REQUESTS, reader, writer)
         self._pid = os.getpid()
         self._sending = threading.Lock()
         self._requests: SimpleQueue[tuple[Request[Any], threading.Event]] = SimpleQueue()

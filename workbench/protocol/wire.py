@@ -2,11 +2,12 @@
 
 import functools
 import operator
+from collections.abc import Sequence
 from typing import IO, Any, Generic, TypeVar
 
 from msgspec import msgpack
 
-from workbench.members import modules_in
+from workbench.protocol.message_types import EVENTS, REQUESTS
 from workbench.protocol.messages import Event, Request
 
 Incoming = TypeVar("Incoming")
@@ -14,18 +15,23 @@ Incoming = TypeVar("Incoming")
 GREETING = b"pass-workbench worker\n"
 """Precedes a worker's messages. An interpreter's start-up files may have printed before it."""
 
+_LISTED = frozenset((*REQUESTS, *EVENTS))
+
 
 class Channel(Generic[Incoming]):
-    """One end of a pair of pipes. It receives the direct subclasses of `kind` in this package."""
+    """One end of a pair of pipes. It receives the `incoming` types."""
 
-    def __init__(self, kind: type[Incoming], reader: IO[bytes], writer: IO[bytes]) -> None:
-        modules_in("workbench.protocol")
+    def __init__(
+        self, incoming: Sequence[type[Incoming]], reader: IO[bytes], writer: IO[bytes]
+    ) -> None:
         self._reader = reader
         self._writer = writer
         self._encoder = msgpack.Encoder()
-        self._decoder = msgpack.Decoder(functools.reduce(operator.or_, kind.__subclasses__()))
+        self._decoder = msgpack.Decoder(functools.reduce(operator.or_, incoming))
 
     def send(self, message: Request[Any] | Event, flush: bool = True) -> None:
+        if type(message) not in _LISTED:
+            raise TypeError(f"{type(message).__name__} is not listed in protocol/message_types.py.")
         data = self._encoder.encode(message)
         self._writer.write(len(data).to_bytes(4) + data)
         if flush:

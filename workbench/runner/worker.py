@@ -13,6 +13,7 @@ from msgspec import msgpack
 
 from workbench.model.errors import UserError
 from workbench.model.project import Limits
+from workbench.protocol.message_types import EVENTS
 from workbench.protocol.messages import (
     Abandoned,
     Cancel,
@@ -47,7 +48,7 @@ class WorkerProcess(SupervisedProcess):
     def __init__(self, command: Sequence[str]) -> None:
         super().__init__(command, piped=True)
         assert self.stdout and self.stdin
-        self.channel = Channel(Event, self.stdout, self.stdin)
+        self.channel = Channel(EVENTS, self.stdout, self.stdin)
         self.greeted = False
 
     def receive(self) -> Event | None:

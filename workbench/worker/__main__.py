@@ -5,7 +5,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.members import modules_in
 from workbench.protocol.link import ApplicationLink
 from workbench.worker.session import WorkerSession, handle
 from workbench.worker.stored_inputs import StoredInputs
@@ -14,7 +13,9 @@ from workbench.worker.stored_inputs import StoredInputs
 def main() -> None:
     # Importing a compiler makes many objects and little garbage.
     gc.set_threshold(20_000)
-    modules_in("workbench.worker.services")
+    # Importing the services registers their handlers.
+    import workbench.worker.services  # noqa: F401
+
     link = ApplicationLink()
     session = WorkerSession(link, StoredInputs(Path(sys.argv[1])) if sys.argv[1:] else None)
     # Warm up while the user is still choosing. A failure shows again at the first request.

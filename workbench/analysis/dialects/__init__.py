@@ -1,35 +1,49 @@
-"""Reads printed functions as graphs, so that no compiler is needed to show one.
+"""Reads printed functions as graphs, so that no compiler is needed to show one."""
 
-Each module or package here is named after a `Function.dialect` and has a `read` like this one.
-"""
+from collections.abc import Callable
+from typing import NamedTuple
 
-import importlib
-
-from workbench.members import names_in
+from workbench.analysis.dialects import torchscript, tvmscript
+from workbench.analysis.dialects.torchscript.naming import NAMING as TORCHSCRIPT_NAMING
+from workbench.analysis.dialects.tvmscript.naming import NAMING as TVMSCRIPT_NAMING
+from workbench.analysis.diff.naming import NamingRules
 from workbench.model.errors import UserError
 from workbench.model.graph import Graph
 from workbench.model.ir import Function
 
 
+class Dialect(NamedTuple):
+    """A syntax of printed IR. `allocations` is None if its text does not show them."""
+
+    read: Callable[[Function], Graph]
+    naming: NamingRules
+    allocations: Callable[[Graph], list[int | None]] | None = None
+
+
+DIALECTS = {
+    "tvmscript": Dialect(tvmscript.read, TVMSCRIPT_NAMING, tvmscript.allocations),
+    "torchscript": Dialect(torchscript.read, TORCHSCRIPT_NAMING),
+}
+"""By `Function.dialect`. A run file from a later version may name others."""
+
+
 def read(function: Function) -> Graph:
     """Raises UserError for text that cannot be read. Text that is no function has no nodes."""
-    if function.dialect not in names_in(__name__):
+    if function.dialect not in DIALECTS:
         raise UserError(f"This version cannot draw graphs of {function.dialect[:40]} text.")
-    graph: Graph = importlib.import_module(f"{__name__}.{function.dialect}").read(function)
-    return graph
+    return DIALECTS[function.dialect].read(function)
+
+
+def naming_of(dialect: str) -> NamingRules | None:
+    return DIALECTS[dialect].naming if dialect in DIALECTS else None
 
 
 def lowers(dialect: str) -> bool:
     """Whether text of this dialect can come to hold kernels and allocations."""
-    return dialect not in names_in(__name__) or hasattr(
-        importlib.import_module(f"{__name__}.{dialect}"), "allocations"
-    )
+    return dialect not in DIALECTS or DIALECTS[dialect].allocations is not None
 
 
 def allocations(dialect: str, graph: Graph) -> list[int | None]:
-    """The bytes of each allocation in a graph that `read` gave; None where they are not fixed.
-
-    A dialect whose text does not show allocations need not have this function.
-    """
-    sizes = getattr(importlib.import_module(f"{__name__}.{dialect}"), "allocations", None)
+    """The bytes of each allocation in a graph that `read` gave; None where they are not fixed."""
+    sizes = DIALECTS[dialect].allocations
     return sizes(graph) if sizes else []

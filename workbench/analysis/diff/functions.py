@@ -7,8 +7,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.analysis.dialects import naming_of
 from workbench.analysis.diff.alignment import align, gaps
-from workbench.analysis.diff.naming import NamingRules, naming_of
+from workbench.analysis.diff.naming import NamingRules
 from workbench.analysis.diff.nesting import NestingTracker
 from workbench.analysis.diff.normalizing import NormalizedFunction, lines_of, read
 from workbench.analysis.diff.older_runs import alike, comparable

@@ -1,15 +1,10 @@
 """All that a diff knows of an IR's syntax. Without it, text is compared as it stands."""
 
-import importlib
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
-from workbench.members import names_in
 from workbench.model.ir import Constant, Function
-
-_DIALECTS = "workbench.analysis.dialects"
 
 
 def _by_index(function: Function) -> dict[str, Constant]:
@@ -31,14 +26,3 @@ class NamingRules(NamedTuple):
     bound: Callable[[str], list[str]]
     constant: re.Pattern[str]
     constants: Callable[[Function], Mapping[str, Constant]] = _by_index
-
-
-@lru_cache
-def naming_of(dialect: str) -> NamingRules | None:
-    if dialect not in names_in(_DIALECTS):
-        return None
-    try:
-        naming: NamingRules = importlib.import_module(f"{_DIALECTS}.{dialect}.naming").NAMING
-    except ModuleNotFoundError:
-        return None
-    return naming

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec import msgpack
 
-from workbench.analysis.diff.naming import naming_of
+from workbench.analysis.dialects import naming_of
 from workbench.model.ir import Function
 
 _SLOT = "\0"

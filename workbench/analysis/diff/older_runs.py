@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from workbench.analysis.diff.naming import naming_of
+from workbench.analysis.dialects import naming_of
 from workbench.model.ir import Function
 
 _OLD_DIGEST_LENGTH = 16

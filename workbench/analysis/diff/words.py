@@ -4,9 +4,9 @@ import re
 from itertools import accumulate
 from typing import NamedTuple
 
+from workbench.analysis.dialects import naming_of
 from workbench.analysis.diff.alignment import align, gaps
 from workbench.analysis.diff.functions import FunctionDiff
-from workbench.analysis.diff.naming import naming_of
 from workbench.analysis.diff.normalizing import valued
 from workbench.model.ir import Function
 

@@ -1,1 +1,16 @@
-"""One module a command. Each has a Typer function or app called `command`."""
+"""One module for each command. Each has a Typer function or app called `command`."""
+
+COMMANDS = (
+    "build",
+    "compare",
+    "diagnose",
+    "export",
+    "install-launcher",
+    "passes",
+    "record",
+    "run",
+    "show",
+    "trace",
+    "worth",
+)
+"""Every command, in the order of `--help`. Names, so that one starts without importing the rest."""

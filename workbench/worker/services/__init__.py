@@ -1,1 +1,13 @@
-"""What a worker can be asked. Each module registers handlers with `session.handle`."""
+"""What a worker can be asked. Each module registers its handlers with `session.handle`."""
+
+from workbench.worker.services import (  # noqa: F401
+    building,
+    console,
+    diagnosis,
+    inputs,
+    jobs,
+    presets,
+    reports,
+    runs,
+    traces,
+)
