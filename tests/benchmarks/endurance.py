@@ -31,9 +31,9 @@ from PySide6.QtWidgets import QApplication
 
 from tests import models
 from workbench.gui import theme
-from workbench.gui.frame import menus
 from workbench.gui.frame.window import MainWindow
 from workbench.gui.state import step_edits
+from workbench.gui.widgets import menus
 from workbench.model import edits
 from workbench.model.pipeline import walk
 from workbench.model.pipeline_text import new_call, parse_pipeline

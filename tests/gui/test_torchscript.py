@@ -10,8 +10,7 @@ from tests import models
 from tests.torch_models import EXAMPLE, GRAPH, written
 from workbench.gui.commands.projects import open_file
 from workbench.gui.dialogs.shapes import ShapesDialog
-from workbench.gui.frame import menus
-from workbench.gui.state.diagnoses import DiagnosisController
+from workbench.gui.widgets import menus
 from workbench.model.project import Input, Project
 from workbench.storage import catalogue_cache, project_file
 
@@ -29,7 +28,7 @@ def test_the_example_folds_its_batch_norms(qtbot, workspace, settle, panel):
     settle()
     marks = Counter((box.lines[0], box.mark) for box in canvas.scene.drawing.boxes)
     assert marks["aten::batch_norm", "removed"] == marks["aten::conv2d", "changed"] == 5
-    diagnoses = workspace.service(DiagnosisController)
+    diagnoses = workspace.diagnoses
     diagnoses.start()
     qtbot.waitUntil(lambda: diagnoses.found is not None, timeout=120_000)
     assert diagnoses.found.kind == "none" and "eager PyTorch" in diagnoses.found.message

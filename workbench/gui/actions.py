@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QMenu, QMenuBar
 
 from workbench.gui import theme
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import finish_typing, main_window
 from workbench.gui.widgets.text import menu_text
-from workbench.members import modules_in
 from workbench.model import traces
 
 MENUS = ("File", "Edit", "Pipeline", "Schedule", "Run", "View", "Help")
@@ -73,9 +73,10 @@ COMMANDS: dict[str, tuple[Command, Callable[[Workspace], object]]] = {}
 FILE_KINDS: list[tuple[FileKind, Opener]] = []
 
 
-def install(workspace: Workspace, bar: QMenuBar) -> dict[str, QMenu]:
-    """Make the actions and fill the menus. A module's `watch`, if it has one, is called too."""
-    modules = modules_in("workbench.gui.commands")
+def install(
+    workspace: Workspace, bar: QMenuBar, watchers: Iterable[Callable[[Workspace], None]]
+) -> dict[str, QMenu]:
+    """Make the actions, fill the menus, and connect the `watchers` to the workspace."""
     menus = {name: bar.addMenu(f"&{name}") for name in MENUS}
     sections: dict[str, int] = {}
     for command, handler in sorted(COMMANDS.values(), key=lambda item: item[0].place):
@@ -85,9 +86,8 @@ def install(workspace: Workspace, bar: QMenuBar) -> dict[str, QMenu]:
             menus[name].addSeparator()
         action = workspace.actions[command.id] = _action(command, handler, workspace, menus[name])
         menus[name].addAction(action)
-    for module in modules:
-        if hasattr(module, "watch"):
-            module.watch(workspace)
+    for watch in watchers:
+        watch(workspace)
     workspace.commands_stale.connect(lambda: _refresh(workspace, menus))
     _refresh(workspace, menus)
     return menus
@@ -101,8 +101,8 @@ def _action(
         submenu.aboutToShow.connect(lambda: _offer(submenu, handler(workspace), workspace))
         action = submenu.menuAction()
     else:
-        action = QAction(command.text, workspace.window)
-        action.triggered.connect(workspace.finish_typing)
+        action = QAction(command.text, main_window(workspace))
+        action.triggered.connect(lambda: finish_typing(workspace))
         action.triggered.connect(lambda: workspace.attempt(lambda: handler(workspace)))
         action.triggered.connect(workspace.commands_stale)
     keys = (command.keys,) if isinstance(command.keys, str) else command.keys

@@ -1,4 +1,4 @@
-"""What a panel is. Each module or package of `panels` names its class `PANEL`."""
+"""What a panel is. `frame.contents` lists them."""
 
 from typing import ClassVar, Literal
 
@@ -14,14 +14,10 @@ whole page beside the pipeline's."""
 
 
 class Panel(QWidget):
-    """The base class of panels. Each is constructed when it is first shown.
-
-    Panels of one area are tabs, in the order of `rank`.
-    """
+    """The base class of panels. Each is constructed when it is first shown."""
 
     title: ClassVar[str]
     area: ClassVar[Area]
-    rank: ClassVar[int] = 0
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()

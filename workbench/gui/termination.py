@@ -6,6 +6,7 @@ import socket
 from PySide6.QtCore import QSocketNotifier
 
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import finish_typing
 from workbench.runner.termination import on_termination
 from workbench.storage import scratch
 
@@ -15,7 +16,7 @@ def end_on_signals(workspace: Workspace) -> None:
 
     def end(number: int) -> None:
         try:
-            workspace.finish_typing()
+            finish_typing(workspace)
             workspace.write_recovery_copies()
         finally:
             if folder := scratch.folder():

@@ -7,11 +7,6 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 from tests import faults
 from workbench.gui.dialogs.checks import ChecksDialog
-from workbench.gui.state.diagnoses import DiagnosisController
-from workbench.gui.state.kernel_shares import KernelShares
-from workbench.gui.state.marks import TimelineMarks
-from workbench.gui.state.pass_trials import PassTrials
-from workbench.gui.state.step_notes import StepNotes
 from workbench.model.project import Checks
 from workbench.storage import project_file
 
@@ -51,7 +46,7 @@ def test_a_diagnosis_shows_everywhere_and_hands_over_its_files(
         selection.line - 1
     ]
     assert "kill_tensor(a)" in line
-    marks = workspace.service(TimelineMarks).on(selection.run)
+    marks = workspace.timeline_marks.on(selection.run)
     assert [(mark.span, mark.tone) for mark in marks] == [(selection.span.index, "error")]
     steps = panel("Sequential").model
     assert steps.note(steps.root.children[2]) == ("leaves ill-formed IR", "error")
@@ -64,7 +59,7 @@ def test_a_diagnosis_shows_everywhere_and_hands_over_its_files(
     assert labels(workspace) == ["KillAfterLastUse"]
     workspace.runs.start()
     settle()
-    assert workspace.service(StepNotes).on(workspace.project.pipeline[0].uid) is None
+    assert workspace.step_notes.on(workspace.project.pipeline[0].uid) is None
 
 
 def test_stop_ends_a_diagnosis_and_the_users_run_never_waits_for_it(
@@ -77,13 +72,13 @@ def test_stop_ends_a_diagnosis_and_the_users_run_never_waits_for_it(
     assert workspace.selection.run is not first and workspace.selection.run.status == "ok"
     workspace.actions["run.stop"].trigger()
     settle()
-    assert workspace.service(DiagnosisController).found is None and not workspace.notices.standing
+    assert workspace.diagnoses.found is None and not workspace.notices.standing
 
 
 def test_a_failed_step_is_flagged_with_its_cure(workspace, panel, run_case, settle):
     workspace.settings.look_for_cures = True
     run_case("exception-opaque-before-init")
-    note = workspace.service(StepNotes).on(workspace.project.pipeline[2].uid)
+    note = workspace.step_notes.on(workspace.project.pipeline[2].uid)
     assert note.text == "needs LowerInitBlock first"
     problems = panel("Problems")
     problems.list.setCurrentRow(1)
@@ -98,7 +93,7 @@ def test_the_catalogue_is_filtered_by_trials_at_the_selected_step(
     qtbot, workspace, panel, run_text
 ):
     run_text("FoldConstant, LegalizeOps")
-    passes, trials = panel("Passes"), workspace.service(PassTrials)
+    passes, trials = panel("Passes"), workspace.pass_trials
     passes.query.setText("LegalizeOps")
     passes.advice.setCurrentText("Changes the IR here")
 
@@ -132,7 +127,7 @@ def test_worth_fills_its_tables_and_the_graph(workspace, panel, run_text, settle
     assert [row.text(1) for row in rows] == ["agree", "agree"]
     assert int(rows[0].text(3)) < int(rows[1].text(3))
     assert all(chart.items for chart in worth.bars.charts)
-    shares = workspace.service(KernelShares).of(run)
+    shares = workspace.kernel_shares.of(run)
     assert worth.kernels.topLevelItem(0).text(0) == max(shares, key=shares.get)
     assert shares.keys() <= workspace.selected_ir.after.listing.keys()
 

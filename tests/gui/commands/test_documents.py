@@ -17,7 +17,6 @@ from tests.schedules import DATA
 from workbench.gui.commands.projects import open_file
 from workbench.gui.panels.input.builder import BuilderTab
 from workbench.gui.panels.input.source import SourceTab
-from workbench.gui.state.traces.document import TraceDocument
 from workbench.model.project import Context, Project
 from workbench.storage import project_file, recovery, trace_file
 
@@ -42,7 +41,7 @@ def opened(request, workspace, tmp_path):
             shown=lambda: document.project.context.opt_level,
         )
     else:
-        document, path = workspace.service(TraceDocument), tmp_path / "t.json"
+        document, path = workspace.trace_document, tmp_path / "t.json"
         whole = trace_file.load(DATA / "matmul.trace.json").trace
         found = SimpleNamespace(
             write=lambda n: trace_file.save(whole[:n], path),

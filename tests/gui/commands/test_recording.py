@@ -46,7 +46,7 @@ def test_a_recording_is_shown_live_and_becomes_a_project(
     workspace, qtbot, settle, tmp_path, monkeypatch
 ):
     (tmp_path / "my script.py").write_text(WAITS)
-    dialog = workspace.service(RecordDialog)
+    dialog = RecordDialog(workspace)
     dialog.path.setText(str(tmp_path / "my script.py"))
     dialog.arguments.setText("-n 'a b'")
     monkeypatch.setattr(dialog, "exec", lambda: dialog.accept() or True)

@@ -8,8 +8,6 @@ from msgspec.structs import replace
 
 from tests import models
 from workbench.gui.commands.projects import open_file
-from workbench.gui.state.pass_trials import PassTrials
-from workbench.gui.state.traces.measure_controller import MeasureController
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
 from workbench.model.project import Input, Project
@@ -48,15 +46,15 @@ def test_no_route_runs_the_kernels_of_a_json_module(workspace, received, marker,
     project_file.save(received, tmp_path / "p.pwb")
     workspace.actions["run.on-edit"].trigger()
     open_file(workspace, tmp_path / "p.pwb")
-    workspace.service(PassTrials).switch(True)
+    workspace.pass_trials.switch(True)
     workspace.document.edit_context("Set opt_level", opt_level=3)
     for action in ("run.start", "run.diagnose", "run.console"):
         workspace.actions[action].trigger()
     with pytest.raises(UserError, match="not trusted"):
-        workspace.service(MeasureController).start(MeasureConfig())
+        workspace.measure_controller.start(MeasureConfig())
     settle()
-    assert "trusted project" in workspace.service(PassTrials).status
-    workspace.service(PassTrials).switch(False)
+    assert "trusted project" in workspace.pass_trials.status
+    workspace.pass_trials.switch(False)
     assert not marker.exists() and "model.json" in workspace.notices.standing["trust"].text
     workspace.document.trust()
     workspace.runs.start()

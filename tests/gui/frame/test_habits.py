@@ -32,8 +32,9 @@ from workbench.gui import theme
 from workbench.gui.dialogs.manual import ManualDialog
 from workbench.gui.dialogs.palette import CommandPalette
 from workbench.gui.dialogs.shortcuts import ShortcutsDialog
-from workbench.gui.frame import menus, tab_order
+from workbench.gui.frame import tab_order
 from workbench.gui.frame.faults import ExceptionReporter
+from workbench.gui.widgets import menus
 from workbench.model.catalogue import NO_PLUGINS
 from workbench.storage import places
 

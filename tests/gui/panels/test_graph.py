@@ -9,11 +9,10 @@ from PySide6.QtGui import QImage
 
 from tests import graphs, models
 from workbench.gui import theme
-from workbench.gui.frame import menus
 from workbench.gui.graphs.camera import centre
 from workbench.gui.graphs.canvas import GraphRequest
 from workbench.gui.graphs.pane import GraphPane
-from workbench.gui.state.kernel_shares import KernelShares
+from workbench.gui.widgets import menus
 from workbench.model.evaluation import KernelShare
 from workbench.storage import run_file
 
@@ -278,7 +277,7 @@ def test_a_layout_can_be_stopped_and_started_again(bare, workspace):
 
 
 def test_the_four_exports_and_shares_of_time(fusion, user, workspace, tmp_path):
-    workspace.service(KernelShares).publish(fusion, {"matmul": KernelShare(0.42, 3)})
+    workspace.kernel_shares.publish(fusion, {"matmul": KernelShare(0.42, 3)})
     user.click("matmul")
     assert "42.0% of the run time, in 3 calls" in user.details
     for suffix in ("png", "svg", "graphml", "dot"):

@@ -14,10 +14,6 @@ from tests.plain import same
 from tests.schedules import CHAIN, DATA, MATMUL, replayed, scheduled
 from workbench.gui.commands.projects import open_file
 from workbench.gui.dialogs.primitive import PrimitiveDialog
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.measure_controller import MeasureController
-from workbench.gui.state.traces.replay_controller import ReplayController
-from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.model.traces.trace import as_json
 from workbench.storage import examples
 from workbench.storage.tuning_database import RECORDS, WORKLOADS
@@ -34,12 +30,12 @@ def page(panel, document):
 
 @pytest.fixture
 def document(workspace):
-    return workspace.service(TraceDocument)
+    return workspace.trace_document
 
 
 @pytest.fixture
 def replay_controller(workspace):
-    return workspace.service(ReplayController)
+    return workspace.replay_controller
 
 
 @pytest.fixture
@@ -52,7 +48,7 @@ def load(workspace, page, settle, tmp_path):
         (tmp_path / "kernel.trace.json").write_text(json.dumps(written))
         (tmp_path / "kernel.py").write_text(source)
         open_file(workspace, tmp_path / "kernel.trace.json")
-        assert not workspace.service(TraceWorkload).functions
+        assert not workspace.trace_workload.functions
         workspace.notices.standing["pairing"].offers[0][1]()
         settle()
         return written
@@ -100,7 +96,7 @@ def test_the_example_opens_paired_and_replayed(workspace, window, replay_control
         replay_controller.replay.status == "ok"
         and "T.vectorized" in replay_controller.step.after.text
     )
-    assert workspace.service(TraceDocument).path is None
+    assert workspace.trace_document.path is None
 
 
 def test_stepping_with_the_keyboard(load, page, replay_controller, shown, qtbot, qtmodeltester):
@@ -313,7 +309,7 @@ def test_a_function_is_picked_from_a_run_and_the_trace_goes_back_as_a_step(
 
 def test_variants_are_measured_plotted_and_adopted(load, page, workspace, document, worker, settle):
     load()
-    tab, controller, pid = page.measure, workspace.service(MeasureController), worker.pid
+    tab, controller, pid = page.measure, workspace.measure_controller, worker.pid
     page.tabs.setCurrentWidget(tab)
     tab.form.repeats.setValue(2)
     tab.count.setValue(3)
@@ -371,7 +367,7 @@ def test_an_old_database_lists_and_asks_for_the_module(
     assert "GetBlock is now GetSBlock" in page.details.notes.text()
 
     (tmp_path / "kernel.py").write_text(MATMUL)
-    workspace.service(TraceWorkload).from_file(tmp_path / "kernel.py")
+    workspace.trace_workload.from_file(tmp_path / "kernel.py")
     settle()
     page.database.plot.picked.emit(1)
     page.database.opener.click()

@@ -1,7 +1,6 @@
 """The Schedule page follows the file that its trace is paired with."""
 
 from tests.gui.conftest import PATIENCE_MS
-from workbench.gui.state.traces.workload import TraceWorkload
 
 KERNEL = """
 from kernel_sizes import N
@@ -14,7 +13,7 @@ def {name}(A: T.Buffer((N,), "float32")):
 
 
 def test_the_paired_file_and_its_imports_are_followed(workspace, settle, qtbot, tmp_path):
-    trace_workload, kernel = workspace.service(TraceWorkload), tmp_path / "kernel.py"
+    trace_workload, kernel = workspace.trace_workload, tmp_path / "kernel.py"
 
     def write(file, text, until):
         file.write_text(text)

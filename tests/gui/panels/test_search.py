@@ -1,8 +1,6 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from workbench.gui.state.marks import TimelineMarks
-
 
 @pytest.fixture
 def search(panel, run_text):
@@ -20,7 +18,7 @@ def test_a_hit_opens_its_pass_at_the_line(search, workspace, window, qtbot, sett
     assert workspace.selection.span.label == "LegalizeOps"
     assert "R.nn.relu" in table.rows.text(table.current)
     assert search.field.hasFocus()
-    marks = workspace.service(TimelineMarks)
+    marks = workspace.timeline_marks
     assert [mark.span for mark in marks.on(workspace.selection.run)] == [0]
     search.field.clear()
     qtbot.waitUntil(lambda: not marks.on(workspace.selection.run))

@@ -4,6 +4,7 @@ COMMANDS = (
     "build",
     "compare",
     "diagnose",
+    "explain-fusion",
     "export",
     "install-launcher",
     "passes",

@@ -2,7 +2,6 @@
 
 from workbench.gui.actions import Command
 from workbench.gui.dialogs.files import ask_to_save
-from workbench.gui.state.library_export import LibraryExporter
 from workbench.gui.state.workspace import Workspace
 from workbench.model.building import BUILDING
 
@@ -26,4 +25,4 @@ def export_library(workspace: Workspace) -> None:
         return
     filters = "Shared libraries (*.so);;Object files, to link elsewhere (*.tar)"
     if path := ask_to_save(workspace, "Export library", filters, ".so"):
-        workspace.service(LibraryExporter).start(path)
+        workspace.library_exporter.start(path)

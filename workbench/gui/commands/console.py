@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from workbench.gui.actions import Command
-from workbench.gui.state.console import ConsoleSession
 from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
 from workbench.model.project import Project
@@ -34,9 +33,7 @@ def console_at_step(workspace: Workspace) -> None:
         if point := workspace.selection.point():
             whole = workspace.selection.span is None
             workspace.reveal.emit("Console")
-            workspace.service(ConsoleSession).open(
-                point._replace(label="at the end") if whole else point
-            )
+            workspace.console.open(point._replace(label="at the end") if whole else point)
 
     workspace.selection.set_anchor(None)
     reached = workspace.selection.span or not workspace.selection.step

@@ -1,21 +1,14 @@
 """Diagnosing the project, and what can be done with a diagnosis."""
 
-from typing import TYPE_CHECKING
+from PySide6.QtGui import QGuiApplication
 
+from workbench.analysis.diagnosis import bug_report
 from workbench.gui.actions import Command
+from workbench.gui.dialogs.files import save_text
 from workbench.gui.state.workspace import Workspace
 from workbench.model.diagnosis import FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.run import Run
-
-if TYPE_CHECKING:
-    from workbench.gui.state.diagnoses import DiagnosisController
-
-
-def _diagnoses(workspace: Workspace) -> "DiagnosisController":
-    from workbench.gui.state.diagnoses import DiagnosisController
-
-    return workspace.service(DiagnosisController)
 
 
 @Command(
@@ -28,11 +21,11 @@ def _diagnoses(workspace: Workspace) -> "DiagnosisController":
     lambda w: w.project.input,
 )
 def diagnose(workspace: Workspace) -> None:
-    _diagnoses(workspace).start()
+    workspace.diagnoses.start()
 
 
 def _fault(workspace: Workspace) -> Diagnosis:
-    found = _diagnoses(workspace).found
+    found = workspace.diagnoses.found
     if found is None or found.kind not in FAULTS:
         raise UserError("No fault has been diagnosed. Press Diagnose (F6) first.")
     return found
@@ -40,21 +33,29 @@ def _fault(workspace: Workspace) -> Diagnosis:
 
 @Command("run.reproducer", "Sa&ve Reproducer…", ("Run", 21))
 def save_reproducer(workspace: Workspace) -> None:
-    if not _fault(workspace).reproducer:
+    reproducer = _fault(workspace).reproducer
+    if not reproducer:
         raise UserError("There is no reproducer yet. The diagnosis in Problems says why.")
-    _diagnoses(workspace).save_reproducer()
+    save_text(workspace, "Save reproducer", "Python (*.py)", "_reproducer.py", reproducer.text)
 
 
 @Command("run.report", "Copy B&ug Report", ("Run", 22))
 def copy_report(workspace: Workspace) -> None:
-    _fault(workspace)
-    _diagnoses(workspace).copy_report()
+    evidence = workspace.diagnoses.evidence
+    text = bug_report.public_report(_fault(workspace), workspace.catalogue, evidence)
+    QGuiApplication.clipboard().setText(text)
+    workspace.notices.say(
+        "Copied the bug report, without your weights, arrays, plugin source or folders."
+    )
 
 
 @Command("run.private_report", "Copy Bug Report with Private Data", ("Run", 22))
 def copy_private_report(workspace: Workspace) -> None:
-    _fault(workspace)
-    _diagnoses(workspace).copy_private_report()
+    text = bug_report.private_report(_fault(workspace), workspace.catalogue)
+    QGuiApplication.clipboard().setText(text)
+    workspace.notices.say(
+        "Copied the bug report, with your weights, arrays, plugin source and paths."
+    )
 
 
 @Command("run.checks", "Inputs &and Tolerances…", ("Run", 23), icon="tune-variant")
@@ -87,8 +88,6 @@ def watch(workspace: Workspace) -> None:
     def look_for_cure(run: Run) -> None:
         culprit = run.culprit()
         if run.failure and culprit and run.failure.instrument in (None, "WellFormed"):
-            from workbench.gui.state.prerequisite_search import PrerequisiteSearch
-
-            workspace.service(PrerequisiteSearch).look(run, culprit, run.status)
+            workspace.prerequisite_search.look(run, culprit, run.status)
 
     workspace.runs.finished.connect(look_for_cure)

@@ -8,14 +8,13 @@ from workbench.gui.dialogs import saving
 from workbench.gui.state.file_document import FileDocument
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces import PAGE
-from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.storage import places, recovery
 
 
 def watch(workspace: Workspace) -> None:
-    trace = workspace.service(TraceDocument)
+    trace = workspace.trace_document
     _announce_changes(workspace, workspace.document)
     _announce_changes(workspace, trace)
     _offer_recovery(workspace, workspace.document, topic="unsaved")

@@ -10,8 +10,9 @@ from workbench.gui.dialogs.details import show_details
 from workbench.gui.dialogs.manual import ManualDialog
 from workbench.gui.dialogs.palette import CommandPalette
 from workbench.gui.dialogs.shortcuts import ShortcutsDialog
-from workbench.gui.frame.versions import versions
+from workbench.gui.dialogs.versions import versions
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import main_window
 from workbench.storage import files, log_file
 
 _MAX_LOG_BYTES = 16_000_000
@@ -24,23 +25,23 @@ def palette(workspace: Workspace) -> None:
 
 @Command("help.manual", "&Manual", ("Help", 1), "F1", "book-open-outline")
 def manual(workspace: Workspace) -> None:
-    ManualDialog(workspace.window).show()
+    ManualDialog(main_window(workspace)).show()
 
 
 @Command("help.shortcuts", "&Keyboard Shortcuts", ("Help", 2), "Ctrl+/", "keyboard-outline")
 def shortcuts(workspace: Workspace) -> None:
-    ShortcutsDialog(workspace.window).show()
+    ShortcutsDialog(main_window(workspace)).show()
 
 
 @Command("help.log", "Show the Application's &Log", ("Help", 10))
 def show_log(workspace: Workspace) -> None:
     path = log_file.path()
-    show_details(workspace.window, str(path), files.read_text(path, _MAX_LOG_BYTES))
+    show_details(main_window(workspace), str(path), files.read_text(path, _MAX_LOG_BYTES))
 
 
 @Command("help.about", f"&About {NAME}", ("Help", 11))
 def about(workspace: Workspace) -> None:
-    box = QMessageBox(workspace.window)
+    box = QMessageBox(main_window(workspace))
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.setWindowTitle(f"About {NAME}")
     box.setIconPixmap(theme.logo().pixmap(QSize(64, 64)))

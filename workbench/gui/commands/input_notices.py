@@ -6,7 +6,7 @@ from functools import partial
 from workbench.gui.state import input_edits
 from workbench.gui.state.input_edits import PAGE
 from workbench.gui.state.notices import Notice
-from workbench.gui.state.problems import Problem, Problems
+from workbench.gui.state.problems import Problem
 from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
 from workbench.model.ir import InputSummary
@@ -21,7 +21,7 @@ def watch(workspace: Workspace) -> None:
     workspace.compiler_client.input_changed.connect(lambda: announcer.announce())
     workspace.document.replaced.connect(announcer.forget)
     workspace.compiler_client.reloaded.connect(lambda: _reloaded(workspace))
-    workspace.service(Problems).sources.append(_problems)
+    workspace.problems.sources.append(lambda: _problems(workspace))
 
 
 def _reloaded(workspace: Workspace) -> None:

@@ -13,6 +13,7 @@ from workbench.gui.dialogs.shapes import ShapesDialog
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import main_window
 from workbench.model.errors import UserError
 from workbench.model.ir import ModelInput
 from workbench.model.project import Input, Project
@@ -83,7 +84,7 @@ def _with_shapes(
         if not always_ask and all(isinstance(size, int) for i in inputs for size in i.shape):
             take(source)
             return
-        dialog = ShapesDialog(workspace.window, inputs, source.shapes)
+        dialog = ShapesDialog(main_window(workspace), inputs, source.shapes)
         dialog.accepted.connect(lambda: take(replace(source, shapes=dialog.shapes())))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()

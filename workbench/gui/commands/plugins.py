@@ -7,7 +7,7 @@ from workbench.gui.actions import Command
 from workbench.gui.dialogs.files import ask_to_open, ask_to_save
 from workbench.gui.state import step_edits
 from workbench.gui.state.notices import Notice
-from workbench.gui.state.problems import Problem, Problems
+from workbench.gui.state.problems import Problem
 from workbench.gui.state.watcher import FileWatcher
 from workbench.gui.state.workspace import Workspace
 from workbench.model.catalogue import Catalogue
@@ -29,7 +29,7 @@ def watch(workspace: Workspace) -> None:
     workspace.document.state_changed.connect(follow)
     compiler_client.catalogue_changed.connect(follow)
     compiler_client.catalogue_changed.connect(lambda: _announce_breakage(workspace))
-    workspace.service(Problems).sources.append(_problems)
+    workspace.problems.sources.append(lambda: _problems(workspace))
 
 
 @Command("plugins.add", "Add Plu&gin…", ("Pipeline", 40), icon="plus")

@@ -9,6 +9,7 @@ from workbench.gui.actions import FILE_KINDS, Choices, Command, FileKind
 from workbench.gui.dialogs.files import ask_to_open
 from workbench.gui.dialogs.saving import may_lose
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import main_window
 from workbench.model.project import Project
 from workbench.storage import examples, project_file
 
@@ -76,4 +77,4 @@ def shipped(workspace: Workspace) -> Choices:
 
 @Command("file.quit", "&Quit", ("File", 90), "Ctrl+Q")
 def leave(workspace: Workspace) -> None:
-    workspace.window.close()
+    main_window(workspace).close()

@@ -7,10 +7,11 @@ from workbench.gui.actions import Choices, Command
 from workbench.gui.commands.projects import may_discard
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.dialogs.record import RecordDialog
-from workbench.gui.state.following import OwnRecordings, RecordingLaunch
+from workbench.gui.state.following import RecordingLaunch
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import main_window
 from workbench.model import recording
 from workbench.model.run import Run
 from workbench.storage import project_file, recorded_project
@@ -18,7 +19,7 @@ from workbench.storage import project_file, recorded_project
 
 @Command("recording.start", "Record a Script…", ("Run", 40), icon="record-circle-outline")
 def record(workspace: Workspace) -> None:
-    dialog = workspace.service(RecordDialog)
+    dialog = main_window(workspace).findChild(RecordDialog) or RecordDialog(workspace)
     if dialog.exec() and dialog.script:
         workspace.notices.withdraw("error", "run")
         RecordingLaunch(workspace, dialog.script)
@@ -47,7 +48,7 @@ def make_project(workspace: Workspace, run: Run, part: recording.RecordedPipelin
         if not may_discard(workspace):
             return
         workspace.document.open(path)
-        if run.uid in workspace.service(OwnRecordings).uids:
+        if run.uid in workspace.own_recordings:
             workspace.document.trust()
         workspace.settings.remember(path)
         workspace.runs.add(run)

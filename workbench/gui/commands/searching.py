@@ -1,7 +1,6 @@
 """Searching all the IR of a run."""
 
 from workbench.gui.actions import Command
-from workbench.gui.state.search_requests import SearchRequests
 from workbench.gui.state.workspace import Workspace
 
 
@@ -12,4 +11,4 @@ def search(workspace: Workspace) -> None:
 
 def search_for(workspace: Workspace, word: str) -> None:
     search(workspace)
-    workspace.service(SearchRequests).asked.emit(word)
+    workspace.search_requests.asked.emit(word)

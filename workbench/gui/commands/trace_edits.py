@@ -3,27 +3,26 @@
 from PySide6.QtGui import QGuiApplication
 
 from workbench.gui.actions import Command
+from workbench.gui.dialogs import instructions
 from workbench.gui.state.traces import editing
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.workspace import Workspace
 from workbench.model.traces import kinds, spelling
 
 
 def _replayed(workspace: Workspace) -> object:
-    return workspace.service(ReplayController).replay
+    return workspace.replay_controller.replay
 
 
 def _trace(workspace: Workspace) -> object:
-    return workspace.service(TraceDocument).trace
+    return workspace.trace_document.trace
 
 
 def _rows(workspace: Workspace) -> tuple[int, ...]:
-    return workspace.service(ReplayController).rows
+    return workspace.replay_controller.rows
 
 
 def _sampling(workspace: Workspace, selected: bool = False) -> list[int]:
-    trace = workspace.service(TraceDocument).trace
+    trace = workspace.trace_document.trace
     steps = _rows(workspace) if selected else range(len(trace))
     return [step for step in steps if step < len(trace) and kinds.samples(trace[step].kind)]
 
@@ -32,7 +31,7 @@ def _sampling(workspace: Workspace, selected: bool = False) -> list[int]:
     "instructions.append", "&Append…", ("Schedule", 20), "+", "plus", enabled=_replayed, local=True
 )
 def append(workspace: Workspace) -> None:
-    editing.ask_for_call(workspace, len(workspace.service(ReplayController).sound().trace))
+    instructions.ask_for_call(workspace, len(workspace.replay_controller.sound().trace))
 
 
 @Command(
@@ -45,7 +44,7 @@ def append(workspace: Workspace) -> None:
     local=True,
 )
 def insert(workspace: Workspace) -> None:
-    editing.ask_for_call(workspace, workspace.service(ReplayController).shown + 1)
+    instructions.ask_for_call(workspace, workspace.replay_controller.shown + 1)
 
 
 @Command(
@@ -58,7 +57,7 @@ def insert(workspace: Workspace) -> None:
     local=True,
 )
 def change(workspace: Workspace) -> None:
-    editing.ask_to_change(workspace, _rows(workspace)[0])
+    instructions.ask_to_change(workspace, _rows(workspace)[0])
 
 
 @Command(
@@ -84,7 +83,7 @@ def remove(workspace: Workspace) -> None:
     local=True,
 )
 def pop(workspace: Workspace) -> None:
-    editing.remove(workspace, "Pop", [len(workspace.service(TraceDocument).trace) - 1])
+    editing.remove(workspace, "Pop", [len(workspace.trace_document.trace) - 1])
 
 
 @Command(
@@ -96,7 +95,7 @@ def prune(workspace: Workspace) -> None:
 
 @Command("instructions.copy", "Copy &Lines", ("Schedule", 26), "Ctrl+C", enabled=_rows, local=True)
 def copy(workspace: Workspace) -> None:
-    trace = workspace.service(TraceDocument).settled
+    trace = workspace.trace_document.settled
     QGuiApplication.clipboard().setText(
         "\n".join(spelling.line(trace[n]) for n in _rows(workspace))
     )

@@ -13,12 +13,9 @@ from workbench.gui.dialogs.saving import may_lose, save
 from workbench.gui.state import step_edits
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces import PAGE
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.replay_controller import ReplayController
-from workbench.gui.state.traces.tuning import OpenDatabase
-from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import main_window
 from workbench.model import expressions, wording
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
@@ -30,25 +27,25 @@ from workbench.storage.tuning_database import TuningRecord
 
 
 def _has_trace(workspace: Workspace) -> bool:
-    return bool(workspace.service(TraceDocument).trace)
+    return bool(workspace.trace_document.trace)
 
 
 def _may_replace(workspace: Workspace) -> bool:
     if not workspace.offers(ABILITY):
         raise UserError(f"This project's compiler cannot {ABILITY}. Start a new project first.")
-    return may_lose(workspace, workspace.service(TraceDocument))
+    return may_lose(workspace, workspace.trace_document)
 
 
 @FileKind("Tuning databases", tuning_database.RECORDS, tuning_database.is_database, rank=10)
 def open_database(workspace: Workspace, path: Path) -> None:
-    workspace.service(OpenDatabase).open(path, lambda: workspace.reveal.emit(PAGE))
+    workspace.open_database.open(path, lambda: workspace.reveal.emit(PAGE))
 
 
 @FileKind("Schedule traces", "*.json", trace_file.is_trace, rank=11)
 def open_trace(workspace: Workspace, path: Path) -> None:
     """A module beside it, of the same name, is offered. It is a program, so it is not just run."""
-    opened, trace_workload = trace_file.load(path), workspace.service(TraceWorkload)
-    document = workspace.service(TraceDocument)
+    opened, trace_workload = trace_file.load(path), workspace.trace_workload
+    document = workspace.trace_document
     if not _may_replace(workspace):
         return
     if document.is_stored_at(path):
@@ -73,13 +70,13 @@ def open_trace(workspace: Workspace, path: Path) -> None:
 
 def open_record(workspace: Workspace, record: TuningRecord) -> None:
     if _may_replace(workspace):
-        workspace.service(OpenDatabase).open_record(record)
+        workspace.open_database.open_record(record)
 
 
 @Command("trace.new", "&New Trace", ("Schedule", 0))
 def new(workspace: Workspace) -> None:
     if _may_replace(workspace):
-        workspace.service(TraceDocument).reset(trace_file.OpenedTrace((), []), "a new trace")
+        workspace.trace_document.reset(trace_file.OpenedTrace((), []), "a new trace")
         workspace.reveal.emit(PAGE)
 
 
@@ -91,14 +88,16 @@ def choose_trace(workspace: Workspace) -> None:
 
 @Command("trace.database", "Open Tuning &Database…", ("Schedule", 2), (), "database")
 def choose_database(workspace: Workspace) -> None:
-    if name := QFileDialog.getExistingDirectory(workspace.window, "Open a MetaSchedule folder"):
+    if name := QFileDialog.getExistingDirectory(
+        main_window(workspace), "Open a MetaSchedule folder"
+    ):
         open_database(workspace, Path(name))
 
 
 @Command("trace.from-file", "Pair with a &File…", ("Schedule", 10))
 def pair_with_file(workspace: Workspace) -> None:
     if path := ask_to_open(workspace, "Choose the module", f"Modules ({PATTERNS});;All files (*)"):
-        workspace.service(TraceWorkload).from_file(path)
+        workspace.trace_workload.from_file(path)
         workspace.reveal.emit(PAGE)
 
 
@@ -110,7 +109,7 @@ def pair_with_file(workspace: Workspace) -> None:
     enabled=lambda w: w.project.input or w.selection.run,
 )
 def pair_with_selected_ir(workspace: Workspace) -> None:
-    workspace.service(TraceWorkload).from_selected_ir()
+    workspace.trace_workload.from_selected_ir()
     workspace.reveal.emit(PAGE)
 
 
@@ -118,10 +117,8 @@ def pair_with_selected_ir(workspace: Workspace) -> None:
     "trace.copy", "Copy as P&ython", ("Schedule", 50), (), "language-python", enabled=_has_trace
 )
 def copy_as_python(workspace: Workspace) -> None:
-    trace = workspace.service(TraceDocument).settled
-    trace = (
-        trace if workspace.service(ReplayController).postproc else trace[: postproc_start(trace)]
-    )
+    trace = workspace.trace_document.settled
+    trace = trace if workspace.replay_controller.postproc else trace[: postproc_start(trace)]
     if fault := checks.first_fault(trace):
         raise UserError(f"It would not run. {replay.headline(trace, fault)}")
     QGuiApplication.clipboard().setText(spelling.script(trace))
@@ -132,10 +129,10 @@ def copy_as_python(workspace: Workspace) -> None:
     "trace.export",
     "E&xport Scheduled Function…",
     ("Schedule", 51),
-    enabled=lambda w: w.service(ReplayController).replay,
+    enabled=lambda w: w.replay_controller.replay,
 )
 def export(workspace: Workspace) -> None:
-    setup = workspace.service(ReplayController).sound()
+    setup = workspace.replay_controller.sound()
     if path := ask_to_save(
         workspace, "Export", "Modules (*.py *.json)", ".scheduled.py", kind="module"
     ):
@@ -150,7 +147,7 @@ def export(workspace: Workspace) -> None:
 @Command("trace.to-pipeline", "Add &Trace to the Pipeline", ("Schedule", 52), enabled=_has_trace)
 def add_trace_step(workspace: Workspace) -> None:
     """The step reads the trace from its file, so it is saved first."""
-    document, setup = workspace.service(TraceDocument), workspace.service(ReplayController).setup
+    document, setup = workspace.trace_document, workspace.replay_controller.setup
     if document.path is None or document.modified:
         save(workspace, document)
     if document.path is None or document.modified:
@@ -167,10 +164,10 @@ def add_trace_step(workspace: Workspace) -> None:
     "trace.database-to-pipeline",
     "Add Data&base to the Pipeline",
     ("Schedule", 53),
-    enabled=lambda w: w.service(OpenDatabase).database,
+    enabled=lambda w: w.open_database.database,
 )
 def add_database_step(workspace: Workspace) -> None:
-    database = workspace.service(OpenDatabase).database
+    database = workspace.open_database.database
     assert database is not None
     folder = expressions.path_expression(str(database.folder))
     _add_step(workspace, Call(APPLY_DATABASE, {"database": folder}))

@@ -10,6 +10,7 @@ from workbench.gui.dialogs.files import ask_to_open
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button
 from workbench.gui.widgets.layouts import column, row
+from workbench.gui.widgets.main_window import main_window
 from workbench.gui.widgets.text import label
 from workbench.model.diagnosis import MAX_ARRAY_BYTES, parse_size
 from workbench.model.errors import UserError
@@ -26,7 +27,7 @@ class ChecksDialog(QDialog):
     """The dialog for a check's inputs and tolerances. OK is enabled while every field is valid."""
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.window)
+        super().__init__(main_window(workspace))
         self.setWindowTitle("Inputs and tolerances")
         self._workspace, checks = workspace, workspace.project.checks
         sizes = ", ".join(f"{name}={size}" for name, size in checks.sizes.items())

@@ -4,14 +4,16 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog
 
-from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import main_window
 from workbench.storage import files, places
 from workbench.storage.outputs import OutputKind, check_outputs, files_read
 
 
 def ask_to_open(workspace: Workspace, title: str, filters: str) -> Path | None:
-    name = QFileDialog.getOpenFileName(workspace.window, title, str(_folder(workspace)), filters)[0]
+    name = QFileDialog.getOpenFileName(
+        main_window(workspace), title, str(_folder(workspace)), filters
+    )[0]
     return Path(name) if name else None
 
 
@@ -29,7 +31,7 @@ def ask_to_save(
     Raises UserError for a file that holds another `kind`, or that the window reads. A document
     may still replace its `own_file`.
     """
-    dialog = QFileDialog(workspace.window, title, str(_folder(workspace)), filters)
+    dialog = QFileDialog(main_window(workspace), title, str(_folder(workspace)), filters)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suffix.rpartition(".")[2])
     dialog.selectFile(workspace.document.title + suffix)
@@ -55,7 +57,7 @@ def _files_in_use(workspace: Workspace) -> list[Path | str]:
     names: list[Path | str] = [
         *files_read(workspace.project, catalogue=workspace.catalogue),
         *workspace.compiler_client.reads,
-        *workspace.service(TraceWorkload).reads,
+        *workspace.trace_workload.reads,
     ]
     if run := workspace.selection.run:
         names += [*files_read(run.project), *run.reads]

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit,
 
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column, row
+from workbench.gui.widgets.main_window import main_window
 from workbench.gui.widgets.text import label
 from workbench.model import wording
 from workbench.model.catalogue import Catalogue
@@ -28,7 +29,7 @@ class InterpreterDialog(QDialog):
     """
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.window)
+        super().__init__(main_window(workspace))
         self.setWindowTitle("Python interpreter")
         self.python = "" if interpreter.current() == sys.executable else interpreter.current()
         self._background = workspace.background

@@ -16,10 +16,11 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.gui import theme
-from workbench.gui.frame import menus
 from workbench.gui.state import step_edits
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets import menus
 from workbench.gui.widgets.layouts import column
+from workbench.gui.widgets.main_window import main_window
 from workbench.model.search import search
 
 _MAX_SHOWN = 60
@@ -39,13 +40,13 @@ class CommandPalette(QFrame):
     """The popup that finds an action, a panel or a pass by a few of its letters."""
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.window, Qt.WindowType.Popup)
+        super().__init__(main_window(workspace), Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setFrameShape(QFrame.Shape.Box)
         self._workspace = workspace
         self._actions = [
             PaletteItem(item.text, " > ".join(item.trail), item.keys, item.action.trigger)
-            for item in menus.items(workspace.window)
+            for item in menus.items(main_window(workspace))
             if item.action.isEnabled()
         ]
         self._shown: list[PaletteItem] = []
@@ -66,7 +67,11 @@ class CommandPalette(QFrame):
         self.query.returnPressed.connect(self._choose)
         self.list.itemClicked.connect(self._choose)
         self.resize(620, 400)
-        self.move(workspace.window.mapToGlobal(QPoint((workspace.window.width() - 620) // 2, 60)))
+        self.move(
+            main_window(workspace).mapToGlobal(
+                QPoint((main_window(workspace).width() - 620) // 2, 60)
+            )
+        )
         self._filter("")
         self.query.setFocus()
 

@@ -9,6 +9,7 @@ from workbench.gui.dialogs.files import ask_to_open, ask_to_save
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button
 from workbench.gui.widgets.layouts import column, row
+from workbench.gui.widgets.main_window import main_window
 from workbench.gui.widgets.text import label
 from workbench.model.errors import UserError
 from workbench.runner.script import ScriptCommand
@@ -24,7 +25,7 @@ class RecordDialog(QDialog):
     """
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.window)
+        super().__init__(main_window(workspace))
         self.setWindowTitle("Record a script")
         self.script: ScriptCommand | None = None
         self._workspace = workspace

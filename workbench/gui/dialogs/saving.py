@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox
 from workbench.gui.dialogs.files import ask_to_save
 from workbench.gui.state.file_document import ChangedOnDisk, FileDocument
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import main_window
 
 _Button = QMessageBox.StandardButton
 _Role = QMessageBox.ButtonRole
@@ -86,7 +87,7 @@ def _resolve(
 
 
 def _question(workspace: Workspace, title: str, text: str) -> QMessageBox:
-    box = QMessageBox(QMessageBox.Icon.Question, title, "", parent=workspace.window)
+    box = QMessageBox(QMessageBox.Icon.Question, title, "", parent=main_window(workspace))
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(text)
     return box

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTreeWidget, QTreeWidgetItem, QWidget
 
-from workbench.gui.frame import menus
+from workbench.gui.widgets import menus
 from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.text import label
 

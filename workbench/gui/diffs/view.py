@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 
-from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from workbench.analysis.diff.alignment import align
 from workbench.analysis.diff.functions import FunctionDiff, Versions, diff_functions, summary
 from workbench.gui.diffs.table import DiffTable
-from workbench.gui.state.latest_request import LatestRequest
+from workbench.gui.state.analysis_request import AnalysisRequest
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import syntax
@@ -41,7 +41,7 @@ class DiffView(QWidget):
         super().__init__()
         self.diffs: list[FunctionDiff] = []
         self._versions: Versions = {}
-        self._latest_request = LatestRequest(workspace, lambda error: self.show_hint(str(error)))
+        self._latest_request = AnalysisRequest(workspace, lambda error: self.show_hint(str(error)))
         table = self.table = DiffTable()
         self.body = ContentOrHint(table)
         self.status = label(muted=True, elide=True)
@@ -77,6 +77,16 @@ class DiffView(QWidget):
         self.finder.textChanged.connect(lambda: self._seek(0))
         QTimer.singleShot(_QUIET_MS, self, lambda: in_thread(_warm_up))
 
+    @property
+    def position(self) -> tuple[str, int, bool] | None:
+        """Where the cursor is, as `moved` gives it."""
+        if self.table.current < 0:
+            return None
+        section, here = self.table.rows.at(self.table.current)
+        kind, i, j, _ = here or ("fold", 0, 0, 0)
+        line = 0 if kind == "fold" else (i if kind == "removed" else j) + 1
+        return section.name, line, kind != "removed"
+
     def show_functions(self, old: Function | None, new: Function | None, name: str = "") -> None:
         self.show_versions({name: (old, new)} if old or new else {})
 
@@ -96,7 +106,8 @@ class DiffView(QWidget):
         """Go to a line of a function, from 1, or else to its heading."""
         rows = self.table.rows
         if section := rows.section(name):
-            self.table.go_to(rows.uncover(section, (line or 0) - 1, new))
+            with QSignalBlocker(self):  # The user did not move the cursor.
+                self.table.go_to(rows.uncover(section, (line or 0) - 1, new))
 
     def context_menu(self, word: str) -> QMenu:
         menu = QMenu(self)
@@ -152,11 +163,8 @@ class DiffView(QWidget):
 
     def _announce(self) -> None:
         self._describe()
-        if self.table.current >= 0:
-            section, here = self.table.rows.at(self.table.current)
-            kind, i, j, _ = here or ("fold", 0, 0, 0)
-            line = 0 if kind == "fold" else (i if kind == "removed" else j) + 1
-            self.moved.emit(section.name, line, kind != "removed")
+        if position := self.position:
+            self.moved.emit(*position)
 
     def _seek(self, step: int) -> None:
         needle = self.finder.text()

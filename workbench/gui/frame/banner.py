@@ -10,6 +10,7 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button
 from workbench.gui.widgets.icons import LEVEL_ICONS
 from workbench.gui.widgets.layouts import column, row
+from workbench.gui.widgets.main_window import main_window
 from workbench.gui.widgets.text import label, menu_text
 
 _MAX_SHOWN = 400
@@ -56,7 +57,7 @@ class NoticeBanner(QWidget):
         if notice.detail or brief != notice.text:
             whole = f"{notice.text}\n\n{notice.detail}".strip()
             details = QPushButton("Details")
-            details.clicked.connect(lambda: show_details(workspace.window, "Details", whole))
+            details.clicked.connect(lambda: show_details(main_window(workspace), "Details", whole))
             layout.addWidget(details)
         layout.addWidget(icon_button("close", "Dismiss", lambda: workspace.notices.withdraw(topic)))
         strip = QFrame()

@@ -8,7 +8,6 @@ from workbench.gui.frame.selection_bar import SelectionBar
 from workbench.gui.panel import Area, Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import boxed, column
-from workbench.members import modules_in
 
 _Dock = Qt.DockWidgetArea
 _DOCKS: dict[Area, Qt.DockWidgetArea] = {
@@ -49,11 +48,6 @@ class LazyPanel(QWidget):
         """Qt calls a dock visible even behind another's tab, so its panel is hidden by hand."""
         if in_view or self._panel:
             self.panel.setVisible(in_view)
-
-
-def holders(workspace: Workspace) -> dict[str, LazyPanel]:
-    kinds = sorted((m.PANEL for m in modules_in("workbench.gui.panels")), key=lambda k: k.rank)
-    return {kind.title: LazyPanel(kind, workspace) for kind in kinds}
 
 
 class DockArea(QMainWindow):

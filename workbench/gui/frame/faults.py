@@ -9,8 +9,9 @@ from types import TracebackType
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QMessageBox
 
-from workbench.gui.frame.versions import versions
+from workbench.gui.dialogs.versions import versions
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.main_window import main_window
 from workbench.model.errors import UserError
 from workbench.storage import log_file
 
@@ -54,7 +55,7 @@ class ExceptionReporter(QObject):
         workspace.write_recovery_copies()
         if self.dialog and self.dialog.isVisible():
             return
-        box = self.dialog = QMessageBox(workspace.window)
+        box = self.dialog = QMessageBox(main_window(workspace))
         box.setIcon(QMessageBox.Icon.Critical)
         box.setWindowTitle("Unexpected fault")
         box.setTextFormat(Qt.TextFormat.PlainText)

@@ -19,13 +19,15 @@ from workbench.gui import actions
 from workbench.gui.commands.projects import may_close
 from workbench.gui.frame import tab_order
 from workbench.gui.frame.banner import NoticeBanner
-from workbench.gui.frame.dock_area import DockArea, holders
+from workbench.gui.frame.contents import PANELS, WATCHERS
+from workbench.gui.frame.dock_area import DockArea, LazyPanel
 from workbench.gui.frame.status_bar import StatusBar
 from workbench.gui.frame.tool_bar import ToolBar
 from workbench.gui.panel import Panel
 from workbench.gui.state import input_edits
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import boxed, column
+from workbench.gui.widgets.main_window import finish_typing
 from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
@@ -39,15 +41,11 @@ class MainWindow(QMainWindow):
     def __init__(self, worker: Worker, pool: WorkerPool, settings: Settings) -> None:
         super().__init__()
         workspace = self.workspace = Workspace(self, worker, pool, settings)
-        menus = actions.install(workspace, self.menuBar())
-        self._holders = holders(workspace)
+        menus = actions.install(workspace, self.menuBar(), WATCHERS)
+        self._holders = {kind.title: LazyPanel(kind, workspace) for kind in PANELS}
         self.dock_area = DockArea(workspace, self._holders)
-        pages = sorted(
-            [(0, DOCK_AREA, self.dock_area)]
-            + [(h.kind.rank, t, h) for t, h in self._holders.items() if h.kind.area == "page"],
-            key=lambda page: page[0],
-        )
-        self._pages: dict[str, QWidget] = {title: page for _, title, page in pages}
+        start, *others = (item for item in self._holders.items() if item[1].kind.area == "page")
+        self._pages: dict[str, QWidget] = dict([start, (DOCK_AREA, self.dock_area), *others])
         self.tools = ToolBar(workspace)
         self._stack = QStackedWidget()
         for title, page in self._pages.items():
@@ -67,6 +65,7 @@ class MainWindow(QMainWindow):
         panels.addActions([dock.toggleViewAction() for dock in self.dock_area.docks.values()])
         menus["View"].addAction("&Reset Layout", self.dock_area.reset)
         workspace.reveal.connect(self.reveal)
+        workspace.reveal_without_focus.connect(self._reveal_without_focus)
         workspace.document.replaced.connect(lambda: self.reveal(DOCK_AREA))
         workspace.document.state_changed.connect(self._retitle)
         workspace.compiler_client.catalogue_changed.connect(self._offer_pages)
@@ -85,11 +84,17 @@ class MainWindow(QMainWindow):
             self.dock_area.reveal(title)
             self.panel(title).setFocus(Qt.FocusReason.ShortcutFocusReason)
 
+    def _reveal_without_focus(self, title: str) -> None:
+        focused = self.focusWidget()
+        self.reveal(title)
+        if focused:
+            focused.setFocus()
+
     def focusNextPrevChild(self, forward: bool) -> bool:
         return tab_order.move_focus(self, forward) or super().focusNextPrevChild(forward)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.workspace.finish_typing()
+        finish_typing(self.workspace)
         if not may_close(self.workspace):
             event.ignore()
             return

@@ -12,7 +12,7 @@ from workbench.analysis.graphs.modules import PrintedModule
 from workbench.gui.graphs.camera import Camera, Point, centre
 from workbench.gui.graphs.scene import GraphScene
 from workbench.gui.graphs.view import GraphView
-from workbench.gui.state.latest_request import LatestRequest
+from workbench.gui.state.analysis_request import AnalysisRequest
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
@@ -51,7 +51,7 @@ class GraphCanvas(GraphView):
         self._asking = False
         self._places: dict[str | None, Camera] = {}
         self._folds: dict[str | None, DrawingOptions] = {}
-        self._latest_request = LatestRequest(workspace, self._fail)
+        self._latest_request = AnalysisRequest(workspace, self._fail)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(lambda: self.set_hint("Laying out the graph…"))
         self.picked.connect(self._pick)

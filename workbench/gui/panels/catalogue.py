@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QMimeData, QObject, Qt
+from PySide6.QtCore import QEvent, QItemSelectionModel, QMimeData, QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QIcon, QKeyEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
 from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state import step_edits
-from workbench.gui.state.pass_trials import PassTrials
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.pace import paced
@@ -46,7 +45,7 @@ class CataloguePanel(Panel):
         self.query.installEventFilter(self)
         self.tree = _PassTree()
         self.body = ContentOrHint(self.tree)
-        self._trials = workspace.service(PassTrials)
+        self._trials = workspace.pass_trials
         self._entries: list[tuple[QTreeWidgetItem, CatalogueEntry]] = []
         self.advice = QComboBox()
         self.advice.setToolTip("Try every pass on the IR where a new step would go")
@@ -64,18 +63,21 @@ class CataloguePanel(Panel):
         foot = column(self.status, self.advice, margin=2, spacing=2)
         self.setLayout(column(row(self.query, margin=2), self.body, foot, spacing=0))
         self.setFocusProxy(self.query)
-        self.query.textChanged.connect(self.refresh)
+        self.query.textChanged.connect(self._search)
         self.query.returnPressed.connect(self._add_chosen)
         self.tree.itemDoubleClicked.connect(self._add_chosen)
         self.tree.itemSelectionChanged.connect(self._show_doc)
         self.tree.itemClicked.connect(self._show_doc)
         self.tree.installEventFilter(self)
+        workspace.document.replaced.connect(self.query.clear)
         self.follow(workspace.compiler_client.catalogue_changed)
 
     def refresh(self) -> None:
         """Grouped when browsing. A search gives one list, with the best match ready for Enter."""
         passes, query = self.workspace.catalogue.passes, self.query.text().strip()
-        self.tree.clear()
+        chosen = self._chosen()
+        with QSignalBlocker(self.tree):
+            self.tree.clear()
         self._entries = []
         self.tree.setRootIsDecorated(not query)
         groups: dict[str, QTreeWidgetItem] = {}
@@ -92,7 +94,18 @@ class CataloguePanel(Panel):
             groups[entry.group].addChild(item)
         if first := self.tree.topLevelItem(0):
             first.setExpanded(True)
+        with QSignalBlocker(self.tree):
+            for item, entry in self._entries:
+                if entry.id in chosen:
+                    self.tree.setCurrentItem(item, 0, QItemSelectionModel.SelectionFlag.Select)
         self._show_trials()
+
+    def _search(self) -> None:
+        """Typing selects the best match, and the Step panel describes it."""
+        with QSignalBlocker(self.tree):
+            self.tree.clearSelection()
+        self.refresh()
+        self._show_doc()
 
     def _show_trials(self) -> None:
         """Mark and filter the items where they are, since results come while the user reads."""
@@ -109,7 +122,8 @@ class CataloguePanel(Panel):
             group.setExpanded(group.isExpanded() or bool(wanted))
         first = next((item for item, _ in self._entries if not item.isHidden()), None)
         if first and not groups and not self._chosen():
-            self.tree.setCurrentItem(first)
+            with QSignalBlocker(self.tree):
+                self.tree.setCurrentItem(first)
         known = self.workspace.catalogue.passes
         hint = "No pass matches." if known else "Asking the compiler for its passes…"
         self.body.set_hint(None if first else hint)
@@ -179,6 +193,3 @@ def _mark(item: QTreeWidgetItem, entry: CatalogueEntry, trial: PassTrial | None)
     item.setIcon(0, icon)
     item.setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, remark)
     item.setToolTip(0, tooltip("\n".join(filter(None, [entry.id, entry.summary, remark]))))
-
-
-PANEL = CataloguePanel

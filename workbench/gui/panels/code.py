@@ -32,7 +32,6 @@ class CodePanel(Panel):
 
     title = "Code"
     area = "view"
-    rank = 40
 
     @classmethod
     def applies(cls, workspace: Workspace) -> bool:
@@ -167,6 +166,3 @@ def _advice(run: Run) -> str:
     if culprit and culprit.step == BUILD.uid:
         return "The build added that pass; select it on the timeline to read the IR it was given."
     return "The pipeline has no result to build."
-
-
-PANEL = CodePanel

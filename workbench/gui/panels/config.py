@@ -23,7 +23,6 @@ class ConfigPanel(Panel):
 
     title = "Config"
     area = "settings"
-    rank = 20
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -97,6 +96,3 @@ def _as_json(expression: str) -> Any:
         return msgspec.json.decode(msgspec.json.encode(expressions.literal(expression)))
     except TypeError:
         raise UserError(f"A config value is plain data, which {expression} is not.") from None
-
-
-PANEL = ConfigPanel

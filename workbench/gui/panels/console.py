@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
-from workbench.gui.state.console import ConsoleSession, Voice
+from workbench.gui.state.console import Voice
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
@@ -29,11 +29,10 @@ class ConsolePanel(Panel):
 
     title = "Console"
     area = "bottom"
-    rank = 60
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.console = workspace.service(ConsoleSession)
+        self.console = workspace.console
         self.transcript = QPlainTextEdit(readOnly=True, maximumBlockCount=_MAX_LINES)
         self.transcript.setAccessibleName("Console output")
         self.transcript.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
@@ -163,6 +162,3 @@ def _is_complete(source: str) -> bool:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return True
     return whole and not ("\n" in source and last[0].isspace() and last.rstrip()[-1] not in ")]}")
-
-
-PANEL = ConsolePanel

@@ -101,6 +101,3 @@ class ContextPanel(Panel):
             raise UserError("A limit is a number above 0. Leave it empty for the default.")
         limits = replace(self.workspace.project.limits, **{name: value})
         self.workspace.document.edit(f"Set the limit in {name}", limits=limits)
-
-
-PANEL = ContextPanel

@@ -6,7 +6,6 @@ from workbench.analysis.diff.functions import Versions, differing
 from workbench.gui.commands.searching import search_for
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panel import Panel
-from workbench.gui.state.search_requests import SearchRequests
 from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
@@ -31,21 +30,18 @@ class DiffPanel(Panel):
         self._versions: Versions = {}
         self._function: str | None = None
         self._line_is_due = False
-        self._echo = False
         selection = workspace.selection
         self.view.shown.connect(self._arrived)
         self.view.moved.connect(self._publish)
         self.view.menu_wanted.connect(self._extend_menu)
         self.view.table.word_activated.connect(self._open_function)
-        workspace.service(SearchRequests).located.connect(self.view.table.highlight)
-        selection.span_changed.connect(lambda: self._expect_line(False))
-        selection.line_changed.connect(lambda: self._expect_line(not self._echo))
+        workspace.search_requests.located.connect(self.view.table.highlight)
+        selection.span_changed.connect(self._forget_line)
+        selection.line_changed.connect(self._expect_line)
         self.follow(workspace.selected_ir.changed, selection.line_changed)
 
     def refresh(self) -> None:
         selected_ir, name = self.workspace.selected_ir, self.workspace.selection.function
-        if self._echo:
-            return
         if selected_ir.before is None or selected_ir.after is None:
             self._points = None
             self.view.show_hint(selected_ir.hint or self._failure())
@@ -80,8 +76,15 @@ class DiffPanel(Panel):
         verb = f"was {wording.outcome(span)}" if span.reason else "changed nothing"
         return f"{span.label} {verb}. {_ONWARD}"
 
-    def _expect_line(self, due: bool) -> None:
-        self._line_is_due = due
+    def _forget_line(self) -> None:
+        self._line_is_due = False
+
+    def _expect_line(self) -> None:
+        """Unless the cursor is on it already, as it is when the user has just moved it there."""
+        selection = self.workspace.selection
+        wanted = selection.function, selection.line or 0, selection.line_is_after
+        current = self._points == self.workspace.selected_ir.points
+        self._line_is_due = not current or self.view.position != wanted
 
     def _arrived(self) -> None:
         diffs, selected_ir = self.view.diffs, self.workspace.selected_ir
@@ -98,16 +101,12 @@ class DiffPanel(Panel):
         section = self.view.table.rows.section(selection.function)
         line = selection.line if self._line_is_due else None
         if section and (line or not unless_idle or section.diff_rows.diff.change != "renamed"):
-            self._line_is_due, self._echo = False, True
+            self._line_is_due = False
             self.view.reveal(selection.function, line, selection.line_is_after)
-            self._echo = False
 
     def _publish(self, function: str, line: int, after: bool) -> None:
-        if not self._echo:
-            self._function, self._echo = function, True
-            self.workspace.selection.set_function(function)
-            self.workspace.selection.set_line(line or None, after)
-            self._echo = False
+        self._function = function
+        self.workspace.selection.set_place(function, line or None, after)
 
     def _open_function(self, word: str) -> None:
         if word in self.workspace.selected_ir.functions():
@@ -121,6 +120,3 @@ class DiffPanel(Panel):
         if word.isidentifier():
             menu.addAction(f"&Search the Run for “{word}”", lambda: search_for(workspace, word))
         menu.addAction("Show in &Text", lambda: workspace.reveal.emit("Text"))
-
-
-PANEL = DiffPanel

@@ -3,15 +3,16 @@
 import time
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTreeView
+from PySide6.QtWidgets import QPlainTextEdit, QSplitter
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
+from workbench.gui.widgets.picking import PickingTreeView
 from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import tooltip
 from workbench.model import differences, wording
@@ -81,19 +82,17 @@ class HistoryPanel(Panel):
 
     title = "History"
     area = "bottom"
-    rank = 40
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.model = HistoryModel(self)
-        self.view = QTreeView(rootIsDecorated=False, uniformRowHeights=True)
+        self.view = PickingTreeView(rootIsDecorated=False, uniformRowHeights=True)
         self.view.setAccessibleName("Runs")
         self.view.setAllColumnsShowFocus(True)
         self.view.setModel(self.model)
-        self.view.selectionModel().selectionChanged.connect(self._choose)
+        self.view.picked.connect(self._choose)
         self.settings = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.settings.setAccessibleName("Settings of the selected run")
-        self._showing = False
 
         actions = [workspace.actions[name] for name in _ACTIONS]
         self.view.addActions([*actions, *(workspace.actions[name] for name in _SUBMENUS)])
@@ -116,11 +115,10 @@ class HistoryPanel(Panel):
         history, run = self.workspace.runs.history, self.workspace.selection.run
         hint = "Runs are listed here. Press Run (F5), open a saved run, or record a script."
         self.body.set_hint(None if history else hint)
-        self._showing = True
-        self.model.show(history)
-        if run in self.model.runs:
-            self.view.setCurrentIndex(self.model.index(self.model.runs.index(run), 0))
-        self._showing = False
+        with QSignalBlocker(self.view):
+            self.model.show(history)
+            if run in self.model.runs:
+                self.view.setCurrentIndex(self.model.index(self.model.runs.index(run), 0))
         for section in range(len(_HEADINGS) - 1):
             fitted = self.view.sizeHintForColumn(section) + 12
             self.view.setColumnWidth(section, min(fitted, _MAX_COLUMN_WIDTH))
@@ -130,8 +128,5 @@ class HistoryPanel(Panel):
 
     def _choose(self) -> None:
         rows = self.view.selectionModel().selectedRows()
-        if rows and not self._showing:
+        if rows:
             self.workspace.runs.select(self.model.runs[rows[0].row()])
-
-
-PANEL = HistoryPanel

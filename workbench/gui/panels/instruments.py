@@ -24,7 +24,6 @@ class InstrumentsPanel(Panel):
 
     title = "Instruments"
     area = "settings"
-    rank = 10
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -134,6 +133,3 @@ class InstrumentsPanel(Panel):
 
     def _commit(self, name: str, calls: list[Call]) -> None:
         self.workspace.document.edit(name, instruments=tuple(calls))
-
-
-PANEL = InstrumentsPanel

@@ -46,7 +46,6 @@ class LogPanel(Panel):
 
     title = "Log"
     area = "bottom"
-    rank = 30
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -106,6 +105,3 @@ class LogPanel(Panel):
         self.view.mark_lines("headings", self._headings[:_MAX_TINTED], "window")
         if self._followed:
             self.view.mark_lines("line", [self.view.line], "info-fill")
-
-
-PANEL = LogPanel

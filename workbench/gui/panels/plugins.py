@@ -25,7 +25,6 @@ class PluginsPanel(Panel):
 
     title = "Plugins"
     area = "library"
-    rank = 10
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -107,6 +106,3 @@ class PluginsPanel(Panel):
     def _remove(self) -> None:
         if file := self._file():
             plugins.remove(self.workspace, file)
-
-
-PANEL = PluginsPanel

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPushButton,
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
-from workbench.gui.state.problems import Problem, Problems
+from workbench.gui.state.problems import Problem
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.icons import LEVEL_ICONS
@@ -20,11 +20,10 @@ class ProblemsPanel(Panel):
 
     title = "Problems"
     area = "bottom"
-    rank = 20
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._problems = workspace.service(Problems)
+        self._problems = workspace.problems
         self._shown: list[Problem] = []
         self.list = QListWidget()
         self.list.setAccessibleName("Problems")
@@ -86,6 +85,3 @@ class ProblemsPanel(Panel):
             selection.set_span(problem.span)
         elif problem and problem.step:
             selection.set_steps([problem.step])
-
-
-PANEL = ProblemsPanel

@@ -2,15 +2,17 @@
 
 from PySide6.QtCore import (
     QObject,
+    QSignalBlocker,
     QSortFilterProxyModel,
     Qt,
 )
-from PySide6.QtWidgets import QCheckBox, QFrame, QHeaderView, QLineEdit, QTreeView
+from PySide6.QtWidgets import QCheckBox, QFrame, QHeaderView, QLineEdit
 
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.gui.widgets.pace import paced
+from workbench.gui.widgets.picking import PickingTreeView
 from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model import wording
@@ -90,7 +92,6 @@ class ProfilePanel(Panel):
 
     title = "Profile"
     area = "bottom"
-    rank = 10
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -110,9 +111,8 @@ class ProfilePanel(Panel):
         side.setFixedWidth(self.foreign.sizeHint().width() + 24)
         self.body = ContentOrHint(boxed(row(self.table, side, spacing=0)))
         self.setLayout(column(self.body))
-        self._syncing = False
         self.filter.textChanged.connect(self._filter)
-        self.table.selectionModel().selectionChanged.connect(self._pick)
+        self.table.picked.connect(self._pick)
         self.table.clicked.connect(self._pick)
         workspace.selection.span_changed.connect(self._show_selected)
         runs = workspace.runs
@@ -131,8 +131,8 @@ class ProfilePanel(Panel):
         self.table.doItemsLayout()
         self.table.verticalScrollBar().setValue(scrolled)
 
-    def _table(self) -> QTreeView:
-        table = QTreeView(rootIsDecorated=False, uniformRowHeights=True, sortingEnabled=True)
+    def _table(self) -> PickingTreeView:
+        table = PickingTreeView(rootIsDecorated=False, uniformRowHeights=True, sortingEnabled=True)
         table.setAccessibleName("Profile")
         table.setFrameShape(QFrame.Shape.NoFrame)
         table.setAlternatingRowColors(True)
@@ -144,24 +144,20 @@ class ProfilePanel(Panel):
         return table
 
     def _filter(self, text: str) -> None:
-        self._syncing = True  # Hiding the current row makes another one current.
-        self.rows.setFilterFixedString(text)
+        with QSignalBlocker(self.table):  # Hiding the current row makes another one current.
+            self.rows.setFilterFixedString(text)
         self._show_selected()
 
     def _pick(self) -> None:
-        if not self._syncing and (chosen := self.table.selectionModel().selectedRows()):
+        if chosen := self.table.selectionModel().selectedRows():
             cost = self.model.costs[self.rows.mapToSource(chosen[0]).row()]
             self.workspace.selection.set_span(cost.slowest)
 
     def _show_selected(self, scroll: bool = True) -> None:
         span = self.workspace.selection.span
         rows = (n for n, cost in enumerate(self.model.costs) if span and cost.name == span.label)
-        self._syncing = True
-        # Behind another tab the table is too small, and would scroll its costliest rows away.
-        self.table.setAutoScroll(scroll and not self.visibleRegion().isEmpty())
-        self.table.setCurrentIndex(self.rows.mapFromSource(self.model.index(next(rows, -1), 0)))
-        self.table.setAutoScroll(True)
-        self._syncing = False
-
-
-PANEL = ProfilePanel
+        with QSignalBlocker(self.table):
+            # Behind another tab the table is too small, and would scroll its costliest rows away.
+            self.table.setAutoScroll(scroll and not self.visibleRegion().isEmpty())
+            self.table.setCurrentIndex(self.rows.mapFromSource(self.model.index(next(rows, -1), 0)))
+            self.table.setAutoScroll(True)

@@ -7,9 +7,8 @@ from workbench.analysis.run_snapshots import RunSnapshots
 from workbench.analysis.text_search import SearchHit, SearchResults, TextQuery, search
 from workbench.gui import theme
 from workbench.gui.panel import Panel
-from workbench.gui.state.latest_request import LatestRequest
-from workbench.gui.state.marks import TimelineMark, TimelineMarks
-from workbench.gui.state.search_requests import SearchRequests
+from workbench.gui.state.analysis_request import AnalysisRequest
+from workbench.gui.state.marks import TimelineMark
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import switch_button
@@ -27,13 +26,12 @@ class SearchPanel(Panel):
 
     title = "Search"
     area = "bottom"
-    rank = 35
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.hits: list[SearchHit] = []
         self._run: Run | None = None
-        self._latest_request = LatestRequest(workspace, lambda error: self._clear(str(error)))
+        self._latest_request = AnalysisRequest(workspace, lambda error: self._clear(str(error)))
         self._typing = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self.field = QLineEdit(placeholderText="Text in the IR", clearButtonEnabled=True)
         self.field.setAccessibleName("Search the run")
@@ -54,7 +52,7 @@ class SearchPanel(Panel):
         self.field.returnPressed.connect(self._step)
         self.table.currentItemChanged.connect(self._go_to_current)
         self.table.itemClicked.connect(self._go_to_current)
-        workspace.service(SearchRequests).asked.connect(self._search_for)
+        workspace.search_requests.asked.connect(self._search_for)
         self.follow(self._typing.timeout, workspace.selection.run_changed, workspace.runs.finished)
 
     def refresh(self) -> None:
@@ -85,7 +83,7 @@ class SearchPanel(Panel):
         self._list([], "")
         self._run = None
         self.body.set_hint(hint)
-        self.workspace.service(SearchRequests).located.emit("")
+        self.workspace.search_requests.located.emit("")
 
     def _show(self, findings: SearchResults) -> None:
         self._list(findings.hits, findings.verdict())
@@ -104,7 +102,7 @@ class SearchPanel(Panel):
         self.table.resizeColumnToContents(1)
         if self._run:
             marks = [TimelineMark(hit.span.index, f"“{hit.found}”: {hit.effect}") for hit in hits]
-            self.workspace.service(TimelineMarks).place(self._run, "search", marks)
+            self.workspace.timeline_marks.place(self._run, "search", marks)
 
     def _search_for(self, word: str) -> None:
         self.field.setText(word)
@@ -123,16 +121,7 @@ class SearchPanel(Panel):
         workspace, selection = self.workspace, self.workspace.selection
         if self.table.current < 0 or selection.run is not self._run:
             return
-        hit, focused = self.hits[self.table.current], self.window().focusWidget()
-        workspace.reveal.emit("Diff")
-        if focused:
-            focused.setFocus()
-        selection.set_anchor(None)
-        selection.set_span(hit.span.index)
-        selection.set_function(hit.function)
-        selection.set_line(None)
-        selection.set_line(hit.line, hit.after > hit.before)
-        workspace.service(SearchRequests).located.emit(hit.found)
-
-
-PANEL = SearchPanel
+        hit = self.hits[self.table.current]
+        workspace.reveal_without_focus.emit("Diff")
+        selection.go_to(hit.span.index, hit.function, hit.line, after=hit.after > hit.before)
+        workspace.search_requests.located.emit(hit.found)

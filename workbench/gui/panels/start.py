@@ -21,7 +21,6 @@ class StartPanel(Panel):
 
     title = "Start"
     area = "page"
-    rank = -1
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -82,6 +81,3 @@ def _heading(text: str, scale: float) -> QLabel:
     font.setPointSizeF(font.pointSizeF() * scale)
     heading.setFont(font)
     return heading
-
-
-PANEL = StartPanel

@@ -171,6 +171,3 @@ def _flowing(doc: str) -> str:
         else:
             lines.append(line)
     return "\n".join(lines).strip()
-
-
-PANEL = StepPanel

@@ -15,7 +15,6 @@ class TextPanel(Panel):
 
     title = "Text"
     area = "view"
-    rank = 10
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -26,7 +25,6 @@ class TextPanel(Panel):
         self.after = toggle_button("After", checked=True)
         self._wants_after = True
         self._function: str | None = None
-        self._moving = False
         sides = QButtonGroup(self)
         sides.addButton(self.before, 0)
         sides.addButton(self.after, 1)
@@ -49,11 +47,10 @@ class TextPanel(Panel):
             self.body.set_hint(selected_ir.hint or f"{absent}({side.point.label if side else ''}).")
             return
         self.body.set_hint(None)
-        self._moving = True
         self.view.show_code(function.text, function.dialect, selection.function == self._function)
-        if selection.line and selection.line_is_after == after and selection.line != self.view.line:
-            self.view.go_to(selection.line)
-        self._moving = False
+        line = selection.line if selection.line_is_after == after else None
+        if line and line != self.view.line and line <= function.text.count("\n") + 1:
+            self.view.go_to(line)
         self._function = selection.function
 
     def _choose_side(self, after: int) -> None:
@@ -66,9 +63,6 @@ class TextPanel(Panel):
             self._wants_after = selection.line_is_after
 
     def _publish_line(self) -> None:
-        if not self._moving and not self.view.loading:
+        if not self.view.loading:
             self.view.mark_lines("line", [self.view.line], "info-fill")
             self.workspace.selection.set_line(self.view.line, self.after.isChecked())
-
-
-PANEL = TextPanel

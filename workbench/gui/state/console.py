@@ -5,9 +5,9 @@ from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
+from workbench.gui.state.core import CoreState
 from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.waiting import Activity
-from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.pipeline import new_uid
 from workbench.protocol.console import Complete, ConsoleNamespace, Interpret
@@ -26,13 +26,13 @@ class ConsoleSession(QObject):
     wrote = Signal(str, str)
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, core: CoreState) -> None:
+        super().__init__(core)
         self.point: SnapshotPoint | None = None
-        self._workspace = workspace
+        self._core = core
         self._prompt: ConsoleNamespace | None = None
         self._used = False
-        workspace.document.replaced.connect(self._close)
+        core.document.replaced.connect(self._close)
 
     def open(self, point: SnapshotPoint) -> None:
         """Start a new namespace."""
@@ -42,7 +42,7 @@ class ConsoleSession(QObject):
         self.wrote.emit("workbench", f"mod is the IR {point.label}.")
 
     def send(self, source: str) -> None:
-        workspace, prompt = self._workspace, self._checked_prompt()
+        core, prompt = self._core, self._checked_prompt()
         output: list[str] = []
 
         def hear(event: Event) -> None:
@@ -59,14 +59,14 @@ class ConsoleSession(QObject):
                 self.wrote.emit("workbench", str(outcome))
 
         self.wrote.emit("user", source)
-        task = workspace.compiler_client.worker.submit(
+        task = core.compiler_client.worker.submit(
             Interpret(prompt, source), hear, prompt.run.project.limits
         )
-        workspace.background.when(task, settle, settle, Activity("Running the console", task.stop))
+        core.background.when(task, settle, settle, Activity("Running the console", task.stop))
 
     def complete(self, word: str, offer: Callable[[tuple[str, ...]], object]) -> None:
-        task = self._workspace.compiler_client.worker.submit(Complete(self._checked_prompt(), word))
-        self._workspace.background.when(task, offer)
+        task = self._core.compiler_client.worker.submit(Complete(self._checked_prompt(), word))
+        self._core.background.when(task, offer)
 
     def _checked_prompt(self) -> ConsoleNamespace:
         if self._prompt is None:

@@ -59,14 +59,6 @@ class RunFileFollower(QObject):
             runs.conclude(run)
 
 
-class OwnRecordings(QObject):
-    """The uids of the runs that this window recorded. Projects made from them are trusted."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.uids: set[str] = set()
-
-
 class RecordingLaunch(QObject):
     """A script that runs under the recorder, whose run and output are shown as they come."""
 
@@ -100,7 +92,7 @@ class RecordingLaunch(QObject):
 
     def _follow(self, reader: RunFileReader) -> None:
         self._run = reader.run
-        self._workspace.service(OwnRecordings).uids.add(reader.run.uid)
+        self._workspace.own_recordings.add(reader.run.uid)
         self._workspace.settings.remember(self._script.output)
         RunFileFollower(self._workspace, reader, self._conclude)
 

@@ -5,21 +5,17 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.gui.state.workspace import Workspace
 from workbench.model.evaluation import KernelShare
 from workbench.model.run import Run
 
 
 class KernelShares(QObject):
-    """The share of a built module's run time that each kernel takes.
-
-    Get it with `workspace.service(KernelShares)`.
-    """
+    """The share of a built module's run time that each kernel takes."""
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
         self._shares: WeakKeyDictionary[Run, Mapping[str, KernelShare]] = WeakKeyDictionary()
 
     def publish(self, run: Run, shares: Mapping[str, KernelShare]) -> None:

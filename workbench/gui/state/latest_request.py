@@ -1,68 +1,74 @@
-"""Work that a view waits for, of which only the latest counts."""
+"""Work off the UI thread, of which only the latest counts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from workbench.analysis.analysis_process import AnalysisProcess
-from workbench.analysis.run_snapshots import RunSnapshots, snapshots_of
-from workbench.gui.state.waiting import Activity
-from workbench.gui.state.workspace import Workspace
+from PySide6.QtCore import QObject, Signal
+
+from workbench.gui.state.waiting import Activity, BackgroundWork
 from workbench.model.errors import UserError
-from workbench.model.run import Run
-from workbench.runner.task import then, was_stopped
 
 Result = TypeVar("Result")
 
 
-class LatestRequest:
-    """A view's one pending request. A new one drops the earlier one, whose answer never comes."""
+class LatestRequest(QObject):
+    """One pending request. A new one drops the earlier one, whose handlers are never called.
 
-    def __init__(self, workspace: Workspace, failed: Callable[[UserError], object]) -> None:
-        self.analysis_process = AnalysisProcess()
-        self._background, self._compiler_client, self._failed = (
-            workspace.background,
-            workspace.compiler_client,
-            failed,
-        )
-        self._open: Future[Any] | None = None
-        workspace.closing.connect(self.analysis_process.close)
+    `changed` comes when a request starts, ends or is dropped. `failed` takes the errors of the
+    requests that have no handler of their own, and by default makes notices of them.
+    """
+
+    changed = Signal()
+
+    def __init__(
+        self, background: BackgroundWork, failed: Callable[[UserError], object] | None = None
+    ) -> None:
+        super().__init__(background)
+        self._background = background
+        self._failed = failed or background.report
+        self._pending: Future[Any] | None = None
+        self._cancel: Callable[[], object] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._pending is not None
 
     def wait(
-        self, future: Future[Result], done: Callable[[Result], object], activity: Activity
+        self,
+        future: Future[Result],
+        done: Callable[[Result], object],
+        activity: Activity | None = None,
+        *,
+        failed: Callable[[UserError], object] | None = None,
+        cancel: Callable[[], object] | None = None,
     ) -> None:
-        self._open = future
-        self._background.when(
-            future,
-            lambda result: done(result) if future is self._open else None,
-            lambda error: self._failed(error) if future is self._open else None,
-            activity,
-        )
+        """Call `done` or `failed` on the UI thread, or `cancel` if the request is dropped first.
 
-    def read(self, runs: Sequence[Run], done: Callable[[list[RunSnapshots]], object]) -> None:
-        """Have finished runs printed. What cannot be is left out of their courses."""
-        self.drop()
-        compiler_client, waiting = self._compiler_client, list(runs)
+        `activity` shows its progress, and lets the user stop it.
+        """
 
-        def carry_on() -> None:
-            if not waiting:
-                done([RunSnapshots.of(run) for run in runs])
+        def settle(_: object) -> None:
+            if future is not self._pending:
                 return
-            run = waiting.pop()
-            activity = compiler_client.printing()
-            printing = compiler_client.engine.printed(run, snapshots_of(run), activity.hear)
-            self.wait(then(printing, _unless_stopped), lambda _: carry_on(), activity)
+            self._pending = self._cancel = None
+            self.changed.emit()
+            try:
+                done(future.result())
+            except UserError as error:
+                (failed or self._failed)(error)
 
-        carry_on()
+        self._replace(future, cancel)
+        self._background.when(future, settle, settle, activity)
 
     def drop(self) -> None:
-        self._open = None
-        self.analysis_process.stop()
+        """End the pending request without a result."""
+        if self.busy:
+            self._replace(None, None)
 
-
-def _unless_stopped(printing: Future[Run]) -> None:
-    try:
-        printing.result()
-    except UserError as error:
-        if was_stopped(error):
-            raise
+    def _replace(self, future: Future[Any] | None, cancel: Callable[[], object] | None) -> None:
+        cancel_earlier = self._cancel
+        self._pending, self._cancel = future, cancel
+        if cancel_earlier:
+            cancel_earlier()
+        self.changed.emit()

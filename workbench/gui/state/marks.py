@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.gui.state.workspace import Workspace
 from workbench.model.run import Run
 
 Tone = Literal["accent", "warning", "error"]
@@ -21,15 +20,12 @@ class TimelineMark(NamedTuple):
 
 
 class TimelineMarks(QObject):
-    """The notes that the timeline shows on passes.
-
-    Get it with `workspace.service(TimelineMarks)`.
-    """
+    """The notes that the timeline shows on passes."""
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
         self._placed: WeakKeyDictionary[Run, dict[str, Sequence[TimelineMark]]] = (
             WeakKeyDictionary()
         )

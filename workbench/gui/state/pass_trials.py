@@ -7,8 +7,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench.api import advice
 from workbench.api.jobs import JobContext
+from workbench.gui.state.core import CoreState
 from workbench.gui.state.jobs import JobRunner
-from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
 from workbench.model.diagnosis import PassTrial
 from workbench.model.pipeline import Call, find
@@ -22,7 +22,7 @@ _REMEMBERED = 32
 class PassTrials(QObject):
     """The results of trying each pass of the catalogue at the selected place.
 
-    Get it with `workspace.service(PassTrials)`. It does nothing until it is switched on.
+    It does nothing until it is switched on.
 
     `results` are by pass id, for the place where a new step would go, and fill as they come.
     `status` says how they stand.
@@ -30,26 +30,26 @@ class PassTrials(QObject):
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, core: CoreState) -> None:
+        super().__init__(core)
         self.results: dict[str, PassTrial] = {}
         self.status = ""
-        self._workspace = workspace
+        self._core = core
         self._on = False
         self._place: Project | None = None
         self._known: list[tuple[Project, dict[str, PassTrial]]] = []
         self._fingerprint = ""
-        self._runner = JobRunner(workspace)
+        self._runner = JobRunner(core)
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settling.timeout.connect(self._carry_on)
-        workspace.closing.connect(lambda: self.switch(False))
-        workspace.document.changed.connect(self._follow)
-        workspace.document.state_changed.connect(self._follow)
-        workspace.selection.steps_changed.connect(self._follow)
-        workspace.compiler_client.input_changed.connect(self._forget)
-        workspace.compiler_client.catalogue_changed.connect(self._forget)
-        workspace.runs.state_changed.connect(self._pause)
-        workspace.runs.finished.connect(self._note_files)
+        core.closing.connect(lambda: self.switch(False))
+        core.document.changed.connect(self._follow)
+        core.document.state_changed.connect(self._follow)
+        core.selection.steps_changed.connect(self._follow)
+        core.compiler_client.input_changed.connect(self._forget)
+        core.compiler_client.catalogue_changed.connect(self._forget)
+        core.runs.state_changed.connect(self._pause)
+        core.runs.finished.connect(self._note_files)
 
     def switch(self, on: bool) -> None:
         self._on = on
@@ -65,9 +65,9 @@ class PassTrials(QObject):
         self._follow()
 
     def _follow(self) -> None:
-        workspace, place = self._workspace, None
-        project, step = workspace.project, workspace.selection.step
-        if self._on and project.input and workspace.document.trusted:
+        core, place = self._core, None
+        project, step = core.project, core.selection.step
+        if self._on and project.input and core.document.trusted:
             place = replace(project, pipeline=edits.up_to(project.pipeline, step))
         if place == self._place and (place or not self._on):
             return
@@ -89,12 +89,12 @@ class PassTrials(QObject):
             )
 
     def _waiting(self) -> list[Call]:
-        calls = advice.candidates(self._workspace.catalogue)
+        calls = advice.candidates(self._core.catalogue)
         return [call for call in calls if call.id not in self.results]
 
     def _carry_on(self) -> None:
         place, calls = self._place, self._waiting()
-        if place is None or not calls or self._workspace.runs.running:
+        if place is None or not calls or self._core.runs.running:
             return
 
         def work(jobs: JobContext) -> None:
@@ -112,7 +112,7 @@ class PassTrials(QObject):
         self._tell()
 
     def _tell(self, trouble: str | None = None) -> None:
-        step = find(self._workspace.project.pipeline, self._workspace.selection.step)
+        step = find(self._core.project.pipeline, self._core.selection.step)
         where = f"after {step.label}" if step else "at the end"
         left = len(self._waiting()) if self._place else 0
         self.status = trouble or (f"Trying {where}: {left} to go" if left else f"Tried {where}")

@@ -6,10 +6,10 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from workbench.api import advice
+from workbench.gui.state.core import CoreState
 from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.step_notes import StepNote, StepNotes
-from workbench.gui.state.workspace import Workspace
 from workbench.model import edits
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
@@ -21,25 +21,26 @@ _MAX_OFFERS = 3
 class PrerequisiteSearch(QObject):
     """The search for a pass that a failing step needs before it.
 
-    Get it with `workspace.service(PrerequisiteSearch)`. Its results hold until the project is
-    edited.
+    Its results hold until the project is edited.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, core: CoreState, problems: Problems, step_notes: StepNotes) -> None:
+        super().__init__(core)
+        self._problems = problems
+        self._step_notes = step_notes
         self.found: list[Call] = []
-        self._workspace = workspace
+        self._core = core
         self._failure: tuple[Run, Span] | None = None
-        self._runner = JobRunner(workspace)
-        workspace.service(Problems).sources.append(self._listed)
-        workspace.document.changed.connect(self._clear)
-        workspace.runs.state_changed.connect(self._give_way)
+        self._runner = JobRunner(core)
+        problems.sources.append(self._listed)
+        core.document.changed.connect(self._clear)
+        core.runs.state_changed.connect(self._give_way)
 
     def look(self, run: Run, failed: Span, kind: str) -> None:
         """For a run of the project as it is now, unless it has been done for that very failure."""
-        workspace = self._workspace
-        wanted = workspace.settings.look_for_cures and kind in advice.CURABLE
-        current = not run.file and run.project == workspace.project and workspace.document.trusted
+        core = self._core
+        wanted = core.settings.look_for_cures and kind in advice.CURABLE
+        current = not run.file and run.project == core.project and core.document.trusted
         known = self._failure and (self._failure[0].fingerprint, self._failure[1].step)
         if not wanted or not current or known == (run.fingerprint, failed.step):
             return
@@ -52,11 +53,11 @@ class PrerequisiteSearch(QObject):
         )
 
     def _give_way(self) -> None:
-        if self._workspace.runs.running and self._runner.busy:
+        if self._core.runs.running and self._runner.busy:
             self._clear()
 
     def _give_up(self, error: UserError) -> None:
-        self._workspace.notices.say(f"No cure was looked for. {error}")
+        self._core.notices.say(f"No cure was looked for. {error}")
         self._clear()
 
     def _clear(self) -> None:
@@ -68,11 +69,11 @@ class PrerequisiteSearch(QObject):
         earlier, self.found, notes = self.found, found, {}
         if found and self._failure:
             notes[self._failure[1].step or ""] = StepNote(f"needs {found[0].label} first", "error")
-        self._workspace.service(StepNotes).place("cures", notes)
+        self._step_notes.place("cures", notes)
         if earlier != found:
-            self._workspace.service(Problems).changed.emit()
+            self._problems.changed.emit()
 
-    def _listed(self, workspace: Workspace) -> Iterator[Problem]:
+    def _listed(self) -> Iterator[Problem]:
         if not self.found or not self._failure:
             return
         failed = self._failure[1]
@@ -90,7 +91,7 @@ class PrerequisiteSearch(QObject):
         )
 
     def _apply(self, cure: Call, before: str) -> None:
-        pipeline = edits.remove(self._workspace.project.pipeline, [cure.uid])
+        pipeline = edits.remove(self._core.project.pipeline, [cure.uid])
         pipeline = edits.insert(pipeline, edits.place_of(pipeline, before), (cure,))
-        self._workspace.document.edit(f"Put {cure.label} first", pipeline=pipeline)
-        self._workspace.selection.set_steps([cure.uid])
+        self._core.document.edit(f"Put {cure.label} first", pipeline=pipeline)
+        self._core.selection.set_steps([cure.uid])

@@ -1,11 +1,12 @@
 """Everything that is wrong with the project or the selected run, in one list."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.gui.state.workspace import Workspace
+from workbench.gui.state.core import CoreState
 from workbench.model import wording
 from workbench.model.gating import forecast, list_warnings
 from workbench.model.pipeline import walk
@@ -36,25 +37,27 @@ class Problems(QObject):
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.sources: list[Callable[[Workspace], Iterator[Problem]]] = [_of_run, _of_project]
-        self._workspace = workspace
+    def __init__(self, core: CoreState) -> None:
+        super().__init__(core)
+        self.sources: list[Callable[[], Iterator[Problem]]] = [
+            partial(_of_run, core),
+            partial(_of_project, core),
+        ]
         for signal in (
-            workspace.document.changed,
-            workspace.compiler_client.catalogue_changed,
-            workspace.compiler_client.input_changed,
-            workspace.selection.run_changed,
-            workspace.runs.finished,
+            core.document.changed,
+            core.compiler_client.catalogue_changed,
+            core.compiler_client.input_changed,
+            core.selection.run_changed,
+            core.runs.finished,
         ):
             signal.connect(self.changed)
 
     def current(self) -> list[Problem]:
-        return [problem for source in self.sources for problem in source(self._workspace)]
+        return [problem for source in self.sources for problem in source()]
 
 
-def _of_run(workspace: Workspace) -> Iterator[Problem]:
-    run = workspace.selection.run
+def _of_run(core: CoreState) -> Iterator[Problem]:
+    run = core.selection.run
     if run is None:
         return
     if run.failure and run.status != "cancelled":
@@ -66,11 +69,11 @@ def _of_run(workspace: Workspace) -> Iterator[Problem]:
         yield Problem("warning", warning.text.partition("\n")[0], warning.text, warning.span)
 
 
-def _of_project(workspace: Workspace) -> Iterator[Problem]:
+def _of_project(core: CoreState) -> Iterator[Problem]:
     project, catalogue, error = (
-        workspace.project,
-        workspace.catalogue,
-        workspace.compiler_client.load_error,
+        core.project,
+        core.catalogue,
+        core.compiler_client.load_error,
     )
     if error:
         yield Problem("error", str(error).partition("\n")[0], f"{error}\n\n{error.detail}".strip())
@@ -79,5 +82,5 @@ def _of_project(workspace: Workspace) -> Iterator[Problem]:
         if verdicts[step.uid].problem:
             yield Problem("error", f"{step.label}: {verdicts[step.uid].text}.", step=step.uid)
     if catalogue.passes:
-        for text in list_warnings(project, catalogue, workspace.runs.pass_names()):
+        for text in list_warnings(project, catalogue, core.runs.pass_names()):
             yield Problem("warning", text)

@@ -170,9 +170,7 @@ class RunController(QObject):
         self._notices.withdraw("run")
         self.history = []
         self.history_changed.emit()
-        self._selection.set_steps(())
-        self._selection.set_anchor(None)
-        self._selection.set_run(None)
+        self._selection.clear()
 
     def _rest(self) -> None:
         self._active = None

@@ -6,8 +6,6 @@ from PySide6.QtCore import QObject, Signal
 class SearchRequests(QObject):
     """The signals between the Search panel and the IR views.
 
-    Get it with `workspace.service(SearchRequests)`.
-
     `asked` gives a word to search for, and `located` the text at the place that is now selected.
     """
 

@@ -145,10 +145,9 @@ class SelectedIR(QObject):
             self.renumbered = set()
         (self.before, self.after), self.hint = sides, None
         functions = self.functions()
-        if self._selection.function in functions:
-            self.changed.emit()
-            return
         touched = (name for name, change in functions.items() if change != "same")
-        self._selection.function = next(touched, next(iter(functions), None))
-        self._selection.line = None
-        self._selection.function_changed.emit()
+        default = next(touched, next(iter(functions), None))
+        if self._selection.function in (*functions, default):
+            self.changed.emit()
+        else:
+            self._selection.set_function(default)

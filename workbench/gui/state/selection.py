@@ -1,6 +1,7 @@
 """The one selection that every panel follows: a run, a pass in it, a function and a line."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
@@ -16,14 +17,33 @@ class SnapshotPoint(NamedTuple):
     label: str
 
 
-class Selection(QObject):
-    """The selected run, pass, function and line, which every panel follows.
+@dataclass(frozen=True)
+class SelectionState:
+    """What is selected, as one value.
 
     Steps belong to the edited tree and the span to the executed one; each follows the other.
 
     `anchor`, when set, stands in for the IR before the selected pass, to compare any two points.
     `line` counts from 1 in the selected function, after the pass or else before it. `entry`
     is the id of a pass that is being read about in the catalogue, until a step is selected.
+    """
+
+    run: Run | None = None
+    steps: tuple[str, ...] = ()
+    span: Span | None = None
+    anchor: SnapshotPoint | None = None
+    function: str | None = None
+    line: int | None = None
+    line_is_after: bool = True
+    entry: str | None = None
+    hide_unchanged: bool = False
+
+
+class Selection(QObject):
+    """The holder of the SelectionState that every panel follows.
+
+    A change replaces the whole state before any signal is emitted, so no panel sees half of one.
+    A view sets it when the user acts, and never while it is showing what was set.
     """
 
     run_changed = Signal()
@@ -36,21 +56,49 @@ class Selection(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.run: Run | None = None
-        self.steps: tuple[str, ...] = ()
-        self.anchor: SnapshotPoint | None = None
-        self.function: str | None = None
-        self.line: int | None = None
-        self.line_is_after = True
-        self.entry: str | None = None
-        self.hide_unchanged = False
-        self._span: int | None = None
-        self._followed: Span | None = None
-        self.span_changed.connect(self._note_span)
+        self._state = SelectionState()
+
+    @property
+    def state(self) -> SelectionState:
+        return self._state
+
+    @property
+    def run(self) -> Run | None:
+        return self._state.run
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return self._state.steps
+
+    @property
+    def anchor(self) -> SnapshotPoint | None:
+        return self._state.anchor
+
+    @property
+    def function(self) -> str | None:
+        return self._state.function
+
+    @property
+    def line(self) -> int | None:
+        return self._state.line
+
+    @property
+    def line_is_after(self) -> bool:
+        return self._state.line_is_after
+
+    @property
+    def entry(self) -> str | None:
+        return self._state.entry
+
+    @property
+    def hide_unchanged(self) -> bool:
+        return self._state.hide_unchanged
 
     @property
     def span(self) -> Span | None:
-        return self.run.spans[self._span] if self.run and self._span is not None else None
+        """As the run has it now. A run replaces a span when its pass ends."""
+        run, span = self._state.run, self._state.span
+        return run.spans[span.index] if run and span else None
 
     @property
     def step(self) -> str | None:
@@ -81,62 +129,79 @@ class Selection(QObject):
 
     def set_run(self, run: Run | None) -> None:
         """The selected step stays selected, with its span in the new run."""
-        self.run, self._span = run, None
-        self._span = self._span_of_step()
-        self.run_changed.emit()
-        self.span_changed.emit()
+        self._publish(replace(self._state, run=run, span=_span_of(run, self.steps)))
 
     def set_steps(self, uids: Sequence[str]) -> None:
-        self.set_entry(None)
-        if tuple(uids) != self.steps:
-            self.steps = tuple(uids)
-            self._span = self._span_of_step()
-            self.steps_changed.emit()
-            self.span_changed.emit()
+        steps = tuple(uids)
+        span = self.span if steps == self.steps else _span_of(self.run, steps)
+        self._publish(replace(self._state, steps=steps, span=span, entry=None))
 
     def set_span(self, index: int | None) -> None:
-        self.set_entry(None)
-        self._span = index
-        span = self.span
-        self.steps = (span.step,) if span and span.step else ()
-        self.steps_changed.emit()
-        self.span_changed.emit()
+        self._publish(self._at_span(index))
+
+    def go_to(self, index: int, function: str | None, line: int | None, after: bool = True) -> None:
+        """Show a line as one pass left it, or found it. Views go there even if it is selected."""
+        state = replace(
+            self._at_span(index), anchor=None, function=function, line=line, line_is_after=after
+        )
+        self._publish(state, show_line=True)
 
     def follow_run(self) -> None:
         """Take up the selected step's span, which a run under way may only now have reached, or
         finished.
         """
-        if self._span is None:
-            self._span = self._span_of_step()
-        if self.span is not self._followed:
-            self.span_changed.emit()
+        self._publish(replace(self._state, span=self.span or _span_of(self.run, self.steps)))
 
-    def _note_span(self) -> None:
-        self._followed = self.span
+    def clear(self) -> None:
+        """For another project."""
+        self._publish(replace(self._state, run=None, steps=(), span=None, anchor=None, entry=None))
 
     def set_entry(self, entry_id: str | None) -> None:
-        if entry_id != self.entry:
-            self.entry = entry_id
-            self.entry_changed.emit()
+        self._publish(replace(self._state, entry=entry_id))
 
     def set_hide_unchanged(self, hide: bool) -> None:
-        self.hide_unchanged = hide
-        self.filter_changed.emit()
+        self._publish(replace(self._state, hide_unchanged=hide))
 
     def set_anchor(self, anchor: SnapshotPoint | None) -> None:
-        self.anchor = anchor
-        self.span_changed.emit()
+        self._publish(replace(self._state, anchor=anchor))
 
     def set_function(self, name: str | None) -> None:
         if name != self.function:
-            self.function, self.line = name, None
-            self.function_changed.emit()
+            self._publish(replace(self._state, function=name, line=None))
 
     def set_line(self, line: int | None, after: bool = True) -> None:
-        if (line, after) != (self.line, self.line_is_after):
-            self.line, self.line_is_after = line, after
-            self.line_changed.emit()
+        self.set_place(self.function, line, after)
 
-    def _span_of_step(self) -> int | None:
-        span = self.run.step_spans().get(self.step) if self.run and self.step else None
-        return span.index if span else None
+    def set_place(self, function: str | None, line: int | None, after: bool = True) -> None:
+        self._publish(replace(self._state, function=function, line=line, line_is_after=after))
+
+    def _at_span(self, index: int | None) -> SelectionState:
+        span = self.run.spans[index] if self.run and index is not None else None
+        steps = (span.step,) if span and span.step else ()
+        return replace(self._state, steps=steps, span=span, entry=None)
+
+    def _publish(self, new: SelectionState, show_line: bool = False) -> None:
+        old, self._state = self._state, new
+        other_run, other_steps = new.run is not old.run, new.steps != old.steps
+        other_span = new.span is not old.span or new.anchor != old.anchor
+        other_function = new.function != old.function
+        if other_function:
+            other_line = new.line is not None
+        else:
+            other_line = (new.line, new.line_is_after) != (old.line, old.line_is_after)
+        for signal, changed in (
+            (self.entry_changed, new.entry != old.entry),
+            (self.filter_changed, new.hide_unchanged != old.hide_unchanged),
+            (self.run_changed, other_run),
+            (self.steps_changed, other_steps),
+            (self.span_changed, other_run or other_steps or other_span),
+            (self.function_changed, other_function),
+            (self.line_changed, other_line or show_line),
+        ):
+            if changed:
+                signal.emit()
+
+
+def _span_of(run: Run | None, steps: tuple[str, ...]) -> Span | None:
+    """The span of the step that was selected last."""
+    return run.step_spans().get(steps[-1]) if run and steps else None

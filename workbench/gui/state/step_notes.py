@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.gui.state.workspace import Workspace
-
 
 class StepNote(NamedTuple):
     """A few words that are shown under a step of the pipeline."""
@@ -16,15 +14,12 @@ class StepNote(NamedTuple):
 
 
 class StepNotes(QObject):
-    """The notes under the pipeline's steps.
-
-    Get it with `workspace.service(StepNotes)`.
-    """
+    """The notes under the pipeline's steps."""
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
         self._placed: dict[str, Mapping[str, StepNote]] = {}
 
     def place(self, owner: str, notes: Mapping[str, StepNote]) -> None:

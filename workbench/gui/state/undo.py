@@ -5,8 +5,6 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from workbench.gui.widgets.text import menu_text
-
 _LIMIT = 500
 
 
@@ -18,7 +16,8 @@ class UndoStep(QUndoCommand):
     """One step, which is made as it is pushed. Each callable puts a whole value in place."""
 
     def __init__(self, name: str, back: Callable[[], None], forth: Callable[[], None]) -> None:
-        super().__init__(menu_text(name))
+        # Qt puts the name in the Edit menu, where a single ampersand would mark a shortcut.
+        super().__init__(name.replace("&", "&&"))
         self._back, self._forth = back, forth
 
     def undo(self) -> None:

@@ -40,7 +40,7 @@ class BackgroundWork(QObject):
         super().__init__(parent)
         self.activities: list[Activity] = []
         self.pending = 0
-        self._report = report
+        self.report = report
         self._closed = False
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -61,7 +61,7 @@ class BackgroundWork(QObject):
             try:
                 done(future.result())
             except UserError as error:
-                (failed or self._report)(error)
+                (failed or self.report)(error)
 
         def post(_: object) -> None:
             with suppress(RuntimeError):  # The window may have gone.

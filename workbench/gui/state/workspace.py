@@ -1,150 +1,56 @@
 """The state of one window. Panels and commands get this, and never each other."""
 
-import os
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from PySide6.QtCore import QObject
 
-from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtGui import QAction, QUndoGroup
-from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QWidget
-
-from workbench.gui.state.compiler_client import CompilerClient
-from workbench.gui.state.document import Document
-from workbench.gui.state.file_document import FileDocument
-from workbench.gui.state.notices import Notices
-from workbench.gui.state.presets import PresetFollower
-from workbench.gui.state.runs import RunController
-from workbench.gui.state.selected_ir import SelectedIR
-from workbench.gui.state.selection import Selection
-from workbench.gui.state.waiting import BackgroundWork, in_thread
-from workbench.model.catalogue import NO_PLUGINS, Catalogue
-from workbench.model.errors import UserError
-from workbench.model.project import Project
+from workbench.gui.state.console import ConsoleSession
+from workbench.gui.state.core import CoreState
+from workbench.gui.state.diagnoses import DiagnosisController
+from workbench.gui.state.kernel_shares import KernelShares
+from workbench.gui.state.library_export import LibraryExporter
+from workbench.gui.state.marks import TimelineMarks
+from workbench.gui.state.pass_trials import PassTrials
+from workbench.gui.state.prerequisite_search import PrerequisiteSearch
+from workbench.gui.state.problems import Problems
+from workbench.gui.state.search_requests import SearchRequests
+from workbench.gui.state.step_notes import StepNotes
+from workbench.gui.state.traces.document import TraceDocument
+from workbench.gui.state.traces.measure_controller import MeasureController
+from workbench.gui.state.traces.replay_controller import ReplayController
+from workbench.gui.state.traces.tuning import OpenDatabase
+from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
-Service = TypeVar("Service")
 
-_IDLE_WORKERS_MS = 300_000
-"""After so long with nothing to wait for, the pool's workers give their memory back."""
+class Workspace(CoreState):
+    """The state of one window: the core, and the state of each feature, which is made here.
 
-
-class Workspace(QObject):
-    """The state of one window, which its panels and commands share.
-
-    `reveal` brings the panel of that title to the front. `closing` is the time to let go of
-    processes and threads. `commands_stale` has the commands ask again whether they apply.
+    `own_recordings` has the uids of the runs that this window recorded. Projects made from them
+    are trusted.
     """
 
-    reveal = Signal(str)
-    open_requested = Signal(Path)
-    commands_stale = Signal()
-    closing = Signal()
-
     def __init__(
-        self, window: QWidget, worker: Worker, pool: WorkerPool, settings: Settings
+        self, parent: QObject, worker: Worker, pool: WorkerPool, settings: Settings
     ) -> None:
-        super().__init__(window)
-        self.window = window
-        self.pool = pool
-        self.settings = settings
-        self.safe_mode = bool(os.environ.get(NO_PLUGINS))
-        self.actions: dict[str, QAction] = {}
-        self.notices = Notices(self)
-        self.background = BackgroundWork(self, self.notices.error)
-        self.document = Document(self)
-        self.documents: list[FileDocument[Any]] = []
-        self.histories = QUndoGroup(self)
-        self.add_document(self.document)
-        self.document.history.setActive()
-        self.selection = Selection(self)
-        self.compiler_client = CompilerClient(self.document, self.notices, self.background, worker)
-        self.presets = PresetFollower(
-            self.document, self.compiler_client, self.notices, self.background
+        super().__init__(parent, worker, pool, settings)
+        self.timeline_marks = TimelineMarks(self)
+        self.step_notes = StepNotes(self)
+        self.kernel_shares = KernelShares(self)
+        self.search_requests = SearchRequests(self)
+        self.own_recordings: set[str] = set()
+        self.problems = Problems(self)
+        self.prerequisite_search = PrerequisiteSearch(self, self.problems, self.step_notes)
+        self.diagnoses = DiagnosisController(
+            self, self.problems, self.step_notes, self.timeline_marks, self.prerequisite_search
         )
-        self.runs = RunController(
-            self.document,
-            self.selection,
-            self.compiler_client,
-            self.presets,
-            self.notices,
-            self.background,
+        self.pass_trials = PassTrials(self)
+        self.library_exporter = LibraryExporter(self)
+        self.console = ConsoleSession(self)
+        self.trace_workload = TraceWorkload(self)
+        self.trace_document = TraceDocument(self, self.trace_workload)
+        self.replay_controller = ReplayController(self, self.trace_document, self.trace_workload)
+        self.measure_controller = MeasureController(
+            self, self.trace_document, self.trace_workload, self.replay_controller
         )
-        self.runs.rerun_on_edit = settings.rerun_on_edit
-        self.selected_ir = SelectedIR(
-            self.selection, self.compiler_client, self.runs, self.background
-        )
-        idle = QTimer(self, singleShot=True, interval=_IDLE_WORKERS_MS)
-        idle.timeout.connect(lambda: in_thread(pool.close_idle_workers))
-        self.background.changed.connect(idle.start)
-        self._services: dict[Any, Any] = {}
-        for signal in (
-            self.document.state_changed,
-            self.selection.span_changed,
-            self.compiler_client.catalogue_changed,
-            self.runs.state_changed,
-            self.runs.history_changed,
-            self.selected_ir.changed,
-            self.background.changed,
-        ):
-            signal.connect(self.commands_stale)
-
-    @property
-    def project(self) -> Project:
-        return self.document.project
-
-    @property
-    def catalogue(self) -> Catalogue:
-        return self.compiler_client.catalogue
-
-    @property
-    def in_front(self) -> FileDocument[Any]:
-        """What Undo and Save act on. A page makes its own document's history the active one."""
-        return next((each for each in self.documents if each.history.isActive()), self.document)
-
-    def add_document(self, document: FileDocument[Any]) -> None:
-        self.documents.append(document)
-        self.histories.addStack(document.history)
-
-    def offers(self, ability: str) -> bool:
-        """Whether the compiler has an ability. Until it has described itself, it is taken to."""
-        return ability in self.catalogue.abilities or not self.catalogue.passes
-
-    def service(self, kind: Callable[["Workspace"], Service]) -> Service:
-        """This window's one object of a kind, made on first use: state that a feature's panels
-        and commands share.
-        """
-        if kind not in self._services:
-            self._services[kind] = kind(self)
-        made: Service = self._services[kind]
-        return made
-
-    def attempt(self, work: Callable[[], object]) -> bool:
-        """Do what the user asked for. If it raises UserError, post that and give False."""
-        try:
-            work()
-        except UserError as error:
-            self.notices.error(error)
-            return False
-        return True
-
-    def finish_typing(self) -> None:
-        """Take the value that is being typed: a key or a tool button leaves the focus with it."""
-        field = self.window.focusWidget()
-        line = field.lineEdit() if isinstance(field, QComboBox) else field
-        if isinstance(field, QAbstractSpinBox):
-            field.interpretText()
-        elif isinstance(line, QLineEdit):
-            line.editingFinished.emit()
-
-    def write_recovery_copies(self) -> None:
-        for document in self.documents:
-            document.write_recovery_copy()
-
-    def close(self) -> None:
-        self.background.close()
-        self.closing.emit()
-        for document in self.documents:
-            document.close()
+        self.open_database = OpenDatabase(self, self.trace_document, self.trace_workload)

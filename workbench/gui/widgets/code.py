@@ -64,8 +64,8 @@ class CodeView(QPlainTextEdit):
         self.text, self._language, self._placed = text, language, _CHUNK
         self._marks.clear()
         self.setExtraSelections([])
+        self._feeder.start()  # It is `loading` while the new text moves the cursor.
         self.setPlainText(text[:_CHUNK])
-        self._feeder.start()
         self._check_loaded()
 
     def go_to(self, line: int) -> None:

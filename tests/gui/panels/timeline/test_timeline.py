@@ -12,7 +12,7 @@ from workbench.gui import theme
 from workbench.gui.panels.timeline import looks
 from workbench.gui.panels.timeline.looks import SpanStyle
 from workbench.gui.panels.timeline.tracks import Track
-from workbench.gui.state.marks import TimelineMark, TimelineMarks
+from workbench.gui.state.marks import TimelineMark
 from workbench.model.project import Project
 from workbench.model.run import Remark, Run, Sample, Span
 
@@ -192,13 +192,11 @@ def test_hover_tells_of_marks_as_plain_text(view, show, workspace):
     run = show({"name": "<b>Odd"}, {})
     plain = view.grab().toImage()
     run.warnings.append(Remark(0, "careful"))
-    workspace.service(TimelineMarks).place(
-        run, "diagnosis", [TimelineMark(0, "the culprit", "error")]
-    )
+    workspace.timeline_marks.place(run, "diagnosis", [TimelineMark(0, "the culprit", "error")])
     assert view.grab().toImage() != plain
     move(view, centre(view, run.spans[0]))
     assert "&lt;b&gt;Odd\n1.00 s, changed\ncareful\nthe culprit" in QToolTip.text()
-    workspace.service(TimelineMarks).place(run, "diagnosis", [])
+    workspace.timeline_marks.place(run, "diagnosis", [])
     assert [mark.text for mark in view.spans.marks[0]] == ["careful"]
 
 

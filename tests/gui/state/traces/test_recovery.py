@@ -6,17 +6,14 @@ from pathlib import Path
 
 from tests.schedules import DATA
 from workbench.gui.state.traces import editing
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.replay_controller import ReplayController
-from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.storage import recovery, trace_file
 
 
 def test_an_edited_trace_comes_back_with_its_function(qtbot, open_window, workspace, settle):
-    document, path = workspace.service(TraceDocument), DATA / "matmul.trace.json"
+    document, path = workspace.trace_document, DATA / "matmul.trace.json"
     folder = recovery.RecoveryCopy().file.parent
     document.reset(trace_file.load(path), path.name, path)
-    workspace.service(TraceWorkload).from_file(DATA / "matmul.py")
+    workspace.trace_workload.from_file(DATA / "matmul.py")
     for _ in range(2):
         editing.resample(workspace)
     settle()
@@ -30,10 +27,10 @@ def test_an_edited_trace_comes_back_with_its_function(qtbot, open_window, worksp
     file.write_text(json.dumps(left))
     later = open_window().workspace
     dict(later.notices.standing["unsaved-trace"].offers)["Restore"]()
-    restored = later.service(TraceDocument)
+    restored = later.trace_document
     modified = not restored.history.isClean()
     restored.history.setClean()
-    qtbot.waitUntil(lambda: later.service(ReplayController).replay is not None, timeout=60_000)
+    qtbot.waitUntil(lambda: later.replay_controller.replay is not None, timeout=60_000)
     assert (restored.settled, restored.path) == (shown, path) and modified and not file.exists()
 
 

@@ -12,7 +12,7 @@ from workbench.gui import theme
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panel import Panel
 from workbench.gui.panels.compare.picker import RunPicker
-from workbench.gui.state.latest_request import LatestRequest
+from workbench.gui.state.analysis_request import AnalysisRequest
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import icon_button
@@ -44,14 +44,13 @@ class ComparePanel(Panel):
 
     title = "Compare"
     area = "page"
-    rank = 50
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.runs: tuple[Run, Run] | None = None
         self._picked: list[Run | None] = [None, None]
         self._pairs: list[StepPair] = []
-        self._latest_request = LatestRequest(workspace, lambda error: self._clear(str(error)))
+        self._latest_request = AnalysisRequest(workspace, lambda error: self._clear(str(error)))
         self.pickers = [RunPicker(workspace, side) for side in "AB"]
         self.verdict = label(wrap=True, bold=True)
         self.settings = label(wrap=True, muted=True)

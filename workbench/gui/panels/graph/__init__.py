@@ -12,7 +12,6 @@ class GraphPanel(Panel):
 
     title = "Graph"
     area = "view"
-    rank = 20
 
     def __init__(self, workspace: Workspace) -> None:
         # Only now, since the window imports every panel as it starts.
@@ -33,6 +32,3 @@ class GraphPanel(Panel):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.workspace.actions["view.graph"].setMenu(None)  # type: ignore[arg-type]
-
-
-PANEL = GraphPanel

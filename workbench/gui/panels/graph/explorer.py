@@ -13,7 +13,6 @@ from workbench.gui.graphs.canvas import GraphRequest
 from workbench.gui.graphs.pane import GraphPane
 from workbench.gui.panels.graph.details import NodeDetails
 from workbench.gui.panels.graph.node_tracker import LineageStep, NodeTracker, TrackedNode, module_of
-from workbench.gui.state.kernel_shares import KernelShares
 from workbench.gui.state.selected_ir import PrintedSnapshot
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, toggle_button
@@ -36,7 +35,7 @@ class GraphExplorer(GraphPane):
         self.back, self.modes, self.calls = back, modes, calls
         self.tracker = NodeTracker(workspace)
         self.details = NodeDetails(self.canvas, self.tracker)
-        self._shares = workspace.service(KernelShares)
+        self._shares = workspace.kernel_shares
         self._before: PrintedSnapshot | None = None
         self._after: PrintedSnapshot | None = None
         # A whole run leaves no node as it was, so its diff is not what to start with.

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench.analysis.graphs.lineage import LineageNode, trace
 from workbench.analysis.graphs.modules import PrintedModule
-from workbench.gui.state.latest_request import LatestRequest
+from workbench.gui.state.analysis_request import AnalysisRequest
 from workbench.gui.state.selected_ir import PrintedSnapshot
 from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.waiting import Activity
@@ -53,7 +53,7 @@ class NodeTracker(QObject):
         self._shown: Sequence[PrintedSnapshot] = ()
         self._early = False
         """Whether the trail was asked for before its run had ended."""
-        self._latest_request = LatestRequest(workspace, self._fail)
+        self._latest_request = AnalysisRequest(workspace, self._fail)
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settling.timeout.connect(self._print)
         workspace.closing.connect(self._settling.stop)

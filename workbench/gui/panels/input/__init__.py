@@ -15,7 +15,6 @@ class InputPanel(Panel):
 
     title = PAGE
     area = "page"
-    rank = 20
 
     def __init__(self, workspace: Workspace) -> None:
         # Imported here, to keep the window's start short.
@@ -48,6 +47,3 @@ class InputPanel(Panel):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.workspace.compiler_client.quiet = False
-
-
-PANEL = InputPanel

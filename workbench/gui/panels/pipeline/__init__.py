@@ -1,5 +1,1 @@
 """The Sequential that the user edits, with what the selected run made of each step."""
-
-from workbench.gui.panels.pipeline.panel import PipelinePanel
-
-PANEL = PipelinePanel

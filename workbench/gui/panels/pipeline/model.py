@@ -17,7 +17,6 @@ from workbench.gui import theme
 from workbench.gui.panels.pipeline.growth import LineCounts
 from workbench.gui.panels.pipeline.rows import PipelineRow, build_rows
 from workbench.gui.state import step_edits
-from workbench.gui.state.step_notes import StepNotes
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.icons import outcome_icon
 from workbench.gui.widgets.table_model import ROOT, Index
@@ -77,7 +76,7 @@ class PipelineModel(QAbstractItemModel):
             return f"will not run: {verdict.text}", "warning"
         if span and span.reason == "instrument":
             return wording.outcome(span), "warning"
-        if found := self._workspace.service(StepNotes).on(row.key):
+        if found := self._workspace.step_notes.on(row.key):
             return "; ".join(filter(None, [found.text, row.detail])), found.tone
         return ", ".join(filter(None, [row.detail, verdict.text])), "muted"
 

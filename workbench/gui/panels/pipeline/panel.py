@@ -1,9 +1,6 @@
 """Keeps the tree in step with the document and the selection."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, Qt
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QSignalBlocker, Qt
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QToolButton
 
 from workbench.gui import theme
@@ -12,7 +9,6 @@ from workbench.gui.panel import Panel
 from workbench.gui.panels.pipeline.model import PipelineModel
 from workbench.gui.panels.pipeline.rows import PipelineRow
 from workbench.gui.panels.pipeline.view import PipelineView
-from workbench.gui.state.step_notes import StepNotes
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, menu_button
 from workbench.gui.widgets.layouts import boxed, column, row
@@ -38,7 +34,6 @@ class PipelinePanel(Panel):
         self.view.addActions([a for name, a in actions.items() if name.startswith("steps.")])
         self.setFocusProxy(self.view)
         self._toggled: dict[str, bool] = {}
-        self._syncing = False
 
         self.source = menu_button(theme.icon("file-code-outline"))
         self.source.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
@@ -62,7 +57,7 @@ class PipelinePanel(Panel):
         self._invitation = boxed(column(hint, self.default, spacing=10))
         self.view.viewport().setLayout(column(None, self._invitation, None, margin=24))
 
-        self.view.selectionModel().selectionChanged.connect(self._publish_selection)
+        self.view.picked.connect(self._publish_selection)
         self.view.expanded.connect(lambda index: self._note_toggle(index, True))
         self.view.collapsed.connect(lambda index: self._note_toggle(index, False))
         self.model.growth.changed.connect(self.view.viewport().update)
@@ -74,12 +69,12 @@ class PipelinePanel(Panel):
             workspace.compiler_client.input_changed,
             selection.run_changed,
             selection.filter_changed,
-            workspace.service(StepNotes).changed,
+            workspace.step_notes.changed,
         )
 
     def refresh(self) -> None:
         scrolled = self.view.verticalScrollBar().value()
-        with self._quietly():
+        with QSignalBlocker(self.view):
             self.model.rebuild()
             hidden = 0
             for item in self.model.root.walk():
@@ -134,41 +129,34 @@ class PipelinePanel(Panel):
         return [self.model.row(index) for index in indexes]
 
     def _publish_selection(self) -> None:
-        if self._syncing:
-            return
         rows, selection = self._selected_rows(), self.workspace.selection
-        with self._quietly():
-            if len(rows) == 1 and rows[0].span is not None:
-                selection.set_span(rows[0].span)
-            elif not rows:
-                selection.set_span(None)
-            else:
-                selection.set_steps([item.key for item in rows if item.step])
+        if len(rows) == 1 and rows[0].span is not None:
+            selection.set_span(rows[0].span)
+        elif not rows:
+            selection.set_span(None)
+        else:
+            selection.set_steps(_steps_among(rows))
 
     def _show_selection(self) -> None:
-        if self._syncing:
-            return
         selection, rows = self.workspace.selection, self.model.root.walk()
+        selected = self._selected_rows()
+        if len(selected) > 1 and selection.steps and _steps_among(selected) == selection.steps:
+            return  # A range of steps keeps the nested passes that lie between them.
         span, by_key = selection.span, {item.key: item for item in rows}
         nested = [r for r in rows if span and r.span == span.index and not r.step]
         wanted = nested or [by_key[uid] for uid in selection.steps if uid in by_key]
-        if wanted == self._selected_rows():
+        if wanted == selected:
             return
         chosen = QItemSelection()
         for item in wanted:
             chosen.select(self.model.index_of(item), self.model.index_of(item))
         flags, picker = QItemSelectionModel.SelectionFlag, self.view.selectionModel()
-        with self._quietly():
+        with QSignalBlocker(self.view):
             if wanted:
                 picker.setCurrentIndex(self.model.index_of(wanted[-1]), flags.NoUpdate)
                 self.view.scrollTo(self.view.currentIndex())
             picker.select(chosen, flags.ClearAndSelect)
 
-    @contextmanager
-    def _quietly(self) -> Iterator[None]:
-        """Keeps the view's selection and the workspace's from echoing each other."""
-        was, self._syncing = self._syncing, True
-        try:
-            yield
-        finally:
-            self._syncing = was
+
+def _steps_among(rows: list[PipelineRow]) -> tuple[str, ...]:
+    return tuple(item.key for item in rows if item.step)

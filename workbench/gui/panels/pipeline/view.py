@@ -6,12 +6,13 @@ from PySide6.QtWidgets import QFrame, QStyle, QStyledItemDelegate, QStyleOptionV
 
 from workbench.gui import theme
 from workbench.gui.panels.pipeline.model import PipelineModel
+from workbench.gui.widgets.picking import PickingTreeView
 from workbench.gui.widgets.table_model import Index
 
 _PADDING = 2
 
 
-class PipelineView(QTreeView):
+class PipelineView(PickingTreeView):
     """The tree view of the pipeline's steps."""
 
     def __init__(self, model: PipelineModel) -> None:

@@ -4,7 +4,6 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 
 from workbench.gui.panel import Panel
 from workbench.gui.state.traces import PAGE
-from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
 from workbench.model.traces import ABILITY
@@ -15,7 +14,6 @@ class SchedulePanel(Panel):
 
     title = PAGE
     area = "page"
-    rank = 10
 
     def __init__(self, workspace: Workspace) -> None:
         from workbench.gui.panels.schedule.page import SchedulePage
@@ -29,10 +27,7 @@ class SchedulePanel(Panel):
         return workspace.offers(ABILITY)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.workspace.service(TraceDocument).history.setActive()
+        self.workspace.trace_document.history.setActive()
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.workspace.document.history.setActive()
-
-
-PANEL = SchedulePanel

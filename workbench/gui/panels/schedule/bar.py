@@ -3,9 +3,6 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSpinBox, QWidget
 
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.replay_controller import ReplayController
-from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import row
@@ -22,9 +19,9 @@ class TraceBar(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        document = self._document = workspace.service(TraceDocument)
-        trace_workload = self._trace_workload = workspace.service(TraceWorkload)
-        replay_controller = self._replay_controller = workspace.service(ReplayController)
+        document = self._document = workspace.trace_document
+        trace_workload = self._trace_workload = workspace.trace_workload
+        replay_controller = self._replay_controller = workspace.replay_controller
         actions = workspace.actions
         self.title = label(bold=True)
         self.function = QComboBox(placeholderText="no function", minimumContentsLength=14)

@@ -8,7 +8,6 @@ from workbench.gui.dialogs.details import show_details
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panels.schedule.records import RecordModel
 from workbench.gui.panels.schedule.times_plot import TimesPlot
-from workbench.gui.state.traces.tuning import OpenDatabase
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row
 from workbench.gui.widgets.text import label
@@ -27,7 +26,7 @@ class DatabaseTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._tuning = workspace.service(OpenDatabase)
+        self._tuning = workspace.open_database
         self.workloads = QComboBox(minimumContentsLength=20, maxVisibleItems=24)
         self.workloads.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon

@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from workbench.gui import theme
 from workbench.gui.state.traces import editing
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.replay_controller import START, ReplayController
+from workbench.gui.state.traces.replay_controller import START
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import boxed, column, row
@@ -28,8 +27,8 @@ class InstructionDetails(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._document = workspace.service(TraceDocument)
-        self._replay_controller = workspace.service(ReplayController)
+        self._document = workspace.trace_document
+        self._replay_controller = workspace.replay_controller
         self.line = label(wrap=True)
         self.line.setFont(theme.code_font())
         self.failure, self.notes = label(wrap=True, error=True), label(wrap=True, muted=True)

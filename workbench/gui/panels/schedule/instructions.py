@@ -7,14 +7,15 @@ from msgspec.structs import replace
 from PySide6.QtCore import (
     QItemSelection,
     QItemSelectionModel,
+    QSignalBlocker,
     Qt,
 )
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeView
 
 from workbench.gui import theme
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.replay_controller import START, ReplayController
+from workbench.gui.state.traces.replay_controller import START
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.picking import PickingTreeView
 from workbench.gui.widgets.table_model import Index, TableModel
 from workbench.gui.widgets.text import tooltip
 from workbench.model.traces import checks, kinds, spelling
@@ -34,8 +35,8 @@ class InstructionModel(TableModel):
 
     def __init__(self, workspace: Workspace, parent: QTreeView) -> None:
         super().__init__(parent)
-        self._document = workspace.service(TraceDocument)
-        self._replay_controller = workspace.service(ReplayController)
+        self._document = workspace.trace_document
+        self._replay_controller = workspace.replay_controller
         self.refresh()
 
     def refresh(self) -> None:
@@ -105,13 +106,12 @@ class InstructionModel(TableModel):
         return "circle-small", "muted", ""
 
 
-class InstructionView(QTreeView):
+class InstructionView(PickingTreeView):
     """The list of a trace's instructions, in Python form and with their decisions."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._replay_controller = workspace.service(ReplayController)
-        self._following = False
+        self._replay_controller = workspace.replay_controller
         self.rows = InstructionModel(workspace, self)
         self.setModel(self.rows)
         self.setAccessibleName("Instructions")
@@ -130,20 +130,23 @@ class InstructionView(QTreeView):
         self.addActions([a for name, a in actions.items() if name.startswith("instructions.")])
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.doubleClicked.connect(lambda: actions["instructions.edit"].trigger())
-        self.selectionModel().selectionChanged.connect(self._publish)
-        self.selectionModel().currentChanged.connect(self._publish)
-        workspace.service(TraceDocument).changed.connect(self._refresh)
+        self.picked.connect(self._publish)
+        workspace.trace_document.changed.connect(self._refresh)
         self._replay_controller.replayed.connect(self._refresh)
         self._replay_controller.selected.connect(self._follow)
         # The details below may have grown over the selected row.
         self._replay_controller.stepped.connect(lambda: self.scrollTo(self.currentIndex()))
         self._follow()
 
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        """The cursor can move while the selection stays, and the page follows the cursor."""
+        super().currentChanged(current, previous)
+        self.picked.emit()
+
     def _refresh(self) -> None:
         top = self.verticalScrollBar().value()
-        self._following = True
-        self.rows.refresh()
-        self._following = False
+        with QSignalBlocker(self):
+            self.rows.refresh()
         self.doItemsLayout()
         self.verticalScrollBar().setValue(top)
         self._follow()
@@ -153,13 +156,12 @@ class InstructionView(QTreeView):
         return tuple(sorted(row - 1 for row in rows if row))
 
     def _publish(self) -> None:
-        if not self._following and self.currentIndex().isValid():
-            self._following = True
+        if self.currentIndex().isValid():
             self._replay_controller.select(self.currentIndex().row() - 1, self._selected())
-            self._following = False
 
     def _follow(self) -> None:
-        if self._following:
+        shown = self.currentIndex().row() - 1, self._selected()
+        if shown == (self._replay_controller.index, self._replay_controller.rows):
             return
         replay_controller, flag, chosen = (
             self._replay_controller,
@@ -168,10 +170,9 @@ class InstructionView(QTreeView):
         )
         for step in replay_controller.rows or (replay_controller.index,):
             chosen.select(self.rows.index(step + 1, 0), self.rows.index(step + 1, 2))
-        self._following = True
-        self.selectionModel().setCurrentIndex(
-            self.rows.index(replay_controller.index + 1, 0), flag.NoUpdate
-        )
-        self.selectionModel().select(chosen, flag.ClearAndSelect)
-        self._following = False
+        with QSignalBlocker(self):
+            self.selectionModel().setCurrentIndex(
+                self.rows.index(replay_controller.index + 1, 0), flag.NoUpdate
+            )
+            self.selectionModel().select(chosen, flag.ClearAndSelect)
         self.scrollTo(self.currentIndex())

@@ -7,8 +7,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui import theme
+from workbench.gui.dialogs import instructions
 from workbench.gui.state.traces import editing
-from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.text import menu_text, tooltip
 from workbench.model.traces.replay import LoopNode
@@ -107,11 +107,11 @@ class LoopTree(QTreeWidget):
     def _add(self, menu: QMenu, text: str, primitive: str | None, given: dict[str, str]) -> None:
         """An item that ends in dots opens the form."""
         workspace = self._workspace
-        position = workspace.service(ReplayController).shown + 1
+        position = workspace.replay_controller.shown + 1
         if primitive and not text.endswith("…"):
             work = partial(editing.call, workspace, position, primitive, given)
         else:
-            work = partial(editing.ask_for_call, workspace, position, primitive, given)
+            work = partial(instructions.ask_for_call, workspace, position, primitive, given)
         menu.addAction(text, lambda: workspace.attempt(work))
 
     def _nest(self, number: int) -> list[LoopNode]:

@@ -5,8 +5,6 @@ from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
 from workbench.gui.panels.schedule.measure_form import MeasureForm, number_box
 from workbench.gui.panels.schedule.times_plot import TimesPlot
-from workbench.gui.state.traces.measure_controller import MeasureController
-from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label, tooltip
@@ -33,8 +31,8 @@ class MeasureTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._replay_controller = workspace.service(ReplayController)
-        controller = self._controller = workspace.service(MeasureController)
+        self._replay_controller = workspace.replay_controller
+        controller = self._controller = workspace.measure_controller
         self.form = MeasureForm(workspace)
         self.count = number_box("Number of variants", 16, 10_000)
         self.measure, self.sample = QPushButton("Measure"), QPushButton("Sample variants")

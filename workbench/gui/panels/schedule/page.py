@@ -9,8 +9,6 @@ from workbench.gui.panels.schedule.details import InstructionDetails
 from workbench.gui.panels.schedule.instructions import InstructionView
 from workbench.gui.panels.schedule.measure import MeasureTab
 from workbench.gui.panels.schedule.step import StepTab
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.tuning import OpenDatabase
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.layouts import boxed, column, row
@@ -47,9 +45,9 @@ class SchedulePage(QWidget):
         layout.setStretchFactor(halves, 1)
         self.setLayout(layout)
 
-        tuning = workspace.service(OpenDatabase)
+        tuning = workspace.open_database
         tuning.changed.connect(lambda: self.tabs.setCurrentWidget(self.database))
-        workspace.service(TraceDocument).replaced.connect(self._show_trace)
+        workspace.trace_document.replaced.connect(self._show_trace)
         if tuning.database:
             self.tabs.setCurrentWidget(self.database)
         else:

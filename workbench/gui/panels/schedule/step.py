@@ -5,8 +5,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from workbench.gui.diffs.view import DiffView
 from workbench.gui.panels.schedule.loop_tree import LoopTree
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.replay_controller import START, ReplayController
+from workbench.gui.state.traces.replay_controller import START
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import ContentOrHint, boxed, column
 from workbench.gui.widgets.text import label
@@ -19,8 +18,8 @@ class StepTab(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._document = workspace.service(TraceDocument)
-        self._replay_controller = workspace.service(ReplayController)
+        self._document = workspace.trace_document
+        self._replay_controller = workspace.replay_controller
         self.caption = label(muted=True, wrap=True)
         self.caption.setMargin(4)
         self.diff = DiffView(workspace)

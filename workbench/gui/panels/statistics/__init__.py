@@ -8,7 +8,7 @@ from workbench.analysis import statistics
 from workbench.analysis.statistics import Statistics
 from workbench.gui.panel import Panel
 from workbench.gui.panels.statistics.tables import ChangeTable, StepTable
-from workbench.gui.state.latest_request import LatestRequest
+from workbench.gui.state.analysis_request import AnalysisRequest
 from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
@@ -24,11 +24,10 @@ class StatisticsPanel(Panel):
 
     title = "Stats"
     area = "view"
-    rank = 30
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._latest_request = LatestRequest(workspace, lambda error: self._give_up(str(error)))
+        self._latest_request = AnalysisRequest(workspace, lambda error: self._give_up(str(error)))
         self._asked: object = None
         self.change, self.steps = ChangeTable(), StepTable()
         self._tables = QStackedWidget()
@@ -128,6 +127,3 @@ def _why_unknown(found: list[Statistics]) -> str:
     if unread:
         notes.append(f"Counts are unknown, since these cannot be read: {', '.join(unread)[:100]}.")
     return " ".join(notes)
-
-
-PANEL = StatisticsPanel

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QMenu
 
 from workbench.gui.panel import Panel
 from workbench.gui.panels.timeline import looks
-from workbench.gui.state.marks import TimelineMarks
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.buttons import icon_button, switch_button
@@ -30,7 +29,7 @@ class TimelinePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.view: TimelineView | None = None
-        self._marks = workspace.service(TimelineMarks)
+        self._marks = workspace.timeline_marks
         self._content = row(spacing=0)
         self.body = ContentOrHint(boxed(self._content))
         self.foreign = switch_button("layers-outline", "Show passes on other modules", self.refresh)
@@ -82,6 +81,3 @@ class TimelinePanel(Panel):
         for icon, meaning in looks.legend():
             menu.addAction(icon, meaning)
         menu.popup(self._key.mapToGlobal(self._key.rect().topRight()))
-
-
-PANEL = TimelinePanel

@@ -1,5 +1,1 @@
 """What a pass is worth: latency, kernel calls and compile time, with it and without."""
-
-from workbench.gui.panels.worth.panel import WorthPanel
-
-PANEL = WorthPanel

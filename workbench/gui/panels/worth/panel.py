@@ -11,7 +11,6 @@ from workbench.api.ablation import PipelineVariant
 from workbench.api.jobs import JobContext
 from workbench.gui.panel import Panel
 from workbench.gui.state.jobs import JobRunner
-from workbench.gui.state.kernel_shares import KernelShares
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.buttons import action_button
@@ -40,7 +39,6 @@ class WorthPanel(Panel):
 
     title = "Worth"
     area = "page"
-    rank = 60
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -183,7 +181,7 @@ class WorthPanel(Panel):
             kernel.name: KernelShare(kernel.share, kernel.calls) for kernel in variant.kernels()
         }
         for run in (own, *same):
-            self.workspace.service(KernelShares).publish(run, shares)
+            self.workspace.kernel_shares.publish(run, shares)
         return same[-1] if same else own
 
     def _show_on_graph(self) -> None:

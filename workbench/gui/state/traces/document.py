@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from workbench.gui.state.core import CoreState
 from workbench.gui.state.file_document import FileDocument
 from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.undo import UndoStep
-from workbench.gui.state.workspace import Workspace
 from workbench.model.traces.trace import Trace, aimed_at, functions_named, with_decisions
 from workbench.storage import trace_file
 from workbench.storage.recovery import UnsavedTrace
@@ -24,16 +24,16 @@ class TraceDocument(FileDocument[UnsavedTrace]):
     suffix = trace_file.SUFFIX
     unsaved_type = UnsavedTrace
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, core: CoreState, trace_workload: TraceWorkload) -> None:
+        super().__init__(core)
         self.trace: Trace = ()
         self.seed = 1
         self.taken: dict[int, Any] = {}
         self.remarks: list[str] = []
         self._title = "a new trace"
-        self._trace_workload = workspace.service(TraceWorkload)
+        self._trace_workload = trace_workload
         self._trace_workload.changed.connect(self._schedule_recovery_copy)
-        workspace.add_document(self)
+        core.add_document(self)
 
     @property
     def title(self) -> str:

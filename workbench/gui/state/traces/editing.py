@@ -1,21 +1,16 @@
 """Edits of the trace that both the page and the commands make, with their undo names."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import Any
 
-from workbench.gui.dialogs.primitive import PrimitiveDialog
-from workbench.gui.state.traces import PAGE
-from workbench.gui.state.traces.document import TraceDocument
-from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.model.traces import edits, kinds, spelling
-from workbench.model.traces.checks import shape_fault
-from workbench.model.traces.replay import Primitive, seeds_after
+from workbench.model.traces import edits, kinds
+from workbench.model.traces.replay import seeds_after
 from workbench.model.traces.trace import Trace, with_decisions
-from workbench.protocol.traces import InsertPrimitive, ListPrimitives
+from workbench.protocol.traces import InsertPrimitive
 from workbench.runner import traces
 
 
@@ -29,8 +24,8 @@ def call(
 ) -> None:
     """Have TVM try a primitive at a position. What it adds goes into the trace, and is selected."""
     document, replay_controller = (
-        workspace.service(TraceDocument),
-        workspace.service(ReplayController),
+        workspace.trace_document,
+        workspace.replay_controller,
     )
     setup, trace = replay_controller.setup, document.trace
     if setup is None or position > replay_controller.applied:
@@ -54,50 +49,10 @@ def call(
     workspace.background.when(task, take, settled, Activity(f"Trying {name}", task.stop))
 
 
-def ask_for_call(
-    workspace: Workspace,
-    position: int,
-    name: str | None = None,
-    arguments: Mapping[str, str] | None = None,
-    replacing: bool = False,
-) -> None:
-    """Open the form of a primitive. It stays open, with TVM's reason, until TVM accepts it."""
-    replay_controller = workspace.service(ReplayController)
-    selected = replay_controller.index
-
-    def show(primitives: tuple[Primitive, ...]) -> None:
-        dialog = PrimitiveDialog(workspace.window, primitives, replay_controller.step)
-        dialog.start_from(name or "split", arguments or {})
-
-        def submit(chosen: str, values: dict[str, str]) -> None:
-            try:
-                call(workspace, position, chosen, values, replacing, dialog.settle)
-            except UserError as error:
-                dialog.settle(error)
-
-        dialog.submitted.connect(submit)
-        dialog.rejected.connect(lambda: replay_controller.select(selected))
-        dialog.open()
-
-    workspace.reveal.emit(PAGE)
-    # The form offers the loops and blocks of this step, which comes before the primitives do.
-    replay_controller.select(position - 1)
-    task = workspace.compiler_client.worker.submit(ListPrimitives())
-    workspace.background.when(task, show, activity=Activity("Listing the primitives", task.stop))
-
-
-def ask_to_change(workspace: Workspace, index: int) -> None:
-    instruction = workspace.service(TraceDocument).trace[index]
-    if cause := shape_fault(instruction):
-        raise UserError(f"This instruction has no form, and can only be removed. {cause}")
-    method = kinds.KINDS[instruction.kind].method
-    ask_for_call(workspace, index, method, spelling.arguments(instruction), replacing=True)
-
-
 def remove(workspace: Workspace, name: str, steps: Collection[int]) -> None:
     document, replay_controller = (
-        workspace.service(TraceDocument),
-        workspace.service(ReplayController),
+        workspace.trace_document,
+        workspace.replay_controller,
     )
     trace = document.trace
     kept = edits.remove(trace, steps)
@@ -110,7 +65,7 @@ def remove(workspace: Workspace, name: str, steps: Collection[int]) -> None:
 
 def remove_dead(workspace: Workspace) -> None:
     """Samples share one random stream, so if one goes the others are first fixed as they fell."""
-    document = workspace.service(TraceDocument)
+    document = workspace.trace_document
     trace = document.trace
     dead = edits.dead(trace)
     if any(kinds.samples(trace[step].kind) and not trace[step].decided for step in dead):
@@ -120,13 +75,13 @@ def remove_dead(workspace: Workspace) -> None:
 
 
 def decide(workspace: Workspace, index: int, decision: Any) -> None:
-    document = workspace.service(TraceDocument)
+    document = workspace.trace_document
     document.edit("Change decision", with_decisions(document.trace, {index: decision}))
 
 
 def resample(workspace: Workspace, steps: Collection[int] | None = None) -> None:
     """Clear decisions, by default all. If they are clear already, take another seed."""
-    document = workspace.service(TraceDocument)
+    document = workspace.trace_document
     cleared = edits.cleared(document.trace, steps)
     if cleared != document.trace:
         document.edit("Clear decision" if steps else "Clear decisions", cleared)

@@ -7,11 +7,11 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.api.jobs import JobContext
 from workbench.api.measuring import ScheduleTimer
+from workbench.gui.state.core import CoreState
 from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.traces.workload import TraceWorkload
-from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.evaluation import Timing
 from workbench.model.traces import kinds
@@ -29,16 +29,24 @@ class MeasureController(QObject):
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self._workspace = workspace
+    def __init__(
+        self,
+        core: CoreState,
+        trace_document: TraceDocument,
+        trace_workload: TraceWorkload,
+        replay_controller: ReplayController,
+    ) -> None:
+        super().__init__(core)
+        self._trace_document = trace_document
+        self._replay_controller = replay_controller
+        self._core = core
         self.baseline: Timing | None = None
         self.results: list[MeasuredSchedule] = []
         self.ending = ""
-        self._runner = JobRunner(workspace)
+        self._runner = JobRunner(core)
         self._runner.changed.connect(self.changed)
-        workspace.service(TraceWorkload).changed.connect(self._forget)
-        workspace.service(TraceDocument).replaced.connect(self._forget)
+        trace_workload.changed.connect(self._forget)
+        trace_document.replaced.connect(self._forget)
 
     @property
     def busy(self) -> bool:
@@ -51,8 +59,8 @@ class MeasureController(QObject):
         return self.results[min(timed)[1]] if timed else None
 
     def start(self, measure_config: MeasureConfig, variants: int = 0) -> None:
-        self._workspace.compiler_client.require_trust()
-        replay_controller = self._workspace.service(ReplayController)
+        self._core.compiler_client.require_trust()
+        replay_controller = self._replay_controller
         setup = replay_controller.sound()
         if variants and not any(kinds.samples(instruction.kind) for instruction in setup.trace):
             raise UserError("The trace makes no decision. Add one, with sample_perfect_tile.")
@@ -61,7 +69,7 @@ class MeasureController(QObject):
             setup, trace=with_decisions(setup.trace, replay_controller.replay.decisions)
         )
         self._forget()
-        project = self._workspace.project
+        project = self._core.project
 
         def work(jobs: JobContext) -> str:
             timer = ScheduleTimer(jobs, setup, measure_config, project)
@@ -80,7 +88,7 @@ class MeasureController(QObject):
 
     def adopt(self, variant: MeasuredSchedule) -> None:
         """Post-processing that was left out of the measurement stays in the trace."""
-        document = self._workspace.service(TraceDocument)
+        document = self._trace_document
         kinds_of = [instruction.kind for instruction in document.trace[: len(variant.trace) + 1]]
         left_out = kinds_of == [*(i.kind for i in variant.trace), kinds.POSTPROC]
         rest = document.trace[len(variant.trace) :] if left_out else ()

@@ -5,10 +5,10 @@ from typing import Any
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
+from workbench.gui.state.core import CoreState
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.waiting import Activity
-from workbench.gui.state.workspace import Workspace
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.traces import replay
@@ -40,11 +40,13 @@ class ReplayController(QObject):
     selected = Signal()
     stepped = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self._workspace = workspace
-        self._document = workspace.service(TraceDocument)
-        self._trace_workload = workspace.service(TraceWorkload)
+    def __init__(
+        self, core: CoreState, trace_document: TraceDocument, trace_workload: TraceWorkload
+    ) -> None:
+        super().__init__(core)
+        self._core = core
+        self._document = trace_document
+        self._trace_workload = trace_workload
         self.postproc = True
         self.provider: str | None = None
         self.setup: ReplaySpec | None = None
@@ -59,9 +61,9 @@ class ReplayController(QObject):
         self._document.changed.connect(self.refresh)
         self._trace_workload.changed.connect(self.refresh)
         self._trace_workload.changed.connect(self._start_over)
-        workspace.compiler_client.described.connect(self._follow_plugins)
+        core.compiler_client.described.connect(self._follow_plugins)
         for signal in (self.replayed, self.selected):
-            signal.connect(workspace.commands_stale)
+            signal.connect(core.commands_stale)
 
     @property
     def applied(self) -> int:
@@ -116,7 +118,7 @@ class ReplayController(QObject):
             return
         functions = {name: trace_workload.functions[name] for name in names}
         trace = trace if self.postproc else trace[: postproc_start(trace)]
-        plugins = self._workspace.compiler_client.describable().plugins
+        plugins = self._core.compiler_client.describable().plugins
         self._replay(ReplaySpec(functions, trace, document.seed, plugins, self.provider), None)
 
     def _start_over(self) -> None:
@@ -132,7 +134,7 @@ class ReplayController(QObject):
     def _replay(self, setup: ReplaySpec, death: Replay | None) -> None:
         """After a `death`, the instructions before it are replayed, so that they can be viewed."""
         activity = Activity("Replaying the trace")
-        task, result = traces.replay(self._workspace.compiler_client.worker, setup, activity.hear)
+        task, result = traces.replay(self._core.compiler_client.worker, setup, activity.hear)
         self._task, activity.stop = task, task.stop
 
         def take(found: Replay) -> None:
@@ -148,7 +150,7 @@ class ReplayController(QObject):
             self._untried = False
             self._fetch()
 
-        self._workspace.background.when(
+        self._core.background.when(
             result,
             lambda found: take(found) if task is self._task else None,
             lambda error: self._give_up(error) if task is self._task else None,
@@ -178,9 +180,5 @@ class ReplayController(QObject):
                 self.stepped.emit()
 
         self._fetching = True
-        task = self._workspace.compiler_client.worker.submit(
-            ShowStep(setup, index), None, traces.LIMITS
-        )
-        self._workspace.background.when(
-            task, settle, settle, Activity("Printing the step", task.stop)
-        )
+        task = self._core.compiler_client.worker.submit(ShowStep(setup, index), None, traces.LIMITS)
+        self._core.background.when(task, settle, settle, Activity("Printing the step", task.stop))

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from workbench.gui.state.core import CoreState
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.waiting import Activity, in_thread
-from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.storage import tuning_database
 from workbench.storage.tuning_database import TuningDatabase, TuningRecord
@@ -20,23 +20,26 @@ class OpenDatabase(QObject):
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self._workspace = workspace
-        self._trace_workload = workspace.service(TraceWorkload)
+    def __init__(
+        self, core: CoreState, trace_document: TraceDocument, trace_workload: TraceWorkload
+    ) -> None:
+        super().__init__(core)
+        self._trace_document = trace_document
+        self._core = core
+        self._trace_workload = trace_workload
         self.database: TuningDatabase | None = None
         self._workload: int | None = None
-        workspace.service(TraceDocument).replaced.connect(self._forget_workload)
+        trace_document.replaced.connect(self._forget_workload)
 
     def open(self, path: Path, then: Callable[[], object]) -> None:
         def take(database: TuningDatabase) -> None:
             self.database, self._workload = database, None
-            self._workspace.settings.remember(database.folder)
+            self._core.settings.remember(database.folder)
             self.changed.emit()
             then()
 
         reading = in_thread(lambda: tuning_database.load(path))
-        self._workspace.background.when(reading, take, activity=Activity(f"Reading {path.name}"))
+        self._core.background.when(reading, take, activity=Activity(f"Reading {path.name}"))
 
     def open_record(self, record: TuningRecord) -> None:
         """With its workload. A module that the user gave in its place serves for the next too."""
@@ -46,7 +49,7 @@ class OpenDatabase(QObject):
         known = record.workload == self._workload and bool(self._trace_workload.functions)
         if not known:
             self._trace_workload.clear()
-        self._workspace.service(TraceDocument).reset(opened, f"record {record.line} of {name}")
+        self._trace_document.reset(opened, f"record {record.line} of {name}")
         self._workload = record.workload
         if known:
             return
@@ -60,6 +63,6 @@ class OpenDatabase(QObject):
         self._workload = None
 
     def _ask_for_module(self, error: UserError) -> None:
-        offers = (("Choose the module…", self._workspace.actions["trace.from-file"].trigger),)
+        offers = (("Choose the module…", self._core.actions["trace.from-file"].trigger),)
         text = f"{error} Give the module that the record was tuned for."
-        self._workspace.notices.post("pairing", Notice(text, "warning", offers))
+        self._core.notices.post("pairing", Notice(text, "warning", offers))

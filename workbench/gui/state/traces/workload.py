@@ -5,10 +5,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from workbench.gui.state.core import CoreState
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.watcher import FileWatcher
-from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary
 from workbench.model.project import Input, Project
@@ -31,9 +31,9 @@ class TraceWorkload(QObject):
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self._workspace = workspace
+    def __init__(self, core: CoreState) -> None:
+        super().__init__(core)
+        self._core = core
         self.functions: Functions = {}
         self.wanted: str | None = None
         self.origin = ""
@@ -56,17 +56,17 @@ class TraceWorkload(QObject):
 
     def from_selected_ir(self) -> None:
         """The IR at the selected pass; before any run, the project's input."""
-        workspace = self._workspace
-        project = workspace.compiler_client.runnable() if workspace.selection.run is None else None
+        core = self._core
+        project = core.compiler_client.runnable() if core.selection.run is None else None
         if project and project.input:
             self._read(InputFunctions(project), project.input.name)
             return
-        point = workspace.selection.point()
+        point = core.selection.point()
         if point is None:
             raise UserError("The run has no IR yet.")
         run, number, label = point
         request = SnapshotFunctions(RunRef.of(run), number)
-        self._read(request, f"the run, {label}", workspace.selection.function)
+        self._read(request, f"the run, {label}", core.selection.function)
 
     def from_workload(self, stored: str, origin: str, failed: Callable[[UserError], None]) -> None:
         self._read(WorkloadFunctions(stored), origin, failed=failed)
@@ -78,20 +78,20 @@ class TraceWorkload(QObject):
         preferred: str | None = None,
         failed: Callable[[UserError], None] | None = None,
     ) -> None:
-        workspace, activity = self._workspace, Activity(f"Reading {origin}")
-        task = self._reading = workspace.compiler_client.worker.submit(request, activity.hear)
+        core, activity = self._core, Activity(f"Reading {origin}")
+        task = self._reading = core.compiler_client.worker.submit(request, activity.hear)
         activity.stop = task.stop
 
         def arrived(functions: Functions) -> None:
             if task is self._reading:
                 if not functions:
                     raise UserError(replay.NO_FUNCTION)
-                workspace.notices.withdraw("error", "pairing")
+                core.notices.withdraw("error", "pairing")
                 self.take(functions, origin, preferred if preferred in functions else None)
                 if isinstance(request, InputFunctions):
                     self._follow(request.project)
 
-        workspace.background.when(task, arrived, failed, activity)
+        core.background.when(task, arrived, failed, activity)
 
     def _follow(self, project: Project) -> None:
         """Watch the project's input, and then the other files that the worker says it reads."""
@@ -105,40 +105,40 @@ class TraceWorkload(QObject):
             if project is self._followed:
                 self._watch([*own, *loaded.reads])
 
-        task = self._workspace.compiler_client.worker.submit(LoadInput(project))
-        self._workspace.background.when(task, watch, failed=lambda _: None)
+        task = self._core.compiler_client.worker.submit(LoadInput(project))
+        self._core.background.when(task, watch, failed=lambda _: None)
 
     def _watch(self, names: list[str]) -> None:
         self.reads = names
         self._watcher.watch(names)
 
     def _reload(self) -> None:
-        project, workspace = self._followed, self._workspace
+        project, core = self._followed, self._core
         if project is None:
             return
         activity = Activity(f"Reading {self.origin}")
-        task = workspace.compiler_client.worker.submit(InputFunctions(project), activity.hear)
+        task = core.compiler_client.worker.submit(InputFunctions(project), activity.hear)
         activity.stop = task.stop
 
         def failed(error: UserError) -> None:
             if project is self._followed:
                 text = f"{self.origin} has changed, and the Schedule page shows it as it was."
                 notice = Notice(f"{text} {error}", "warning", detail=error.detail)
-                workspace.notices.post("pairing", notice)
+                core.notices.post("pairing", notice)
 
         def arrived(functions: Functions) -> None:
             if project is not self._followed:
                 return
             if not functions:
                 raise UserError(replay.NO_FUNCTION)
-            workspace.notices.withdraw("pairing")
+            core.notices.withdraw("pairing")
             self._follow(project)
             if functions != self.functions:
                 self.functions = functions
                 self.wanted = self.wanted if self.wanted in functions else None
                 self.changed.emit()
 
-        workspace.background.when(task, arrived, failed, activity)
+        core.background.when(task, arrived, failed, activity)
 
     def take(self, functions: Functions, origin: str, wanted: str | None = None) -> None:
         self._reading = self._followed = None

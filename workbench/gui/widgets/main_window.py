@@ -1,0 +1,22 @@
+"""The window that a workspace belongs to, which the state itself knows nothing of."""
+
+from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QWidget
+
+from workbench.gui.state.workspace import Workspace
+
+
+def main_window(workspace: Workspace) -> QWidget:
+    """The parent for dialogs."""
+    window = workspace.parent()
+    assert isinstance(window, QWidget)
+    return window
+
+
+def finish_typing(workspace: Workspace) -> None:
+    """Take the value that is being typed: a key or a tool button leaves the focus with it."""
+    field = main_window(workspace).focusWidget()
+    line = field.lineEdit() if isinstance(field, QComboBox) else field
+    if isinstance(field, QAbstractSpinBox):
+        field.interpretText()
+    elif isinstance(line, QLineEdit):
+        line.editingFinished.emit()
