@@ -6,7 +6,7 @@ timed on `SequenceMatcher.get_opcodes` of lines that are already split. Ours is 
 blocks, which takes in pairing the edited lines. Word marks are made later, for the rows in view.
 
 With every variable renumbered as well, the two do different jobs: difflib finds nothing in common
-and marks it all, while we follow each variable. That ratio is given with no limit.
+and marks it all, while we follow each variable.
 """
 
 import difflib
@@ -87,6 +87,6 @@ def measure():
     ratio, marked, detail = contest(before, after, rounds=5)
     yield Figure("diff of 200,000 lines with a fifth edited, over difflib", ratio, 0.2, detail)
     yield Figure("lines marked, over lines edited", marked / edits, 1.0)
-    ratio, marked, detail = contest(before, renumbered(after), rounds=1)
-    yield Figure("the same with every variable renumbered too, over difflib", ratio, None, detail)
+    ratio, marked, detail = contest(before, renumbered(after), rounds=5)
+    yield Figure("the same with every variable renumbered too, over difflib", ratio, 2.0, detail)
     yield Figure("lines marked then, over lines edited", marked / (edits + 1), 1.01)

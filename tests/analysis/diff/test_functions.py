@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from workbench.analysis.diff import functions
 from workbench.analysis.diff.functions import diff_function, diff_functions, summary
+from workbench.analysis.diff.long_functions import with_numbers_changed
 from workbench.analysis.diff.normalizing import essence, lines_of
 from workbench.analysis.diff.rows import DiffCell, DiffRows
 from workbench.model.ir import Constant, Function
@@ -137,9 +138,16 @@ def test_a_new_value_behind_the_same_text_is_explained():
 
 
 def test_the_same_name_for_another_variable_is_explained():
-    old = script("def main(a: T, b: T):\n    return R.exp(a)")
-    new = script("def main(b: T, a: T):\n    return R.exp(a)")
-    assert patch(old, new)[-1] == "+    return R.exp(a)  # a is now another variable"
+    old = script("def main(a: T, b: T):\n    return R.exp(b)")
+    new = script("def main(b: T, c: T):\n    return R.exp(b)")
+    assert patch(old, new)[-1] == "+    return R.exp(b)  # b is now another variable"
+
+
+def test_parameters_that_trade_places_show_in_the_signature():
+    old, new = (
+        script(f"def main({names}):\n    return f(a)") for names in ("a: T, b: T", "b: T, a: T")
+    )
+    assert patch(old, new) == ["-def main(a: T, b: T):", "+def main(b: T, a: T):"]
 
 
 def test_a_name_inside_a_string_is_not_a_variable():
@@ -244,6 +252,40 @@ def test_a_long_function_hides_no_change(first, second, numbering):
         patched.setattr(functions, "LONG", 0)
         assert bool(patch(printed(first), printed(second))) == (first != second)
         assert patch(printed(first), printed(first, numbering)) == []
+
+
+def test_a_long_renumbered_function_gets_the_marks_that_a_short_one_does(monkeypatch):
+    def program(first, operand, text):
+        names = ["lv", *(f"lv{n}" for n in range(1, 60))][first:]
+        lines = [f"    {name} = R.op{n}({names[n]}, lv0=1)" for n, name in enumerate(names[1:40])]
+        lines[20] = f"    {names[21]} = R.op20({names[operand]}, lv0=1)"
+        lines[30] = f'    {names[31]} = R.op30({names[30]}, "\\"{text}")'
+        return script("\n".join(["def main(x: T):", f"    {names[0]} = R.exp(x)", *lines]))
+
+    old, new = program(0, 20, "lv3"), program(1, 19, "lv4")
+    expected = patch(old, new), marked(old, new)
+    assert expected[1] == [["lv20"], ["lv20"], ['"\\"lv3"'], ['"\\"lv4"']]
+    monkeypatch.setattr(functions, "LONG", 0)
+    assert diff_function("main", old, new).renumbering
+    assert (patch(old, new), marked(old, new)) == expected
+
+
+@given(programs(), programs(), numberings)
+def test_following_numbers_hides_no_change(first, second, numbering):
+    old, new = (
+        script(
+            side.text.replace("def main(lv", "def main(\n    lv").replace(", lv", ",\n    lv", 1),
+            *indexes,
+        )
+        for side, indexes in (
+            (printed(first), range(4)),
+            (printed(second, numbering), [n for n in numbering if n < 4]),
+        )
+    )
+    if found := with_numbers_changed(old, new):
+        assert any(block[0] != "same" for block in found[0]) == (first != second)
+        assert sum(n for kind, _, _, n in found[0] if kind != "added") == len(lines_of(old))
+    assert found or first != second
 
 
 def test_functions_are_listed_by_what_became_of_them():

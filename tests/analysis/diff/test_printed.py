@@ -1,9 +1,11 @@
 """Diffs of what TVM itself prints, with its structural equality as the oracle."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 import tvm
-from tvm import relax
+from tvm import relax, s_tir, te
 
 from tests import models, plain
 from workbench.analysis.diff.functions import diff_function
@@ -74,3 +76,25 @@ def test_a_diff_finds_a_change_just_where_tvm_does(lowering):
             seen.add(changed)
         module = after
     assert seen == {True, False}
+
+
+@pytest.mark.parametrize("extents", [(64, 3, 3, 64), (8, 8, 1, 8)])
+@pytest.mark.parametrize("nested", [False, True], ids=["grid", "nested"])
+def test_a_reorder_shows_on_the_loops_and_nowhere_else(extents, nested):
+    a = te.placeholder(extents, name="A")
+    b = te.compute(extents, lambda n, y, x, c: a[n, y, x, c] + 1, name="B")
+    start = s_tir.Schedule(te.create_prim_func([a, b]))
+    for loop in start.get_loops("B") if nested else ():
+        start.unroll(loop)
+    old = printed(start.mod)["main"]
+    for order in list(permutations(range(4)))[1:]:
+        sch = start.copy()
+        loops = sch.get_loops("B")
+        sch.reorder(*(loops[n] for n in order))
+        diff_rows = DiffRows(diff_function("main", old, printed(sch.mod)["main"]))
+        changed = [row for row in diff_rows.rows() if row[0] not in ("same", "fold")]
+        assert changed, order
+        for row in changed:
+            cells = diff_rows.unified(row)
+            assert all(cell.text.lstrip().startswith("for ") for cell in cells), order
+            assert row[0] != "edited" or any(cell.marks for cell in cells), order

@@ -2,5 +2,6 @@
 
 `naming` knows the syntax, and `normalizing` finds each line's shape and variables with it.
 `alignment` matches lines of equal shape, `pairing` sets the edited ones opposite each other, and
-`functions` then checks every operand. `rows`, `words` and `finding` serve any display.
+`functions` then checks every operand. `long_functions` has shortcuts past all that. `rows`, `words`
+and `finding` serve any display.
 """

@@ -85,7 +85,8 @@ def _cuts(old: Keys, new: Keys) -> list[tuple[int, int]]:
     """Places to cut both sequences: the ends, and items that each has once, in the same order."""
     cuts = [(0, 0)]
     if max(len(old), len(new)) > _EXACT:
-        sampled = {old[i]: i for i in range(0, len(old), _STRIDE)}
+        in_sample = Counter(old[::_STRIDE])
+        sampled = {old[i]: i for i in range(0, len(old), _STRIDE) if in_sample[old[i]] == 1}
         in_old = Counter(filter(sampled.__contains__, old))
         places = [(sampled[new[j]], j) for j in compress(count(), map(sampled.__contains__, new))]
         in_new = Counter(i for i, _ in places)

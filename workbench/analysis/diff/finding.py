@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Literal
 
-from workbench.analysis.diff.functions import FunctionDiff, Kind
+from workbench.analysis.diff.blocks import Kind
+from workbench.analysis.diff.functions import FunctionDiff
 
 Place = tuple[int, int]
 """The old and the new line of a row, from 0. Rows are in the order of their places."""

@@ -1,7 +1,7 @@
 """The diff of one function, and of all the functions that two snapshots do not share."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -9,23 +9,19 @@ from msgspec.structs import replace
 
 from workbench.analysis.dialects import naming_of
 from workbench.analysis.diff.alignment import align, gaps
-from workbench.analysis.diff.naming import NamingRules
+from workbench.analysis.diff.blocks import Block, Kind, add_block, add_gap
+from workbench.analysis.diff.long_functions import end_alike, with_names_kept, with_numbers_changed
 from workbench.analysis.diff.nesting import NestingTracker
 from workbench.analysis.diff.normalizing import NormalizedFunction, lines_of, read
 from workbench.analysis.diff.older_runs import alike, comparable
-from workbench.analysis.diff.pairing import Pairs, pair
+from workbench.analysis.diff.pairing import pair
+from workbench.analysis.diff.renumbering import Renumbering
 from workbench.analysis.diff.variables import VariableMatch
 from workbench.model.ir import Function, SnapshotArchive
 
 LONG = 20_000
-"""Following every variable is most of the cost, so above this many lines it is done only once
-the text shows that one has been renamed."""
-_SHIFTED = 16
-"""So many edited lines in a row may be the same lines under their neighbours' names."""
-
-Kind = Literal["same", "edited", "removed", "added"]
-Block = tuple[Kind, int, int, int]
-"""A kind, the first old and new line from 0, and a count. Edited lines pair off one to one."""
+"""Following every variable is most of the cost, so above this many lines two shortcuts are tried
+first: that the names were kept, and that only their numbers changed."""
 
 Change = Literal["changed", "added", "removed", "renamed", "same"]
 """A function is `renamed` if only the names of its variables differ."""
@@ -40,9 +36,10 @@ class FunctionDiff(Struct, frozen=True):
     `blocks` cover both texts in order. Two of the same lines meet where indentation shifts.
 
     `aliases` has, for an edited old line, the new names of its variables where they are not the
-    same; "" stands for a variable that the opposite line does not use. With `exact`, names and the
-    numbers of constants were compared as text. With `unprinted`, the two differ only in something
-    that the text leaves out, and the line that names the function is marked as edited.
+    same; "" stands for a variable that the opposite line does not use. A long function may have
+    one `renumbering` instead. With `exact`, names and the numbers of constants were compared as
+    text. With `unprinted`, the two differ only in something that the text leaves out, and the line
+    that names the function is marked as edited.
     """
 
     name: str
@@ -52,6 +49,7 @@ class FunctionDiff(Struct, frozen=True):
     aliases: dict[int, dict[str, str]] = {}
     exact: bool = False
     unprinted: bool = False
+    renumbering: Renumbering | None = None
 
     @property
     def change(self) -> Change:
@@ -60,6 +58,13 @@ class FunctionDiff(Struct, frozen=True):
         if any(block[0] != "same" for block in self.blocks):
             return "changed"
         return "same" if self.old.text == self.new.text else "renamed"
+
+    def aliases_on(self, number: int, words: list[str]) -> dict[str, str]:
+        """The aliases for an edited old line, which has these words."""
+        if self.renumbering is None:
+            return self.aliases.get(number, {})
+        names = {word: self.renumbering.new_name(word) for word in words}
+        return {word: name for word, name in names.items() if name != word}
 
     def counts(self) -> tuple[int, int]:
         """How many lines went, and how many came."""
@@ -79,9 +84,9 @@ def diff_function(
     lines = lines_of(old)
     header = next((n for n, line in enumerate(lines) if line.endswith(":")), 0)
     blocks: list[Block] = []
-    _add(blocks, "same", 0, 0, header)
-    _add(blocks, "edited", header, header, 1)
-    _add(blocks, "same", header + 1, header + 1, len(lines) - header - 1)
+    add_block(blocks, "same", 0, 0, header)
+    add_block(blocks, "edited", header, header, 1)
+    add_block(blocks, "same", header + 1, header + 1, len(lines) - header - 1)
     return replace(diff, blocks=blocks, unprinted=True)
 
 
@@ -93,8 +98,11 @@ def _diff_text(name: str, old: Function | None, new: Function | None, exact: boo
     naming = naming_of(old.dialect)
     if exact or old.dialect != new.dialect or naming is None:
         return FunctionDiff(name, old, new, _as_text(old, new), exact=True)
-    if old.text.count("\n") > LONG and (blocks := _with_names_kept(old, new, naming)):
-        return FunctionDiff(name, old, new, blocks)
+    if _is_long(old.text):
+        if end_alike(old, new, naming) and (blocks := with_names_kept(old, new, naming)):
+            return FunctionDiff(name, old, new, blocks)
+        if found := with_numbers_changed(old, new):
+            return FunctionDiff(name, old, new, found[0], renumbering=found[1])
     return FunctionDiff(name, old, new, *_up_to_renaming(old, new))
 
 
@@ -134,32 +142,8 @@ def _as_text(old: Function, new: Function) -> list[Block]:
         after = [a + b for a, b in zip(after, lines_of(new, by_value=True), strict=True)]
     blocks: list[Block] = []
     for went, came, count in gaps(align(before, after), len(before), len(after)):
-        _add_gap(blocks, went, came, pair(before, after, went, came), lambda i, j: "edited")
-        _add(blocks, "same", went.stop, came.stop, count)
-    return blocks
-
-
-def _with_names_kept(old: Function, new: Function, naming: NamingRules) -> list[Block] | None:
-    """The text's own diff, if lines only came, went or were edited under the names they had."""
-    renumbered = old.constants != new.constants
-    before, after = (lines_of(side, renumbered) for side in (old, new))
-    blocks: list[Block] = []
-    i = j = 0
-    for a, b, count in [*align(before, after), (len(before), len(after), 0)]:
-        went, came = a - i, b - j
-        if went and came:
-            if went != came or went >= _SHIFTED:
-                return None
-            for this, that in zip(before[i:a], after[j:b], strict=True):
-                same_target = that.startswith(this[: this.find(" = ") + 1] or "\n")
-                if not same_target and naming.bound(this) != naming.bound(that):
-                    return None
-            blocks.append(("edited", i, j, went))
-        elif went or came:
-            blocks.append(("removed" if went else "added", i, j, went or came))
-        if count:
-            blocks.append(("same", a, b, count))
-        i, j = a + count, b + count
+        add_gap(blocks, went, came, pair(before, after, went, came), lambda i, j: "edited")
+        add_block(blocks, "same", went.stop, came.stop, count)
     return blocks
 
 
@@ -185,10 +169,11 @@ def _up_to_renaming(old: Function, new: Function) -> tuple[list[Block], dict[int
     ]
     for went, came, count, pairs in parts:
         variable_match.expect([*pairs, *enumerate(range(came.stop, came.stop + count), went.stop)])
+    variable_match.match_permuted()
     for went, came, count, pairs in parts:
-        _add_gap(blocks, went, came, pairs, judge)
+        add_gap(blocks, went, came, pairs, judge)
         for i, j in enumerate(range(came.stop, came.stop + count), went.stop):
-            _add(blocks, judge(i, j), i, j, 1, nesting.shifted)
+            add_block(blocks, judge(i, j), i, j, 1, nesting.shifted)
     return blocks, aliases
 
 
@@ -207,25 +192,6 @@ def _keys(old: NormalizedFunction, new: NormalizedFunction) -> list[list[str]]:
     ]
 
 
-def _add_gap(
-    blocks: list[Block],
-    went: range,
-    came: range,
-    pairs: Pairs,
-    judge: Callable[[int, int], Kind],
-) -> None:
-    i, j = went.start, came.start
-    for next_i, next_j in [*pairs, (went.stop, came.stop)]:
-        _add(blocks, "removed", i, j, next_i - i)
-        _add(blocks, "added", next_i, j, next_j - j)
-        if next_i < went.stop:
-            _add(blocks, judge(next_i, next_j), next_i, next_j, 1)
-        i, j = next_i + 1, next_j + 1
-
-
-def _add(blocks: list[Block], kind: Kind, i: int, j: int, count: int, apart: bool = False) -> None:
-    if count and blocks and blocks[-1][0] == kind and not apart:
-        _, i, j, earlier = blocks.pop()
-        count += earlier
-    if count:
-        blocks.append((kind, i, j, count))
+def _is_long(text: str) -> bool:
+    """Counting all the lines of a huge text would take a tenth of the time of its diff."""
+    return text.count("\n", 0, (LONG + 1) * 200) > LONG or text.count("\n") > LONG

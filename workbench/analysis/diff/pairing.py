@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 
+Lines = Sequence[str] | Mapping[int, str]
 Pairs = list[tuple[int, int]]
 Worth = Callable[[int, int], float]
 
@@ -18,9 +19,7 @@ _TERM = re.compile(r"\([\d, ]++\)|[^\W_]++")
 _Chain = tuple[float, tuple[int, int], "_Chain"] | tuple[float, None, None]
 
 
-def pair(
-    old: Sequence[str], new: Sequence[str], went: range, came: range, bonus: Worth | None = None
-) -> Pairs:
+def pair(old: Lines, new: Lines, went: range, came: range, bonus: Worth | None = None) -> Pairs:
     """Pairs, in order, of the lines of `old` that went and those of `new` that came.
 
     Lines are alike by the terms that they share, in any order. A rare term counts for more.

@@ -4,8 +4,9 @@ from collections.abc import Container
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from workbench.analysis.diff.blocks import Kind
 from workbench.analysis.diff.finding import DiffSearch
-from workbench.analysis.diff.functions import FunctionDiff, Kind
+from workbench.analysis.diff.functions import FunctionDiff
 from workbench.analysis.diff.normalizing import lines_of
 from workbench.analysis.diff.words import Marks, WordMarks, edit
 from workbench.model import wording

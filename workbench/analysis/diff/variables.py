@@ -20,6 +20,7 @@ class VariableMatch:
 
     Variables match by where they are bound, so that a changed operand cannot pass for a renaming.
     Two whose bindings both show as changes, as when one loop header becomes two, match by name.
+    So do variables that traded places while their uses stayed, as reordered loops of one extent do.
     """
 
     def __init__(
@@ -30,9 +31,10 @@ class VariableMatch:
         self._taken: set[int] = set()
         self._old_uses = Counter(chain.from_iterable(old.slots))
         self._new_uses = Counter(chain.from_iterable(new.slots))
+        self._by_place: dict[int, int] = {}
         self._old_kept: set[int] = set()
         self._new_kept: set[int] = set()
-        self._used_alike: set[tuple[int, int]] = set()
+        self._used_alike: Counter[tuple[int, int]] = Counter()
         for i, j, length in stretches:
             for these, those in zip(
                 old.slots[i : i + length], new.slots[j : j + length], strict=True
@@ -56,10 +58,45 @@ class VariableMatch:
 
     def expect(self, opposite: Iterable[tuple[int, int]]) -> None:
         """Before any `agree`, note the variables that opposite lines use under one name."""
+        old, new = self._old, self._new
         for i, j in opposite:
-            for u, v in self._namesakes(self._old.slots[i], self._new.slots[j]):
+            for u, v in self._namesakes(old.slots[i], new.slots[j]):
                 self._old_kept.add(u)
                 self._new_kept.add(v)
+            if old.shapes[i] == new.shapes[j]:
+                self._by_place.update(zip(old.bound[i], new.bound[j], strict=False))
+
+    def match_permuted(self) -> None:
+        """After `expect`, match by name the variables whose bindings only traded places.
+
+        Their bindings then show as the change, and their uses, which read the same, do not.
+        """
+        old, new, uses, by_place = self._old, self._new, self._used_alike, self._by_place
+        by_name = {
+            u: v for u, v in uses if by_place.get(u, v) != v and old.names[u] == new.names[v]
+        }
+        in_place_of = {v: u for u, v in by_place.items()} if by_name else {}
+        seen: set[int] = set()
+        for first in by_name:
+            cycle: dict[int, int] = {}
+            u: int | None = first
+            while u is not None and u not in seen:
+                seen.add(u)
+                # An unused variable has its namesake on its own line, or closes the cycle.
+                nearby = [*new.bound[new.homes[by_place[u]]], by_place[first]]
+                cycle[u] = by_name.get(u, dict(self._namesakes([u], nearby)).get(u, -1))
+                u = in_place_of.get(cycle[u])
+            kept_name = sum(uses[pair] for pair in cycle.items())
+            kept_place = sum(max(uses[each, by_place[each]] - 1, 0) for each in cycle)
+            # The chain may also end at a binding that moved, and so has no opposite line.
+            moved = (u is None or u in self._forward) and all(
+                v >= 0 and old.shapes[old.homes[each]] == new.shapes[new.homes[v]]
+                for each, v in cycle.items()
+            )
+            if (u == first or moved) and kept_name > kept_place:
+                for each, v in cycle.items():
+                    if v not in self._taken:
+                        self._link(each, v)
 
     def agree(self, i: int, j: int) -> bool:
         """Match what two opposite lines bind, and say whether they then read the same."""
@@ -69,8 +106,9 @@ class VariableMatch:
         if not alike:
             self._match_edited(these, those)
         elif len(these) == len(those):
-            forward.update(zip(these, those, strict=True))
-            self._taken.update(those)
+            for u, v in zip(these, those, strict=True):
+                if u not in forward and v not in self._taken:
+                    self._link(u, v)
         if alike and ([*map(forward.get, old.slots[i])] == new.slots[j] or self._moved(i, j)):
             return True
         self._match_by_name(old.slots[i], new.slots[j])

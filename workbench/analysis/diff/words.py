@@ -34,8 +34,8 @@ def edit(diff: FunctionDiff, number: int, old: str, new: str) -> WordMarks:
     assert diff.old and diff.new
     if diff.unprinted:
         return WordMarks([], [], "differs in something that the compiler does not print")
-    aliases = diff.aliases.get(number, {})
     (old_indent, *before), (new_indent, *after) = _words(old, diff.old), _words(new, diff.new)
+    aliases = diff.aliases_on(number, before)
     these = [aliases.get(word, _key(word, diff.old, diff.exact)) for word in before]
     those = [_key(word, diff.new, diff.exact) for word in after]
     changes = [(went, came) for went, came, _ in gaps(align(these, those), len(these), len(those))]
@@ -48,7 +48,9 @@ def edit(diff: FunctionDiff, number: int, old: str, new: str) -> WordMarks:
                 note = "the constant's value changed"
     gone, come = [went for went, _ in changes], [came for _, came in changes]
     if sum(map(len, gone + come)) > _REWRITTEN * len(these + those) and len(changes) > 2:
-        gone, come = _lacking(these, those), _lacking(those, these)
+        lacking = _lacking(these, those), _lacking(those, these)
+        if any(lacking):  # Otherwise the order is all that changed.
+            gone, come = lacking
     return WordMarks(
         _marks(before, gone, len(old_indent)), _marks(after, come, len(new_indent)), note
     )

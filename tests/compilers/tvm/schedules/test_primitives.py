@@ -95,6 +95,16 @@ def test_a_loop_with_no_variable_is_reached_through_its_reference(scheduling):
     assert new == trace_file.decode(schedules.json_of(expected), "it").trace
 
 
+@pytest.mark.parametrize("done", [0, 1, 2])
+def test_nothing_is_looked_up_twice(done, scheduling):
+    expected = trace_of(MATMUL, lambda sch: sch.reorder(*reversed(sch.get_loops("C"))))
+    loops = ", ".join(f'get_loops(get_sblock("C", "main"))[{n}]' for n in (2, 1, 0))
+    setup = setup_of(MATMUL, expected[:done])
+    new = scheduling.compose(setup, done, "reorder", {"ordered_loops": f"[{loops}]"})
+    assert [instruction.kind for instruction in expected] == ["GetSBlock", "GetLoops", "Reorder"]
+    assert new == expected[done:]
+
+
 def test_a_reorder_of_no_loops_replays_as_it_does_in_tvm(scheduling):
     trace = trace_of(MATMUL, lambda sch: sch.reorder())
     assert [spelling.line(instruction) for instruction in trace] == ["sch.reorder()"]

@@ -76,7 +76,8 @@ def compose(sch: Any, trace: Trace, position: int, name: str, arguments: dict[st
         raise UserError(f"There is no primitive called {name}.{suggest(name, _METHODS)}")
     before = trace[:position]
     scope = {spelling.identifier(k): v for k, v in loops.variables_of(sch, before).items()}
-    scope |= {method: getattr(sch, method) for method in _METHODS if method.startswith("get_")}
+    known = {loops.meaning(sch, variable)[1]: variable for variable in scope.values()}
+    scope |= {m: _lookup(sch, m, known) for m in _METHODS if m.startswith("get_")}
     scope |= {f"T.{helper}": getattr(tirx, helper) for helper in _HELPERS}
     if len(sch.mod.functions) == 1:
         sch.work_on(str(sch.mod.get_global_vars()[0].name_hint))
@@ -96,10 +97,36 @@ def compose(sch: Any, trace: Trace, position: int, name: str, arguments: dict[st
         for old, again in zip(before, recorded, strict=False)
         for ours, theirs in zip(old.outputs, again.outputs, strict=True)
     }
-    new = recorded[position:]
+    new = _without_unused_lookups(recorded[position:])
     # TVM's name for a new variable may be the trace's name for an old one.
     names |= {name: f"{name}'" for i in new for name in i.outputs if name != UNBOUND}
     return edits.freshened(tuple(instruction.renamed(names) for instruction in new), trace)
+
+
+def _lookup(sch: Any, method: str, known: dict[Any, Any]) -> Callable[..., Any]:
+    """A method such as `get_loops`, which gives the variable that a loop or block already has.
+
+    `known` has the variable of each statement, and takes in what is looked up for the first time.
+    """
+
+    def reused(variable: Any) -> Any:
+        return known.setdefault(sch.get_sref(variable).stmt, variable)
+
+    def lookup(*arguments: Any, **keywords: Any) -> Any:
+        found = getattr(sch, method)(*arguments, **keywords)
+        return list(map(reused, found)) if KINDS[_METHODS[method]].listed else reused(found)
+
+    return lookup
+
+
+def _without_unused_lookups(new: Trace) -> Trace:
+    """The last instruction is the one that was asked for, so it stays even if it is a lookup."""
+    kept = new[-1:]
+    for instruction in reversed(new[:-1]):
+        used = {name for later in kept for name in later.uses()}
+        if not instruction.kind.startswith("Get") or used.intersection(instruction.outputs):
+            kept = (instruction, *kept)
+    return kept
 
 
 def _check(name: str, values: dict[str, Any]) -> None:
