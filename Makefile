@@ -9,7 +9,7 @@ run: setup
 # Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile our source.
 test: test-setup
 	$(BIN)/python -m compileall -q workbench
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 import os
 import zlib
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -14,6 +15,9 @@ from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(__file__).with_name("site")), os.environ.get("PYTHONPATH")])
+)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

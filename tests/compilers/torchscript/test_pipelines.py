@@ -277,7 +277,9 @@ def test_without_pytorch_the_cure_is_named(tmp_path):
         bare.submit(DescribeCompiler(Project(compiler="torchscript"))).result(60)
 
 
-def test_a_worker_loads_pytorch_only_when_it_needs_it():
+def test_a_worker_loads_pytorch_only_when_it_needs_it(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")
+
     def has(worker, library):
         return any(library in m.path for m in psutil.Process(worker.pid).memory_maps())
 
