@@ -16,13 +16,23 @@ from workbench.storage.settings import Settings
 PATIENCE_MS = 90_000
 
 
+def guardians():
+    """Our child processes, with each fork server's children in its place."""
+    found = set()
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            is_server = "workbench.runner.fork_server" in child.cmdline()
+            found.update(child.children() if is_server else [child])
+    return found
+
+
 @pytest.fixture
 def open_window(qtbot, qapp, worker, pool, catalogue):
     """Opens windows on the shared workers. The test fails if they leave a thread or a process."""
     qapp.setStyle("Fusion")
     theme.apply("light")
     catalogue_cache.save(catalogue)
-    threads, children = set(threading.enumerate()), set(psutil.Process().children())
+    threads, known = set(threading.enumerate()), guardians()
     opened = []
 
     def open_one():
@@ -50,7 +60,7 @@ def open_window(qtbot, qapp, worker, pool, catalogue):
         started = {thread.name for thread in set(threading.enumerate()) - threads}
         started -= {f"job_{number}" for number in range(pool.size)}
         assert started <= {"worker", *(f"supervisor of {pid}" for pid in shared)}
-        for guardian in set(psutil.Process().children()) - children:
+        for guardian in guardians() - known:
             with suppress(psutil.NoSuchProcess):
                 assert [process.pid in shared for process in guardian.children()] == [True]
 

@@ -1,6 +1,7 @@
 """Passes that raise, crash, hang or eat memory, and what is left afterwards."""
 
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -77,7 +78,7 @@ def test_a_python_pass_fails_inside_a_sequential(name, status, words, project_of
     assert (run.status, run.step_path(run.culprit())) == (status, (1, 1))
     assert words in run.failure.message
     assert steps(run)[1:] == ["sequential failed", "FuseOps switched-off", f"{name} failed"]
-    assert log(run) == "last words\n" if name == "raises" else ""
+    assert log(run) == ("last words\n" if name == "raises" else "")
 
 
 def test_a_replay_refuses_an_input_that_has_changed(case, run_of, engine):
@@ -136,11 +137,13 @@ def test_no_worker_outlives_a_killed_application(tmp_path):
         while not (tmp_path / "asleep").exists():
             assert application.poll() is None
             time.sleep(0.05)
-        guardian, child = psutil.Process(application.pid).children(recursive=True)
+        descendants = psutil.Process(application.pid).children(recursive=True)
     finally:
         application.kill()
         application.wait()
-    _, alive = psutil.wait_procs([guardian, child], timeout=5)
+    # The worker, its guardian and, on Linux, the fork server.
+    assert len(descendants) == (3 if sys.platform == "linux" else 2)
+    _, alive = psutil.wait_procs(descendants, timeout=5)
     survivors = [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
     for process in survivors:
         process.kill()

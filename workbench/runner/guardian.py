@@ -23,16 +23,25 @@ _PR_SET_CHILD_SUBREAPER = 36
 def main() -> None:
     application, command = int(sys.argv[1]), sys.argv[2:]
     os.set_inheritable(application, False)
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     try:
         ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
         pid = os.posix_spawnp(
             command[0], command, os.environ, setpgroup=0, setsigdef=ignored_by_python
         )
     except OSError as error:
-        _report(application, -(error.errno or 1))
+        report(application, -(error.errno or 1))
         return
+    supervise(application, pid)
+
+
+def adopt_orphans() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def supervise(application: int, pid: int) -> None:
+    """Report the child `pid`, wait for its end or the application's, and kill what is left."""
 
     def kill(*_: object) -> None:
         for send in (os.killpg, os.kill):
@@ -47,13 +56,13 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, kill)
     threading.Thread(target=kill_when_closed, daemon=True).start()
-    _report(application, pid)
+    report(application, pid)
     while (ended := os.wait())[0] != pid:
         pass
     kill()
     with suppress(FileNotFoundError):  # Only Linux lists a process's children.
         _kill_orphans()
-    _report(application, os.waitstatus_to_exitcode(ended[1]))
+    report(application, os.waitstatus_to_exitcode(ended[1]))
 
 
 def _kill_orphans() -> None:
@@ -71,7 +80,7 @@ def _kill_orphans() -> None:
             os.waitpid(child, 0)
 
 
-def _report(application: int, number: int) -> None:
+def report(application: int, number: int) -> None:
     with suppress(OSError):
         os.write(application, b"%d\n" % number)
 

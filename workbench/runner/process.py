@@ -10,7 +10,7 @@ from pathlib import Path
 from workbench.model.project import Limits
 from workbench.runner.limits import Interrupted, LimitCheck, MeasureMemory
 from workbench.runner.process_log import ProcessLog
-from workbench.runner.process_tree import ProcessTree
+from workbench.runner.process_tree import Fork, ProcessTree
 
 BOOTSTRAP = str(Path(__file__).with_name("bootstrap.py"))
 
@@ -31,7 +31,8 @@ class SupervisedProcess:
 
     A thread calls `check` every 20 ms, and kills the process tree when it gives a reason, which is
     then `ended_by`. Without a check, only the default limit on memory applies. With `piped`,
-    `stdin` and `stdout` are pipes, and only standard error goes to `log`.
+    `stdin` and `stdout` are pipes, and only standard error goes to `log`. `fork` is tried
+    before the command.
 
     Raises OSError if the command cannot be started.
     """
@@ -43,12 +44,15 @@ class SupervisedProcess:
         check: Check | None = None,
         piped: bool = False,
         cwd: Path | None = None,
+        fork: Fork | None = None,
     ) -> None:
         self.command = command
         self.ended_by: Interrupted | None = None
         self.log = ProcessLog()
         try:
-            self._tree = ProcessTree(command, log=self.log.appender, piped=piped, cwd=cwd)
+            self._tree = ProcessTree(
+                command, log=self.log.appender, piped=piped, cwd=cwd, fork=fork
+            )
         except OSError:
             self.log.close()
             raise

@@ -6,28 +6,38 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 import psutil
 
+from workbench.runner.fork_client import ForkedGuardian
+
 _GUARDIAN = str(Path(__file__).with_name("guardian.py"))
 _PROC_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 _LISTING_PAUSE = 100
 """Descendants are listed again after this many times the CPU time that the last listing took."""
+
+Fork = Callable[[IO[bytes]], ForkedGuardian | None]
+"""Gets a piped process that writes to this log from a fork server, if it can."""
 
 
 class ProcessTree:
     """A command's process and its descendants. `pid` is the command's own.
 
     With `piped`, standard input and output are pipes. Otherwise there is no input, and all output
-    goes to `log`.
+    goes to `log`. If `fork` gives a process, the command is not started.
     """
 
     def __init__(
-        self, command: Sequence[str], log: IO[bytes], piped: bool, cwd: Path | None = None
+        self,
+        command: Sequence[str],
+        log: IO[bytes],
+        piped: bool,
+        cwd: Path | None = None,
+        fork: Fork | None = None,
     ) -> None:
         def start(words: Sequence[str], inherited: Sequence[int] = ()) -> subprocess.Popen[bytes]:
             return subprocess.Popen(
@@ -41,17 +51,21 @@ class ProcessTree:
             )
 
         self._status: int | None = None
+        self._root: subprocess.Popen[bytes] | ForkedGuardian
         if sys.platform == "win32":
             self._root = start(command)
             self.pid = self._root.pid
             self._job = _JobObject(self.pid)
         else:
-            self._socket, theirs = socket.socketpair()
-            self._socket.settimeout(None)
+            if fork and (forked := fork(log)):
+                self._root, self._socket = forked, forked.connection
+            else:
+                self._socket, theirs = socket.socketpair()
+                self._socket.settimeout(None)
+                with theirs:
+                    guardian = [sys.executable, "-I", "-S", _GUARDIAN, str(theirs.fileno())]
+                    self._root = start([*guardian, *command], inherited=[theirs.fileno()])
             self._reports = self._socket.makefile("rb")
-            with theirs:
-                guardian = [sys.executable, "-I", "-S", _GUARDIAN, str(theirs.fileno())]
-                self._root = start([*guardian, *command], inherited=[theirs.fileno()])
             self.pid = int(self._reports.readline() or -1)
             if self.pid < 0:
                 self._root.wait()

@@ -1,9 +1,12 @@
 """A queue of requests in front of a process that is replaced whenever it dies."""
 
 import itertools
+import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from queue import PriorityQueue
 from types import TracebackType
@@ -12,7 +15,7 @@ from typing import Any, Self
 from msgspec import msgpack
 
 from workbench.model.errors import UserError
-from workbench.model.project import Limits
+from workbench.model.project import Limits, Project
 from workbench.protocol.message_types import EVENTS
 from workbench.protocol.messages import (
     Abandoned,
@@ -30,23 +33,27 @@ from workbench.protocol.messages import (
 )
 from workbench.protocol.runs import SpanChanged
 from workbench.protocol.wire import GREETING, Channel
+from workbench.runner.fork_client import ForkServer
+from workbench.runner.fork_server import WORKER_MODULE
 from workbench.runner.limits import MeasureMemory
 from workbench.runner.process import Check, SupervisedProcess, command_for
+from workbench.runner.process_tree import Fork
 from workbench.runner.task import Interrupted, Reply, Task, stopped
 from workbench.storage import interpreter, quarantine, scratch
+from workbench.storage.compiler_choice import compiler_of
 
 _NO_LIMITS = Limits()
 
 
 def worker_command(python: str) -> list[str]:
-    return command_for("workbench.worker", python)
+    return command_for(WORKER_MODULE, python)
 
 
 class WorkerProcess(SupervisedProcess):
     """A supervised process that takes requests and sends events through its pipes."""
 
-    def __init__(self, command: Sequence[str]) -> None:
-        super().__init__(command, piped=True)
+    def __init__(self, command: Sequence[str], fork: Fork | None = None) -> None:
+        super().__init__(command, piped=True, fork=fork)
         assert self.stdout and self.stdin
         self.channel = Channel(EVENTS, self.stdout, self.stdin)
         self.greeted = False
@@ -65,7 +72,8 @@ class Worker:
 
     Without a `command` it is a compiler's worker, in `python`, or else in the interpreter that is
     chosen at the time of each request. It keeps the modules that scripts made in the folder
-    `inputs`, which other workers may share. By default it has one of its own.
+    `inputs`, which other workers may share. By default it has one of its own. On Linux its
+    processes come from a fork server.
     """
 
     def __init__(
@@ -83,6 +91,8 @@ class Worker:
         self._order = itertools.count()
         self._process: WorkerProcess | None = None
         self._retired: WorkerProcess | None = None
+        self._fork_server: ForkServer | None = None
+        self._last_project = Project()
         self._closed = False
         self._crash_context = ""
         self._importing: str | None = None
@@ -136,10 +146,11 @@ class Worker:
         while True:
             if self.warm and not self._closed and self._process is None:
                 with suppress(UserError):
-                    self._start()
+                    self._start(cancelled=lambda: self._closed)
             task = self._queue.get()[2]
             if task is None:
                 self._discard()
+                self._use_fork_server(None)
                 return
             try:
                 reply = self._exchange(task)
@@ -149,7 +160,7 @@ class Worker:
                 task.set_result(reply)
             del task
 
-    def _start(self) -> WorkerProcess:
+    def _start(self, cancelled: Callable[[], bool]) -> WorkerProcess:
         python, old = self._python or interpreter.current(), self._process
         command = self._command or [*worker_command(python), str(self.inputs)]
         if (
@@ -162,10 +173,23 @@ class Worker:
             return old
         self._discard()
         try:
-            self._process = WorkerProcess(command)
+            self._process = WorkerProcess(command, self._fork_in(python, cancelled))
         except OSError as error:
             raise _unfit(command[0], f"{error.strerror}.") from None
         return self._process
+
+    def _fork_in(self, python: str, cancelled: Callable[[], bool]) -> Fork | None:
+        if self._command or sys.platform != "linux":
+            return None
+        command = command_for("workbench.runner.fork_server", python)
+        server = ForkServer.acquire([*command, str(os.getpid()), compiler_of(self._last_project)])
+        self._use_fork_server(server)
+        return partial(server.fork, [str(self.inputs)], cancelled=cancelled)
+
+    def _use_fork_server(self, server: ForkServer | None) -> None:
+        old, self._fork_server = self._fork_server, server
+        if old:
+            old.release()
 
     def _discard(self) -> None:
         process, self._process = self._process, None
@@ -175,7 +199,8 @@ class Worker:
     def _exchange(self, task: Task[Reply]) -> Reply:
         if task.unwanted or self._closed:
             raise stopped()
-        process = self._start()
+        self._last_project = getattr(task.request, "project", self._last_project)
+        process = self._start(cancelled=lambda: task.unwanted or self._closed)
         try:
             with suppress(OSError):
                 process.channel.send(task.request)

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 
 from workbench.compilers.interface import Compiler, explain
@@ -14,6 +15,18 @@ from workbench.model.project import CompilerName
 from workbench.protocol.link import ApplicationLink
 
 _REPAIR = "Repair that installation, or choose another interpreter."
+
+
+def preload(name: CompilerName) -> None:
+    """Import what every worker for this compiler does. A fork server calls it, so it must start no
+    thread and open no device.
+    """
+    import_module("workbench.worker.services")
+    if name == "torchscript":
+        import_module("workbench.compilers.torchscript.compiler")
+    else:
+        with _without_torch():
+            import_module("workbench.compilers.tvm.compiler")
 
 
 def checked(name: CompilerName, link: ApplicationLink) -> Compiler:
