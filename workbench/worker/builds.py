@@ -31,11 +31,12 @@ def build_minimal(
 ) -> BuiltModule:
     if cause := checker.why_not_callable(module):
         raise UserError(cause)
-    if widened:
-        module = checker.widened(module)
+    evaluation = compiler.ability(Evaluation)
+    if widened and not evaluation.has_16_bit_sums(module):
+        raise UserError("It has no 16-bit sum.")
     began = time.perf_counter()
     try:
-        program = compiler.ability(Evaluation).build(module)
+        program = evaluation.build_widened(module) if widened else evaluation.build(module)
     except Exception as error:
         raise UserError(f"It cannot be built. {explain(error)}") from None
     return BuiltModule(BuildInfo(time.perf_counter() - began), lambda say: program)

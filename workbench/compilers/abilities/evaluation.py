@@ -10,7 +10,10 @@ from workbench.model.diagnosis import EVALUATION
 from workbench.model.project import Input, Project
 
 Arguments = Sequence[Any]
-"""Each is a NumPy array, a number, a tuple for a shape, or a list for a tuple of arguments."""
+"""Each is a NumPy array, a number, a tuple for a shape, or a list for a tuple of arguments.
+
+A KV cache is the list of "kv_cache" and its rows, and an object that is never used is None.
+"""
 
 Function = Callable[[Arguments], list[Any]]
 """Gives its results as a flat list of NumPy arrays, and leaves its arguments as they were."""
@@ -24,16 +27,20 @@ class ParameterSpec(NamedTuple):
 
     `shape` is a tensor's shape or a shape's value, and `symbols` names its symbolic dimensions.
     Integers that are used as indices stay `below` a bound, and a `divisor` is never 0.
+    `never_overflows` says that no arithmetic is done on an integer. `elements` has the only valid
+    values of a tensor that is used as a shape. The shape of a "kv_cache" is that of its rows.
     """
 
     name: str
-    kind: Literal["tensor", "number", "shape", "tuple"]
+    kind: Literal["tensor", "number", "shape", "tuple", "object", "kv_cache"]
     dtype: str = ""
     shape: tuple[int, ...] = ()
     symbols: tuple[str | None, ...] = ()
     fields: "tuple[ParameterSpec, ...]" = ()
     below: int | None = None
     divisor: bool = False
+    never_overflows: bool = False
+    elements: tuple[int, ...] | None = None
 
 
 class ResultSpec(NamedTuple):
@@ -120,9 +127,13 @@ class Evaluation(Ability, ABC):
         """The outside references for this input, the preferred one first."""
         return []
 
-    def widened(self, module: Module) -> Module | None:
-        """The module with its 16-bit sums accumulated in float32, or None if it has none."""
-        return None
+    def has_16_bit_sums(self, module: Module) -> bool:
+        """Whether `build_widened` may give more precise results than `build`."""
+        return False
+
+    def build_widened(self, module: Module) -> Program:
+        """As `build`, but with the module's 16-bit sums accumulated in float32."""
+        raise NotImplementedError
 
     def hidden_dtype(self, module: Module) -> str | None:
         """A coarse dtype of the module's that its arrays stand in for, since NumPy lacks it."""

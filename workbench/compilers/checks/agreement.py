@@ -191,19 +191,23 @@ def baseline(
     """
     random = np.random.default_rng(0)
 
-    def nudged(value: Any) -> Any:
+    def nudged(value: Any, directions: Any) -> Any:
         if isinstance(value, list):
-            return list(map(nudged, value))
+            return [nudged(field, directions) for field in value]
         gap = precision(value)[1]
         if not gap:
             return value
+        # Where elements get masked, equal values move alike, so that ties are still checked.
+        bits = value.view(f"uint{8 * value.itemsize}")
+        steps = directions[bits % len(directions)] if mask else random.integers(-1, 2, value.shape)
         with np.errstate(all="ignore"):
-            return np.asarray(value * (1 + gap * random.integers(-1, 2, value.shape)), value.dtype)
+            return np.asarray(value * (1 + gap * steps), value.dtype)
 
     first = function(arguments)
     # A few values show too little of the noise in one run.
     runs = 6 if any(output.size < 64 for output in float_arrays(first)) else 1
-    others = [function(nudged(list(arguments))) for _ in range(runs)]
+    tables = np.random.default_rng(1).integers(-1, 2, (runs, 251))
+    others = [function(nudged(list(arguments), directions)) for directions in tables]
     outputs, noises = [], []
     for output, *again in zip(first, *others, strict=True):
         noise = max(rounding_error(output, other, arguments) for other in again)

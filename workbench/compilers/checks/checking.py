@@ -1,6 +1,7 @@
 """Runs the stages of one program on the same samples, and compares what they give."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
@@ -17,6 +18,7 @@ from workbench.compilers.abilities.evaluation import (
 )
 from workbench.compilers.checks import agreement
 from workbench.compilers.checks.agreement import Baseline
+from workbench.compilers.checks.edge_values import PASS_EDGE_KINDS
 from workbench.compilers.checks.samples import SampleInputs
 from workbench.compilers.interface import Module, explain
 from workbench.model.errors import UserError
@@ -89,16 +91,6 @@ class OutputChecker:
             own = replace(own, noise=())
         return SecondReference(Reference(later[0].name, True, (own,)), found)
 
-    def widened(self, stage: Module) -> Module:
-        """The stage with its 16-bit sums accumulated in float32."""
-        try:
-            module = self._evaluation.widened(stage)
-        except Exception as error:
-            raise UserError(f"Its sums cannot be made float32. {explain(error)}") from None
-        if module is None:
-            raise UserError("It has no 16-bit sum.")
-        return module
-
     def why_not_callable(self, stage: Module) -> str | None:
         """Why a module that came from the input cannot be run on the input's samples."""
         if not self.entries:
@@ -130,6 +122,10 @@ class OutputChecker:
                     reasons.append(str(error))
             if len(reasons) == count:
                 gaps.append(reasons[0])
+                continue
+            for sample in self.samples.edge_samples(entry, PASS_EDGE_KINDS):
+                with suppress(UserError):
+                    expected.append(self._observed(program, entry, sample))
         if not expected:
             raise UserError(gaps[0])
         return Reference("the input module", False, tuple(expected), tuple(gaps))
@@ -151,6 +147,8 @@ class OutputChecker:
                 found = agreement.difference(wanted, actual, arguments, self.tolerance, names)
             if found:
                 message = f"In {entry}, {found} (compared with {reference.origin})."
+                if edge := self.samples.edge_kind(entry, expected.sample):
+                    message += f" The inputs have {edge}."
                 return Mismatch(message, expected)
         return None
 
@@ -187,7 +185,9 @@ class OutputChecker:
             again = self._run(program, entry, arguments)
             if agreement.difference(baseline, again, arguments, self.tolerance):
                 raise UserError(f"The results of {entry} are random: two runs differ.")
-        finite = [_finite(output).any() for output in baseline.outputs if output.size]
+        # A correct pass may change what comes of a division by zero.
+        enough = np.all if self.samples.edge_kind(entry, sample) else np.any
+        finite = [enough(_finite(output)) for output in baseline.outputs if output.size]
         if self.made_up and not (finite and all(finite)):
             raise UserError(
                 f"{entry} gives nothing, or only NaN and infinity, on made-up inputs. "

@@ -18,6 +18,7 @@ from workbench.compilers.abilities.evaluation import (
     Sizes,
 )
 from workbench.compilers.checks.agreement import fits, precision
+from workbench.compilers.checks.edge_values import EDGE_KINDS, EdgeKind, applies, edge_values
 from workbench.compilers.interface import Module, explain
 from workbench.model import wording
 from workbench.model.diagnosis import MAX_ARRAY_BYTES
@@ -66,10 +67,24 @@ class SampleInputs:
             self._take(Path(checks.arrays), source)
 
     def count(self, entry: str) -> int:
-        """Enough for each sign to meet each setting of the boolean scalars."""
+        """The number of ordinary sets: each sign meets each setting of the boolean scalars."""
         made = [f for f in _leaves(self.specs(entry)) if f.name not in self._given]
         flags: int = sum(map(_is_flag, made))
         return len(_SIGNS) << min(flags, _MAX_FLAGS) if made else 1
+
+    def edge_samples(self, entry: str, kinds: Collection[EdgeKind] = EDGE_KINDS) -> list[int]:
+        """The numbers of the sets of these kinds, which follow the ordinary ones.
+
+        There are none if the user gave any input.
+        """
+        specs = [] if self._given else list(_leaves(self.specs(entry)))
+        numbered = enumerate(EDGE_KINDS, self.count(entry))
+        return [n for n, k in numbered if k in kinds and any(applies(k, spec) for spec in specs)]
+
+    def edge_kind(self, entry: str, sample: int) -> EdgeKind | None:
+        """None for an ordinary set."""
+        position = sample - self.count(entry)
+        return EDGE_KINDS[position] if position >= 0 else None
 
     def sizes(self, sample: int = 0) -> Sizes:
         """Symbols get their sizes in the order that they are met, so renaming changes nothing."""
@@ -106,14 +121,19 @@ class SampleInputs:
     def arguments(self, entry: str, sample: int) -> list[Any]:
         random = np.random.default_rng([self._checks.seed, zlib.crc32(entry.encode()), sample])
         specs = self.specs(entry, sample)
-        setting, turn = divmod(sample, len(_SIGNS))
+        edge = self.edge_kind(entry, sample)
+        setting, turn = (sample, 0) if edge else divmod(sample, len(_SIGNS))
         flags = [f.name for f in _leaves(specs) if _is_flag(f) and f.name not in self._given]
 
         def value(spec: ParameterSpec) -> Any:
             if spec.kind == "tuple":
                 return list(map(value, spec.fields))
+            if spec.kind == "object":
+                return None
             if spec.name in self._given:
                 array = self._given[spec.name]
+            elif spec.elements is not None:
+                array = np.array(spec.elements, spec.dtype)
             elif spec.kind == "shape" or (any(spec.symbols) and spec.kind == "number"):
                 array = np.array(spec.shape, "int64")
             elif self._default_size and _is_count(spec):
@@ -123,6 +143,10 @@ class SampleInputs:
                 array = np.full(spec.shape, bit, "bool")
             else:
                 array = np.asarray(_values(spec, _SIGNS[turn], random), spec.dtype)
+                if edge and applies(edge, spec):
+                    array = edge_values(edge, array, random)
+            if spec.kind == "kv_cache":
+                return ["kv_cache", array]
             if spec.kind == "shape":
                 return tuple(array.tolist())
             return array.item() if spec.kind == "number" else array

@@ -80,8 +80,11 @@ class TvmEvaluation(Evaluation):
 
         return onnx_references.runtimes(Path(source.path))
 
-    def widened(self, module: Module) -> Module | None:
-        return widening.widened(module)
+    def has_16_bit_sums(self, module: Module) -> bool:
+        return widening.has_16_bit_sums(module)
+
+    def build_widened(self, module: Module) -> Program:
+        return widening.build_widened(module)
 
     def calls(self, module: Module) -> dict[str, tuple[str, ...]]:
         def callees(function: Any) -> tuple[str, ...]:

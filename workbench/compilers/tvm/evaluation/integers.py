@@ -15,16 +15,19 @@ from tvm import prim, relax, s_tir, tirx
 from workbench.compilers.abilities.evaluation import ParameterSpec, Sizes
 from workbench.compilers.tvm import renames
 from workbench.compilers.tvm.evaluation.parameters import Signature, dimensions, entries
+from workbench.compilers.tvm.evaluation.shape_requirements import ShapeRequirements
 
 _MAX_GUESS = 8
 _DIVISIONS = (prim.Div, prim.FloorDiv, prim.Mod, prim.FloorMod)
+_ARITHMETIC = (prim.Add, prim.Sub, prim.Mul, prim.Cast, tvm.ir.Call)
 
 Sources = frozenset[str]
 """The names of the integer inputs that a value is computed from."""
 
 
 def constrained(module: Any, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
-    signature = Signature(entries(module)[entry], sizes)
+    function = entries(module)[entry]
+    signature = Signature(function, sizes, ShapeRequirements(function))
     specs = signature.specs()
     if not specs or not any(sources := list(map(_integers, specs))):
         return specs
@@ -41,6 +44,7 @@ def constrained(module: Any, entry: str, sizes: Sizes) -> list[ParameterSpec] | 
             fields=tuple(map(annotated, spec.fields)),
             below=min(bounds, default=None),
             divisor=spec.name in flow.divisors,
+            never_overflows=spec.name not in flow.operands,
         )
 
     return list(map(annotated, specs))
@@ -55,11 +59,13 @@ class _IntegerFlow:
     """A dataflow analysis that follows integer inputs through a module's kernels.
 
     `bounds` has the extents that each input indexes, with None for one that is not known.
+    `operands` has the inputs that reach arithmetic, where an extreme value could overflow.
     """
 
     def __init__(self, module: Any, signature: Signature) -> None:
         self.bounds: dict[str, list[int | None]] = {}
         self.divisors: set[str] = set()
+        self.operands: set[str] = set()
         self._module, self._signature = module, signature
         self._sources: dict[Any, Sources] = {}
         self._shapes: dict[Any, Any] = {}
@@ -85,9 +91,11 @@ class _IntegerFlow:
                 lambda load: self._index(renames.buffer_of(load), load.indices),
             ),
             (tirx.For, lambda loop: self._limit([loop.min, loop.extent], None)),
-            (renames.shift_nodes(), lambda shift: self._limit(shift.b, _MAX_GUESS)),
+            (renames.shift_nodes(), self._shift),
             (_DIVISIONS, lambda division: self.divisors.update(self._of(division.b))),
         ]
+        if isinstance(function, tirx.PrimFunc):
+            visitors.append((_ARITHMETIC, self._arithmetic))
         tvm_ffi.structural_walk(function.body, visitors, order="pre")
         self._open.pop()
 
@@ -102,6 +110,15 @@ class _IntegerFlow:
             else:
                 self._limit(call, None)
         self._flow(call, binding.var)
+
+    def _arithmetic(self, node: Any) -> None:
+        """A cast from one integer type to another is defined for every value."""
+        if not (isinstance(node, prim.Cast) and "float" not in str(node.ty.dtype)):
+            self.operands.update(self._of(node))
+
+    def _shift(self, shift: Any) -> None:
+        self._limit(shift.b, _MAX_GUESS)
+        self.operands.update(self._of(shift))
 
     def _block(self, realize: Any) -> None:
         for axis, value in zip(realize.block.iter_vars, realize.iter_values, strict=True):

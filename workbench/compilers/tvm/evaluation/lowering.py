@@ -136,6 +136,11 @@ class LoadedModule:
     def converted(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
             return tvm.runtime.tensor(value, self.device)
+        if isinstance(value, list) and value and isinstance(value[0], str):  # A KV cache's rows.
+            rows = value[1]
+            create = tvm.get_global_func("vm.builtin.attention_kv_cache_create")
+            reserved = tvm_ffi.Shape((len(rows) + 1, *rows.shape[1:]))
+            return create(self.converted(rows), reserved, len(rows))
         if isinstance(value, list):
             return tuple(map(self.converted, value))
         return tvm_ffi.Shape(value) if isinstance(value, tuple) else value
@@ -152,6 +157,8 @@ def flattened(value: Any) -> list[Any]:
         return [np.array(value)]
     if value is None:
         return []
+    if "AttentionKVCacheLegacy" in type(value).__name__:
+        return flattened(tvm.get_global_func("vm.builtin.attention_kv_cache_view")(value))
     raise TypeError(f"A result of type {type(value).__name__} cannot be compared.")
 
 

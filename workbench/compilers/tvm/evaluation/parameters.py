@@ -8,10 +8,13 @@ from tvm import relax, tirx
 
 from workbench.compilers.abilities.evaluation import ParameterSpec, ResultSpec, Sizes
 from workbench.compilers.tvm.evaluation.lowering import is_packed
+from workbench.compilers.tvm.evaluation.shape_requirements import ShapeRequirements, sizes_of
 from workbench.compilers.tvm.presets import has_relax
 from workbench.model.errors import UserError
 
 _PACKED_PREFIX = "__tvm_ffi_"
+_EFFECT_INITIALIZER = "_initialize_effect"
+"""The function that `nn.Module` exports to make empty caches. It computes nothing."""
 
 
 def entries(module: Any) -> dict[str, Any]:
@@ -22,6 +25,7 @@ def entries(module: Any) -> dict[str, Any]:
         for function in module.functions.values()
         if isinstance(function, kind) and (symbol := function.attrs.get("global_symbol"))
     }
+    named.pop(_EFFECT_INITIALIZER, None)
     if not named and "main" in module and isinstance(module["main"], kind):
         named["main"] = module["main"]
     return dict(sorted(named.items(), key=lambda item: (item[0] != "main", item[0])))
@@ -54,10 +58,13 @@ def results(function: Any) -> list[ResultSpec] | None:
 
 
 class Signature:
-    """A function's parameters under one choice of sizes."""
+    """A function's parameters under one choice of sizes: as declared, or as its body requires."""
 
-    def __init__(self, function: Any, sizes: Sizes) -> None:
+    def __init__(
+        self, function: Any, sizes: Sizes, required: ShapeRequirements | None = None
+    ) -> None:
         self._function, self._sizes = function, sizes
+        self._required = required or ShapeRequirements()
         self._symbols: dict[Any, int] = {}
         self._unnamed = 0
 
@@ -65,6 +72,7 @@ class Signature:
         if is_packed(self._function):
             return None
         params = self._function.params
+        self._make_room_in_caches()
         specs = [self._spec(str(param.name), param.ty) for param in params]
         return [
             spec._replace(shape=(self._symbols[param],), symbols=(spec.name,))
@@ -83,7 +91,20 @@ class Signature:
         value = tvm.sym.Analyzer().simplify(tvm_ffi.structural_map(size, (tvm.ir.Var, bound)))
         return int(value) if isinstance(value, tvm.prim.IntImm) else None
 
-    def _spec(self, name: str, ty: Any) -> ParameterSpec:
+    def _spec(self, name: str, declared: Any) -> ParameterSpec:
+        required = self._required
+        ty = required.types.get(name, declared)
+        if isinstance(declared, relax.TensorType) and isinstance(ty, relax.ShapeType):
+            ty = relax.TensorType(list(ty.values), declared.dtype)
+        if name in required.values:
+            elements = self._shape(required.values[name], rank=-1)[0]
+            return ParameterSpec(name, "tensor", _dtype(ty), (len(elements),), elements=elements)
+        if name in required.appended or name in required.viewed:
+            return self._kv_cache(name)
+        # The IO effect of an `nn.Module` is a null object.
+        is_effect = name.startswith(("_io", "packed_effects."))
+        if isinstance(ty, relax.AnyType) and is_effect and name not in required.passed:
+            return ParameterSpec(name, "object")
         if isinstance(ty, tvm.ir.TupleType):
             fields = (self._spec(f"{name}.{n}", field) for n, field in enumerate(ty.fields))
             return ParameterSpec(name, "tuple", fields=tuple(fields))
@@ -92,10 +113,31 @@ class Signature:
         if isinstance(ty, relax.ShapeType):
             return ParameterSpec(name, "shape", "int64", *self._shape(ty.values, ty.ndim))
         if isinstance(ty, relax.TensorType | tirx.BufferType):
-            dtype = str(getattr(ty.dtype, "dtype", "float32"))
+            dtype = _dtype(ty) or _dtype(declared) or "float32"
             rank = getattr(ty, "ndim", -1)
             return ParameterSpec(name, "tensor", dtype, *self._shape(dimensions(ty), rank))
         raise UserError(f"No value can be made for the parameter {name}, which is {ty}.")
+
+    def _make_room_in_caches(self) -> None:
+        """A symbolic length of a view must exceed the rows that are appended before it."""
+        for name, (ty, earlier) in self._required.viewed.items():
+            shapes = [sizes_of(t) for t in (ty, *self._required.appended.get(name, [])[:earlier])]
+            if all(shapes) and isinstance(length := shapes[0][0], tvm.ir.Var):
+                viewed, *added = self._shape([shape[0] for shape in shapes], rank=-1)[0]
+                if viewed < sum(added):
+                    self._required.equal.setdefault(
+                        length, tvm.prim.IntImm("int64", viewed + sum(added))
+                    )
+
+    def _kv_cache(self, name: str) -> ParameterSpec:
+        """It holds the rows that its view needs, less those that the function appends first."""
+        appended = self._required.appended.get(name, [])
+        ty, earlier = self._required.viewed.get(name) or (appended[0], 0)
+        if any(sizes_of(tensor) is None for tensor in (ty, *appended)):
+            raise UserError(f"The shape of the KV cache {name} is not known.")
+        rows, *row_shape = self._shape(sizes_of(ty), rank=-1)[0]
+        rows -= sum(self._shape(sizes_of(tensor), rank=-1)[0][0] for tensor in appended[:earlier])
+        return ParameterSpec(name, "kv_cache", _dtype(ty), (max(rows, 0), *row_shape))
 
     def _shape(self, dims: Any, rank: int) -> tuple[tuple[int, ...], tuple[str | None, ...]]:
         if dims is None:
@@ -110,6 +152,9 @@ class Signature:
         """Memory planning relies on the bounds that the function declares."""
         name, attrs = str(var.name), self._function.attrs
         size = self._sizes(name)
+        if var in self._required.equal:
+            self._symbols[var] = self._shape([self._required.equal[var]], rank=1)[0][0]
+            return
         size = min(size, int(attrs.get("tir_var_upper_bound", {}).get(name, size)))
         self._symbols[var] = max(size, int(attrs.get("tir_var_lower_bound", {}).get(name, size)))
 
@@ -118,5 +163,8 @@ def dimensions(ty: Any) -> Any:
     """The sizes of a tensor or a buffer, or None where its type does not list them."""
     if isinstance(ty, tirx.BufferType):
         return ty.shape
-    shape = ty.shape if isinstance(ty, relax.TensorType) else None
-    return shape.values if isinstance(shape, relax.ShapeExpr) else None
+    return sizes_of(ty) if isinstance(ty, relax.TensorType) else None
+
+
+def _dtype(ty: Any) -> str:
+    return str(getattr(getattr(ty, "dtype", None), "dtype", ""))
