@@ -4,6 +4,9 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from workbench.api.build_runs import BuildRun
 from workbench.api.builds import Build
 from workbench.api.checking import workload_of
 from workbench.api.deployable import DeployableChecker
@@ -34,6 +37,11 @@ class LibraryExport(NamedTuple):
         result = self.result
         if self.run.failure:
             return f"{wording.headline(self.run)} No library was written."
+        if result.failure and result.failure.pass_:
+            return (
+                f"The pipeline's result cannot be built: lowering fails in {result.failure.pass_}. "
+                "No library was written."
+            )
         if result.failure:
             return "The pipeline's result cannot be built. No library was written."
         if result.library is None:
@@ -65,7 +73,7 @@ def export_library(
         build = Build(jobs, spec)
     except UserError as error:
         status = error.status if isinstance(error, Interrupted) else "error"
-        failure = FailureResult(None, None, str(error), error.detail[-MAX_LOG_CHARACTERS:])
+        failure = _build_failure(jobs, project, error)
         return LibraryExport(run, BuildResult(status, failure, None, _NOT_BUILT))
     outcome = not_checked("The check was switched off.")
     if checker:
@@ -78,3 +86,13 @@ def export_library(
     with files.replacing(path) as draft:
         shutil.copy(jobs.store.path(build.info.library), draft)
     return LibraryExport(run, BuildResult("ok", None, str(path), outcome))
+
+
+def _build_failure(jobs: JobContext, project: Project, error: UserError) -> FailureResult:
+    """Builds again, pass by pass, to name the lowering pass that failed."""
+    jobs.say("Finding the pass that failed")
+    built = BuildRun(jobs, project)
+    culprit, failure = built.failed(), failure_result(built.run)
+    if culprit and failure:
+        return replace(failure, pass_=culprit.id, message=str(error))
+    return FailureResult(None, None, str(error), error.detail[-MAX_LOG_CHARACTERS:])

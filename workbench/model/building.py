@@ -16,6 +16,19 @@ BUILDING = "generate code"
 BUILD = Call("Build", uid="build")
 """It is in no catalogue, and so never in a document."""
 
+LOWER_RELAX = "lower Relax"
+BIND_HOST = "bind the host"
+LOWER_TIR = "lower TIR"
+FINALIZE_HOST = "finalize host"
+FINALIZE_DEVICE = "finalize device"
+LOWERING_PHASES = (LOWER_RELAX, BIND_HOST, LOWER_TIR, FINALIZE_HOST, FINALIZE_DEVICE)
+"""The names of the Sequentials in which the Build step runs the compiler's lowering passes."""
+
+GENERATE_BYTECODE = "VMCodeGen"
+GENERATE_CODE = "generate code"
+CODEGEN_PHASES = (GENERATE_BYTECODE, GENERATE_CODE)
+"""The names of the passes in which the Build step generates code."""
+
 
 class GeneratedCode(Struct, frozen=True):
     """One generated text. `language` is Pygments' name for it, and `suffix` ends its file.

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from workbench.model.errors import UserError
 from workbench.model.project import Project
-from workbench.model.run import Run, Span
+from workbench.model.run import Run, Span, Status
 
 EVALUATION = "build and run a module"
 """The ability that checking results, reproducers and timing need."""
@@ -40,6 +40,13 @@ FAULTS: tuple[Kind, ...] = (
     "ill-formed",
     "wrong-result",
 )
+FAILURE_KINDS: dict[Status, Kind] = {
+    "error": "error",
+    "crash": "crash",
+    "timeout": "timeout",
+    "out-of-memory": "out-of-memory",
+}
+"""The kind of fault for each way in which a run can fail."""
 
 FaultStage = Literal["import", "pipeline", "lowering", "codegen"]
 """Where a fault lies: in the importer, the user's steps, the passes that building runs after

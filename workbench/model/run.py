@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.model.building import without_build
 from workbench.model.gating import PassInfoFields, Reason
 from workbench.model.ir import SnapshotArchive
 from workbench.model.pipeline import StepPath, new_uid, path_of
@@ -192,7 +193,8 @@ class Run:
         return Counter(hosts.values())
 
     def step_path(self, span: Span) -> StepPath | None:
-        return path_of(self.project.pipeline, span.step)
+        """None for the Build step and its passes, which are not in the user's pipeline."""
+        return path_of(without_build(self.project).pipeline, span.step)
 
     def step_spans(self) -> dict[str | None, Span]:
         """Each step's own span, by the step's uid."""

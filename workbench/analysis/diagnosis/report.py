@@ -30,6 +30,10 @@ def headline(found: Diagnosis, numbered: bool = True) -> str:
     spans = [found.culprit] if found.culprit else found.suspects
     names = [step_name(found.run, span) if numbered else span.label for span in spans]
     subject = names[0] if found.culprit else f"One of {', '.join(names)}"
+    if found.stage == "codegen":
+        subject = "Code generation"
+    elif found.stage == "lowering" and found.culprit:
+        subject += ", which building runs after the steps,"
     return f"{subject} {FAULT_WORDS[found.kind]}."
 
 

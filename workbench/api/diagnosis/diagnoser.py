@@ -38,6 +38,7 @@ class Diagnoser:
         run = self._jobs.run(self._project)
         found, self._checker = locate(self._jobs, run, self._can_build)
         if span := found.culprit:
+            run = found.run
             number = span.before if span.after is None else span.after
             with suppress(UserError):
                 self._jobs.print_snapshots(run, [span.before, number])

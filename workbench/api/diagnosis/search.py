@@ -1,13 +1,16 @@
 """Finds the earliest pass that fails, leaves ill-formed IR, or changes the computed result."""
 
+import time
 from typing import NamedTuple
 
 from workbench.analysis.diagnosis.bisection import boundary
 from workbench.api.checking import DifferentialChecker, Verdict, checker_of, workload_of
+from workbench.api.diagnosis.shipping import ShippingCheck
 from workbench.api.jobs import JobContext
 from workbench.model import wording
+from workbench.model.building import BUILDING
 from workbench.model.catalogue import SEQUENTIAL
-from workbench.model.diagnosis import NOT_INDEPENDENT, Diagnosis, Kind, UncheckedPass
+from workbench.model.diagnosis import FAILURE_KINDS, NOT_INDEPENDENT, Diagnosis, Kind, UncheckedPass
 from workbench.model.errors import UserError
 from workbench.model.run import Run, Span
 from workbench.protocol.diagnosis import IllFormedSnapshot, Verify
@@ -16,12 +19,8 @@ from workbench.runner.task import Interrupted
 
 _RETRIES = 3
 """How often a crash is given the chance to come back."""
-_FAILURES: dict[str, Kind] = {
-    "error": "error",
-    "crash": "crash",
-    "timeout": "timeout",
-    "out-of-memory": "out-of-memory",
-}
+_SLOW_BUILD_SECONDS = 3.0
+"""Where the input takes this long to build and run, a second worker is worth starting."""
 
 
 class PipelineFault(NamedTuple):
@@ -55,7 +54,7 @@ def pipeline_fault(jobs: JobContext, run: Run) -> PipelineFault | None:
     culprit = run.culprit()
     if run.failure.instrument or culprit is None:
         return PipelineFault("inconclusive", None, f"{wording.headline(run)} {run.failure.message}")
-    return PipelineFault(_FAILURES[run.status], culprit, run.failure.message)
+    return PipelineFault(FAILURE_KINDS[run.status], culprit, run.failure.message)
 
 
 def locate(
@@ -68,11 +67,19 @@ def locate(
     if broken and broken.culprit:
         stages = [span for span in stages if span.index < broken.culprit.index]
     found = Diagnosis(run, "inconclusive", "This compiler cannot build and run a module.")
-    checker = None
+    checker, shipping = None, None
     if can_build and not (broken and (broken.kind == "bad-input" or not stages)):
+        began = time.monotonic()
         checker = _checker_of_input(jobs, run)
+        if not run.failure and not broken and BUILDING in jobs.catalogue(run.project).abilities:
+            shipping = ShippingCheck(jobs, run, checker)
+            if time.monotonic() - began > _SLOW_BUILD_SECONDS:
+                shipping.start()
         found = _by_results(jobs, run, stages, checker)
-        found.builds = checker.builds
+        if shipping and found.kind in ("none", "inconclusive"):
+            final = verdict_after(jobs, checker, run, stages if checker.reference else [])
+            found = shipping.finish(found, final)
+        found.builds = checker.builds + (shipping.builds if shipping else 0)
         found.caveats += checker.caveats
         found.notes += checker.notes
     if broken and broken.kind == "crash" and found.kind != "wrong-result":

@@ -1,7 +1,7 @@
 """The ability to turn a pipeline's result into deployable code."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +41,13 @@ class Building(Ability, ABC):
     @abstractmethod
     def build_step(self, project: Project) -> BuiltPass:
         """The same build as a pass, for a run's Build step. It returns the lowered module."""
+
+    @abstractmethod
+    def joined(self, snapshots: Sequence[Module]) -> Module:
+        """The whole module at a point inside `build_step`, whose passes may see only a part.
+
+        `snapshots` are the step's input, and then the result of each pass up to that point.
+        """
 
     @abstractmethod
     def artifact_of(self, lowered: Module, context: Context) -> BuildArtifact:

@@ -1,6 +1,6 @@
 """TVM's implementation of the Building ability."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import tvm
@@ -10,7 +10,7 @@ from workbench.compilers.abilities.evaluation import TimedProgram
 from workbench.compilers.interface import BuiltPass, Compiler, Module, explain
 from workbench.compilers.tvm import contexts, error_names, host_cpu
 from workbench.compilers.tvm.building import libraries, listings, programs
-from workbench.compilers.tvm.building.lowering import Lowering, as_pass, generate_code
+from workbench.compilers.tvm.building.lowering import Lowering, as_pass, generate_code, joined
 from workbench.model.building import BUILD, GeneratedCode, without_build
 from workbench.model.errors import UserError
 from workbench.model.gating import PassInfoFields, forecast
@@ -53,6 +53,9 @@ class TvmBuilding(Building):
             return lowered
 
         return BuiltPass(as_pass(BUILD.id, build), PassInfoFields(BUILD.id, 0, ()))
+
+    def joined(self, snapshots: Sequence[Module]) -> Module:
+        return joined(snapshots)
 
     def artifact_of(self, lowered: Module, context: Context) -> BuildArtifact:
         latest = self._latest

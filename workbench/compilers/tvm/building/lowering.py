@@ -16,6 +16,7 @@ from workbench.compilers import pass_infos
 from workbench.compilers.tvm import contexts, presets
 from workbench.compilers.tvm.building import stages
 from workbench.compilers.tvm.presets import StockPass
+from workbench.model import building
 from workbench.model.gating import gate
 from workbench.model.pipeline import Call
 from workbench.model.project import Context
@@ -38,7 +39,7 @@ class Lowering:
         """Call it inside the target and the PassContext."""
         if presets.has_relax(module):
             remaining = stages.remaining_for_relax(module, self._for_relax, self._ran)
-            module = self._run("lower Relax", remaining, module)
+            module = self._run(building.LOWER_RELAX, remaining, module)
         kernels = _select(module, lambda function: isinstance(function, tirx.PrimFunc))
         if not kernels.functions:
             return module
@@ -51,22 +52,22 @@ class Lowering:
         stock = self._for_tir
         start_of = stages.tir_starts(kernels, stock, self._ran)
         if any(start and stages.lacks_host(kernels[var]) for var, start in start_of.items()):
-            kernels = self._run("bind the host", stock[:1], kernels)
+            kernels = self._run(building.BIND_HOST, stock[:1], kernels)
         starts = sorted(set(start_of.values()))
         lowered = _select(kernels, lambda _: False)
         for start, end in zip(starts, [*starts[1:], len(stock)], strict=True):
             joining = {var: kernels[var] for var in start_of if start_of[var] == start}
             lowered = lowered.clone()
             lowered.update(tvm.IRModule(joining))
-            lowered = self._run("lower TIR", stock[start:end], lowered)
+            lowered = self._run(building.LOWER_TIR, stock[start:end], lowered)
         return lowered
 
     def _finalize(self, kernels: Any) -> Any:
         """The host's and the devices' last passes, with the results joined in one module."""
         host, devices = split_host_device_mods(kernels)
-        joined = self._run("finalize host", self._for_host, host).clone()
+        joined = self._run(building.FINALIZE_HOST, self._for_host, host).clone()
         for device in devices.values():
-            joined.update(self._run("finalize device", self._for_device, device))
+            joined.update(self._run(building.FINALIZE_DEVICE, self._for_device, device))
         return joined
 
     def _run(self, name: str, passes: Sequence[StockPass], module: Any) -> Any:
@@ -95,9 +96,20 @@ def generate_code(lowered: Any, target: Any) -> Any:
         return module
 
     if has_relax:
-        as_pass("VMCodeGen", emit_bytecode)(lowered)
-    as_pass("generate code", emit_kernels)(lowered)
+        as_pass(building.GENERATE_BYTECODE, emit_bytecode)(lowered)
+    as_pass(building.GENERATE_CODE, emit_kernels)(lowered)
     return executables[0] if executables else None
+
+
+def joined(snapshots: Sequence[Any]) -> Any:
+    """The whole module after some passes of a Lowering, whose TIR passes see only kernels."""
+    whole = snapshots[0].clone()
+    for snapshot in snapshots[1:]:
+        if presets.has_relax(snapshot):
+            whole = snapshot.clone()
+        else:
+            whole.update(snapshot)
+    return whole
 
 
 def as_pass(name: str, change: Callable[[Any], Any]) -> Any:
