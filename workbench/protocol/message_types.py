@@ -17,6 +17,8 @@ from workbench.protocol import (
 
 REQUESTS: tuple[type[messages.Request[Any]], ...] = (
     building.GenerateCode,
+    building.StoreLoweredModule,
+    building.WhyNotRunnable,
     console.Interpret,
     console.Complete,
     diagnosis.Verify,

@@ -18,7 +18,7 @@ from workbench.protocol.jobs import BuildSpec
 from workbench.runner.task import Interrupted
 
 _MISSING_TOOLCHAIN = re.compile(
-    r"target\.build\.\w+ is not enabled|Cannot find (?:cuda|CUDA) path|No such file.*'nvcc'"
+    r"(?i)global function target\.build\.|Cannot find (?:cuda|rocm) path|No such file.*'nvcc'"
     r"|cuda-bindings|cuda-python|No available targets are compatible"
 )
 """How code generation fails where this installation lacks the target's compiler."""
@@ -76,7 +76,9 @@ class ShippingCheck:
             found.message += " So does the build for the project's target."
         elif final.obstacle and not reference.gaps:
             found.kind = "none"
-            found.message = f"Built for the project's target, the result agrees with {reference.origin}."
+            found.message = (
+                f"Built for the project's target, the result agrees with {reference.origin}."
+            )
         return found
 
     def _build(self) -> Build:
@@ -131,10 +133,15 @@ class ShippingCheck:
             found.notes.append(f"The result builds for the project's target. {self._not_runnable}")
         elif (failure := self._failure(built, found)) is not found:
             return failure
-        stages = [s for s in built.changes() if built.phase(s) not in (FINALIZE_HOST, FINALIZE_DEVICE)]
+        stages = [
+            s for s in built.changes() if built.phase(s) not in (FINALIZE_HOST, FINALIZE_DEVICE)
+        ]
         of_relax = [span for span in stages if built.phase(span) == LOWER_RELAX]
         if not self._checker:
             return found
+        if of_relax and any(built.phase(span) == FINALIZE_DEVICE for span in built.lowering):
+            # DLight's kernels, once lowered, take minutes to build for the CPU, if they can be.
+            stages = of_relax
         for part in filter(None, (stages, of_relax)):
             verdict = self._on_cpu(built, part[-1])
             if verdict.mismatch:

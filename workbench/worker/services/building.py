@@ -1,9 +1,9 @@
-"""The handler that prints a build's code."""
+"""Handlers for a run with the Build step: its generated code, and its lowered modules."""
 
 from workbench.compilers.abilities.building import Building
 from workbench.model.building import GeneratedCode
 from workbench.model.stored_module import StoredModule
-from workbench.protocol.building import StoreLoweredModule, WhyNotRunnable, GenerateCode
+from workbench.protocol.building import GenerateCode, StoreLoweredModule, WhyNotRunnable
 from workbench.protocol.messages import LimitsStarted, Progress
 from workbench.worker.session import WorkerSession, handle
 
