@@ -92,7 +92,8 @@ def test_no_pass_is_blamed_across_a_stage_that_cannot_be_built(locate):
     assert (found.kind, found.culprit) == ("wrong-result", None)
     assert [span.label for span in found.suspects] == ["Obscure", "Reveal"]
     assert "cannot be built" in reasons(found)["Obscure"]
-    assert locate("FoldConstant, Obscure").kind == "inconclusive"
+    unbuildable = locate("FoldConstant, Obscure")
+    assert (unbuildable.kind, unbuildable.stage) == ("error", "codegen")
 
 
 def test_an_input_that_cannot_be_run_is_inconclusive(locate):
@@ -194,7 +195,7 @@ def test_fast_math_raises_no_false_alarm(locate):
         "return (R.erf(y), R.exp(y), R.nn.softmax(y))",
     )
     found = locate("FastMathTransform", relax_module('x: R.Tensor((500,), "float32")', *lines))
-    assert (found.kind, found.builds) == ("none", 2), found.message
+    assert (found.kind, found.builds) == ("none", 3), found.message
 
 
 def test_inputs_that_do_not_suit_are_refused(locate, tmp_path):

@@ -158,6 +158,10 @@ class ShippingCheck:
         self, built: BuildRun, stages: list[Span], message: str, final: Verdict | None
     ) -> Diagnosis:
         """The first of `stages` after which the IR is wrong. If none is, the generated code is."""
+        assert self._checker is not None
+        # The last passes are also those of every check, so they are on both sides.
+        while final and stages and stages[-1].id in self._checker.lowering:
+            stages = stages[:-1]
         right, wrong = boundary(len(stages), lambda n: self._on_cpu(built, stages[n - 1]).right)
         found = Diagnosis(built.run, "wrong-result", message, stage="lowering")
         suspects = stages[right:wrong] if wrong else [*stages[right:], built.codegen[-1]]
@@ -170,7 +174,7 @@ class ShippingCheck:
             found.suspects = suspects
         if found.culprit in built.codegen:
             found.stage = "codegen"
-            found.notes.append("The fully lowered IR is right when built for a generic CPU.")
+            found.notes.append("The lowered IR is right when it is built for a generic CPU.")
         for span in stages[right:wrong]:
             if obstacle := self._on_cpu(built, span).obstacle:
                 found.not_checked.append(UncheckedPass(span, obstacle))
