@@ -2,14 +2,18 @@
 
 The graphs are `main` of the seeded transformer, as TVM prints it, with every constant drawn and
 nothing folded. As in MiniLM, an attention mask feeds every layer, which is what makes dot slow;
-the ratio without a mask is given too. A layout is timed from boxes and edges to places and routes.
+the same limits hold without one. A layout is timed from boxes and edges to places and routes.
 The baseline is one call of dot on the same boxes and edges, with the same settings, in a process
 that is stopped at 60 s. Crossings are counted between the routes of edges that have no box in
 common.
 
 A transformer's pieces repeat, and each distinct one is laid out once. So each ratio is also given
-for boxes of random widths, where none repeats, and for all the work of a drawing. The graph
-with no cut points is a mesh 12 boxes wide in which each takes two from the three rows above.
+for boxes of random widths, as if no two layers had the same labels, and for all the work of a
+drawing. The graph with no cut points is a mesh 12 boxes wide in which each takes two from the three
+rows above.
+
+The graph after memory planning is timed from printed text to the first drawing, in CPU time: by
+itself, and as the diff of StaticPlanBlockMemory.
 
 A frame is one repaint at 1000x700 with all nodes in view. The baseline is a QGraphicsView with a
 stock rectangle item for each box and a path item for each edge, and no text. A deep model in
@@ -31,6 +35,7 @@ from PySide6.QtWidgets import QApplication, QGraphicsScene, QGraphicsView
 from tests import graphs, models
 from tests.benchmarks.figures import Figure, medians
 from workbench.analysis.analysis_process import AnalysisProcess
+from workbench.analysis.graphs import modules as printed_modules
 from workbench.analysis.graphs.drawing import DrawingOptions, draw
 from workbench.gui.graphs.scene import GraphScene
 from workbench.gui.graphs.view import GraphView
@@ -41,6 +46,8 @@ ROUNDS = 5
 DOT_LIMIT = 60.0
 LAYERS = {500: 11, 2_000: 43, 20_000: 426}
 EVERYTHING = DrawingOptions(plumbing=True, all_closed=False)
+BEFORE_PLANNING = ("LegalizeOps", "AnnotateTIROpPattern", "FuseOps", "FuseTIR", "ToNonDataflow")
+BEFORE_PLANNING += ("RemovePurityChecking", "CallTIRRewrite")
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -48,7 +55,11 @@ def measure():
     # This process paints, so it must not load Graphviz.
     with ProcessPoolExecutor(1, SPAWN, max_tasks_per_child=1) as pool:
         modules = pool.submit(_transformers).result()
-        yield from pool.submit(_layout_figures, modules).result()
+        yield from pool.submit(_layout_figures, modules, "with").result()
+        maskless = pool.submit(_transformers, masked=False).result()
+        yield from pool.submit(_layout_figures, maskless, "without").result()
+        planned = pool.submit(_planned_transformers).result()
+        yield from pool.submit(_planning_figures, planned).result()
     analysis_process = AnalysisProcess()
     try:
         yield from _without_cuts(analysis_process)
@@ -61,18 +72,49 @@ def measure():
         analysis_process.close()
 
 
-def _transformers():
-    def printed(layers, masked=True):
-        return graphs.printed(models.transformer_module(layers, 4, 8, 2, masked))
+def _transformers(masked=True):
+    return {
+        size: graphs.printed(models.transformer_module(layers, 4, 8, 2, masked))
+        for size, layers in LAYERS.items()
+    }
 
-    return {n: printed(k) for n, k in LAYERS.items()} | {"maskless": printed(LAYERS[2_000], False)}
+
+def _planned_transformers():
+    """By the number of layers, the modules before and after StaticPlanBlockMemory."""
+    from tvm import relax
+
+    made = {}
+    for layers in (32, 320):
+        module = models.transformer_module(layers, 4, 8, 2, masked=True)
+        for name in BEFORE_PLANNING:
+            module = getattr(relax.transform, name)()(module)
+        planned = relax.transform.StaticPlanBlockMemory()(module)
+        made[layers] = graphs.printed(module), graphs.printed(planned)
+    return made
 
 
-def _layout_figures(modules):
+def _planning_figures(planned):
+    def first_drawing(layers, is_diff):
+        before, after = planned[layers]
+        printed_modules._read.cache_clear()
+        began = time.process_time()
+        draw(before if is_diff else None, after, "main", DrawingOptions())
+        return time.process_time() - began
+
+    figures = []
+    for name, is_diff in (("graph after memory planning", False), ("  as a diff", True)):
+        first_drawing(32, is_diff)
+        times = medians({n: partial(first_drawing, n, is_diff) for n in planned}, ROUNDS)
+        ratio, detail = times[320] / times[32], _both(times[320], times[32])
+        figures.append(Figure(f"{name}, 320 layers over 32", ratio, 11, detail))
+    return figures
+
+
+def _layout_figures(modules, mask):
     drawings = {n: draw(None, module, "main", EVERYTHING) for n, module in modules.items()}
     shapes = {size: _boxes_and_edges(drawing) for size, drawing in drawings.items()}
     small, middle, large = (f"{len(shapes[size][0]):,} nodes" for size in LAYERS)
-    contestants = {"maskless": partial(_in_pieces, *shapes["maskless"])}
+    contestants = {}
     for size in (2_000, 20_000):
         sizes, edges = shapes[size]
         widths = random.Random(size)
@@ -84,7 +126,6 @@ def _layout_figures(modules):
 
     with SPAWN.Pool(1) as pool:
         theirs = graphs.crossings(pool.apply(_whole_dot, shapes[500])[1], shapes[500][1])
-        times["maskless dot"] = pool.apply(_whole_dot, shapes["maskless"])[0]
         times["dot"] = DOT_LIMIT
         with suppress(multiprocessing.TimeoutError):
             times["dot"] = pool.apply_async(_whole_dot, shapes[2_000]).get(DOT_LIMIT)[0]
@@ -95,15 +136,15 @@ def _layout_figures(modules):
         detail = _both(times[ours], times[baseline])
         return Figure(name, times[ours] / times[baseline], at_most, detail)
 
+    subject = f"{mask} an attention mask: layout of {middle}"
     return [
-        ratio(f"layout of {middle} over whole-graph dot", ("layout", 2_000), "dot", 0.05),
-        ratio("  with no two pieces alike", ("unlike", 2_000), "dot"),
+        ratio(f"{subject} over whole-graph dot", ("layout", 2_000), "dot", 0.05),
+        ratio("  with boxes of random widths", ("unlike", 2_000), "dot", 0.05),
         ratio("  with networkx, folds and labels", ("drawing", 2_000), "dot"),
-        ratio("  with no attention mask, where dot is quick", "maskless", "maskless dot"),
-        Figure(f"crossings at {small} over dot's", own / theirs, 1.2, f"{own} / {theirs}"),
+        Figure(f"crossings at {small} over dot's", own / max(theirs, 1), 1.2, f"{own} / {theirs}"),
         ratio(f"layout of {large} over {middle}", ("layout", 20_000), ("layout", 2_000), 12),
-        ratio("  with no two pieces alike", ("unlike", 20_000), ("unlike", 2_000)),
-        ratio("  with networkx, folds and labels", ("drawing", 20_000), ("drawing", 2_000)),
+        ratio("  with boxes of random widths", ("unlike", 20_000), ("unlike", 2_000), 12),
+        ratio("  with networkx, folds and labels", ("drawing", 20_000), ("drawing", 2_000), 12),
     ]
 
 

@@ -9,6 +9,7 @@ from tvm import relax, s_tir, tirx
 
 from tests import graphs, models
 from workbench.analysis import dialects
+from workbench.analysis.dialects.tvmscript import parts
 from workbench.model.errors import UserError
 from workbench.model.ir import Function
 
@@ -153,3 +154,14 @@ def test_damaged_text_is_read_or_refused(stages, data):
 def test_unreadable_text_is_refused(function, message):
     with pytest.raises(UserError, match=message):
         dialects.read(function)
+
+
+@pytest.mark.parametrize("in_dataflow", [True, False])
+def test_a_function_read_in_parts_has_the_same_graph(monkeypatch, in_dataflow):
+    module = models.transformer_module(2, 4, 8, 2)
+    module = module if in_dataflow else relax.transform.ToNonDataflow()(module)
+    function = graphs.printed(module).functions["main"].unpacked()
+    whole = dialects.read(function)
+    monkeypatch.setattr(parts, "PART_LINES", 5)
+    assert len(list(parts.parts_of(function.text))) > 10
+    assert dialects.read(function) == whole

@@ -13,6 +13,7 @@ from workbench.analysis.graphs.changes import GraphDiff, graph_diff_of
 from workbench.analysis.graphs.diagram import drawing_of
 from workbench.analysis.graphs.drawing import LAYOUTS, DrawingOptions, draw
 from workbench.analysis.graphs.exports import export
+from workbench.analysis.graphs.layout import pieces
 from workbench.analysis.graphs.layout.geometry import LayoutInput
 from workbench.analysis.graphs.layout.pieces import LayoutPiece, with_dot
 from workbench.model.errors import UserError
@@ -58,6 +59,22 @@ def test_a_transformer_in_pieces_crosses_as_little_as_in_one(printed, monkeypatc
         assert set(np.flatnonzero(inside.any(axis=0))) <= set(ends)
     whole, _ = with_dot(LayoutPiece(tuple(box.size for box in drawing.boxes), (), tuple(edges)))
     assert graphs.crossings(routes, edges) <= 1.2 * graphs.crossings(whole.routes, edges)
+
+
+def test_pieces_that_differ_only_in_widths_share_a_layout_and_keep_their_rims(monkeypatch):
+    calls = []
+    monkeypatch.setattr(pieces, "with_dot", lambda piece: calls.append(piece) or with_dot(piece))
+    edges = ((0, 1), (0, 2), (1, 3), (2, 3))
+    alike = [
+        LayoutPiece(tuple((width, 30) for width in widths), (0, 1, 1, 2), edges)
+        for widths in ((200, 40, 200, 40), (40, 200, 40, 200))
+    ]
+    for piece, (placement, _) in zip(alike, pieces.place_all(alike), strict=True):
+        for (a, b), route in zip(edges, placement.routes, strict=True):
+            for box, point in ((a, route[0]), (b, route[-1])):
+                offsets = np.abs(np.subtract(point, placement.centres[box]))
+                assert max(offsets - np.divide(piece.sizes[box], 2)) == pytest.approx(0, abs=1.5)
+    assert len(calls) == 1
 
 
 def test_crossings_are_counted():

@@ -164,7 +164,15 @@ class ReasonFinder:
         return FusionReason("pattern-kinds", self._groups(source, user, refusal), by_rules=True)
 
     def _other_consumers(self, source: int, user: int, refusal: FusionRefusal) -> str:
-        others = [self._name(other) for other in self._partition.users[source] if other != user]
+        users = self._partition.users
+        others = [
+            self._name(index)
+            for other in users[source]
+            if other != user
+            # An item of a tuple says less than the calls that take it.
+            for index in (users[other] if self._bindings[other].kind == "item" else []) or [other]
+        ]
+        others = list(dict.fromkeys(others))
         named = ", ".join(others[:_MOST_NAMED])
         if len(others) > _MOST_NAMED:
             named += f" and {len(others) - _MOST_NAMED:,} more"

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from workbench.analysis.garbage_collection import collector_paused
 from workbench.analysis.graphs.changes import GraphDiff, Mark, Ref, graph_diff_of
 from workbench.analysis.graphs.modules import PrintedModule
 from workbench.model.graph import GraphNode, Kind, Relation
@@ -110,4 +111,5 @@ def draw(
     """
     from workbench.analysis.graphs.diagram import drawing_of
 
-    return drawing_of(graph_diff_of(before, after, function), options)
+    with collector_paused():
+        return drawing_of(graph_diff_of(before, after, function), options)

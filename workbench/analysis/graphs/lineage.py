@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from workbench.analysis.garbage_collection import collector_paused
 from workbench.analysis.graphs.matching import MatchSide, match
 from workbench.analysis.graphs.modules import PrintedModule
 from workbench.model.graph import Graph, GraphNode
@@ -36,8 +37,14 @@ def trace(
     """
     found: dict[int, _Found] = {start: {index: (True, None)}}
     for step, stop in ((1, len(modules)), (-1, -1)):
+        last = start
         for here in range(start + step, stop, step):
-            found[here] = _step(modules, here - step, here, function, found[here - step])
+            found[here] = {}
+            # TIR passes of a build see only the kernels. The function is back afterwards.
+            if function in modules[here].functions:
+                with collector_paused():
+                    found[here] = _step(modules, last, here, function, found[last])
+                last = here
     trail: list[list[LineageNode]] = []
     blocks = _BlockFinder()
     for here, module in enumerate(modules):

@@ -3,6 +3,7 @@
 import ast
 
 from workbench.analysis.dialects.tvmscript.memory import allocations as allocations
+from workbench.analysis.dialects.tvmscript.parts import parts_of
 from workbench.analysis.dialects.tvmscript.relax import RelaxReader
 from workbench.analysis.dialects.tvmscript.source import FunctionSource, dotted
 from workbench.analysis.dialects.tvmscript.tir import TirReader
@@ -30,10 +31,16 @@ def read(function: Function) -> Graph:
 
 
 def _read(function: Function) -> Graph:
-    for statement in ast.parse(function.text).body:
+    parts = parts_of(function.text)
+    for statement in next(parts).body:
         if isinstance(statement, ast.FunctionDef):
             source = FunctionSource(function)
             if any(dotted(mark).endswith("prim_func") for mark in statement.decorator_list):
                 return Graph("loops", TirReader(source).read(statement))
-            return Graph("dataflow", RelaxReader(source).read(statement))
+            reader = RelaxReader(source)
+            nodes = reader.read(statement)
+            for rest in (rest for part in parts for rest in part.body):
+                if isinstance(rest, ast.FunctionDef):
+                    nodes = reader.read(rest)
+            return Graph("dataflow", nodes)
     return Graph("dataflow", [])

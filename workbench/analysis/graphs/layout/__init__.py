@@ -3,21 +3,17 @@
 Importing this loads Graphviz, which crashes Qt on X11, so the window's process never does.
 """
 
-import gc
 from collections.abc import Sequence
 
+from workbench.analysis.garbage_collection import collector_paused
 from workbench.analysis.graphs.layout import layered, unrouted
 from workbench.analysis.graphs.layout.geometry import LayoutInput, Placement, Point
 
 
 def arrange(style: str, figure: LayoutInput, sideways: bool = False) -> Placement:
     """Layers run down, or to the right if `sideways`."""
-    # Points are many and hold no cycles. Looking for some would take as long as the layout.
-    gc.disable()
-    try:
+    with collector_paused():
         return _arranged(style, figure, sideways)
-    finally:
-        gc.enable()
 
 
 def _arranged(style: str, figure: LayoutInput, sideways: bool) -> Placement:

@@ -5,8 +5,8 @@ that crosses a cut leaves one piece by a port and enters the next by another. An
 run the length of the graph, as a mask's to every layer does, starts from a stub near its target.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from functools import cache
 from itertools import accumulate, pairwise
 
 from workbench.analysis.graphs.layout.geometry import (
@@ -14,10 +14,9 @@ from workbench.analysis.graphs.layout.geometry import (
     LayoutInput,
     Placement,
     Point,
-    Route,
     bend,
 )
-from workbench.analysis.graphs.layout.pieces import LayoutPiece, place
+from workbench.analysis.graphs.layout.pieces import LayoutPiece, place_all
 from workbench.analysis.graphs.layout.ranks import ranked
 
 _FAR = 40
@@ -43,24 +42,26 @@ def arrange(figure: LayoutInput) -> Placement:
             ranks.append(ranks[b] - 1)
 
     numbers = _piece_numbers(ranks, down)
+    homes = [numbers[rank] for rank in ranks]
     pieces = [_PieceBuilder() for _ in range(max(numbers, default=-1) + 1)]
     for box, size in enumerate(sizes):
-        pieces[numbers[ranks[box]]].add(box, size, ranks[box], box in figure.ordered)
+        pieces[homes[box]].add(box, size, ranks[box], box in figure.ordered)
     hops = []
     for a, b in down:
-        first, last = numbers[ranks[a]], numbers[ranks[b]]
-        hops.append(
-            [(n, pieces[n].join(a, b, n > first, n < last)) for n in range(first, last + 1)]
-        )
+        first, last = homes[a], homes[b]
+        if first == last:
+            hops.append([pieces[first].join(a, b, False, False)])
+        else:
+            hops.append([pieces[n].join(a, b, n > first, n < last) for n in range(first, last + 1)])
 
     placed = _stacked(pieces)
-    centres = [placed[numbers[r]].centres[pieces[numbers[r]].boxes[b]] for b, r in enumerate(ranks)]
+    centres = [placed[home].centres[pieces[home].boxes[box]] for box, home in enumerate(homes)]
     routes = []
-    for flip, own in zip(upward, hops, strict=True):
-        route: Route = []
-        for number, index in own:
-            part = placed[number].routes[index]
-            route += [*bend(route[-1], part[0])[1:3], *part] if route else part
+    for (a, _), flip, own in zip(down, upward, hops, strict=True):
+        route = placed[homes[a]].routes[own[0]]
+        for crossed in range(1, len(own)):
+            part = placed[homes[a] + crossed].routes[own[crossed]]
+            route = [*route, *bend(route[-1], part[0])[1:3], *part]
         routes.append(route[::-1] if flip else route)
     return Placement(centres, routes, stubs)
 
@@ -70,7 +71,8 @@ def _piece_numbers(ranks: list[int], edges: list[Edge]) -> list[int]:
     depth = max(ranks, default=-1) + 1
     lasts = list(ranks)
     for a, b in edges:
-        lasts[a] = max(lasts[a], ranks[b])
+        if ranks[b] > lasts[a]:
+            lasts[a] = ranks[b]
     born, dead = Counter(ranks), Counter(lasts)
     live = list(accumulate(born[rank] - dead[rank] for rank in range(depth)))
     totals = [0, *accumulate(born[rank] for rank in range(depth))]
@@ -78,16 +80,14 @@ def _piece_numbers(ranks: list[int], edges: list[Edge]) -> list[int]:
     # in each of a model's layers, so their pieces come out alike.
     narrows = [end for end in range(1, depth) if live[end - 1] <= 1]
     blocks = {a: totals[b] - totals[a] for a, b in pairwise([*narrows, depth])}
+    costs = [(live[end - 1], -blocks.get(end, 0)) for end in range(depth)]
     cuts = [0]
     while totals[-1] > _LARGEST_PIECE and cuts[-1] < depth - 1:
-        choices: list[int] = []
-        for end in range(cuts[-1] + 1, depth):
-            size = totals[end] - totals[cuts[-1]]
-            if size > _LARGEST_PIECE and choices:
-                break
-            if size >= _SMALLEST_PIECE or end == depth - 1:
-                choices.append(end)
-        best = min(choices, key=lambda end: (live[end - 1], -blocks.get(end, 0)))
+        done = totals[cuts[-1]]
+        nearest = min(bisect_left(totals, done + _SMALLEST_PIECE), depth - 1)
+        farthest = min(done + _LARGEST_PIECE, totals[-1] - _SMALLEST_PIECE // 2)
+        beyond = bisect_right(totals, farthest)
+        best = min(range(nearest, max(beyond, nearest + 1)), key=costs.__getitem__)
         clean = live[best - 1] <= 1 and totals[-1] - totals[best] >= _SMALLEST_PIECE / 2
         if not clean and totals[-1] - totals[cuts[-1]] <= _LARGEST_PIECE:
             break
@@ -136,14 +136,12 @@ class _PieceBuilder:
         return [(port, below._entries[box]) for box, port in self._exits.items()]
 
 
-def _stacked(pieces: list[_PieceBuilder]) -> list[Placement]:
-    """Each piece below the last. A model's layers repeat, so most pieces have been seen before."""
-    place_once = cache(place)
+def _stacked(builders: list[_PieceBuilder]) -> list[Placement]:
+    """Each piece below the last."""
     placed: list[Placement] = []
     bottom = 0.0
-    for number, piece in enumerate(pieces):
-        own, height = place_once(piece.piece())
-        ports = pieces[number - 1].crossing(piece) if number else []
+    for number, (own, height) in enumerate(place_all([b.piece() for b in builders])):
+        ports = builders[number - 1].crossing(builders[number]) if number else []
         slant = max(
             (abs(placed[-1].centres[a][0] - own.centres[b][0]) for a, b in ports), default=0
         )

@@ -1,5 +1,6 @@
 """Lays out one piece of a graph: with dot, or in plain rows if dot would take too long."""
 
+from collections.abc import Hashable
 from itertools import accumulate
 from statistics import fmean
 from typing import NamedTuple
@@ -32,6 +33,38 @@ class LayoutPiece(NamedTuple):
     entries: tuple[int, ...] = ()
     exits: tuple[int, ...] = ()
     ordered: tuple[int, ...] = ()
+
+
+def place_all(pieces: list[LayoutPiece]) -> list[tuple[Placement, float]]:
+    """As `place` for each. A model's layers repeat, and mostly differ only in the widths of their
+    boxes. Such pieces are laid out once, with room for the widest.
+    """
+    alike: dict[Hashable, list[int]] = {}
+    for number, piece in enumerate(pieces):
+        heights = tuple([height for _, height in piece.sizes])
+        alike.setdefault((heights, piece._replace(sizes=())), []).append(number)
+    placed = {}
+    for numbers in alike.values():
+        widest = tuple(map(max, zip(*(pieces[number].sizes for number in numbers), strict=True)))
+        shared, height = place(pieces[numbers[0]]._replace(sizes=widest))
+        for number in numbers:
+            placed[number] = _narrowed(shared, widest, pieces[number]), height
+    return [placed[number] for number in range(len(pieces))]
+
+
+def _narrowed(shared: Placement, widest: tuple[Point, ...], piece: LayoutPiece) -> Placement:
+    """With the ends of the edges moved onto the rims of the piece's own boxes."""
+    if piece.sizes == widest:
+        return shared
+    scales = [own[0] / (room[0] or 1) for own, room in zip(piece.sizes, widest, strict=True)]
+    scales += [1.0] * (len(shared.centres) - len(scales))
+    routes = []
+    for (a, b), route in zip(piece.edges, shared.routes, strict=True):
+        (x0, y0), (x1, y1) = route[0], route[-1]
+        start, end = shared.centres[a][0], shared.centres[b][0]
+        first, last = (start + (x0 - start) * scales[a], y0), (end + (x1 - end) * scales[b], y1)
+        routes.append([first, *route[1:-1], last])
+    return shared._replace(routes=routes)
 
 
 def place(piece: LayoutPiece) -> tuple[Placement, float]:

@@ -11,24 +11,29 @@ def ranked(count: int, edges: Sequence[Edge]) -> list[int]:
     They are counted from the outputs, so that a weight stands just above the op that takes it.
     """
     order = _ordered(count, edges)
-    places = {box: place for place, box in enumerate(order)}
+    places = [0] * count
+    for place, box in enumerate(order):
+        places[box] = place
     above: list[list[int]] = [[] for _ in order]
     below: list[list[int]] = [[] for _ in order]
-    for edge in edges:
-        a, b = sorted(edge, key=places.__getitem__)
+    for a, b in edges:
+        if places[a] > places[b]:
+            a, b = b, a
         above[b].append(a)
         below[a].append(b)
     ranks = [0] * count
+    rank_of = ranks.__getitem__
     for box in reversed(order):
-        ranks[box] = min((ranks[b] for b in below[box]), default=1) - 1
+        if below[box]:
+            ranks[box] = min(map(rank_of, below[box])) - 1
     # That leaves every side branch hanging down to the bottom. Draw those up again.
-    for box in order:
+    for box in filter(above.__getitem__, order):
         held_by = [ranks[a] for a in above[box] if above[a] or len(below[a]) > 1]
         if held_by and len(held_by) >= len(below[box]):
             ranks[box] = max(held_by) + 1
     for box in order:
         if below[box] and not above[box]:
-            ranks[box] = min(ranks[b] for b in below[box]) - 1
+            ranks[box] = min(map(rank_of, below[box])) - 1
     top = min(ranks, default=0)
     return [rank - top for rank in ranks]
 
