@@ -9,8 +9,11 @@ from workbench.cpu.graph.batch_norm import FoldBatchNorm
 from workbench.cpu.graph.channels_last import ConvertToChannelsLast
 from workbench.cpu.graph.convolution import PackConvolution
 from workbench.cpu.graph.matmul import PackMatmul
+from workbench.cpu.graph.memory import PlanMemoryWithoutBranches
+from workbench.cpu.graph.merge_projections import MergeProjections
 from workbench.cpu.graph.operators import CanonicalizeOperators
 from workbench.cpu.graph.row_fusion import AnnotateRowReductions
+from workbench.cpu.graph.transposed_convolution import DecomposeTransposedConvolution
 from workbench.cpu.graph.views import FoldViews, SinkReshapes
 from workbench.cpu.graph.winograd import WinogradConvolution
 from workbench.cpu.kernels.apply_rules import (
@@ -19,6 +22,8 @@ from workbench.cpu.kernels.apply_rules import (
     RULES,
     ApplyCPURules,
 )
+from workbench.cpu.kernels.marked_loops import ParallelizeMarkedLoops
+from workbench.cpu.kernels.prefetch import PrefetchPanels
 from workbench.cpu.kernels.vector_math import VectorizeMath
 from workbench.cpu.kernels.vector_tails import SplitVectorTails
 from workbench.cpu.preset import KERNEL_PASSES, PASSES, STEPS, PresetStep, pipeline
@@ -44,13 +49,18 @@ __all__ = [
     "ConvertToChannelsLast",
     "Convolution",
     "Declined",
+    "DecomposeTransposedConvolution",
     "Elementwise",
     "FoldBatchNorm",
     "FoldViews",
     "Matmul",
+    "MergeProjections",
     "PackConvolution",
     "PackMatmul",
+    "ParallelizeMarkedLoops",
+    "PlanMemoryWithoutBranches",
     "Pooling",
+    "PrefetchPanels",
     "PresetStep",
     "RowReduction",
     "SinkReshapes",

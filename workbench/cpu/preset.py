@@ -10,11 +10,16 @@ from workbench.cpu.graph.batch_norm import FoldBatchNorm
 from workbench.cpu.graph.channels_last import ConvertToChannelsLast
 from workbench.cpu.graph.convolution import PackConvolution
 from workbench.cpu.graph.matmul import PackMatmul
+from workbench.cpu.graph.memory import PlanMemoryWithoutBranches
+from workbench.cpu.graph.merge_projections import MergeProjections
 from workbench.cpu.graph.operators import CanonicalizeOperators
 from workbench.cpu.graph.row_fusion import AnnotateRowReductions
+from workbench.cpu.graph.transposed_convolution import DecomposeTransposedConvolution
 from workbench.cpu.graph.views import FoldViews, SinkReshapes
 from workbench.cpu.graph.winograd import WinogradConvolution
 from workbench.cpu.kernels.apply_rules import ApplyCPURules
+from workbench.cpu.kernels.marked_loops import ParallelizeMarkedLoops
+from workbench.cpu.kernels.prefetch import PrefetchPanels
 from workbench.cpu.kernels.vector_math import VectorizeMath
 from workbench.cpu.kernels.vector_tails import SplitVectorTails
 from workbench.cpu.processor import Processor
@@ -30,7 +35,12 @@ class PresetStep(NamedTuple):
         return self.factory(**self.arguments)
 
 
-KERNEL_PASSES: tuple[Callable[..., Any], ...] = (SplitVectorTails, VectorizeMath)
+KERNEL_PASSES: tuple[Callable[..., Any], ...] = (
+    ParallelizeMarkedLoops,
+    PrefetchPanels,
+    SplitVectorTails,
+    VectorizeMath,
+)
 """What follows scheduling. Apply these to a kernel too before timing a schedule of it."""
 
 STEPS: tuple[PresetStep, ...] = (
@@ -42,8 +52,11 @@ STEPS: tuple[PresetStep, ...] = (
     PresetStep(relax.transform.FoldConstant),
     PresetStep(FoldBatchNorm),
     PresetStep(relax.transform.CanonicalizeBindings),
+    PresetStep(DecomposeTransposedConvolution),
     PresetStep(ConvertToChannelsLast),
+    PresetStep(relax.transform.EliminateCommonSubexpr, {"call_only": True}),
     PresetStep(relax.transform.CanonicalizeBindings),
+    PresetStep(MergeProjections),
     PresetStep(WinogradConvolution),
     PresetStep(PackConvolution),
     PresetStep(PackMatmul),
@@ -61,7 +74,7 @@ STEPS: tuple[PresetStep, ...] = (
     PresetStep(relax.transform.ToNonDataflow),
     PresetStep(relax.transform.RemovePurityChecking),
     PresetStep(relax.transform.CallTIRRewrite),
-    PresetStep(relax.transform.StaticPlanBlockMemory),
+    PresetStep(PlanMemoryWithoutBranches),
     PresetStep(relax.transform.LowerAllocTensor),
     PresetStep(relax.transform.KillAfterLastUse),
     PresetStep(relax.transform.LowerRuntimeBuiltin),

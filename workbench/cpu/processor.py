@@ -10,26 +10,28 @@ from tvm.target.codegen import target_has_features
 ASSUMED_EXTENT = 128
 """Stands for a symbolic extent wherever a cost is estimated."""
 
+_ASSUMED_CORES = 8
+
 
 @dataclass(frozen=True)
 class Processor:
-    """The vector registers of an LLVM target, and whether its kernels should use threads."""
+    """The vector registers of an LLVM target, and the number of cores to share work among."""
 
     vector_bits: int
     registers: int
-    threaded: bool
+    cores: int
 
     @staticmethod
     def of(target: Any = None) -> "Processor":
-        """With no target it takes the current one. Without `num-cores`, kernels use threads."""
+        """With no target it takes the current one. Without `num-cores`, it assumes several."""
         target = tvm.target.Target(target or tvm.target.Target.current(allow_none=False))
         if target.kind.name != "llvm":
             raise ValueError(f"The CPU passes need an LLVM target, not {target.kind.name}.")
-        threaded = target.attrs.get("num-cores") != 1
+        cores = int(target.attrs.get("num-cores") or _ASSUMED_CORES)
         for feature, bits, registers in (("avx512f", 512, 32), ("avx", 256, 16), ("neon", 128, 32)):
             if target_has_features(feature, target):
-                return Processor(bits, registers, threaded)
-        return Processor(vector_bits=128, registers=16, threaded=threaded)
+                return Processor(bits, registers, cores)
+        return Processor(vector_bits=128, registers=16, cores=cores)
 
     def lanes(self, dtype: Any) -> int:
         """Narrow types count as 32 bits, because arithmetic on them is mostly done in 32."""
@@ -60,6 +62,17 @@ def tiling_cost(tile: tuple[int, int], rows: Any, vectors: Any) -> float:
     tiles = -(-estimate(rows) // height) * -(-estimate(vectors) // width)
     # Two FMA units with a latency of four cycles need more than eight independent sums.
     return tiles * (max(height * width, 9) + 0.5 * (height + width))
+
+
+def vector_width(extent: Any, lanes: int, most_vectors: int = 1) -> int:
+    """How many elements of an axis to take at once, with no remainder if that can be had."""
+    size = static(extent)
+    if size is None:
+        return lanes
+    if size < lanes:
+        return max(size, 1)
+    widths = [*range(most_vectors * lanes, 0, -lanes), *(n for n in (8, 4) if n < lanes)]
+    return next((width for width in widths if size % width == 0), lanes)
 
 
 def static(extent: Any) -> int | None:

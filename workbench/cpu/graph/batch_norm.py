@@ -7,6 +7,7 @@ from tvm import relax
 
 from workbench.cpu.graph.rewriting import (
     CallRewriter,
+    array,
     constant,
     is_constant,
     operator,
@@ -29,7 +30,7 @@ def _fold(graph: CallRewriter, call: Any) -> Any:
     data, *parameters = call.args
     if not all(map(is_constant, parameters)):
         return None
-    gamma, beta, mean, variance = (p.value.numpy().astype("float64") for p in parameters)
+    gamma, beta, mean, variance = (array(p).astype("float64") for p in parameters)
     attrs, dtype = call.attrs, data.ty.dtype
     axis = attrs.axis % data.ty.ndim
     per_channel = [-1] + [1] * (data.ty.ndim - axis - 1)
@@ -42,11 +43,11 @@ def _fold(graph: CallRewriter, call: Any) -> Any:
     source, bias = data, 0.0
     add = graph.producer(data, "add")
     if add is not None and graph.used_once(data) and is_constant(add.args[1]):
-        source, bias = add.args[0], add.args[1].value.numpy()
+        source, bias = add.args[0], array(add.args[1])
     convolution = graph.producer(source, "nn.conv2d")
     if graph.used_once(source) and _takes_scale(convolution, axis, scale.size):
         image, weights = convolution.args
-        weights = constant(weights.value.numpy() * scale.reshape(-1, 1, 1, 1), weights.ty.dtype)
+        weights = constant(array(weights) * scale.reshape(-1, 1, 1, 1), weights.ty.dtype)
         scaled = relax.Call(convolution.op, [image, weights], convolution.attrs)
         shift = shift + bias * scale.reshape(per_channel)
     else:

@@ -12,6 +12,7 @@ from workbench.cpu.graph.rewriting import (
     operator,
     permutation,
     rewriting_pass,
+    same_shape,
     shape,
 )
 from workbench.cpu.processor import Processor, estimate
@@ -57,7 +58,10 @@ def _pack(graph: CallRewriter, call: Any) -> Any:
 
 
 def _transposed(graph: CallRewriter, matrix: Any) -> Any:
-    """The tensor of which this one is the transpose in its last two axes, or None."""
+    """The tensor of which this one holds the transposed matrices, or None."""
+    reshape = graph.producer(matrix, "reshape")
+    if reshape is not None and same_shape(shape(reshape.args[0])[-2:], shape(matrix)[-2:]):
+        matrix = reshape.args[0]
     transpose, rank = graph.producer(matrix, "permute_dims"), matrix.ty.ndim
     if transpose is not None and permutation(transpose) == [*range(rank - 2), rank - 1, rank - 2]:
         return transpose.args[0]

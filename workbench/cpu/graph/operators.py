@@ -8,6 +8,7 @@ from tvm import relax, s_tir, tirx
 
 from workbench.cpu.graph.rewriting import (
     CallRewriter,
+    array,
     constant,
     has_shape,
     is_constant,
@@ -40,7 +41,7 @@ def _rewrite(graph: CallRewriter, call: Any) -> Any:
     if name in _EXACT_IN_NUMPY:
         values = [graph.value(argument) for argument in call.args]
         if all(map(is_constant, values)):
-            return constant(_EXACT_IN_NUMPY[name](*(value.value.numpy() for value in values)))
+            return constant(_EXACT_IN_NUMPY[name](*(array(value) for value in values)))
     if name in ("nn.attention", "nn.attention_bias"):
         return _attention(graph, call)
     if name == "call_tir":

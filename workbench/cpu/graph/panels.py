@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from tvm import te, tirx
 
-from workbench.cpu.graph.rewriting import CallRewriter, constant, is_constant, shape
+from workbench.cpu.graph.rewriting import CallRewriter, array, constant, is_constant, shape
 from workbench.cpu.processor import static
 
 OUT_ELEMENTWISE_FUSABLE = 4
@@ -35,7 +35,7 @@ def clamp(index: Any, extent: Any, multiple: int) -> Any:
 def pack(graph: CallRewriter, matrix: Any, width: int) -> Any:
     """(..., K, N) as (..., panels, K, width). A constant is packed now, the rest by a kernel."""
     if is_constant(matrix):
-        values = matrix.value.numpy()
+        values = array(matrix)
         if missing := -values.shape[-1] % width:
             values = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, missing)])
         return constant(values.reshape(*values.shape[:-1], -1, width).swapaxes(-2, -3))

@@ -1,6 +1,6 @@
 """The loop that every graph pass shares: visit each call of a dataflow block, and replace some."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -48,9 +48,14 @@ def is_constant(expr: Any) -> bool:
     )
 
 
+def array(tensor: Any) -> Any:
+    """A constant's values, not copied. Never write to them."""
+    return np.from_dlpack(tensor.value)
+
+
 def constant(values: Any, dtype: Any = None) -> Any:
-    array = np.asarray(values, dtype=None if dtype is None else str(dtype), order="C")
-    return relax.const(array, array.dtype.name)
+    values = np.asarray(values, dtype=None if dtype is None else str(dtype), order="C")
+    return relax.const(tvm.runtime.tensor(values))
 
 
 def shape(expr: Any) -> list[Any]:
@@ -89,13 +94,14 @@ class CallRewriter(relax.PyExprMutator):
         super().__init__(mod)
         self.module = mod
         self.rewrite = rewrite
-        self.old_uses: Counter[Any] = Counter()
-        self.new_uses: dict[Any, int] = {}
+        self.old_users: defaultdict[Any, list[Any]] = defaultdict(list)
+        self.users: dict[Any, list[Any]] = {}
 
     def rewritten(self, function: Any) -> Any:
         for block in function.body.blocks:
             for binding in block.bindings:
-                self.old_uses.update(relax.analysis.free_vars(binding.value))
+                for var in relax.analysis.free_vars(binding.value):
+                    self.old_users[var].append(binding.value)
         return relax.analysis.remove_all_unused(self.visit_expr(function))
 
     def visit_call_(self, old: Any) -> Any:
@@ -104,14 +110,18 @@ class CallRewriter(relax.PyExprMutator):
             return call
         for before, after in zip(old.args, call.args, strict=True):
             if isinstance(before, relax.Var):
-                self.new_uses[after] = self.old_uses[before]
+                self.users[after] = self.old_users[before]
         if not all(has_shape(value) for value in (*call.args, call) if is_tensor(value)):
             return call
         replacement = self.rewrite(self, call)
         return call if replacement is None else replacement
 
+    def consumers(self, var: Any) -> list[Any]:
+        """The values that used this argument of a call before the pass began."""
+        return self.users.get(var, [])
+
     def used_once(self, var: Any) -> bool:
-        return self.new_uses.get(var, 1) == 1
+        return len(self.consumers(var)) <= 1
 
     def value(self, expr: Any) -> Any:
         """What a variable of the current dataflow block is bound to, or else the expression."""
@@ -120,6 +130,9 @@ class CallRewriter(relax.PyExprMutator):
             if bound is None:
                 break
             expr = bound
+            if isinstance(expr, relax.TupleGetItem):
+                fields = self.value(expr.tuple_value)
+                expr = fields.fields[expr.index] if isinstance(fields, relax.Tuple) else expr
         return expr
 
     def producer(self, expr: Any, name: str) -> Any:
@@ -141,23 +154,23 @@ class CallRewriter(relax.PyExprMutator):
         )
 
     def reshape(self, tensor: Any, extents: Sequence[Any]) -> Any:
-        """A reshape that is folded into a constant, merged with another, or left out if needless."""
+        """A reshape that is folded into a constant, merged with another, or left out."""
         if (earlier := self.producer(tensor, "reshape")) is not None:
             tensor = earlier.args[0]
         if same_shape(shape(tensor), extents):
             return tensor
         if is_constant(self.value(tensor)) and all(isinstance(size, int) for size in extents):
-            return constant(self.value(tensor).value.numpy().reshape(extents))
+            return constant(array(self.value(tensor)).reshape(extents))
         return self.emit(relax.op.reshape(tensor, list(extents)))
 
     def permute(self, tensor: Any, axes: Sequence[int]) -> Any:
-        """A transpose that is folded into a constant, merged with another, or left out likewise."""
+        """A transpose that is folded into a constant, merged with another, or left out."""
         if (earlier := self.producer(tensor, "permute_dims")) is not None:
             tensor, axes = earlier.args[0], [permutation(earlier)[axis] for axis in axes]
         if list(axes) == sorted(axes):
             return tensor
         if is_constant(self.value(tensor)):
-            return constant(self.value(tensor).value.numpy().transpose(axes))
+            return constant(array(self.value(tensor)).transpose(axes))
         return self.emit(relax.op.permute_dims(tensor, list(axes)))
 
 

@@ -59,8 +59,7 @@ def _keeps_size(call: Any) -> bool:
 def _sink(graph: CallRewriter, call: Any) -> Any:
     name = operator(call)
     if name == "reshape":
-        sliced = graph.producer(call.args[0], "strided_slice")
-        if sliced is not None and all(isinstance(size, int) for size in shape(call)):
+        if _is_slice(graph, call.args[0]) and all(isinstance(size, int) for size in shape(call)):
             # The slice is copied anyway, so a kernel lets it fuse with what follows the reshape.
             extents = shape(call)
             return graph.emit_kernel(lambda x: topi.reshape(x, extents), call.args[0], name=name)
@@ -72,6 +71,13 @@ def _sink(graph: CallRewriter, call: Any) -> Any:
     if name in ELEMENTWISE or _works_on_rows(call):
         return _apply_before_reshape(graph, call)
     return None
+
+
+def _is_slice(graph: CallRewriter, tensor: Any) -> bool:
+    """With or without a bias."""
+    add = graph.producer(tensor, "add")
+    terms = [tensor] if add is None else add.args
+    return any(graph.producer(term, "strided_slice") is not None for term in terms)
 
 
 def _works_on_rows(call: Any) -> bool:

@@ -12,6 +12,7 @@ from workbench.cpu.graph import panels
 from workbench.cpu.graph.convolution import is_channels_last_convolution, padded_pixel
 from workbench.cpu.graph.rewriting import (
     CallRewriter,
+    array,
     constant,
     is_constant,
     rewriting_pass,
@@ -82,7 +83,7 @@ def _winograd(graph: CallRewriter, call: Any) -> Any:
     tiles = batch * down * across
     fusable = panels.OUT_ELEMENTWISE_FUSABLE
     data = graph.emit_kernel(transform_input, image, name="winograd_input", op_pattern=fusable)
-    matrices = np.kron(_WEIGHT_TRANSFORM, _WEIGHT_TRANSFORM) @ weights.value.numpy().reshape(9, -1)
+    matrices = np.kron(_WEIGHT_TRANSFORM, _WEIGHT_TRANSFORM) @ array(weights).reshape(9, -1)
     products = panels.packed_matmul(
         graph,
         left=graph.reshape(data, [16, tiles, inputs]),

@@ -25,6 +25,7 @@ _LN2_HIGH = 355 / 512
 """It has so few bits that its product with an exponent is exact."""
 _ROUNDER = 1.5 * 2**23
 """Adding it rounds a float32 to an integer, which is left in the low bits of the sum."""
+_ROUNDER_BITS = 0x4B400000
 
 
 def VectorizeMath() -> Any:
@@ -68,44 +69,64 @@ def _polynomial(coefficients: Sequence[float], x: Any) -> Any:
     return result
 
 
-def _exp(x: Any) -> Any:
-    """exp(x) is 2**n * exp(r), where n is the integer nearest to x / ln 2."""
+def _clamp(x: Any, low: float, high: float) -> Any:
+    """Unlike `min` and `max`, these keep a NaN on every target."""
+    below = tirx.Select(x > _float(high), _float(high), x)
+    return _let(below, lambda y: tirx.Select(y < _float(low), _float(low), y))
 
-    def from_rounded(clamped: Any, rounded: Any) -> Any:
+
+def _scaled_exp(x: Any, scale: Callable[[Any, Any], Any]) -> Any:
+    """exp(x) is exp(r) * 2**n, where n is the integer nearest to x / ln 2. `scale` multiplies."""
+
+    def from_rounded(rounded: Any) -> Any:
         n = rounded - _float(_ROUNDER)
-        r = n * _float(_LN2_HIGH - math.log(2)) + (n * _float(-_LN2_HIGH) + clamped)
-        # Two factors, because 2**n alone is out of range near overflow and underflow.
-        biased = tirx.reinterpret("int32", rounded) - (0x4B400000 - 2 * 127)
-        first = tirx.reinterpret("float32", (biased >> 1) << 23)
-        second = tirx.reinterpret("float32", (biased - (biased >> 1)) << 23)
-        # A product that underflows is slow on some CPUs, and masked attention has many.
-        first = tirx.Select(x < _float(-104), _float(0), first)
-        return _let(r, lambda r: _polynomial(_EXP, r)) * first * second
+        r = n * _float(_LN2_HIGH - math.log(2)) + (n * _float(-_LN2_HIGH) + x)
+        exponent = tirx.reinterpret("int32", rounded) - _ROUNDER_BITS
+        return scale(_let(r, lambda r: _polynomial(_EXP, r)), exponent)
 
-    def from_clamped(clamped: Any) -> Any:
-        rounded = clamped * _float(1 / math.log(2)) + _float(_ROUNDER)
-        return _let(rounded, lambda rounded: from_rounded(clamped, rounded))
+    return _let(x * _float(1 / math.log(2)) + _float(_ROUNDER), from_rounded)
 
-    below = tirx.Select(x > _float(89), _float(89), x)
-    return _let(tirx.Select(x < _float(-104), _float(-104), below), from_clamped)
+
+def _power_of_two(exponent: Any) -> Any:
+    return tirx.reinterpret("float32", (exponent + 127) << 23)
+
+
+def _exp(x: Any) -> Any:
+    def scale(value: Any, exponent: Any) -> Any:
+        # Two factors, because 2**n alone is out of range near overflow and underflow. A product
+        # that underflows is slow on some CPUs, and masked attention would have many.
+        half = exponent >> 1
+        first = tirx.Select(x < _float(-104), _float(0), _power_of_two(half))
+        return value * first * _power_of_two(exponent - half)
+
+    return _let(_clamp(x, -104, 89), lambda clamped: _scaled_exp(clamped, scale))
+
+
+def _sigmoid(x: Any) -> Any:
+    """One factor is enough here. It is infinite only where the result is below every normal."""
+
+    def denominator(clamped: Any) -> Any:
+        return _scaled_exp(clamped, lambda value, n: value * _power_of_two(n) + _float(1))
+
+    return _float(1) / _let(_let(-x, lambda y: _clamp(y, -30, 89)), denominator)
 
 
 def _saturating(x: Any, fraction: tuple[Sequence[float], Sequence[float]], limit: float) -> Any:
-    """An odd function that is x * P(x * x) / Q(x * x) up to `limit`, and 1 from there on."""
+    """An odd function that is x * P(x * x) / Q(x * x), and tends to 1.
+
+    At `limit` the fraction is above 1 by more than its rounding error, so the result is exactly 1.
+    """
     numerator, denominator = fraction
-    inside = _let(x * x, lambda s: x * _polynomial(numerator, s) / _polynomial(denominator, s))
 
-    def bounded(y: Any) -> Any:
-        above = tirx.any(x > _float(limit), y > _float(1))
-        below = tirx.any(x < _float(-limit), y < _float(-1))
-        return tirx.Select(above, _float(1), tirx.Select(below, _float(-1), y))
+    def quotient(z: Any) -> Any:
+        return _let(z * z, lambda s: z * _polynomial(numerator, s) / _polynomial(denominator, s))
 
-    return _let(inside, bounded)
+    return _let(_let(_clamp(x, -limit, limit), quotient), lambda y: _clamp(y, -1, 1))
 
 
 _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "exp": _exp,
-    "erf": lambda x: _saturating(x, _ERF, limit=3.9),
-    "tanh": lambda x: _saturating(x, _TANH, limit=9.0),
-    "sigmoid": lambda x: _float(1) / (_float(1) + _let(-x, _exp)),
+    "erf": lambda x: _saturating(x, _ERF, limit=4.5),
+    "tanh": lambda x: _saturating(x, _TANH, limit=12),
+    "sigmoid": _sigmoid,
 }

@@ -8,7 +8,7 @@ import tvm
 from tvm import s_tir
 from tvm.s_tir import dlight
 
-from workbench.cpu.processor import Processor
+from workbench.cpu.processor import Processor, static
 from workbench.cpu.rules.blocks import Declined, KernelBlock, nodes, read_blocks
 
 _ITERATIONS_WORTH_THREADS = 32_768
@@ -64,13 +64,33 @@ def choose(sch: Any, candidates: Sequence[int], choice: int) -> Any:
 
 
 def is_worth_threads(iterations: int, processor: Processor) -> bool:
-    return processor.threaded and iterations >= _ITERATIONS_WORTH_THREADS
+    return processor.cores > 1 and iterations >= _ITERATIONS_WORTH_THREADS
 
 
-def use_threads(sch: Any, loops: Sequence[Any], iterations: int, processor: Processor) -> None:
-    """Share some adjacent outer loops among the threads, if there is enough work in them."""
-    if loops and is_worth_threads(iterations, processor):
-        sch.parallel(sch.fuse(*loops) if len(loops) > 1 else loops[0])
+def use_threads(sch: Any, loops: Sequence[Any], iterations: int, processor: Processor) -> int:
+    """Share the first of some outer loops among the threads, and tell how many that took."""
+    if not loops or not is_worth_threads(iterations, processor):
+        return 0
+    count = loops_to_share([sch.get(loop).extent for loop in loops], processor)
+    sch.parallel(fuse(sch, loops[:count]))
+    return count
+
+
+def loops_to_share(extents: Sequence[Any], processor: Processor) -> int:
+    """How many outer loops it takes to give each core about the same work.
+
+    No more are fused, because each adds a division to every iteration. A symbolic extent may be 1.
+    """
+    tasks = 1
+    for count, extent in enumerate(extents, start=1):
+        tasks *= static(extent) or 1
+        if tasks % processor.cores == 0 or tasks >= 16 * processor.cores:
+            return count
+    return len(extents)
+
+
+def fuse(sch: Any, loops: Sequence[Any]) -> Any:
+    return sch.fuse(*loops) if len(loops) > 1 else loops[0]
 
 
 def reorder(sch: Any, block: KernelBlock, *loops: Any) -> None:

@@ -196,4 +196,8 @@ def _stores(node: Any) -> list[Any]:
     plain = all(isinstance(statement, tirx.BufferStore | tirx.Bind) for statement in body)
     if not stores or not plain or node.match_buffers or node.alloc_buffers:
         raise Declined("A block does more than store values.")
+    for call in nodes(node.body, tvm.ir.Call):
+        effect = call.op.get_attr("TCallEffectKind") if isinstance(call.op, tvm.ir.Op) else None
+        if effect is None or int(effect) > int(tirx.CallEffectKind.Pure):
+            raise Declined("A block calls a function that may have side effects.")
     return stores

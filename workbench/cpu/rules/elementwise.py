@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.cpu.processor import Processor, estimate, static
+from workbench.cpu.processor import Processor, estimate, vector_width
 from workbench.cpu.rules.base import CPURule, choose, reorder, use_threads
 from workbench.cpu.rules.blocks import BlockAxis, Declined, KernelBlock, runs_along, uses
 
@@ -43,20 +43,15 @@ def schedule_elementwise(sch: Any, block: KernelBlock, processor: Processor) -> 
     else:
         outer = [columns]
     reorder(sch, block, *outer, *inner, *block.unit_reduction_loops, lanes)
-    use_threads(sch, outer[:2], block.size, processor)
+    use_threads(sch, outer, block.size, processor)
     if block.vectorizable:
         sch.vectorize(lanes)
 
 
 def split_vector(sch: Any, block: KernelBlock, axis: BlockAxis, processor: Processor) -> list[Any]:
     """Split an axis into the loop over vectors and the loop over their lanes."""
-    lanes, extent = processor.lanes(block.dtype), static(axis.extent)
-    if extent is not None and extent < lanes:
-        width = extent
-    elif extent is not None and extent % (2 * lanes) == 0:
-        width = 2 * lanes
-    else:
-        width = lanes
+    lanes = processor.lanes(block.dtype)
+    width = vector_width(axis.extent, lanes, most_vectors=2)
     return list(sch.split(axis.loop, [None, choose(sch, (lanes, 2 * lanes, 4 * lanes), width)]))
 
 

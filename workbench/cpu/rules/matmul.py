@@ -78,6 +78,7 @@ def _choices(sch: Any, block: KernelBlock, processor: Processor) -> TileChoices:
         vectors=choose(sch, [n for n in range(1, 5) if not panel or width % n == 0], width),
         lanes=lanes,
         row_tiles_per_panel=per_panel,
+        prefetch=panel is not None and row_axis is not None and per_panel is None,
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.cpu.processor import Processor, estimate
+from workbench.cpu.processor import Processor, estimate, vector_width
 from workbench.cpu.rules.base import CPURule, choose
 from workbench.cpu.rules.blocks import Declined, KernelBlock
 from workbench.cpu.rules.register_tile import TileChoices, only_reduction, schedule_tiles
@@ -21,7 +21,7 @@ class Pooling(CPURule):
     def transform(self, sch: Any, blocks: list[KernelBlock], processor: Processor) -> None:
         block = only_reduction(blocks)
         columns = estimate(block.spatial[-1].extent)
-        lanes = min(processor.lanes(block.dtype), columns)
+        lanes = vector_width(columns, processor.lanes(block.dtype))
         candidates = range(1, 10)
         width = max(n for n in candidates if -(-columns // lanes) % n == 0)
         choices = TileChoices(

@@ -1,13 +1,16 @@
 """The schedule of a reduction whose result is summed in registers, one tile at a time."""
 
+import math
 from typing import Any, NamedTuple
 
 from tvm import tirx
 
-from workbench.cpu.processor import Processor, static
+from workbench.cpu.processor import Processor, static, vector_width
 from workbench.cpu.rules.base import reorder, use_threads
 from workbench.cpu.rules.blocks import BlockAxis, Declined, KernelBlock, indices, is_indexed_by
 from workbench.cpu.rules.elementwise import schedule_elementwise
+
+PREFETCH_ANNOTATION = "cpu.prefetch"
 
 
 class TileChoices(NamedTuple):
@@ -19,6 +22,8 @@ class TileChoices(NamedTuple):
     lanes: int
     row_tiles_per_panel: int | None
     """How many tiles are computed down one panel of columns before the next. None is all."""
+    prefetch: bool = False
+    """Whether to mark the loop over one panel's tiles for `PrefetchPanels`."""
 
 
 def only_reduction(blocks: list[KernelBlock]) -> KernelBlock:
@@ -63,7 +68,9 @@ def schedule_tiles(
     if choices.row_axis is not None:
         outer[-2:] = _order_tiles(sch, panels, row_tiles, choices.row_tiles_per_panel)
     sch.reverse_compute_at(consumer, outer[-1], preserve_unit_loops=True)
-    use_threads(sch, outer, block.size, processor)
+    shared = use_threads(sch, outer, block.size, processor)
+    if choices.prefetch and shared < len(outer):
+        sch.annotate(outer[-1], PREFETCH_ANNOTATION, 1)
 
     for loop in unrolled:
         sch.unroll(loop)
@@ -71,8 +78,17 @@ def schedule_tiles(
     if epilogue is None or epilogue.vectorizable:
         trailing_units = _trailing_unit_axes(sch.get(consumer))
         columns = sch.get_loops(consumer)[-1 - trailing_units]
-        sch.vectorize(sch.split(columns, [None, choices.lanes])[1])
+        width = _epilogue_width(sch, columns, epilogue or block, choices.lanes)
+        sch.vectorize(sch.split(columns, [None, width])[1])
     sch.decompose_reduction(block.handle, reduced[0])
+
+
+def _epilogue_width(sch: Any, columns: Any, block: KernelBlock, lanes: int) -> int:
+    """Several vectors at once hide the latency of a long formula, such as GELU's."""
+    tile, extent = static(sch.get(columns).extent), static(block.spatial[-1].extent)
+    if tile is None or extent is None:
+        return lanes
+    return vector_width(math.gcd(tile, extent), lanes, most_vectors=4)
 
 
 def _order_tiles(sch: Any, panels: Any, row_tiles: Any, per_panel: int | None) -> list[Any]:

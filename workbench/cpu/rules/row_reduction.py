@@ -3,11 +3,21 @@
 from typing import Any, NamedTuple
 
 import tvm_ffi
+from tvm import s_tir
 
 from workbench.cpu.processor import Processor, estimate, static
-from workbench.cpu.rules.base import CPURule, choose, is_worth_threads, reorder
+from workbench.cpu.rules.base import (
+    CPURule,
+    choose,
+    fuse,
+    is_worth_threads,
+    loops_to_share,
+    reorder,
+)
 from workbench.cpu.rules.blocks import Declined, KernelBlock, indices, is_indexed_by
 from workbench.cpu.rules.elementwise import schedule_elementwise, split_vector
+
+PARALLEL_ANNOTATION = "cpu.parallel"
 
 
 class RowReduction(CPURule):
@@ -53,43 +63,49 @@ def _same_rows(blocks: list[KernelBlock]) -> list[KernelBlock]:
 class _RowNest(NamedTuple):
     """The loop nest of one block. `partial` is the block that `rfactor` made, if it is one."""
 
-    rows: Any
+    rows: list[Any]
     lanes: Any = None
     partial: Any = None
     reduction: Any = None
 
 
 def _schedule_rows(sch: Any, group: list[KernelBlock], processor: Processor) -> None:
-    """Three limits of TVM set the order of the steps.
+    """Two limits of TVM set the order of the steps.
 
-    It makes no loop parallel once a reduction in it is decomposed. It merges no parallel loops.
-    And it decomposes a reduction with an incomplete last vector only right after `rfactor`.
+    It makes no loop parallel once a reduction in it is decomposed. And it decomposes a reduction
+    of symbolic size, or with an incomplete last vector, only before the loops are merged.
     """
     rank = next(len(block.spatial) for block in group if block.reduced)
-    threaded = rank and is_worth_threads(sum(block.size for block in group), processor)
-    if threaded and not any(_has_tail(block, processor) for block in group):
-        nests = [nest for block in group for nest in _nests(sch, block, rank, processor)]
-        sch.parallel(_merge(sch, nests))
-        for nest in nests:
-            _vectorize(sch, nest)
-        return
+    is_uneven = any(_is_uneven(block, processor) for block in group)
     nests = []
     for block in group:
         for nest in _nests(sch, block, rank, processor):
-            if threaded:
-                sch.parallel(nest.rows)
-            _vectorize(sch, nest)
             nests.append(nest)
-    if rank and not threaded:
-        _merge(sch, nests)
+            if is_uneven:
+                _vectorize(sch, nest)
+    if rank and len(nests) > 1:
+        sch.merge(*(nest.rows[-1] for nest in nests))
+    if rank and is_worth_threads(sum(block.size for block in group), processor):
+        outermost = sch.get_loops(group[-1].handle)[0]
+        try:
+            sch.parallel(outermost)
+        except s_tir.ScheduleError:
+            # `_same_rows` has shown that no row reads another.
+            sch.annotate(outermost, PARALLEL_ANNOTATION, 1)
+    if not is_uneven:
+        for nest in nests:
+            _vectorize(sch, nest)
 
 
 def _nests(sch: Any, block: KernelBlock, rank: int, processor: Processor) -> list[_RowNest]:
     reorder(sch, block, *(axis.loop for axis in block.spatial), *block.reduction_loops)
     outer = len(block.unit_loops) + rank
 
-    def rows(loops: list[Any]) -> Any:
-        return sch.fuse(*loops[:outer]) if outer > 1 else next(iter(loops[:outer]), None)
+    extents = [axis.extent for axis in block.spatial[:rank]]
+    shared = len(block.unit_loops) + loops_to_share(extents, processor)
+
+    def rows(loops: list[Any]) -> list[Any]:
+        return [fuse(sch, loops[:shared]), *loops[shared:outer]] if rank else []
 
     if _has_partial_results(block, processor):
         partial = _split_off_partial_results(sch, block, processor)
@@ -104,10 +120,6 @@ def _nests(sch: Any, block: KernelBlock, rank: int, processor: Processor) -> lis
     return [_RowNest(rows(sch.get_loops(block.handle)), lanes)]
 
 
-def _merge(sch: Any, nests: list[_RowNest]) -> Any:
-    return sch.merge(*(nest.rows for nest in nests)) if len(nests) > 1 else nests[0].rows
-
-
 def _vectorize(sch: Any, nest: _RowNest) -> None:
     if nest.lanes is not None:
         sch.vectorize(nest.lanes)
@@ -115,11 +127,11 @@ def _vectorize(sch: Any, nest: _RowNest) -> None:
         sch.decompose_reduction(nest.partial, nest.reduction)
 
 
-def _has_tail(block: KernelBlock, processor: Processor) -> bool:
-    if not _has_partial_results(block, processor):
-        return False
-    length = static(block.reduced[-1].extent)
-    return length is None or length % processor.lanes(block.dtype) != 0
+def _is_uneven(block: KernelBlock, processor: Processor) -> bool:
+    if any(static(axis.extent) is None for axis in block.spatial + block.reduced):
+        return True
+    lanes = processor.lanes(block.dtype)
+    return _has_partial_results(block, processor) and int(block.reduced[-1].extent) % lanes != 0
 
 
 def _has_partial_results(block: KernelBlock, processor: Processor) -> bool:
