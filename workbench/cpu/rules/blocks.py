@@ -198,6 +198,6 @@ def _stores(node: Any) -> list[Any]:
         raise Declined("A block does more than store values.")
     for call in nodes(node.body, tvm.ir.Call):
         effect = call.op.get_attr("TCallEffectKind") if isinstance(call.op, tvm.ir.Op) else None
-        if effect is None or int(effect) > int(tirx.CallEffectKind.Pure):
+        if effect is None or int(effect) > tirx.CallEffectKind.Pure.value:
             raise Declined("A block calls a function that may have side effects.")
     return stores
