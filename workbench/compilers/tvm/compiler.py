@@ -20,6 +20,7 @@ from workbench.compilers.tvm import (
     abilities,
     contexts,
     discovery,
+    equality,
     error_names,
     health,
     names,
@@ -181,19 +182,7 @@ class Tvm(Compiler):
         return module.clone()
 
     def equal(self, a: Module, b: Module) -> bool:
-        # TVM walks a function even to compare it with itself, and a pass leaves most alone.
-        if a.functions.same_as(b.functions):
-            return _equal([a.attrs, a.global_infos], [b.attrs, b.global_infos])
-        if len(a.functions) <= 1:
-            return _equal(a, b)
-        ours, theirs = dict(a.functions.items()), dict(b.functions.items())
-        if ours.keys() != theirs.keys():
-            return len(ours) == len(theirs) and _equal(a, b)
-        touched = [var for var, function in ours.items() if not function.same_as(theirs[var])]
-        return _equal(
-            [a.attrs, a.global_infos, *map(ours.get, touched)],
-            [b.attrs, b.global_infos, *map(theirs.get, touched)],
-        )
+        return equality.modules_equal(a, b)
 
     def related(self, a: Module, b: Module) -> bool:
         # Names will not do: a kernel that is compiled on the side may be called main too.
@@ -238,7 +227,3 @@ class Tvm(Compiler):
 
     def script(self, project: Project, module: Module) -> str:
         return script.write(project, self._catalogue, module)
-
-
-def _equal(a: Any, b: Any) -> bool:
-    return bool(tvm_ffi.structural_equal(a, b, map_free_vars=True))
