@@ -94,10 +94,14 @@ def row_reduction(draw):
     return [x, draw.choice((topi.sum, topi.min))(x, axis=draw.choice(([2], [1, 2], None)))]
 
 
-def transposed_matmul(draw):
+def transposed_matmul(draw, rows=(8, 13, 48)):
     depth = draw.extent(one=0)
-    a, b = draw.tensor(draw.extent(), depth), draw.tensor(draw.extent(), depth)
+    a, b = draw.tensor(draw.choice(rows), depth), draw.tensor(draw.extent(one=0), depth)
     return [a, b, topi.nn.relu(topi.matmul(a, b, transp_b=True))]
+
+
+def dot_products(draw):
+    return transposed_matmul(draw, rows=(1, 3))
 
 
 def transpose(draw):
@@ -122,7 +126,8 @@ KERNELS = {
     softmax: cpu.RowReduction,
     norm: cpu.RowReduction,
     row_reduction: cpu.RowReduction,
-    transposed_matmul: cpu.RowReduction,
+    transposed_matmul: cpu.Matmul,
+    dot_products: cpu.RowReduction,
     transpose: cpu.Elementwise,
     chain: cpu.Elementwise,
 }

@@ -1,4 +1,4 @@
-"""Matrix products: plain, batched, packed, and with one row."""
+"""Matrix products: plain, batched, transposed, packed, and with one row."""
 
 from typing import Any
 
@@ -12,11 +12,14 @@ from workbench.cpu.rules.blocks import (
     Declined,
     KernelBlock,
     last_index,
+    is_indexed_by,
+    read_blocks,
     runs_along,
     uses,
 )
 from workbench.cpu.rules.register_tile import TileChoices, only_reduction, schedule_tiles
 
+_ROWS_THAT_REPAY_A_COPY = 8
 _CACHE_BYTES = 128 * 1024
 """What an operand may take and still stay in any second-level cache beside the other."""
 
@@ -34,6 +37,10 @@ class Matmul(CPURule):
 
     def transform(self, sch: Any, blocks: list[KernelBlock], processor: Processor) -> None:
         block = only_reduction(blocks)
+        if (transposed := _transposed_operand(block)) is not None:
+            _copy_transposed(sch, block, transposed)
+            blocks = read_blocks(sch)
+            block = only_reduction(blocks)
         schedule_tiles(sch, blocks, _choices(sch, block, processor), processor)
 
 
@@ -43,11 +50,33 @@ def product_block(blocks: list[KernelBlock]) -> KernelBlock:
     value = block.stores[0].value
     if not (isinstance(value, tirx.Add) and isinstance(value.b, tirx.Mul) and len(block.loads) > 1):
         raise Declined("The reduction is not a sum of products.")
-    if block.reduces_rows():
-        raise Declined("Both operands lie along the summed axis.")
+    if block.reduces_rows() and _transposed_operand(block) is None:
+        raise Declined("Both operands lie along the summed axis, and a copy would not pay.")
     if all(uses(load.indices, block.spatial[-1].var) for load in block.loads):
         raise Declined("Both operands change from column to column.")
     return block
+
+
+def _transposed_operand(block: KernelBlock) -> Any:
+    """The load `b[..., column, k]`, if enough rows use it to repay a transposed copy."""
+    columns = block.spatial[-1]
+    loads = [load for load in block.loads if uses(load.indices, columns.var)]
+    row_axis = _row_axis(block, loads)
+    if len(loads) != 1 or row_axis is None or estimate(row_axis.extent) < _ROWS_THAT_REPAY_A_COPY:
+        return None
+    is_transposed = is_indexed_by(list(loads[0].indices[-2:]), [columns, block.reduced[-1]])
+    is_shared = sum(load.source.same_as(loads[0].source) for load in block.loads) > 1
+    return loads[0] if is_transposed and not is_shared else None
+
+
+def _copy_transposed(sch: Any, block: KernelBlock, load: Any) -> None:
+    read = next(
+        n for n, region in enumerate(block.node.reads) if region.source.same_as(load.source)
+    )
+    copy = sch.cache_read(block.handle, read, "global")
+    swap = tirx.IndexMap.from_func(lambda *i: (*i[:-2], i[-1], i[-2]), ndim=len(load.indices))
+    sch.transform_layout(copy, ("write", 0), swap)
+    sch.transform_block_layout(copy, swap)
 
 
 def _choices(sch: Any, block: KernelBlock, processor: Processor) -> TileChoices:

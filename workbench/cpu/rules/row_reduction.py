@@ -72,8 +72,8 @@ class _RowNest(NamedTuple):
 def _schedule_rows(sch: Any, group: list[KernelBlock], processor: Processor) -> None:
     """Two limits of TVM set the order of the steps.
 
-    It makes no loop parallel once a reduction in it is decomposed. And it decomposes a reduction
-    of symbolic size, or with an incomplete last vector, only before the loops are merged.
+    It makes no loop parallel once a reduction in it is decomposed. And it decomposes an uneven
+    reduction only before the loops are merged.
     """
     rank = next(len(block.spatial) for block in group if block.reduced)
     is_uneven = any(_is_uneven(block, processor) for block in group)
@@ -128,7 +128,10 @@ def _vectorize(sch: Any, nest: _RowNest) -> None:
 
 
 def _is_uneven(block: KernelBlock, processor: Processor) -> bool:
+    """Whether it has a symbolic extent, mixed index types, or an incomplete last vector."""
     if any(static(axis.extent) is None for axis in block.spatial + block.reduced):
+        return True
+    if len({str(iterator.var.ty) for iterator in block.node.iter_vars}) > 1:
         return True
     lanes = processor.lanes(block.dtype)
     return _has_partial_results(block, processor) and int(block.reduced[-1].extent) % lanes != 0
