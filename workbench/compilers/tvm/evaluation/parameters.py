@@ -102,7 +102,7 @@ class Signature:
         if name in required.appended or name in required.viewed:
             return self._kv_cache(name)
         # The IO effect of an `nn.Module` is a null object.
-        is_effect = name.startswith(("_io", "packed_effects."))
+        is_effect = name.startswith((".io", "packed_effects."))
         if isinstance(ty, relax.AnyType) and is_effect and name not in required.passed:
             return ParameterSpec(name, "object")
         if isinstance(ty, tvm.ir.TupleType):
