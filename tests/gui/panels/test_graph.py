@@ -6,6 +6,7 @@ import networkx as nx
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QLabel
 
 from tests import graphs, models
 from workbench.gui import theme
@@ -13,6 +14,7 @@ from workbench.gui.graphs.camera import centre
 from workbench.gui.graphs.canvas import GraphRequest
 from workbench.gui.graphs.pane import GraphPane
 from workbench.gui.widgets import menus
+from workbench.gui.widgets.code import CodeView
 from workbench.model.evaluation import KernelShare
 from workbench.storage import run_file
 
@@ -52,6 +54,17 @@ class User:
 
     def click(self, name):
         self.qtbot.mouseClick(self.canvas, Qt.MouseButton.LeftButton, pos=self.pixel(name))
+        self.wait()
+
+    def click_edge(self, source, target):
+        names, scene = [name for name, _ in self.boxes()], self.canvas.scene
+        links = [(names[link.source], names[link.target]) for link in scene.drawing.links]
+        route = graphs.routes_of(scene.drawing)[links.index((source, target))]
+        points = graphs.sampled(route)
+        point = tuple(points[len(points) // 2])
+        self.canvas.centre_on(point)
+        x, y = self.canvas.camera.to_view(point)
+        self.qtbot.mouseClick(self.canvas, Qt.MouseButton.LeftButton, pos=QPoint(int(x), int(y)))
         self.wait()
 
     def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
@@ -116,6 +129,75 @@ def test_an_op_is_followed_through_fusion_to_its_kernel_and_back(fusion, user, w
     assert (workspace.selection.function, user.node.callee) == ("main", fused)
     user.follow_link("input")
     assert user.node.op == "matmul"
+
+
+def test_details_take_room_only_while_something_is_selected(fusion, user):
+    user.go_to("FuseOps")
+    width = user.canvas.width()
+    assert not user.explorer.details.isVisible() and "1 fused" in user.explorer.summary.text()
+    pixel = user.pixel("x")
+    user.click("x")
+    user.qtbot.waitUntil(user.explorer.details.isVisible)
+    assert user.canvas.width() < width and user.canvas.pixel_of_current()
+    if pixel.x() < user.canvas.width() - 100:
+        assert user.canvas.pixel_of_current() == pytest.approx((pixel.x(), pixel.y()), abs=1)
+    user.press(Key.Key_Escape)
+    assert not user.explorer.details.isVisible() and user.canvas.width() == width
+
+
+def test_an_edge_says_why_it_did_not_fuse_before_and_after_fusion(fusion, user):
+    user.go_to("FoldConstant")
+    notes = [box.note for box in user.canvas.scene.drawing.boxes if box.callee == "matmul"]
+    assert notes == ["out-elementwise-fusable, group 1", "out-elementwise-fusable"]
+    user.click_edge("relu", "multiply")
+    assert "Fused\nFused into fused_matmul" in user.details
+    user.press(Key.Key_E)
+    assert user.details.startswith("add1 → relu")
+
+    user.go_to("LegalizeOps")
+    assert user.canvas.edge is None
+    user.click_edge("x", "matmul")
+    assert "does not join two calls" in user.details
+    user.explorer.modes["Before"].click()
+    user.wait()
+    user.click_edge("nn.relu", "multiply")
+    assert "Fused into fused_matmul" in user.details and "guess" not in user.details
+
+    user.explorer.modes["Diff"].click()
+    for label in ("FuseOps", "FuseTIR"):
+        user.go_to(label)
+        user.click_edge("matmul", next(name for name, _ in user.boxes() if "fused" in name))
+        assert "Not fused" in user.details and "a group holds only one such op" in user.details
+
+
+def test_what_kept_fuse_ops_from_fusing_is_said_wherever_the_user_looks(run_text, user, panel):
+    run_text("LegalizeOps, FuseOps")
+    user.go_to("FuseOps")
+    user.click_edge("relu", "multiply")
+    assert "Run AnnotateTIROpPattern before FuseOps." in user.details
+    cause = "probably because AnnotateTIROpPattern did not run before it"
+    model = panel("Sequential").model
+    assert cause in model.note(model.root.children[1])[0]
+    diff = panel("Diff")
+    user.wait()
+    assert any(cause in label.text() for label in diff.findChildren(QLabel))
+
+
+def test_after_build_an_op_leads_to_its_kernel_and_its_code(run_text, user, workspace, window):
+    run_text("", target="cuda")
+    workspace.actions["run.build"].trigger()
+    user.wait()
+    window.reveal("Graph")
+    workspace.selection.set_span(None)
+    user.explorer.modes["Before"].click()
+    user.wait()
+    user.click("nn.relu")
+    assert "FuseTIR kernel fused_" in user.details
+    assert "gone" not in user.details and "unsure" not in user.details
+    user.follow_link("Open its code")
+    code = next(view for view in window.findChildren(CodeView) if view.isVisible())
+    line = code.textCursor().block().text()
+    assert "__global__" in line and "relu" in line
 
 
 def test_the_graphs_actions_are_in_the_menus_while_it_is_in_view(fusion, user, window):

@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 from msgspec.structs import replace
 
+from workbench.analysis.fusion.on_graphs import NodeFusion
 from workbench.analysis.graphs import layout
 from workbench.analysis.graphs.changes import GraphDiff, Ref
 from workbench.analysis.graphs.drawing import (
@@ -35,7 +36,9 @@ _STUB_COLUMNS = 14
 _STUB_SIZE = Box(0, "stub", (" " * _STUB_COLUMNS,)).size
 
 
-def drawing_of(graph_diff: GraphDiff, options: DrawingOptions) -> Drawing:
+def drawing_of(
+    graph_diff: GraphDiff, options: DrawingOptions, fusions: dict[Ref, NodeFusion]
+) -> Drawing:
     network = network_of(graph_diff)
     hosts = {} if options.plumbing else hide_plumbing(network, graph_diff)
 
@@ -49,11 +52,20 @@ def drawing_of(graph_diff: GraphDiff, options: DrawingOptions) -> Drawing:
     else:
         folds = folds_of(network, graph_diff)
     boxes, homes, opened = _boxes(network, graph_diff, folds, options, shown(options.reveal))
+    boxes = [_with_fusion(box, fusions.get(box.ref)) for box in boxes]
     network.remove_edges_from(implied(network, graph_diff))
     links = _links(network, homes)
     homes |= {ref: homes[host] for ref, host in hosts.items() if host in homes}
     homes |= {ref: homes[heir] for ref, heir in graph_diff.heirs.items() if heir in homes}
-    return replace(_placed(graph_diff, boxes, links, options.layout), homes=homes, opened=opened)
+    placed = _placed(graph_diff, boxes, links, options.layout)
+    return replace(placed, homes=homes, opened=opened, fusions=fusions)
+
+
+def _with_fusion(box: Box, fusion: NodeFusion | None) -> Box:
+    if fusion is None or box.kind == "fold":
+        return box
+    group = f"group {fusion.group}" if fusion.group else None
+    return replace(box, note=", ".join(filter(None, [fusion.pattern, group])), group=fusion.group)
 
 
 def _placed(graph_diff: GraphDiff, boxes: list[Box], links: list[DrawnEdge], style: str) -> Drawing:
@@ -135,7 +147,7 @@ def _links(network: Network, homes: dict[Ref, int]) -> list[DrawnEdge]:
         if (b, a) in links and a != b:
             links[b, a] = replace(links[b, a], both_ways=True)
         elif (a != b or source == target) and ((a, b) not in links or links[a, b].removed):
-            links[a, b] = DrawnEdge(a, b, edge["relation"], edge["removed"])
+            links[a, b] = DrawnEdge(a, b, edge["relation"], (source, target), edge["removed"])
     return list(links.values())
 
 

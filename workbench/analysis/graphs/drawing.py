@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from workbench.analysis.fusion.on_graphs import NodeFusion, node_fusions
 from workbench.analysis.garbage_collection import collector_paused
 from workbench.analysis.graphs.changes import GraphDiff, Mark, Ref, graph_diff_of
 from workbench.analysis.graphs.modules import PrintedModule
@@ -44,6 +45,8 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
 
     `fold` is the key of the closed fold that it is, and `within` of the innermost open one.
     A fold that one node holds, as a loop does its body, has that node's kind.
+
+    `note` stands at the right of the first line. `group` is its fused group, if it is in one.
     """
 
     ref: Ref
@@ -53,11 +56,14 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
     callee: str = ""
     fold: str | None = None
     within: str | None = None
+    note: str = ""
+    group: int | None = None
 
     @property
     def size(self) -> tuple[float, float]:
         rim = PADDING / 2 if self.kind == "stub" else PADDING
-        width = max(map(len, self.lines)) * CHARACTER + 3 * PADDING
+        heading = len(self.lines[0]) + len(self.note) + 2 if self.note else 0
+        width = max(heading, *map(len, self.lines)) * CHARACTER + 3 * PADDING
         return width, len(self.lines) * LINE + 2 * rim
 
 
@@ -69,11 +75,12 @@ def caption(node: GraphNode) -> str:
 
 
 class DrawnEdge(Struct, frozen=True, array_like=True, gc=False):
-    """An edge between two boxes of a drawing."""
+    """An edge between two boxes of a drawing. `ends` are the nodes that it joins."""
 
     source: int
     target: int
     relation: Relation
+    ends: tuple[Ref, Ref]
     removed: bool = False
     both_ways: bool = False
 
@@ -86,6 +93,7 @@ class Drawing(Struct, frozen=True):
     `frames` has each box's left, top, right and bottom, as float32. `curves` has four points for
     each cubic curve, and `bounds`, as int32, where each link's curves start and the last ends.
     `opened` lists the folds that were opened to reveal a node. `sideways` is read from the left.
+    `fusions` has the nodes with a pattern kind or a fused group.
     """
 
     graph_diff: GraphDiff = GraphDiff()
@@ -97,6 +105,7 @@ class Drawing(Struct, frozen=True):
     bounds: bytes = bytes(4)
     opened: list[str] = []
     sideways: bool = False
+    fusions: dict[Ref, NodeFusion] = {}
 
 
 def draw(
@@ -104,12 +113,17 @@ def draw(
     after: PrintedModule | None,
     function: str | None,
     options: DrawingOptions,
+    fuse_ops: tuple[PrintedModule, PrintedModule] | None = None,
 ) -> Drawing:
-    """Of `graph_diff_of` these.
+    """Of `graph_diff_of` these. `fuse_ops` is as `node_fusions` takes it, for the later module.
 
     It loads Graphviz, so the window calls it only through an AnalysisProcess.
     """
     from workbench.analysis.graphs.diagram import drawing_of
 
     with collector_paused():
-        return drawing_of(graph_diff_of(before, after, function), options)
+        graph_diff, fusions = graph_diff_of(before, after, function), {}
+        if function and graph_diff.form == "dataflow" and (latest := after or before):
+            found = node_fusions(latest, function, fuse_ops)
+            fusions = {index if after else ~index: fusion for index, fusion in found.items()}
+        return drawing_of(graph_diff, options, fusions)

@@ -6,8 +6,14 @@ from workbench.analysis.garbage_collection import collector_paused
 from workbench.analysis.graphs.matching import MatchSide, match
 from workbench.analysis.graphs.modules import PrintedModule
 from workbench.model.graph import Graph, GraphNode
+from workbench.model.run import Run
 
 _SUFFIX = "_0123456789"
+_REWRITING = (
+    *("LegalizeOps", "FoldConstant", "FuseOpsByPattern", "FuseOps", "FuseTIR"),
+    *("RewriteDataflowReshape", "CallTIRRewrite"),
+)
+"""Passes that give ops another form. A match that jumps over several of them loses its way."""
 
 
 class LineageNode(Struct, frozen=True):
@@ -26,6 +32,15 @@ class LineageNode(Struct, frozen=True):
 
 _Found = dict[int, tuple[bool, int | None]]
 """By node: whether the match is sure, and the line inside the node's callee."""
+
+
+def landmarks(run: Run) -> dict[int, int | None]:
+    """The snapshots to trace through, each with the span that made it: the input, and the result
+    of each step that changed it. Inside a step such as Build, also those of some of its passes.
+    """
+    inner = [span for span in run.spans if span.role == "inner" and span.name in _REWRITING]
+    changed = (span for span in (*inner, *run.leaves()) if span.outcome == "changed")
+    return {0: None} | {span.after: span.index for span in changed if span.after is not None}
 
 
 def trace(

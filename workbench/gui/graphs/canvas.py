@@ -23,18 +23,23 @@ _PATIENCE_MS = 300
 
 
 class GraphRequest(NamedTuple):
-    """A function of one module, or of two with its changes marked. None is the call graph."""
+    """A function of one module, or of two with its changes marked. None is the call graph.
+
+    With `fuse_ops`, the input and output of that pass, its groups are drawn.
+    """
 
     before: PrintedModule | None
     after: PrintedModule | None
     function: str | None
+    fuse_ops: tuple[PrintedModule, PrintedModule] | None = None
 
 
 class GraphCanvas(GraphView):
     """A GraphView that computes its own drawings, and keeps its place between them.
 
-    `selected` is a node of `graph_diff`. `chosen` says that the user changed it, and `changed`
-    that it or the drawing is new. `opened` carries the name of a callee that the user asked for.
+    `selected` is a node of `graph_diff`, or else `edge` may be two. `chosen` says that the user
+    changed them, and `changed` that they or the drawing are new. `opened` carries the name of a
+    callee that the user asked for.
     """
 
     chosen = Signal()
@@ -47,6 +52,9 @@ class GraphCanvas(GraphView):
         self.options = DrawingOptions()
         self.focused = False
         self.selected: Ref | None = None
+        self.edge: tuple[Ref, Ref] | None = None
+        self._edges_of: int | None = None
+        """The box whose edges `choose_next_edge` goes through."""
         self._drawn: GraphRequest | None = None
         self._asking = False
         self._places: dict[str | None, Camera] = {}
@@ -55,6 +63,7 @@ class GraphCanvas(GraphView):
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(lambda: self.set_hint("Laying out the graph…"))
         self.picked.connect(self._pick)
+        self.link_picked.connect(self._pick_link)
         self.activated.connect(self.open_current)
 
     @property
@@ -80,12 +89,14 @@ class GraphCanvas(GraphView):
             self._folds[last.function] = self.options
             folds = self._folds.get(wanted.function, DrawingOptions())
             self.options = replace(self.options, closed=folds.closed, all_closed=folds.all_closed)
+        if self.wanted is None or wanted[:3] != self.wanted[:3]:
+            self.edge = None
         self.wanted, self.selected = wanted, selected
         self._ask(reveal=selected)
 
     def show_nothing(self, hint: str) -> None:
         self._latest_request.drop()
-        self.wanted = None
+        self.wanted = self.edge = None
         self._settle(hint)
 
     def forget_places(self) -> None:
@@ -101,7 +112,7 @@ class GraphCanvas(GraphView):
         """Bring a node into view, out of its fold if need be."""
         if ref == self.selected:
             return
-        self.selected = ref
+        self.selected, self.edge = ref, None
         if self.ready:
             self._show_selected()
 
@@ -109,6 +120,20 @@ class GraphCanvas(GraphView):
         """Select a node on the user's behalf."""
         self.select(ref)
         self.chosen.emit()
+
+    def choose_next_edge(self) -> None:
+        """Go through the edges of the selected box, first those that leave it."""
+        scene = self.scene
+        if not self.ready:
+            return
+        if scene.current is not None:
+            self._edges_of = scene.current
+        links = scene.drawing.links
+        own = [n for n, link in enumerate(links) if link.source == self._edges_of]
+        own += [n for n, link in enumerate(links) if link.target == self._edges_of]
+        if own and (scene.current is not None or scene.current_link in own):
+            place = own.index(scene.current_link) + 1 if scene.current_link in own else 0
+            self._choose_link(own[place % len(own)])
 
     def configure(self, **options: Any) -> None:
         """Set fields of Options, and lay out again."""
@@ -149,9 +174,21 @@ class GraphCanvas(GraphView):
     def _home(self, ref: Ref | None) -> int | None:
         return None if ref is None else self.scene.drawing.homes.get(ref)
 
+    def _pick_link(self, index: int) -> None:
+        if self.ready:
+            self._edges_of = self.scene.drawing.links[index].source
+            self._choose_link(index)
+
+    def _choose_link(self, index: int) -> None:
+        self.selected, self.edge = None, self.scene.drawing.links[index].ends
+        self._mark_selected(None)
+        self.chosen.emit()
+        self.changed.emit()
+
     def _pick(self, index: int | None) -> None:
         if not self.ready:
             return
+        self.edge = self.scene.current_link = None
         box = None if index is None else self.scene.drawing.boxes[index]
         if index is not None and box and box.kind == "fold":
             self.selected = None
@@ -181,11 +218,14 @@ class GraphCanvas(GraphView):
             if overtaken and self.ready:
                 self._show_selected()
 
+        before, after, function, fuse_ops = self.wanted
         self._asking = True
         self._patience.start()
         activity = Activity("Laying out the graph", self._stop)
         self._latest_request.wait(
-            analysis_process.compute(draw, *self.wanted, options), take, activity
+            analysis_process.compute(draw, before, after, function, options, fuse_ops),
+            take,
+            activity,
         )
 
     def _take(self, drawing: Drawing, anchor: Ref | None) -> None:
@@ -217,6 +257,10 @@ class GraphCanvas(GraphView):
 
     def _mark_selected(self, anchor: Ref | None) -> None:
         home = self._home(self.selected if anchor is None else anchor)
+        links = enumerate(self.scene.drawing.links) if self.edge else ()
+        self.scene.current_link = next((n for n, link in links if link.ends == self.edge), None)
+        if self.scene.current_link is None:
+            self.edge = None
         self.set_current(home)
         if home is not None:
             self.bring_into_view(home)

@@ -55,7 +55,15 @@ def rim(look: int) -> QColor:
 
 
 def fill(look: int) -> QColor:
-    share, base, own = _TONES[BoxStyle(look)][1], theme.colour("base"), rim(look)
+    return _tint(rim(look), _TONES[BoxStyle(look)][1])
+
+
+def group_shade() -> QColor:
+    return _tint(rim(BoxStyle.FUSED), 0.25)
+
+
+def _tint(own: QColor, share: float) -> QColor:
+    base = theme.colour("base")
     return QColor.fromRgbF(
         base.redF() + (own.redF() - base.redF()) * share,
         base.greenF() + (own.greenF() - base.greenF()) * share,

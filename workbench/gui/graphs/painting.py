@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 
-from workbench.analysis.graphs.drawing import LINE, Box, DrawnEdge
+from workbench.analysis.graphs.drawing import CHARACTER, LINE, Box, DrawnEdge
 from workbench.gui import theme
 from workbench.gui.graphs import looks
 from workbench.gui.graphs.camera import Camera, Frame, Point
@@ -24,6 +24,7 @@ _OVERHANG = 24
 """How far a badge may stick out of its box."""
 _ROUND = ("input", "output", "buffer", "stub", "constant")
 _Style = Qt.PenStyle
+_Curves = list[list[list[float]]]
 
 
 def paint(
@@ -119,6 +120,13 @@ def _paint_outlines(painter: QPainter, scene: GraphScene, boxes: Indexes) -> Non
         painter.drawRects([QRectF(a, b, c - a, d - b) for a, b, c, d in frames])
 
 
+def _path(curves: _Curves) -> QPainterPath:
+    path = QPainterPath(QPointF(*curves[0][0]))
+    for _, one, two, end in curves:
+        path.cubicTo(*one, *two, *end)
+    return path
+
+
 class _DetailPainter:
     """A painter of boxes and edges one by one, in the drawing's own units."""
 
@@ -131,24 +139,49 @@ class _DetailPainter:
         scene = self._scene
         if whole or len(curves) <= _MOST_SHAPES:
             self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for link in np.unique(scene.owners[curves]).tolist():
-                own = scene.curves[scene.bounds[link] : scene.bounds[link + 1]].tolist()
-                self._link(scene.drawing.links[link], own)
+            links = np.unique(scene.owners[curves]).tolist()
+            self._groups(boxes, links)
+            for link in links:
+                selected = link == scene.current_link and not whole
+                self._link(scene.drawing.links[link], self._curves(link), selected)
         else:
             _paint_chords(self._painter, scene, curves)
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for index in boxes.tolist():
             self._box(index, scene.drawing.boxes[index], index in scene.found and not whole)
 
-    def _link(self, link: DrawnEdge, curves: list[list[list[float]]]) -> None:
-        path = QPainterPath(QPointF(*curves[0][0]))
-        for _, one, two, end in curves:
-            path.cubicTo(*one, *two, *end)
+    def _curves(self, link: int) -> _Curves:
+        scene = self._scene
+        curves: _Curves = scene.curves[scene.bounds[link] : scene.bounds[link + 1]].tolist()
+        return curves
+
+    def _groups(self, boxes: Indexes, links: list[int]) -> None:
+        """A fused group is one shaded shape: a margin around its boxes, and bands between them."""
+        painter, drawing = self._painter, self._scene.drawing
+        shade = looks.group_shade()
+        painter.setPen(_Style.NoPen)
+        painter.setBrush(shade)
+        for index in boxes.tolist():
+            if drawing.boxes[index].group:
+                left, top, right, bottom = self._scene.frame(index)
+                rect = QRectF(left, top, right - left, bottom - top)
+                painter.drawRoundedRect(rect.adjusted(-6, -6, 6, 6), 9, 9)
+        band = QPen(shade, 30, _Style.SolidLine, Qt.PenCapStyle.FlatCap)
+        for index in links:
+            link = drawing.links[index]
+            group = drawing.boxes[link.source].group
+            if group and group == drawing.boxes[link.target].group:
+                painter.strokePath(_path(self._curves(index)), band)
+
+    def _link(self, link: DrawnEdge, curves: _Curves, selected: bool) -> None:
         near = self._current in (link.source, link.target)
         colour = theme.colour("error" if link.removed else "text" if near else "muted")
         access = link.relation in ("reads", "writes")
         style = _Style.DashLine if link.removed else _Style.DotLine if access else _Style.SolidLine
-        self._painter.strokePath(path, QPen(colour, 1.8 if near else 1.1, style))
+        width = 1.8 if near else 1.1
+        if selected:
+            colour, width = theme.colour("accent"), 3.5
+        self._painter.strokePath(_path(curves), QPen(colour, width, style))
         if link.relation != "holds":
             self._arrow(curves[-1][::-1], colour)
         if link.both_ways:
@@ -180,6 +213,10 @@ class _DetailPainter:
             painter.setFont(self._fonts[not heading])
             painter.setPen(theme.colour("text" if heading or found else "muted"))
             painter.drawText(QPointF(left + 9, baseline + number * LINE), line)
+        if box.note:
+            painter.setFont(self._fonts[1])
+            painter.setPen(theme.colour("text" if found else "keyword"))
+            painter.drawText(QPointF(right - 9 - len(box.note) * CHARACTER, baseline), box.note)
         if box.mark:
             self._badge(QRectF(left - 7, top - 7, 15, 15), looks.SIGNS[box.mark], rim)
         if share := self._scene.share(box.callee, box.lines[0]):

@@ -117,6 +117,7 @@ class GraphPane(QWidget):
             canvas.configure(plumbing=plumbing.isChecked())
 
         add(menu, "open", "&Open Callee", canvas.open_current, "Return", "Enter")
+        add(menu, "next edge", "Select Ne&xt Edge", canvas.choose_next_edge, "E")
         add(menu, "clear", "Select &Nothing", lambda: canvas.picked.emit(None), "Esc")
         menu.addSeparator()
         focus = add(menu, "focus", "Focus on Neigh&bourhood", toggle_focus, "N")
@@ -158,6 +159,7 @@ class GraphPane(QWidget):
             self.commands[suffix].setEnabled(canvas.ready)
         self.commands["open"].setEnabled(bool(box and (box.fold or box.callee)))
         self.commands["open"].setText("&Open Fold" if box and box.fold else "&Open Callee")
+        self.commands["next edge"].setEnabled(bool(box or canvas.edge))
         self.commands["fold"].setEnabled(bool(box and (box.fold or box.within)))
         self.commands["focus"].setEnabled(canvas.focused or canvas.selected is not None)
         self.commands["widen"].setEnabled(canvas.focused)

@@ -12,11 +12,16 @@ from workbench.model.evaluation import KernelShare
 
 Indexes = NDArray[np.intp]
 
+_T = np.linspace(0, 1, 17)[:, None]
+_BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
+"""Times a cubic curve's four points, this gives points along it."""
+
 
 class GraphScene:
     """A Drawing as arrays, for finding quickly what is in view or under the pointer.
 
     `current` is the selected box, and `found` are those that a search has matched.
+    `current_link` is the selected edge.
 
     `shares` gives each kernel's share of the run time, by its name.
     """
@@ -24,6 +29,7 @@ class GraphScene:
     def __init__(self, drawing: Drawing) -> None:
         self.drawing = drawing
         self.current: int | None = None
+        self.current_link: int | None = None
         self.found: set[int] = set()
         self.shares: Mapping[str, KernelShare] = {}
         self.frames = np.frombuffer(drawing.frames, np.float32).reshape(-1, 4)
@@ -57,6 +63,19 @@ class GraphScene:
         x, y = point
         near = self.boxes_in((x - slack, y - slack, x + slack, y + slack))
         return self.nearest(point, near)
+
+    def link_at(self, point: Point, slack: float) -> int | None:
+        """The nearest edge that passes within `slack`."""
+        x, y = point
+        near = self.curves_in((x - slack, y - slack, x + slack, y + slack))
+        if not len(near):
+            return None
+        points = _BEZIER @ self.curves[near]
+        steps, to_point = np.diff(points, axis=1), np.array(point) - points[:, :-1]
+        along = (to_point * steps).sum(axis=2) / np.maximum(np.square(steps).sum(axis=2), 1e-9)
+        gaps = to_point - along.clip(0, 1)[..., None] * steps
+        distances = np.linalg.norm(gaps, axis=2).min(axis=1)
+        return int(self.owners[near[distances.argmin()]]) if distances.min() <= slack else None
 
     def nearest(self, point: Point, among: Indexes | list[int]) -> int | None:
         if not len(among):

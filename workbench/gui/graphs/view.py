@@ -24,6 +24,8 @@ _READING = 0.85
 """The scale at which a graph opens if it is too large to read whole."""
 _SMALLEST_FIT = 0.7
 _PAN_STEP = 80
+_EDGE_REACH = 7
+"""How many pixels a click may miss an edge by."""
 _Key = Qt.Key
 _DIRECTIONS = {
     _Key.Key_Left: (-1, 0),
@@ -37,11 +39,13 @@ class GraphView(QWidget):
     """A widget that shows a GraphScene, and handles the pointer and the keys.
 
     `picked` carries the index of a box, or None. `activated` is a double click on that box.
+    `link_picked` carries the index of an edge.
 
     A `hint` is shown in place of the scene, which keeps the view's focus and its place.
     """
 
     picked = Signal(object)
+    link_picked = Signal(int)
     activated = Signal()
     moved = Signal()
     restyled = Signal()
@@ -159,7 +163,11 @@ class GraphView(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._press is not None and not self._grabbed:
-            self.picked.emit(self._box_at(self._press))
+            box = self._box_at(self._press)
+            if box is None and (link := self._link_at(self._press)) is not None:
+                self.link_picked.emit(link)
+            else:
+                self.picked.emit(box)
         self._press = None
         self.unsetCursor()
 
@@ -189,7 +197,7 @@ class GraphView(QWidget):
         text = ""
         if (index := self._box_at(QPointF(event.pos()))) is not None:
             box = self.scene.drawing.boxes[index]
-            text = "\n".join([box.callee or box.lines[0], *box.lines[1:]])
+            text = "\n".join(filter(None, [box.callee or box.lines[0], *box.lines[1:], box.note]))
         QToolTip.showText(event.globalPos(), tooltip(text), self)
         return True
 
@@ -200,3 +208,9 @@ class GraphView(QWidget):
     def _box_at(self, pixel: QPointF) -> int | None:
         point = self.camera.to_drawing((pixel.x(), pixel.y()))
         return None if self.hint else self.scene.box_at(point, 2 / self.camera.scale)
+
+    def _link_at(self, pixel: QPointF) -> int | None:
+        if self.hint or self.camera.scale < painting.LEGIBLE:
+            return None
+        point = self.camera.to_drawing((pixel.x(), pixel.y()))
+        return self.scene.link_at(point, _EDGE_REACH / self.camera.scale)

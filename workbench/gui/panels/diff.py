@@ -11,6 +11,7 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.text import menu_text
 from workbench.model import wording
+from workbench.model.unchanged import why_unchanged
 
 _ONWARD = "F8 goes to the next pass that changed anything."
 
@@ -74,6 +75,8 @@ class DiffPanel(Panel):
         if span.outcome == "changed":
             return f"{span.label} changed only something that is not printed. {_ONWARD}"
         verb = f"was {wording.outcome(span)}" if span.reason else "changed nothing"
+        if cause := why_unchanged(before.run, span):
+            verb += f", {cause}"
         return f"{span.label} {verb}. {_ONWARD}"
 
     def _forget_line(self) -> None:

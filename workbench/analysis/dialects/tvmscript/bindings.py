@@ -58,6 +58,10 @@ class RelaxBindings:
         return self.attributes.get("Primitive", "0") not in ("0", "False")
 
 
+def is_relax(function: Function) -> bool:
+    return function.text.startswith("@R.function")
+
+
 def op_pattern(kernel: Function) -> int | None:
     """The attribute that AnnotateTIROpPattern gives a PrimFunc."""
     found = _OP_PATTERN.search(kernel.text)
@@ -66,7 +70,7 @@ def op_pattern(kernel: Function) -> int | None:
 
 def read_bindings(function: Function) -> RelaxBindings | None:
     """None for anything but a Relax function. Raises SyntaxError for text that is not Python."""
-    if not function.text.startswith("@R.function"):
+    if not is_relax(function):
         return None
     definition = ast.parse(function.text).body[0]
     assert isinstance(definition, ast.FunctionDef)

@@ -88,7 +88,8 @@ def _piece_numbers(ranks: list[int], edges: list[Edge]) -> list[int]:
         farthest = min(done + _LARGEST_PIECE, totals[-1] - _SMALLEST_PIECE // 2)
         beyond = bisect_right(totals, farthest)
         best = min(range(nearest, max(beyond, nearest + 1)), key=costs.__getitem__)
-        clean = live[best - 1] <= 1 and totals[-1] - totals[best] >= _SMALLEST_PIECE / 2
+        # What is left of the graph is cut only where that costs no more than the last cut did.
+        clean = live[best - 1] <= max(live[cuts[-1] - 1], 1) and totals[best] <= farthest
         if not clean and totals[-1] - totals[cuts[-1]] <= _LARGEST_PIECE:
             break
         cuts.append(best)

@@ -1,7 +1,6 @@
-"""The pane beside the graph: all about the selected node, or else about the graph."""
+"""The pane beside the graph: all about the selected node or edge."""
 
 import html
-from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -9,14 +8,15 @@ from PySide6.QtCore import QEvent, QUrl, Signal
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
-from workbench.analysis.graphs.changes import PLUMBING, NodeChange, Ref
+from workbench.analysis.graphs.changes import NodeChange, Ref
 from workbench.analysis.graphs.drawing import caption
 from workbench.analysis.graphs.lineage import LineageNode
-from workbench.gui import theme
-from workbench.gui.graphs import looks
 from workbench.gui.graphs.canvas import GraphCanvas
+from workbench.gui.panels.graph.edge_explainer import EdgeExplainer
 from workbench.gui.panels.graph.node_tracker import LineageStep, NodeTracker
+from workbench.gui.panels.graph.summary import muted
 from workbench.model import wording
+from workbench.model.building import is_build
 from workbench.model.graph import GraphNode
 
 _MOST_LISTED = 12
@@ -30,18 +30,21 @@ _HEADINGS = {
 
 
 class NodeDetails(QTextBrowser):
-    """The pane that describes the selected node, or else the graph.
+    """The pane that describes the selected node or edge.
 
-    `visited` carries a Stop of the lineage, and the LineageNode whose callee to open, or None.
+    `visited` carries a LineageStep, and the LineageNode whose callee to open, or None.
+    `code_wanted` carries the name of a kernel.
     """
 
     visited = Signal(object, object)
+    code_wanted = Signal(str)
 
-    def __init__(self, canvas: GraphCanvas, tracker: NodeTracker) -> None:
+    def __init__(self, canvas: GraphCanvas, tracker: NodeTracker, explainer: EdgeExplainer) -> None:
         super().__init__()
-        self._canvas, self._follower = canvas, tracker
+        self._canvas, self._tracker, self._explainer = canvas, tracker, explainer
         self._links: list[Callable[[], object]] = []
         self._here: LineageStep | None = None
+        self.is_empty = True
         self.setAccessibleName("Node details")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
@@ -59,11 +62,14 @@ class NodeDetails(QTextBrowser):
             parts = []
         elif canvas.selected is not None:
             parts = self._node(canvas.selected)
+        elif canvas.edge:
+            parts = self._edge(*canvas.edge)
         elif box:
             unfold = self._link("Unfold", canvas.toggle_fold)
             parts = [f"<b>{_text(box.lines[0])}</b>", *map(_text, box.lines[1:]), unfold]
         else:
-            parts = [*self._summary(), *self._lineage()]
+            parts = self._lineage()
+        self.is_empty = not parts
         self.setHtml("".join(f'<p style="margin: 0 0 2px 0">{part}</p>' for part in parts))
 
     def changeEvent(self, event: QEvent) -> None:
@@ -78,38 +84,36 @@ class NodeDetails(QTextBrowser):
         self._links.append(action)
         return f'<a href="#{len(self._links) - 1}" style="text-decoration: none">{_text(text)}</a>'
 
-    def _summary(self) -> list[str]:
-        canvas, graph_diff = self._canvas, self._canvas.graph_diff
-        hidden = () if canvas.options.plumbing else PLUMBING
-        refs = [ref for ref in graph_diff.refs() if graph_diff.node(ref).kind not in hidden]
-        parts = [f"<b>{wording.plural(len(refs), 'node')}</b>"]
-        marked = [ref for ref in refs if ref in graph_diff.changes]
-        for mark, count in Counter(graph_diff.changes[ref].mark for ref in marked).most_common():
-            own = [ref for ref in marked if graph_diff.changes[ref].mark == mark]
-            sources = sum(len(graph_diff.changes[ref].sources) for ref in own)
-            text = f"{count:,} {mark}" + (f", from {sources:,} ops" if mark == "fused" else "")
-            colour = looks.rim(looks.BoxStyle[mark.upper()]).name()
-            sign = f'<b style="color: {colour}">{looks.SIGNS[mark]}</b>'
-            parts.append(f"{sign} {self._link(text, partial(canvas.choose, own[0]))}")
-        if unseen := len(graph_diff.changes) - len(marked):
-            changes = wording.plural(unseen, "change")
-            parts.append(_muted(f"{changes} to constants and bookkeeping. Press C to show them."))
-        elif not marked and graph_diff.before.nodes and graph_diff.after.nodes:
-            parts.append("No node has changed.")
-        return [*parts, _muted("Select a node to see what it takes, and where it goes.")]
+    def _edge(self, source: Ref, target: Ref) -> list[str]:
+        canvas, explainer = self._canvas, self._explainer
+        nodes = [(ref, canvas.graph_diff.node(ref)) for ref in (source, target)]
+        ends = [self._link(_short(node), partial(canvas.choose, ref)) for ref, node in nodes]
+        parts = [f"<b>{' → '.join(ends)}</b>", _text(nodes[0][1].type)]
+        if explainer.edge is None:
+            return parts
+        if explainer.answer is None:
+            return [*parts, muted("Asking what FuseOps did…")]
+        for edge in explainer.answer.edges[:_MOST_LISTED]:
+            parts += [_heading("Not fused" if edge.reason else "Fused"), _text(edge.message)]
+            for call in (edge.producer, edge.consumer):
+                parts.append(muted(f"{call.name} ({call.title}): {call.pattern or 'no pattern'}"))
+        return [*parts, _text(explainer.answer.note)]
 
     def _node(self, ref: Ref) -> list[str]:
         canvas, graph_diff = self._canvas, self._canvas.graph_diff
         node = graph_diff.node(ref)
         parts = [f"<b>{_text(node.title)}</b>"]
         parts += [_text(": ".join(filter(None, [node.name, node.type])))]
-        parts += [_muted(node.attributes[:400])]
+        parts += [muted(node.attributes[:400])]
+        if fusion := canvas.scene.drawing.fusions.get(ref):
+            parts.append(_text(f"Pattern kind: {fusion.pattern}" if fusion.pattern else ""))
+            parts.append(f"FuseOps puts it in group {fusion.group}." if fusion.group else "")
         if share := canvas.scene.share(node.callee, node.op):
             calls = wording.plural(share.calls, "call")
             parts.append(f"{share.part:.1%} of the run time, in {calls}")
         if node.callee:
             link = self._link("Open", partial(canvas.opened.emit, node.callee))
-            parts.append(f"{_muted(node.op)} {link}")
+            parts.append(f"{muted(node.op)} {link}")
         parts += self._lineage()
         if change := graph_diff.changes.get(ref):
             parts += self._change(change)
@@ -128,7 +132,7 @@ class NodeDetails(QTextBrowser):
             was = ", ".join(
                 filter(None, [f"{old.op} {old.callee}".strip(), old.type, old.attributes[:200]])
             )
-            parts.append(_muted(f"was {was}"))
+            parts.append(muted(f"was {was}"))
         return parts
 
     def _listed(self, heading: str, refs: Iterable[Ref]) -> list[str]:
@@ -137,35 +141,46 @@ class NodeDetails(QTextBrowser):
         for ref in every[:_MOST_LISTED]:
             node = canvas.graph_diff.node(ref)
             link = self._link(_short(node), partial(canvas.choose, ref))
-            parts.append(f"{link} {_muted(node.type if node.kind in _VALUES else node.name)}")
+            parts.append(f"{link} {muted(node.type if node.kind in _VALUES else node.name)}")
         if len(every) > _MOST_LISTED:
-            parts.append(_muted(f"and {len(every) - _MOST_LISTED:,} more"))
+            parts.append(muted(f"and {len(every) - _MOST_LISTED:,} more"))
         return parts
 
     def _lineage(self) -> list[str]:
-        tracker, wanted = self._follower, self._canvas.wanted
+        tracker, wanted = self._tracker, self._canvas.wanted
         if not tracker.origin or not wanted or tracker.origin.function != wanted.function:
             return []
         parts = [_heading("Lineage")]
         if not tracker.lineage_steps:
-            return [*parts, _muted(tracker.problem or "Following it through the run…")]
+            return [*parts, muted(tracker.problem or "Following it through the run…")]
         rows: list[LineageStep] = []
         current = None
+        function = tracker.origin.function
         for step in tracker.lineage_steps:
+            # TIR passes of a build see only the kernels. The function is back afterwards.
+            if function not in step.side.listing and step is not tracker.lineage_steps[-1]:
+                continue
             if _gist(step.holders) != (_gist(rows[-1].holders) if rows else []):
                 rows.append(step)
             if step is self._here and rows:
                 current = rows[-1]
+        is_built = is_build(rows[-1].side.point.run.project)
+        in_kernel = self._canvas.graph_diff.form == "loops"
         for step in rows:
             said, here = _said(step.holders), step is current
+            if not step.holders and is_built and in_kernel and function in step.side.listing:
+                said = "lowered with its kernel"
             link = self._link(step.side.point.label, partial(self.visited.emit, step, None))
             parts.append(f"<b>▸ {link}</b> {_text(said)}" if here else f"{link} {_text(said)}")
         last = rows[-1].holders
         if len(last) == 1 and last[0].kernel:
             visit = partial(self.visited.emit, rows[-1], last[0])
             parts.append(self._link("Open its kernel", visit))
+        kernels = [function] if in_kernel else [h.node.callee for h in last if h.kernel]
+        if is_built and len(kernels) == 1:
+            parts.append(self._link("Open its code", partial(self.code_wanted.emit, kernels[0])))
         if not all(holder.sure for step in tracker.lineage_steps for holder in step.holders):
-            parts.append(_muted("Unsure: no node there matches it exactly, so this is a guess."))
+            parts.append(muted("Unsure: no node there matches it exactly, so this is a guess."))
         return parts
 
 
@@ -189,10 +204,5 @@ def _text(text: str) -> str:
     return html.escape(text)
 
 
-def _muted(text: str) -> str:
-    colour = theme.colour("muted").name()
-    return f'<span style="color: {colour}">{_text(text)}</span>' if text else ""
-
-
 def _heading(text: str) -> str:
-    return f'</p><p style="margin: 7px 0 2px 0"><b>{_muted(text)}</b>'
+    return f'</p><p style="margin: 7px 0 2px 0"><b>{muted(text)}</b>'

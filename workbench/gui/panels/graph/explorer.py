@@ -4,18 +4,23 @@ from typing import Literal, get_args
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QButtonGroup, QSplitter
+from PySide6.QtWidgets import QButtonGroup
 
+from workbench.analysis.dialects.tvmscript.bindings import is_relax
 from workbench.analysis.graphs.changes import Ref
 from workbench.analysis.graphs.lineage import LineageNode
 from workbench.gui import theme
 from workbench.gui.graphs.canvas import GraphRequest
 from workbench.gui.graphs.pane import GraphPane
 from workbench.gui.panels.graph.details import NodeDetails
+from workbench.gui.panels.graph.details_splitter import DetailsSplitter
+from workbench.gui.panels.graph.edge_explainer import EdgeExplainer, SelectedEdge
 from workbench.gui.panels.graph.node_tracker import LineageStep, NodeTracker, TrackedNode, module_of
+from workbench.gui.panels.graph.summary import GraphSummary
 from workbench.gui.state.selected_ir import PrintedSnapshot
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, toggle_button
+from workbench.model.building import BUILD
 
 Mode = Literal["Diff", "Before", "After"]
 _MODES: tuple[Mode, ...] = get_args(Mode)
@@ -34,7 +39,9 @@ class GraphExplorer(GraphPane):
         super().__init__(workspace, action_button(back), *modes.values(), calls)
         self.back, self.modes, self.calls = back, modes, calls
         self.tracker = NodeTracker(workspace)
-        self.details = NodeDetails(self.canvas, self.tracker)
+        self.explainer = EdgeExplainer(workspace)
+        self.details = NodeDetails(self.canvas, self.tracker, self.explainer)
+        self.summary = GraphSummary(self.canvas)
         self._shares = workspace.kernel_shares
         self._before: PrintedSnapshot | None = None
         self._after: PrintedSnapshot | None = None
@@ -49,15 +56,16 @@ class GraphExplorer(GraphPane):
         self._called: str | None = None
         """The function that is selected in the call graph."""
         selection = workspace.selection
-        self.causes = workspace.selected_ir.changed, selection.line_changed, self._shares.changed
+        self.causes = (
+            workspace.selected_ir.changed,
+            selection.line_changed,
+            self._shares.changed,
+            self.explainer.printed,
+        )
 
-        splitter = QSplitter()
-        self.rows.replaceWidget(self.body, splitter)
-        splitter.addWidget(self.body)
-        splitter.addWidget(self.details)
-        self.rows.setStretchFactor(splitter, 1)
-        splitter.setStretchFactor(0, 1)
-        splitter.setSizes([420, 200])
+        self.splitter = DetailsSplitter(self.canvas, self.body, self.details)
+        self.rows.addWidget(self.splitter, 1)
+        self.rows.addWidget(self.summary)
         group = QButtonGroup(self)
         for number, button in enumerate(modes.values()):
             group.addButton(button, number)
@@ -75,6 +83,8 @@ class GraphExplorer(GraphPane):
         self.canvas.changed.connect(self._shown)
         self.canvas.opened.connect(self._open)
         self.tracker.changed.connect(self._traced)
+        self.explainer.changed.connect(self._shown)
+        self.details.code_wanted.connect(self._open_code)
         self.details.visited.connect(self._visit)
         workspace.document.replaced.connect(self._start_afresh)
 
@@ -98,8 +108,9 @@ class GraphExplorer(GraphPane):
         self.tracker.cover(self._sides)
         self.canvas.set_shares(self._shares.of(self._sides[-1].point.run))
         before, after = (side and module_of(side) for side in (self._before, self._after))
-        wanted = GraphRequest(before, after, function)
-        same = wanted == self.canvas.wanted
+        fuse_ops = self.explainer.fuse_ops_given(self._sides[-1], function) if function else None
+        wanted = GraphRequest(before, after, function, fuse_ops)
+        same = self.canvas.wanted is not None and wanted[:3] == self.canvas.wanted[:3]
         self.canvas.show_graph(wanted, self.canvas.selected if same else self._followed(function))
         self._shown()
 
@@ -167,7 +178,26 @@ class GraphExplorer(GraphPane):
             self._agreed = canvas.wanted, canvas.selected
         elif canvas.ready and self._agreed != (canvas.wanted, canvas.selected) and self._current:
             self._publish_line()
+        self.explainer.explain(self._selected_edge())
         self.details.refresh(self.tracker.step_at(self._sides[-1]) if self._sides else None)
+        self.splitter.show_details(not self.details.is_empty)
+
+    def _selected_edge(self) -> SelectedEdge | None:
+        """None unless it is a Relax function's. An edge that a pass removed is of the IR before."""
+        edge, graph_diff = self.canvas.edge, self.canvas.graph_diff
+        function = self.canvas.wanted.function if self.canvas.wanted else None
+        if edge is None or function is None:
+            return None
+        side = self._after if min(edge) >= 0 else self._before
+        if side is None or not (printed := side.function(function)) or not is_relax(printed):
+            return None
+
+        def nodes(ref: Ref) -> list[int]:
+            if ref < 0 or min(edge) >= 0:
+                return [max(ref, ~ref)]
+            return [~source for source, heir in graph_diff.heirs.items() if heir == ref]
+
+        return SelectedEdge(side, function, nodes(edge[0]), nodes(edge[1]))
 
     def _chosen(self) -> None:
         if self.calls.isChecked():
@@ -233,6 +263,14 @@ class GraphExplorer(GraphPane):
         selection.set_span(step.span)
         if holder:
             self._enter(holder.node.callee, holder.inside)
+
+    def _open_code(self, kernel: str) -> None:
+        selection = self._workspace.selection
+        if span := selection.run and selection.run.step_spans().get(BUILD.uid):
+            selection.set_span(span.index)
+            if kernel != selection.function:
+                self._enter(kernel, None)
+            self._workspace.reveal.emit("Code")
 
     def _start_afresh(self) -> None:
         self._callers.clear()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from workbench.analysis.graphs.lineage import LineageNode, trace
+from workbench.analysis.graphs.lineage import LineageNode, landmarks, trace
 from workbench.analysis.graphs.modules import PrintedModule
 from workbench.gui.state.analysis_request import AnalysisRequest
 from workbench.gui.state.selected_ir import PrintedSnapshot
@@ -14,7 +14,6 @@ from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
-from workbench.model.run import Run
 
 _SETTLE_MS = 120
 """A held arrow key picks many nodes, and only the last is worth following."""
@@ -99,7 +98,7 @@ class NodeTracker(QObject):
         assert self.origin is not None
         run, engine = self._destination().run, self._workspace.compiler_client.engine
         self._early = run.status == "running"
-        numbers = [] if self._early else list(_landmarks(run))
+        numbers = [] if self._early else list(landmarks(run))
         printing, ended = engine.printed(run, numbers), Future[None]()
         # A snapshot that cannot be had only makes one step of the trail longer.
         printing.add_done_callback(lambda _: ended.set_result(None))
@@ -115,7 +114,7 @@ class NodeTracker(QObject):
         origin, run = self.origin, self._destination().run
         assert origin is not None
         span = self._workspace.selection.span
-        spans = {} if span and span.role == "foreign" else _landmarks(run)
+        spans = {} if span and span.role == "foreign" else landmarks(run)
         listings = run.archive.listings
         points = {
             number: SnapshotPoint(run, number, "input" if index is None else run.spans[index].label)
@@ -174,9 +173,3 @@ class NodeTracker(QObject):
 
 def module_of(side: PrintedSnapshot) -> PrintedModule:
     return PrintedModule.at(side.point.run.archive, side.point.number)
-
-
-def _landmarks(run: Run) -> dict[int, int | None]:
-    """The input, and the snapshot after each step that changed it, with that step's span."""
-    changed = (span for span in run.leaves() if span.outcome == "changed")
-    return {0: None} | {span.after: span.index for span in changed if span.after is not None}

@@ -26,6 +26,7 @@ from workbench.model.edits import InsertionPoint
 from workbench.model.pipeline import SequentialStep
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.run import Span
+from workbench.model.unchanged import why_unchanged
 
 STEPS_MIME = "application/x-workbench-steps"
 
@@ -78,6 +79,9 @@ class PipelineModel(QAbstractItemModel):
             return wording.outcome(span), "warning"
         if found := self._workspace.step_notes.on(row.key):
             return "; ".join(filter(None, [found.text, row.detail])), found.tone
+        run = self._workspace.selection.run
+        if run and span and (cause := why_unchanged(run, span)):
+            return f"no change, {cause}", "warning"
         return ", ".join(filter(None, [row.detail, verdict.text])), "muted"
 
     def figure(self, row: PipelineRow) -> str:
