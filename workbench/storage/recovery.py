@@ -29,10 +29,11 @@ class _Owned(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class UnsavedProject(_Owned, frozen=True, kw_only=True):
-    """The recovery copy of a project."""
+    """The recovery copy of a project. `unfinished` was being typed, and was no value yet."""
 
     project: Project
     trusted: bool
+    unfinished: str = ""
 
     @property
     def title(self) -> str:

@@ -79,6 +79,9 @@ def _offer_recovery(
     def restore() -> None:
         if saving.may_lose(workspace, document):
             document.recover(copy, work)
+            if isinstance(work, recovery.UnsavedProject) and work.unfinished:
+                text = f"You were also typing this, which was not complete: {work.unfinished[:200]}"
+                workspace.notices.post("unfinished", Notice(text, detail=work.unfinished))
             if page:
                 workspace.reveal.emit(page)
         _offer_recovery(workspace, document, topic, page)

@@ -1,5 +1,6 @@
 """The tool bar: Run and Stop, the settings changed most often, and the choice of page."""
 
+from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
@@ -13,8 +14,10 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.gui import theme
+from workbench.gui.state.document import TypedText
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.text import label
+from workbench.model.project import Project
 
 
 class _PageTabs(QTabBar):
@@ -48,6 +51,7 @@ class ToolBar(QToolBar):
         self.addWidget(rerun)
         self.addSeparator()
 
+        self._typed: TypedText | None = None
         self.target = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.target.setAccessibleName("Target")
         self.target.setToolTip('A name, a tag, or JSON such as {"kind": "cuda", "arch": "sm_80"}')
@@ -57,6 +61,7 @@ class ToolBar(QToolBar):
         self.target.setMinimumContentsLength(20)
         self.target.activated.connect(self._set_target)
         if line := self.target.lineEdit():
+            line.textEdited.connect(self._note_typing)
             line.editingFinished.connect(self._set_target)
         self.opt_level = QSpinBox(maximum=2**31 - 1)
         self.opt_level.setKeyboardTracking(False)
@@ -79,6 +84,17 @@ class ToolBar(QToolBar):
         workspace.document.changed.connect(self._refresh)
         self._list_targets()
 
+    def _note_typing(self) -> None:
+        document = self._workspace.document
+
+        def read() -> Project:
+            context = document.project.context
+            target = self.target.currentText().strip() or context.target
+            return replace(document.project, context=replace(context, target=target))
+
+        self._typed = TypedText(read, self._set_target)
+        document.set_typed(self._typed)
+
     def _set_target(self) -> None:
         if text := self.target.currentText().strip():
             self._workspace.document.edit_context("Set target", target=text)
@@ -96,4 +112,7 @@ class ToolBar(QToolBar):
         context = self._workspace.project.context
         self.target.setCurrentIndex(self.target.findText(context.target))
         self.target.setEditText(context.target)
+        if self._typed:
+            self._typed = None
+            self._workspace.document.set_typed(None)
         self.opt_level.setValue(context.opt_level)

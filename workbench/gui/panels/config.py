@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from workbench.gui.panel import Panel
@@ -13,6 +14,7 @@ from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, row, scr
 from workbench.model import expressions
 from workbench.model.catalogue import ConfigOption, Parameter
 from workbench.model.errors import UserError
+from workbench.model.project import Project
 
 _WITHIN = ": "
 """Joins a structured option's key to one of its fields."""
@@ -56,6 +58,7 @@ class ConfigPanel(Panel):
         if list(parameters) != list(self.form.fields):
             self.form = ParameterForm(list(parameters.values()), self.workspace.catalogue)
             self.form.edited.connect(lambda *edit: self.workspace.attempt(lambda: self._set(*edit)))
+            self.form.count_typing(self.workspace.document, self._project_with)
             if old := self._page.takeWidget():
                 old.deleteLater()
             self._page.setWidget(boxed(column(self.form, None, margin=6)))
@@ -69,7 +72,12 @@ class ConfigPanel(Panel):
         self.body.set_hint(None if shown else "No option matches. Clear the filters to see all.")
 
     def _set(self, name: str, expression: str | None) -> None:
-        config = dict(self.workspace.project.context.config)
+        context = self._project_with(name, expression).context
+        self.workspace.document.edit(f"Set {name}", context=context)
+
+    def _project_with(self, name: str, expression: str | None) -> Project:
+        project = self.workspace.project
+        config = dict(project.context.config)
         value = None if expression is None else _as_json(expression)
         key, _, field = name.partition(_WITHIN)
         if field:
@@ -77,11 +85,11 @@ class ConfigPanel(Panel):
             fields = (held if isinstance(held, dict) else {}) | {field: value}
             value = {k: v for k, v in fields.items() if v is not None} or None
         config = {k: v for k, v in (config | {key: value}).items() if v is not None}
-        self.workspace.document.edit_context(f"Set {name}", config=config)
+        return replace(project, context=replace(project.context, config=config))
 
 
 def _parameters(option: ConfigOption) -> list[Parameter]:
-    fields = [msgspec.structs.replace(f, name=option.key + _WITHIN + f.name) for f in option.fields]
+    fields = [replace(f, name=option.key + _WITHIN + f.name) for f in option.fields]
     return fields or [Parameter(option.key, option.kind)]
 
 

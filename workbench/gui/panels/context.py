@@ -15,7 +15,7 @@ from workbench.model import expressions
 from workbench.model.catalogue import Parameter
 from workbench.model.errors import UserError
 from workbench.model.gating import known_names, list_warnings
-from workbench.model.project import MAX_THREADS
+from workbench.model.project import MAX_THREADS, Project
 
 _THREADS = Parameter(
     "threads", "int", doc="Threads that run the model. By default, one for each physical core."
@@ -40,9 +40,10 @@ class ContextPanel(Panel):
             editor.removed.connect(partial(self._remove, which))
         self.warnings = label(wrap=True)
         self.limits = ParameterForm(_LIMITS, workspace.catalogue)
-        self.limits.edited.connect(lambda *edit: workspace.attempt(lambda: self._limit(*edit)))
         self.threads = ParameterForm((_THREADS,), workspace.catalogue)
-        self.threads.edited.connect(lambda _, text: workspace.attempt(lambda: self._threads(text)))
+        for form in (self.limits, self.threads):
+            form.edited.connect(self._set)
+            form.count_typing(workspace.document, self._project_with)
         parts = (
             *self.lists.values(),
             self.warnings,
@@ -84,20 +85,26 @@ class ContextPanel(Panel):
         names = tuple(other for other in self.lists[which].names if other != name)
         self.workspace.document.edit_context(f"Remove {name} from {which}", **{which: names})
 
-    def _threads(self, expression: str | None) -> None:
-        value = expressions.literal(expression) if expression else None
-        if value is not None and not (type(value) is int and 1 <= value <= MAX_THREADS):
+    def _set(self, name: str, expression: str | None) -> None:
+        try:
+            project = self._project_with(name, expression)
+        except UserError as error:
             self.refresh()
-            raise UserError(
-                f"Give a number of threads from 1 to {MAX_THREADS}, or leave it empty for one on "
-                "each physical core."
-            )
-        self.workspace.document.edit_context("Set threads", threads=value)
+            self.workspace.notices.error(error)
+            return
+        undo_name = "Set threads" if name == _THREADS.name else f"Set the limit in {name}"
+        self.workspace.document.edit(undo_name, context=project.context, limits=project.limits)
 
-    def _limit(self, name: str, expression: str | None) -> None:
+    def _project_with(self, name: str, expression: str | None) -> Project:
+        project = self.workspace.project
         value = expressions.literal(expression) if expression else None
+        if name == _THREADS.name:
+            if value is not None and not (type(value) is int and 1 <= value <= MAX_THREADS):
+                raise UserError(
+                    f"Give a number of threads from 1 to {MAX_THREADS}, or leave it empty for one "
+                    "on each physical core."
+                )
+            return replace(project, context=replace(project.context, threads=value))
         if value is not None and not (type(value) in (int, float) and 0 < value < 2**40):
-            self.refresh()
             raise UserError("A limit is a number above 0. Leave it empty for the default.")
-        limits = replace(self.workspace.project.limits, **{name: value})
-        self.workspace.document.edit(f"Set the limit in {name}", limits=limits)
+        return replace(project, limits=replace(project.limits, **{name: value}))

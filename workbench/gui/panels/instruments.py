@@ -17,6 +17,7 @@ from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model.catalogue import CatalogueEntry
 from workbench.model.pipeline import Call, with_argument
 from workbench.model.pipeline_text import format_arguments, missing_arguments, new_call
+from workbench.model.project import Project
 
 
 class InstrumentsPanel(Panel):
@@ -95,6 +96,7 @@ class InstrumentsPanel(Panel):
             self.form.deleteLater()
             self.form = ParameterForm(entry.parameters if entry else (), catalogue)
             self.form.edited.connect(partial(self._set, call.uid))
+            self.form.count_typing(self.workspace.document, partial(self._project_with, call.uid))
             self._slot.addWidget(self.form)
         self.form.set_values(call.arguments)
         self.doc.setText(entry.summary if entry else f"{call.id} is not in the catalogue.")
@@ -128,8 +130,11 @@ class InstrumentsPanel(Panel):
         self._commit(f"Switch {'on' if enabled else 'off'} {calls[here].label}", calls)
 
     def _set(self, uid: str, name: str, expression: str | None) -> None:
-        calls = [with_argument(c, name, expression) if c.uid == uid else c for c in self._calls]
-        self._commit(f"Set {name}", calls)
+        self._commit(f"Set {name}", list(self._project_with(uid, name, expression).instruments))
+
+    def _project_with(self, uid: str, name: str, expression: str | None) -> Project:
+        calls = (with_argument(c, name, expression) if c.uid == uid else c for c in self._calls)
+        return replace(self.workspace.project, instruments=tuple(calls))
 
     def _commit(self, name: str, calls: list[Call]) -> None:
         self.workspace.document.edit(name, instruments=tuple(calls))

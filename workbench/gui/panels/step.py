@@ -16,6 +16,7 @@ from workbench.model.catalogue import CatalogueEntry, Parameter
 from workbench.model.errors import UserError
 from workbench.model.gating import forecast
 from workbench.model.pipeline import Call, SequentialStep, Step, find, with_argument
+from workbench.model.project import Project
 from workbench.model.run import Span
 
 _SEQUENTIAL = (
@@ -112,6 +113,7 @@ class StepPanel(Panel):
                 self.form.deleteLater()
             self.form = ParameterForm(parameters, self.workspace.catalogue)
             self.form.edited.connect(lambda *edit: self.workspace.attempt(lambda: self._set(*edit)))
+            self.form.count_typing(self.workspace.document, self._project_with)
             self._slot.addWidget(self.form)
             fields: list[QWidget] = [*self.form.fields.values(), self.body]
             self.setFocusProxy(fields[0])
@@ -124,16 +126,19 @@ class StepPanel(Panel):
             self.form.set_values(step.arguments)
 
     def _set(self, name: str, expression: str | None) -> None:
-        step = self._step
-        if isinstance(step, Call):
-            self._update(name, with_argument(step, name, expression))
-        elif step:
-            value: Any = expressions.literal(expression) if expression else None
-            value = getattr(SequentialStep(), name) if value in (None, ...) else value
-            if name == "opt_level" and not (type(value) is int and 0 <= value < 2**31):
+        if step := self._step:
+            try:
+                self._update(name, _with_value(step, name, expression))
+            except UserError:
                 self.refresh()
-                raise UserError("A Sequential's opt_level is a small whole number from 0.")
-            self._update(name, replace(step, **{name: value}))
+                raise
+
+    def _project_with(self, name: str, expression: str | None) -> Project:
+        project, step = self.workspace.project, self._step
+        if step is None:
+            return project
+        pipeline = edits.update(project.pipeline, _with_value(step, name, expression))
+        return replace(project, pipeline=pipeline)
 
     def _require(self, word: str) -> None:
         step, catalogue = self._step, self.workspace.catalogue
@@ -153,6 +158,16 @@ class StepPanel(Panel):
     def _update(self, name: str, step: Step) -> None:
         pipeline = edits.update(self.workspace.project.pipeline, step)
         self.workspace.document.edit(f"Set {name} of {step.label}", pipeline=pipeline)
+
+
+def _with_value(step: Step, name: str, expression: str | None) -> Step:
+    if isinstance(step, Call):
+        return with_argument(step, name, expression)
+    value: Any = expressions.literal(expression) if expression else None
+    value = getattr(SequentialStep(), name) if value in (None, ...) else value
+    if name == "opt_level" and not (type(value) is int and 0 <= value < 2**31):
+        raise UserError("A Sequential's opt_level is a small whole number from 0.")
+    return replace(step, **{name: value})
 
 
 def _facts(entry: CatalogueEntry) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.document import Document
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.notices import Notice, Notices
 from workbench.gui.state.waiting import Activity, BackgroundWork
 from workbench.gui.state.watcher import FileWatcher
@@ -16,7 +17,7 @@ from workbench.model.ir import InputSummary
 from workbench.model.project import CompilerName, Input, Project
 from workbench.protocol.runs import DescribeCompiler, LoadInput
 from workbench.runner.engine import Engine
-from workbench.runner.task import Interrupted, Task
+from workbench.runner.task import Interrupted
 from workbench.runner.worker import Worker
 from workbench.storage import catalogue_cache, trust
 from workbench.storage.compiler_choice import compiler_of
@@ -52,7 +53,7 @@ class CompilerClient(QObject):
         self._seen: tuple[Input | None, CompilerName | None, bool] | None = None
         self._compiler: CompilerName = "tvm"
         self._described: tuple[str, ...] = ()
-        self._loading: Task[InputSummary] | None = None
+        self._loading = LatestRequest(background)
         self._held: set[int] = set()
         self.quiet = False
         self._watcher = FileWatcher(self)
@@ -168,7 +169,7 @@ class CompilerClient(QObject):
     def _reload(self) -> None:
         self._seen = None
         self._follow()
-        if self._loading:
+        if self._loading.busy:
             self.reloaded.emit()
 
     def _watch(self) -> None:
@@ -190,9 +191,8 @@ class CompilerClient(QObject):
         self._watch()
         if project.input and not self.worker.warm:
             self._start_compiler()
-        if self._loading:
-            self._loading.stop()
-        self._loading = self.loaded = self.load_error = None
+        self._loading.drop()
+        self.loaded = self.load_error = None
         self._notices.withdraw("input", "trust", "error")
         if not trusted and trust.code_of(project):
             self._ask_for_trust()
@@ -204,13 +204,10 @@ class CompilerClient(QObject):
 
     def _load(self, project: Project) -> None:
         activity = Activity("Loading the input")
-        task = self._loading = self.worker.submit(LoadInput(project), activity.hear)
+        task = self.worker.submit(LoadInput(project), activity.hear)
         activity.stop = task.stop
 
         def settle(outcome: InputSummary | UserError) -> None:
-            if task is not self._loading:
-                return
-            self._loading = None
             if isinstance(outcome, UserError):
                 self.load_error = outcome
                 if str(outcome) != self._start_error and not self.quiet:
@@ -220,7 +217,7 @@ class CompilerClient(QObject):
                 self._watch()
             self.input_changed.emit()
 
-        self._background.when(task, settle, settle, activity)
+        self._loading.wait(task, settle, activity, failed=settle, cancel=task.stop)
 
     def _ask_for_trust(self) -> None:
         project, sentences = self._document.project, []

@@ -11,18 +11,21 @@ from PySide6.QtCore import QObject
 
 from workbench.gui.state.file_document import FileDocument
 from workbench.gui.state.undo import UndoStep
-from workbench.model.project import Input, Project
+from workbench.model.errors import UserError
+from workbench.model.project import Project
 from workbench.storage import project_file, recovery, trust
 
 
-class TypedInput(NamedTuple):
+class TypedText(NamedTuple):
     """The text that is being typed.
 
-    `read` gives the input with it, and `commit` makes it an edit.
+    `read` gives the project with it, and `commit` makes it an edit. If `read` raises UserError,
+    the text is no value yet, and the recovery copy keeps `description` beside the project.
     """
 
-    read: Callable[[], Input]
+    read: Callable[[], Project]
     commit: Callable[[], None]
+    description: str = ""
 
 
 class Document(FileDocument[recovery.UnsavedProject]):
@@ -36,7 +39,7 @@ class Document(FileDocument[recovery.UnsavedProject]):
         super().__init__(parent)
         self.project = Project()
         self._allowed: set[str] = set()
-        self._typed: TypedInput | None = None
+        self._typed: TypedText | None = None
 
     @property
     def modified(self) -> bool:
@@ -81,7 +84,7 @@ class Document(FileDocument[recovery.UnsavedProject]):
     def edit_context(self, name: str, **fields: Any) -> None:
         self.edit(name, context=replace(self.project.context, **fields))
 
-    def set_typed(self, typed: TypedInput | None) -> None:
+    def set_typed(self, typed: TypedText | None) -> None:
         """Text counts as unsaved, and is in the recovery copy, before it becomes an edit."""
         was_modified, self._typed = self.modified, typed
         self._schedule_recovery_copy()
@@ -146,12 +149,18 @@ class Document(FileDocument[recovery.UnsavedProject]):
             self.restore("Reload from disk", project)
 
     def _unsaved(self) -> recovery.UnsavedProject:
-        project = replace(self.project, input=self._typed.read()) if self._typed else self.project
+        project, unfinished = self.project, ""
+        if self._typed:
+            try:
+                project = self._typed.read()
+            except UserError:
+                unfinished = self._typed.description
         return recovery.UnsavedProject(
             project=project,
             path=str(self.path) if self.path else None,
             digest=self._digest,
             trusted=self.trusted,
+            unfinished=unfinished,
         )
 
     def _take_unsaved(self, work: recovery.UnsavedProject) -> None:

@@ -29,6 +29,7 @@ class LatestRequest(QObject):
         self._failed = failed or background.report
         self._pending: Future[Any] | None = None
         self._cancel: Callable[[], object] | None = None
+        self._successor: Callable[[], object] | None = None
 
     @property
     def busy(self) -> bool:
@@ -51,15 +52,29 @@ class LatestRequest(QObject):
         def settle(_: object) -> None:
             if future is not self._pending:
                 return
-            self._pending = self._cancel = None
+            successor = self._successor
+            self._pending = self._cancel = self._successor = None
             self.changed.emit()
             try:
-                done(future.result())
+                if successor:
+                    successor()
+                else:
+                    done(future.result())
             except UserError as error:
                 (failed or self._failed)(error)
 
         self._replace(future, cancel)
         self._background.when(future, settle, settle, activity)
+
+    def after_pending(self, start: Callable[[], object]) -> None:
+        """Call `start` now; or else once the pending request has ended, in place of its handlers.
+
+        This is for a worker, which cannot take a request back: a held key then queues nothing.
+        """
+        if self.busy:
+            self._successor = start
+        else:
+            start()
 
     def drop(self) -> None:
         """End the pending request without a result."""
@@ -68,7 +83,7 @@ class LatestRequest(QObject):
 
     def _replace(self, future: Future[Any] | None, cancel: Callable[[], object] | None) -> None:
         cancel_earlier = self._cancel
-        self._pending, self._cancel = future, cancel
+        self._pending, self._cancel, self._successor = future, cancel, None
         if cancel_earlier:
             cancel_earlier()
         self.changed.emit()

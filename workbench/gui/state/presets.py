@@ -7,13 +7,14 @@ from PySide6.QtCore import QObject
 
 from workbench.gui.state.compiler_client import CompilerClient
 from workbench.gui.state.document import Document
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.notices import Notice, Notices
 from workbench.gui.state.waiting import Activity, BackgroundWork
 from workbench.model.errors import UserError
 from workbench.model.pipeline import anonymous
 from workbench.model.presets import MIN_RECOGNISED_STEPS, OutdatedPreset
 from workbench.protocol.presets import CheckPreset
-from workbench.runner.task import Task, was_stopped
+from workbench.runner.task import was_stopped
 
 _TOPIC = "preset"
 
@@ -34,8 +35,8 @@ class PresetFollower(QObject):
     ) -> None:
         super().__init__(document)
         self._document, self._compiler_client = document, compiler_client
-        self._notices, self._background = notices, background
-        self._task: Task[OutdatedPreset | None] | None = None
+        self._notices = notices
+        self._checking = LatestRequest(background, self._fail)
         self._asked: object = None
         self._earlier = document.project.context
         self._waiting: list[Callable[[], object]] = []
@@ -53,9 +54,9 @@ class PresetFollower(QObject):
         if project.preset is None and project.context == self._earlier:
             return False
         self._check()
-        if self._task:
+        if self._checking.busy:
             self._waiting.append(work)
-        return self._task is not None
+        return self._checking.busy
 
     def _start_afresh(self) -> None:
         self._earlier = self._document.project.context
@@ -63,7 +64,8 @@ class PresetFollower(QObject):
         self._forget()
 
     def _forget(self) -> None:
-        self._asked = self._task = None
+        self._asked = None
+        self._checking.drop()
 
     def _follow(self) -> None:
         """An input is never loaded for this alone: it may be untrusted, or still being typed."""
@@ -83,27 +85,22 @@ class PresetFollower(QObject):
         project = self._document.project
         if self._asked == self._dependencies():
             return
-        self._asked, self._task = self._dependencies(), None
+        self._asked = self._dependencies()
+        self._checking.drop()
         if project.preset is None and len(project.pipeline) < MIN_RECOGNISED_STEPS:
             self._earlier = project.context
             self._resume()
             return
-        task = self._task = self._compiler_client.worker.submit(CheckPreset(project, self._earlier))
-        settle = partial(self._settle, task)
-        self._background.when(task, settle, settle, Activity("Checking the preset", task.stop))
+        task = self._compiler_client.worker.submit(CheckPreset(project, self._earlier))
+        self._checking.wait(task, self._settle, Activity("Checking the preset", task.stop))
 
-    def _settle(
-        self, task: Task[OutdatedPreset | None], outcome: OutdatedPreset | UserError | None
-    ) -> None:
-        if task is not self._task:
-            return
-        self._task = None
-        if isinstance(outcome, UserError):
-            # The input did not load. A run would fail in the same way, so it is told instead.
-            waiting, self._waiting, self._asked = self._waiting, [], None
-            if waiting and not was_stopped(outcome) and not self._compiler_client.shows(outcome):
-                self._notices.error(outcome)
-            return
+    def _fail(self, error: UserError) -> None:
+        """The input did not load. A run would fail in the same way, so it is told instead."""
+        waiting, self._waiting, self._asked = self._waiting, [], None
+        if waiting and not was_stopped(error) and not self._compiler_client.shows(error):
+            self._notices.error(error)
+
+    def _settle(self, outcome: OutdatedPreset | None) -> None:
         if self._asked == self._dependencies():
             self._earlier = self._document.project.context
             if outcome:

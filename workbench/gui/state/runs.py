@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench.gui.state.compiler_client import CompilerClient
 from workbench.gui.state.document import Document
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.notices import Notice, Notices
 from workbench.gui.state.presets import PresetFollower
 from workbench.gui.state.selection import Selection
@@ -55,7 +56,8 @@ class RunController(QObject):
             selection,
             compiler_client,
         )
-        self._presets, self._notices, self._background = presets, notices, background
+        self._presets, self._notices = presets, notices
+        self._request = LatestRequest(background, self._fail)
         self._active: StartedRun | None = None
         self._frames = QTimer(self, interval=_FRAME_MS)
         self._frames.timeout.connect(self._show_progress)
@@ -87,8 +89,7 @@ class RunController(QObject):
         project = replace(project, pipeline=edits.up_to(project.pipeline, up_to))
         self._settling.stop()
         self._notices.withdraw("error", "input", "run")
-        if self._active:
-            self._active.task.abandon()
+        self._request.drop()
         engine.stop_printing(at_once=False)
         if self._presets.defer(partial(self.start, reuse, up_to, then, build)):
             self._rest()
@@ -104,11 +105,13 @@ class RunController(QObject):
         activity.stop = started.task.stop
 
         def ended(run: Run) -> None:
-            self._ended(started, None)
+            self._rest()
+            self.add(run)
+            self.conclude(run)
             if then and self._selection.run is run:
                 then(run)
 
-        self._background.when(started.finished, ended, partial(self._ended, started), activity)
+        self._request.wait(started.finished, ended, activity, cancel=started.task.abandon)
         self._frames.start()
         self.state_changed.emit()
 
@@ -166,6 +169,7 @@ class RunController(QObject):
     def _start_afresh(self) -> None:
         if self._active:
             self._active.task.stop()
+        self._request.drop()
         self._rest()
         self._notices.withdraw("run")
         self.history = []
@@ -184,16 +188,10 @@ class RunController(QObject):
             self._selection.follow_run()
             self.progressed.emit()
 
-    def _ended(self, started: StartedRun, error: UserError | None) -> None:
-        if started is not self._active:
-            return
+    def _fail(self, error: UserError) -> None:
         self._rest()
-        if error:
-            if not self._compiler_client.shows(error):
-                self._notices.error(error)
-            return
-        self.add(started.run)
-        self.conclude(started.run)
+        if not self._compiler_client.shows(error):
+            self._notices.error(error)
 
 
 def _failure_notice(run: Run, failure: Failure) -> Notice:

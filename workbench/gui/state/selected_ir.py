@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.analysis.diff.older_runs import alike
 from workbench.gui.state.compiler_client import CompilerClient
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.runs import RunController
 from workbench.gui.state.selection import Selection, SnapshotPoint
 from workbench.gui.state.waiting import BackgroundWork
@@ -52,12 +53,8 @@ class SelectedIR(QObject):
         self.after: PrintedSnapshot | None = None
         self.hint: str | None = None
         self.renumbered: set[str] = set()
-        self._selection, self._compiler_client, self._background = (
-            selection,
-            compiler_client,
-            background,
-        )
-        self._fetching = False
+        self._selection, self._compiler_client = selection, compiler_client
+        self._printing = LatestRequest(background)
         selection.span_changed.connect(self._refresh)
         selection.function_changed.connect(self.changed)
         runs.finished.connect(self._refresh)
@@ -119,21 +116,20 @@ class SelectedIR(QObject):
 
     def _fetch(self, points: list[SnapshotPoint]) -> None:
         """One request at a time, so that a held arrow key queues nothing."""
-        if self._fetching:
+        if self._printing.busy:
             return
         engine, run, wanted = self._compiler_client.engine, points[0].run, self._selection.points()
         activity = self._compiler_client.printing()
 
-        def settle(outcome: object) -> None:
-            self._fetching = False
-            if isinstance(outcome, UserError) and wanted == self._selection.points():
-                self._set_hint(str(outcome))
+        def failed(error: UserError) -> None:
+            if wanted == self._selection.points():
+                self._set_hint(str(error))
             else:
                 self._refresh()
 
-        self._fetching = True
         numbers = [point.number for point in points if point.run is run]
-        self._background.when(engine.printed(run, numbers, activity.hear), settle, settle, activity)
+        printing = engine.printed(run, numbers, activity.hear)
+        self._printing.wait(printing, lambda _: self._refresh(), activity, failed=failed)
 
     def _set_hint(self, hint: str) -> None:
         self.before, self.after, self.hint, self.renumbered = None, None, hint, set()

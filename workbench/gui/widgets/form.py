@@ -1,19 +1,24 @@
 """A form generated from parameters. Its values are expressions, as in pipeline text."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QFileDialog, QLineEdit, QWidget
 
 from workbench.gui import theme
+from workbench.gui.state.document import Document, TypedText
 from workbench.gui.widgets.layouts import column, row
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue, Parameter
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import checked_argument
+from workbench.model.project import Project
 
 _EXPECTED = {"int": "a whole number", "float": "a number"}
 _SHORT_NAME = 20
@@ -35,21 +40,45 @@ class ParameterForm(QWidget):
             field.edited.connect(lambda value, name=name: self.edited.emit(name, value))
         self.setLayout(column(*self.fields.values(), spacing=6))
 
+    def count_typing(
+        self, document: Document, with_value: Callable[[str, str | None], Project]
+    ) -> None:
+        """Have text count as the document's unsaved work while it is typed.
+
+        `with_value` gives the project with what `edited` would give, or raises UserError.
+        """
+
+        def announce(field: ParameterField, text: str) -> None:
+            name = field.parameter.name
+            typed = TypedText(
+                read=lambda: with_value(name, field.value_of(text)),
+                commit=field.finish_typing,
+                description=f"{name} = {text}",
+            )
+            document.set_typed(typed)
+
+        for field in self.fields.values():
+            field.typing.connect(partial(announce, field))
+            field.typing_ended.connect(lambda: document.set_typed(None))
+
     def set_values(self, values: Mapping[str, str]) -> None:
         for name, field in self.fields.items():
             field.set_value(values.get(name))
 
 
 class ParameterField(QWidget):
-    """The editor of one parameter."""
+    """The editor of one parameter. `typing` gives its text at each key, until `typing_ended`."""
 
     edited = Signal(object)
+    typing = Signal(str)
+    typing_ended = Signal()
 
     def __init__(self, parameter: Parameter, catalogue: Catalogue) -> None:
         super().__init__()
         self.parameter = parameter
         self.value: str | None = None
         self._catalogue = catalogue
+        self._is_typing = False
         self.problem = label(wrap=True, error=True)
         self.editor = self._editor()
         self.editor.setAccessibleName(parameter.name)
@@ -73,6 +102,34 @@ class ParameterField(QWidget):
             self.value = value
             self._show()
 
+    def value_of(self, text: str) -> str | None:
+        """The value that typed text stands for. Raises UserError if it stands for none."""
+        return self._checked(self._as_expression(text))
+
+    def finish_typing(self) -> None:
+        if isinstance(self.editor, QLineEdit) and self.editor.text() != self._as_typed(self.value):
+            self._commit(self._as_expression(self.editor.text()))
+        else:
+            self.problem.hide()
+        self._end_typing()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        """A form is hidden before it is deleted, and the document must not keep its field."""
+        if self._is_typing:
+            self.finish_typing()
+
+    def _note_typing(self, text: str) -> None:
+        if text == self._as_typed(self.value):
+            self._end_typing()
+        else:
+            self._is_typing = True
+            self.typing.emit(text)
+
+    def _end_typing(self) -> None:
+        if self._is_typing:
+            self._is_typing = False
+            self.typing_ended.emit()
+
     def _editor(self) -> QCheckBox | QComboBox | QLineEdit:
         parameter = self.parameter
         if parameter.kind == "bool" and parameter.default in ("True", "False"):
@@ -93,7 +150,8 @@ class ParameterField(QWidget):
         shown = self._as_typed(parameter.default) or fallback
         typed = parameter.kind == "expression" and parameter.annotation
         line.setPlaceholderText(f"{shown}   ({parameter.annotation})" if typed else shown)
-        line.editingFinished.connect(lambda: self._typed(line))
+        line.textEdited.connect(self._note_typing)
+        line.editingFinished.connect(self.finish_typing)
         if parameter.kind == "expression":
             completer = QCompleter(list(self._catalogue.values), line)
             completer.setFilterMode(Qt.MatchFlag.MatchContains)
@@ -108,6 +166,7 @@ class ParameterField(QWidget):
         return line
 
     def _show(self) -> None:
+        self._end_typing()
         self.problem.hide()
         shown = self.parameter.default if self.value is None else self.value
         if isinstance(self.editor, QCheckBox):
@@ -124,16 +183,20 @@ class ParameterField(QWidget):
         textual = self.parameter.kind in ("str", "path") or not expression
         return value if textual and isinstance(value, str) else str(expression)
 
-    def _typed(self, line: QLineEdit) -> None:
-        text, kind = line.text(), self.parameter.kind
-        if text == self._as_typed(self.value):
-            self.problem.hide()
-        elif not text.strip():
-            self._commit(None)
-        elif kind == "path":
-            self._commit(repr(str(Path(text).expanduser().absolute())))
-        else:
-            self._commit(repr(text) if kind == "str" else text)
+    def _as_expression(self, text: str) -> str | None:
+        if not text.strip():
+            return None
+        if self.parameter.kind == "path":
+            # Path.expanduser raises for a user name that is only half typed.
+            return repr(str(Path(os.path.expanduser(text)).absolute()))  # noqa: PTH111
+        return repr(text) if self.parameter.kind == "str" else text
+
+    def _checked(self, expression: str | None) -> str | None:
+        """None for the default."""
+        if expression is None:
+            return None
+        value = checked_argument(self.parameter, expression, self._catalogue)
+        return None if value == self.parameter.default else value
 
     def _browse(self) -> None:
         name = self.parameter.name
@@ -147,13 +210,12 @@ class ParameterField(QWidget):
     def _commit(self, text: str | None) -> None:
         parameter = self.parameter
         try:
-            value = None if text is None else checked_argument(parameter, text, self._catalogue)
+            value = self._checked(text)
         except UserError as error:
             expected = _EXPECTED.get(parameter.kind)
             self.problem.setText(f"{parameter.name} takes {expected}." if expected else str(error))
             self.problem.show()
             return
-        value = None if value == parameter.default else value
         changed, self.value = value != self.value, value
         self._show()
         if changed:

@@ -84,6 +84,7 @@ def _index_map(value: Any) -> Any:
             return _InstructionUpgrader(list(map(_from_text_fields, document["nodes"]))).of(
                 document["root"]
             )
+        # Workers run this too, and the interpreter of a user's own TVM may lack `packaging`.
         release = tuple(map(int, document["metadata"]["tvm_version"].split(".")[:2]))
         if release < _TODAYS_GRAPH:
             return _InstructionUpgrader(document["nodes"]).of(document["root_index"])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QStackedWidget, QWidget
@@ -12,7 +13,7 @@ from workbench.gui.panel import Panel
 from workbench.gui.panels.input.fields import NodeForm, TermEdit
 from workbench.gui.panels.input.preview import PreviewPane
 from workbench.gui.panels.input.tree import ICONS, ScopeTree
-from workbench.gui.state.document import TypedInput
+from workbench.gui.state.document import TypedText
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, menu_button
 from workbench.gui.widgets.layouts import boxed, column, row, scrolling
@@ -149,7 +150,10 @@ class BuilderTab(Panel):
     def _announce_typing(self, place: Place, name: str, editor: TermEdit) -> None:
         if self.root:
             source = Input(blueprint=composing.with_text(self.root, place, name, editor.text()))
-            self.workspace.document.set_typed(TypedInput(lambda: source, editor.pause.flush))
+            document = self.workspace.document
+            document.set_typed(
+                TypedText(lambda: replace(document.project, input=source), editor.pause.flush)
+            )
 
     def _set_field(self, place: Place, name: str, text: str) -> None:
         if self.root:

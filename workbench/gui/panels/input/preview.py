@@ -5,13 +5,13 @@ from PySide6.QtWidgets import QButtonGroup, QWidget
 
 from workbench.gui import theme
 from workbench.gui.dialogs.files import save_text
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import text_button, toggle_button
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
 from workbench.model.builder.blueprint import BlueprintNode, BlueprintPreview
-from workbench.model.errors import UserError
 from workbench.protocol.inputs import PreviewBlueprint
 
 
@@ -28,7 +28,7 @@ class PreviewPane(QWidget):
         super().__init__()
         self._workspace = workspace
         self._root: BlueprintNode | None = None
-        self._asking = False
+        self._request = LatestRequest(workspace.background)
         self._latest = self._built = BlueprintPreview()
         self.view = CodeView("Preview of the module")
         self.as_program = toggle_button("IRBuilder Python")
@@ -58,26 +58,13 @@ class PreviewPane(QWidget):
         if root != self._root:
             self._root = root
             self.export.setEnabled(False)
-            self._ask()
+            self._request.after_pending(lambda: self._ask(root))
 
-    def _ask(self) -> None:
-        if self._asking or (root := self._root) is None:
-            return
-
-        def take(outcome: BlueprintPreview | UserError) -> None:
-            self._asking = False
-            if root is not self._root:
-                self._ask()
-            else:
-                self._show(
-                    outcome
-                    if isinstance(outcome, BlueprintPreview)
-                    else BlueprintPreview(fault=str(outcome))
-                )
-
-        self._asking = True
+    def _ask(self, root: BlueprintNode) -> None:
         task = self._workspace.compiler_client.worker.submit(PreviewBlueprint(root))
-        self._workspace.background.when(task, take, take)
+        self._request.wait(
+            task, self._show, failed=lambda error: self._show(BlueprintPreview(fault=str(error)))
+        )
 
     def _show(self, preview: BlueprintPreview) -> None:
         self._latest = preview

@@ -12,7 +12,7 @@ from workbench.gui.panels.input.editor import PythonEditor
 from workbench.gui.panels.input.messages import LOAD_KEY, InputMessageList
 from workbench.gui.panels.input.typing_pause import TypingPause
 from workbench.gui.state import input_edits
-from workbench.gui.state.document import TypedInput
+from workbench.gui.state.document import TypedText
 from workbench.gui.state.input_edits import MAX_TEXT
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
@@ -23,7 +23,7 @@ from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary
-from workbench.model.project import Input
+from workbench.model.project import Input, Project
 from workbench.protocol.inputs import PrintInput
 from workbench.storage import files
 from workbench.storage.compiler_choice import is_archive
@@ -124,10 +124,12 @@ class SourceTab(Panel):
             self.pause.typed()
 
     def _announce_typing(self, pending: bool) -> None:
-        def read() -> Input:
-            return replace(self.workspace.project.input or Input(), text=self.editor.toPlainText())
+        def read() -> Project:
+            project = self.workspace.project
+            source = replace(project.input or Input(), text=self.editor.toPlainText())
+            return replace(project, input=source)
 
-        self.workspace.document.set_typed(TypedInput(read, self.pause.flush) if pending else None)
+        self.workspace.document.set_typed(TypedText(read, self.pause.flush) if pending else None)
 
     def _commit(self) -> None:
         text, source = self.editor.toPlainText(), self.workspace.project.input or Input()

@@ -1,11 +1,10 @@
 """Keeps a replay in step with the trace and its function, and fetches the selected step."""
 
-from typing import Any
-
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.core import CoreState
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.traces.document import TraceDocument
 from workbench.gui.state.traces.workload import TraceWorkload
 from workbench.gui.state.waiting import Activity
@@ -16,7 +15,6 @@ from workbench.model.traces.replay import Replay, ReplaySpec, ReplayStep
 from workbench.model.traces.trace import functions_named, postproc_start
 from workbench.protocol.traces import ShowStep
 from workbench.runner import traces
-from workbench.runner.task import Task
 
 START = -1
 """The place before the first instruction."""
@@ -55,8 +53,9 @@ class ReplayController(QObject):
         self.step: ReplayStep | None = None
         self.rows: tuple[int, ...] = ()
         self.index = START
-        self._task: Task[Any] | None = None
-        self._fetching = self._untried = False
+        self._replaying = LatestRequest(core.background, self._give_up)
+        self._fetching = LatestRequest(core.background, self._give_up)
+        self._untried = False
         self._document.replaced.connect(self._start_over)
         self._document.changed.connect(self.refresh)
         self._trace_workload.changed.connect(self.refresh)
@@ -101,9 +100,9 @@ class ReplayController(QObject):
 
     def refresh(self) -> None:
         document, trace_workload = self._document, self._trace_workload
-        if self._task:
-            self._task.abandon()
-        self._task = self.setup = self.replay = self.hint = None
+        self._replaying.drop()
+        self.setup = self.replay = self.hint = None
+        self._fetch()  # The step that is on its way belongs to the earlier replay.
         if max(self.index, *self.rows, START) >= len(document.trace):
             self.select(min(self.index, len(document.trace) - 1))
         try:
@@ -135,7 +134,7 @@ class ReplayController(QObject):
         """After a `death`, the instructions before it are replayed, so that they can be viewed."""
         activity = Activity("Replaying the trace")
         task, result = traces.replay(self._core.compiler_client.worker, setup, activity.hear)
-        self._task, activity.stop = task, task.stop
+        activity.stop = task.stop
 
         def take(found: Replay) -> None:
             if found.fault and found.status != "error":
@@ -150,12 +149,7 @@ class ReplayController(QObject):
             self._untried = False
             self._fetch()
 
-        self._core.background.when(
-            result,
-            lambda found: take(found) if task is self._task else None,
-            lambda error: self._give_up(error) if task is self._task else None,
-            activity,
-        )
+        self._replaying.wait(result, take, activity, cancel=task.abandon)
 
     def _give_up(self, error: UserError) -> None:
         self._document.taken = {}
@@ -164,21 +158,14 @@ class ReplayController(QObject):
         self.stepped.emit()
 
     def _fetch(self) -> None:
-        """One request at a time, so that a held arrow key queues nothing."""
-        setup, index = self.setup, self.shown
-        if self._fetching or setup is None:
-            return
+        self._fetching.after_pending(self._request_step)
 
-        def settle(outcome: ReplayStep | UserError) -> None:
-            self._fetching = False
-            if setup is not self.setup or index != self.shown:
-                self._fetch()
-            elif isinstance(outcome, UserError):
-                self._give_up(outcome)
-            else:
-                self.step = outcome
-                self.stepped.emit()
+    def _request_step(self) -> None:
+        if self.setup:
+            worker = self._core.compiler_client.worker
+            task = worker.submit(ShowStep(self.setup, self.shown), None, traces.LIMITS)
+            self._fetching.wait(task, self._take_step, Activity("Printing the step", task.stop))
 
-        self._fetching = True
-        task = self._core.compiler_client.worker.submit(ShowStep(setup, index), None, traces.LIMITS)
-        self._core.background.when(task, settle, settle, Activity("Printing the step", task.stop))
+    def _take_step(self, step: ReplayStep) -> None:
+        self.step = step
+        self.stepped.emit()

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.core import CoreState
+from workbench.gui.state.latest_request import LatestRequest
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.watcher import FileWatcher
@@ -17,7 +18,6 @@ from workbench.model.traces.replay import Functions
 from workbench.protocol.messages import Request
 from workbench.protocol.runs import LoadInput, RunRef
 from workbench.protocol.traces import InputFunctions, SnapshotFunctions, WorkloadFunctions
-from workbench.runner.task import Task
 
 
 class TraceWorkload(QObject):
@@ -38,7 +38,9 @@ class TraceWorkload(QObject):
         self.wanted: str | None = None
         self.origin = ""
         self.reads: list[str] = []
-        self._reading: Task[Functions] | None = None
+        self._reading = LatestRequest(core.background)
+        self._reloading = LatestRequest(core.background)
+        self._listing_reads = LatestRequest(core.background, failed=lambda _: None)
         self._followed: Project | None = None
         self._watcher = FileWatcher(self)
         self._watcher.changed.connect(self._reload)
@@ -79,19 +81,18 @@ class TraceWorkload(QObject):
         failed: Callable[[UserError], None] | None = None,
     ) -> None:
         core, activity = self._core, Activity(f"Reading {origin}")
-        task = self._reading = core.compiler_client.worker.submit(request, activity.hear)
+        task = core.compiler_client.worker.submit(request, activity.hear)
         activity.stop = task.stop
 
         def arrived(functions: Functions) -> None:
-            if task is self._reading:
-                if not functions:
-                    raise UserError(replay.NO_FUNCTION)
-                core.notices.withdraw("error", "pairing")
-                self.take(functions, origin, preferred if preferred in functions else None)
-                if isinstance(request, InputFunctions):
-                    self._follow(request.project)
+            if not functions:
+                raise UserError(replay.NO_FUNCTION)
+            core.notices.withdraw("error", "pairing")
+            self.take(functions, origin, preferred if preferred in functions else None)
+            if isinstance(request, InputFunctions):
+                self._follow(request.project)
 
-        core.background.when(task, arrived, failed, activity)
+        self._reading.wait(task, arrived, activity, failed=failed)
 
     def _follow(self, project: Project) -> None:
         """Watch the project's input, and then the other files that the worker says it reads."""
@@ -102,11 +103,10 @@ class TraceWorkload(QObject):
             self._watch(own)
 
         def watch(loaded: InputSummary) -> None:
-            if project is self._followed:
-                self._watch([*own, *loaded.reads])
+            self._watch([*own, *loaded.reads])
 
         task = self._core.compiler_client.worker.submit(LoadInput(project))
-        self._core.background.when(task, watch, failed=lambda _: None)
+        self._listing_reads.wait(task, watch)
 
     def _watch(self, names: list[str]) -> None:
         self.reads = names
@@ -121,14 +121,11 @@ class TraceWorkload(QObject):
         activity.stop = task.stop
 
         def failed(error: UserError) -> None:
-            if project is self._followed:
-                text = f"{self.origin} has changed, and the Schedule page shows it as it was."
-                notice = Notice(f"{text} {error}", "warning", detail=error.detail)
-                core.notices.post("pairing", notice)
+            text = f"{self.origin} has changed, and the Schedule page shows it as it was."
+            notice = Notice(f"{text} {error}", "warning", detail=error.detail)
+            core.notices.post("pairing", notice)
 
         def arrived(functions: Functions) -> None:
-            if project is not self._followed:
-                return
             if not functions:
                 raise UserError(replay.NO_FUNCTION)
             core.notices.withdraw("pairing")
@@ -138,10 +135,12 @@ class TraceWorkload(QObject):
                 self.wanted = self.wanted if self.wanted in functions else None
                 self.changed.emit()
 
-        core.background.when(task, arrived, failed, activity)
+        self._reloading.wait(task, arrived, activity, failed=failed)
 
     def take(self, functions: Functions, origin: str, wanted: str | None = None) -> None:
-        self._reading = self._followed = None
+        for request in (self._reading, self._reloading, self._listing_reads):
+            request.drop()
+        self._followed = None
         self._watch([])
         self.functions, self.origin, self.wanted = functions, origin, wanted
         self.changed.emit()
