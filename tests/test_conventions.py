@@ -46,3 +46,9 @@ def test_every_class_has_a_docstring_that_first_says_what_it_is(classes):
         if not (ast.get_docstring(node) or "").startswith(("A ", "An ", "The ", "One "))
     ]
     assert unexplained == []
+
+
+def test_the_state_of_the_window_imports_no_qt_widget():
+    """import-linter sees PySide6 only as a whole."""
+    files = list((PACKAGE / "gui" / "state").rglob("*.py"))
+    assert files and not [path for path in files if b"QtWidgets" in path.read_bytes()]

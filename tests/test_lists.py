@@ -41,3 +41,12 @@ def test_every_command_and_dialect_is_listed():
 def test_every_worker_service_is_listed():
     package = "workbench.worker.services"
     assert modules_of(package) <= set(vars(importlib.import_module(package)))
+
+
+def test_every_panel_command_module_and_watcher_is_listed():
+    from workbench.gui.frame.contents import COMMAND_MODULES, PANELS, WATCHERS
+
+    assert {kind.__module__.split(".")[3] for kind in PANELS} == modules_of("workbench.gui.panels")
+    listed = {module.__name__.rpartition(".")[2] for module in COMMAND_MODULES}
+    assert listed == modules_of("workbench.gui.commands")
+    assert set(WATCHERS) == {module.watch for module in COMMAND_MODULES if hasattr(module, "watch")}

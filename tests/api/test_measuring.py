@@ -16,7 +16,7 @@ from workbench.model.traces import edits
 from workbench.model.traces.measurement import MeasureConfig, RpcAddress
 from workbench.model.traces.trace import as_json, postproc_start
 from workbench.protocol.traces import SampleVariant
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 from workbench.storage import tuning_database
 
 LOOPBACK = "127.0.0.1"

@@ -40,7 +40,7 @@ from workbench.analysis.graphs.drawing import DrawingOptions, draw
 from workbench.gui.graphs.scene import GraphScene
 from workbench.gui.graphs.view import GraphView
 from workbench.model import wording
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 ROUNDS = 5
 DOT_LIMIT = 60.0

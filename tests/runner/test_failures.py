@@ -16,9 +16,9 @@ from workbench.model.errors import UserError
 from workbench.model.project import Limits
 from workbench.protocol.runs import SpanChanged
 from workbench.runner.engine import Engine
+from workbench.runner.limits import Interrupted
 from workbench.runner.process import command_for
 from workbench.runner.process_log import tidy
-from workbench.runner.task import Interrupted
 from workbench.runner.worker import Worker
 
 

@@ -14,7 +14,8 @@ from workbench.protocol.jobs import (
     SnapshotRef,
 )
 from workbench.protocol.messages import Request
-from workbench.runner.task import Interrupted, Reply
+from workbench.runner.limits import Interrupted
+from workbench.runner.task import Reply
 from workbench.storage.content_store import digest_of
 
 

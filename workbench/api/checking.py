@@ -21,7 +21,7 @@ from workbench.protocol.jobs import (
     RunSecondRuntime,
     Workload,
 )
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 
 class Verdict(NamedTuple):

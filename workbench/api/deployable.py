@@ -12,7 +12,7 @@ from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.evaluation import CheckResult, Timing, not_checked
 from workbench.protocol.jobs import ModuleRef, Reference, TimeBuild, Workload
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 
 class CheckedBuild(NamedTuple):

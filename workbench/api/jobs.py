@@ -17,8 +17,9 @@ from workbench.model.run import Run
 from workbench.protocol.jobs import ModuleRef, StoreSnapshot
 from workbench.protocol.messages import Event, Progress, Request
 from workbench.protocol.runs import DescribeCompiler, PrintSnapshots, RunRef
+from workbench.runner.limits import Interrupted
 from workbench.runner.pool import PoolSlot, WorkerPool
-from workbench.runner.task import Interrupted, Reply, Task, stopped, was_stopped
+from workbench.runner.task import Reply, Task, stopped, was_stopped
 from workbench.storage import scratch
 from workbench.storage.content_store import ContentStore
 

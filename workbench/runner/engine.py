@@ -11,8 +11,9 @@ from workbench.model.project import Project
 from workbench.model.run import Run
 from workbench.protocol import runs
 from workbench.protocol.messages import Event
+from workbench.runner.limits import Interrupted
 from workbench.runner.run_builder import RunBuilder
-from workbench.runner.task import Interrupted, Task, stopped, then
+from workbench.runner.task import Task, stopped, then
 from workbench.runner.worker import Worker
 
 _IDLE_SLICE = 0.03

@@ -9,7 +9,8 @@ from workbench.model.traces.replay import Replay, ReplaySpec
 from workbench.protocol import shared_counter
 from workbench.protocol.messages import Event
 from workbench.protocol.traces import ReplayTrace
-from workbench.runner.task import Interrupted, Task, then
+from workbench.runner.limits import Interrupted
+from workbench.runner.task import Task, then
 from workbench.runner.worker import Worker
 
 LIMITS = Limits(seconds=60)

@@ -35,10 +35,10 @@ from workbench.protocol.runs import SpanChanged
 from workbench.protocol.wire import GREETING, Channel
 from workbench.runner.fork_client import ForkServer
 from workbench.runner.fork_server import WORKER_MODULE
-from workbench.runner.limits import MeasureMemory
+from workbench.runner.limits import Interrupted, MeasureMemory
 from workbench.runner.process import Check, SupervisedProcess, command_for
 from workbench.runner.process_tree import Fork
-from workbench.runner.task import Interrupted, Reply, Task, stopped
+from workbench.runner.task import Reply, Task, stopped
 from workbench.storage import interpreter, quarantine, scratch
 from workbench.storage.compiler_choice import compiler_of
 

@@ -15,7 +15,7 @@ from workbench.model.errors import UserError
 from workbench.model.run import Run, Span
 from workbench.protocol.diagnosis import IllFormedSnapshot, Verify
 from workbench.protocol.runs import RunRef
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 _RETRIES = 3
 """How often a crash is given the chance to come back."""

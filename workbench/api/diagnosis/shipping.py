@@ -15,7 +15,7 @@ from workbench.model.errors import UserError
 from workbench.model.run import Run, Span
 from workbench.protocol.building import WhyNotRunnable
 from workbench.protocol.jobs import BuildSpec
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 _MISSING_TOOLCHAIN = re.compile(
     r"(?i)global function target\.build\.|Cannot find (?:cuda|rocm) path|No such file.*'nvcc'"

@@ -17,7 +17,7 @@ from workbench.model.ir import InputSummary
 from workbench.model.project import CompilerName, Input, Project
 from workbench.protocol.runs import DescribeCompiler, LoadInput
 from workbench.runner.engine import Engine
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 from workbench.runner.worker import Worker
 from workbench.storage import catalogue_cache, trust
 from workbench.storage.compiler_choice import compiler_of

@@ -19,7 +19,7 @@ class SnapshotPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class SelectionState:
-    """What is selected, as one value.
+    """The selection, as one immutable value.
 
     Steps belong to the edited tree and the span to the executed one; each follows the other.
 
