@@ -72,7 +72,10 @@ class RulePartition:
                 other: int | None
                 for other in users[1:]:
                     while sink is not None and other is not None and sink != other:
-                        sink, other = sinks[min(sink, other)], max(sink, other)
+                        if sink < other:
+                            sink = sinks[sink]
+                        else:
+                            other = sinks[other]
                     sink = sink if sink == other else None
                 sinks[index] = sink
         return sinks
