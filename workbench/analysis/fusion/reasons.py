@@ -139,10 +139,10 @@ class ReasonFinder:
     def _refused(self, source: int, user: int) -> FusionReason:
         kinds, name = self._partition.kinds, self._name(source)
         if not may_fuse(kinds[source], kinds[user]):
-            return FusionReason(
-                "pattern-kinds",
-                f"{self._with_kind(source)} and {self._with_kind(user)}: {_RULES[kinds[source]]}.",
-            )
+            said = f"{self._with_kind(source)} and {self._with_kind(user)}"
+            if kinds[source] == kinds[user]:
+                said = f"{name} and {self._name(user)} are both of the kind {kinds[user].label}"
+            return FusionReason("pattern-kinds", f"{said}: {_RULES[kinds[source]]}.")
         if self._bindings[source].is_block_output:
             return FusionReason(
                 "block-output",

@@ -134,6 +134,7 @@ class GraphCanvas(GraphView):
         if own and (scene.current is not None or scene.current_link in own):
             place = own.index(scene.current_link) + 1 if scene.current_link in own else 0
             self._choose_link(own[place % len(own)])
+            self.bring_selection_into_view()
 
     def configure(self, **options: Any) -> None:
         """Set fields of Options, and lay out again."""

@@ -89,6 +89,19 @@ class GraphView(QWidget):
     def bring_into_view(self, box: int) -> None:
         self.look(self.camera.showing(self.scene.frame(box), self.span))
 
+    def bring_selection_into_view(self) -> None:
+        """Of an edge, the boxes at its ends if both fit. A long one is left where it is."""
+        scene = self.scene
+        if scene.current is not None:
+            self.bring_into_view(scene.current)
+        elif scene.current_link is not None:
+            link = scene.drawing.links[scene.current_link]
+            ends = scene.frames[[link.source, link.target]]
+            left, top = ends[:, :2].min(axis=0).tolist()
+            right, bottom = ends[:, 2:].max(axis=0).tolist()
+            if (bottom - top) * self.camera.scale <= self.height():
+                self.look(self.camera.showing((left, top, right, bottom), self.span))
+
     def fit(self) -> None:
         self.look(Camera.fitting(self.scene.extent, self.span))
 

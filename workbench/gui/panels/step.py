@@ -18,6 +18,7 @@ from workbench.model.gating import forecast
 from workbench.model.pipeline import Call, SequentialStep, Step, find, with_argument
 from workbench.model.project import Project
 from workbench.model.run import Span
+from workbench.model.unchanged import why_unchanged
 
 _SEQUENTIAL = (
     Parameter("name", "str", default="'sequential'", doc="What the disabled list matches."),
@@ -94,6 +95,8 @@ class StepPanel(Panel):
         if span and (run := workspace.selection.run):
             time = "" if span.reason or span.end is None else f", {wording.duration(span.seconds)}"
             lines.append(f"In this run: {wording.outcome(span)}{time}.")
+            if cause := why_unchanged(run, span):
+                lines.append(f"It changed nothing, {cause}.")
             if span.role == "foreign":
                 lines.append("It ran on another module, not on yours.")
             if span.outcome == "failed":

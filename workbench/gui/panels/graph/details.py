@@ -95,8 +95,11 @@ class NodeDetails(QTextBrowser):
             return [*parts, muted("Asking what FuseOps did…")]
         for edge in explainer.answer.edges[:_MOST_LISTED]:
             parts += [_heading("Not fused" if edge.reason else "Fused"), _text(edge.message)]
-            for call in (edge.producer, edge.consumer):
-                parts.append(muted(f"{call.name} ({call.title}): {call.pattern or 'no pattern'}"))
+            producer, consumer = (
+                f"{call.name} ({call.title}, {call.pattern or 'no pattern kind'})"
+                for call in (edge.producer, edge.consumer)
+            )
+            parts.append(muted(f"In the input of FuseOps: {producer} → {consumer}"))
         return [*parts, _text(explainer.answer.note)]
 
     def _node(self, ref: Ref) -> list[str]:
@@ -164,7 +167,8 @@ class NodeDetails(QTextBrowser):
                 rows.append(step)
             if step is self._here and rows:
                 current = rows[-1]
-        is_built = is_build(rows[-1].side.point.run.project)
+        run = rows[-1].side.point.run
+        is_built = is_build(run.project) and run.status == "ok"
         in_kernel = self._canvas.graph_diff.form == "loops"
         for step in rows:
             said, here = _said(step.holders), step is current

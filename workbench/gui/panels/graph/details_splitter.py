@@ -43,5 +43,5 @@ class DetailsSplitter(QSplitter):
         width = min(self._width, self.width() // 2) if shown else 0
         self.setSizes([self.width() - width, width])
         view.look(camera)
-        if shown and view.scene.current is not None:
-            view.bring_into_view(view.scene.current)
+        if shown:
+            view.bring_selection_into_view()
