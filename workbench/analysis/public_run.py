@@ -29,7 +29,12 @@ class PublicRun:
         run.warnings = [replace(w, text=self._message(w.text)) for w in run.warnings]
         run.spans = [replace(s, note=self._message(s.note)) if s.note else s for s in run.spans]
         if run.failure:
-            run.failure = replace(run.failure, message=self._message(run.failure.message))
+            run.failure = replace(
+                run.failure,
+                message=self._message(run.failure.message),
+                # Its lines of source may be a plugin's.
+                traceback="",
+            )
 
     def description(self) -> list[str]:
         return list(map(self._setting, differences.description(self.run)))

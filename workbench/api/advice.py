@@ -1,13 +1,16 @@
 """What the catalogue's passes would do at a place in the pipeline, found by trying them."""
 
+import ast
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import psutil
+from msgspec.structs import replace
 
 from workbench.api.environments import environment_of
 from workbench.api.jobs import JobContext
-from workbench.model import wording
-from workbench.model.catalogue import Catalogue
+from workbench.model import edits, expressions, wording
+from workbench.model.catalogue import Catalogue, label_of
 from workbench.model.diagnosis import PassTrial
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, find, walk
@@ -26,6 +29,13 @@ _SLOWDOWN = 5
 _MEMORY_SHARE = 0.25
 
 OnTrial = Callable[[Call, PassTrial], None]
+
+
+class RuleRemoval(NamedTuple):
+    """A cure for a DLight step: `step` is the same step without the `rules` that fail."""
+
+    step: Call
+    rules: tuple[str, ...]
 
 
 def candidates(catalogue: Catalogue) -> list[Call]:
@@ -63,6 +73,37 @@ def prerequisites(jobs: JobContext, run: Run, failed: Span) -> list[Call]:
     trials = _trials(jobs, run, failed.before, [c for c in calls if c.id != step.id], step)
     enough = ("changes", "nothing") if step.label.startswith("Verify") else ("changes",)
     return [call for call, trial in trials if trial.effect in enough]
+
+
+def without_failing_rules(jobs: JobContext, run: Run) -> RuleRemoval | None:
+    """Leave out the rule that raised, and any that raises next, until the step succeeds."""
+    failed, rules = run.culprit(), []
+    step = find(run.project.pipeline, failed.step if failed else None)
+    while isinstance(step, Call) and run.failure and (rule := run.failure.rule):
+        arguments = {name: _without_rule(text, rule) for name, text in step.arguments.items()}
+        if arguments == step.arguments or "[]" in arguments.values():
+            break
+        step = replace(step, arguments=arguments)
+        rules.append(rule)
+        jobs.say(f"Trying {step.label} without {' and '.join(rules)}")
+        pipeline = edits.up_to(edits.update(run.project.pipeline, step), step.uid)
+        run = jobs.run(replace(run.project, pipeline=pipeline), reuse=True)
+        if not run.failure:
+            return RuleRemoval(step, tuple(rules))
+    return None
+
+
+def _without_rule(argument: str, rule: str) -> str:
+    """An argument that lists rules, such as `[gpu.GEMV(), gpu.Fallback()]`, without one."""
+
+    def is_rule(item: ast.expr) -> bool:
+        name = expressions.dotted(item.func if isinstance(item, ast.Call) else item)
+        return label_of(name or "") == rule
+
+    listed = expressions.parse(argument)
+    if not isinstance(listed, ast.List | ast.Tuple) or not any(map(is_rule, listed.elts)):
+        return argument
+    return expressions.canonical(ast.List([item for item in listed.elts if not is_rule(item)]))
 
 
 def _trials(

@@ -95,4 +95,5 @@ def _build_failure(jobs: JobContext, project: Project, error: UserError) -> Fail
     culprit, failure = built.failed(), failure_result(built.run)
     if culprit and failure:
         return replace(failure, pass_=culprit.id, message=str(error))
-    return FailureResult(None, None, str(error), error.detail[-MAX_LOG_CHARACTERS:])
+    log = error.detail[-MAX_LOG_CHARACTERS:]
+    return FailureResult(None, None, str(error), log, traceback="", function=None)

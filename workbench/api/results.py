@@ -16,7 +16,10 @@ class FailureResult(Struct, frozen=True, omit_defaults=True):
     step: StepPath | None
     message: str
     log: str
+    traceback: str
+    function: str | None
     instrument: str | None = None
+    rule: str | None = None
 
 
 class PassResult(Struct, frozen=True):

@@ -10,7 +10,7 @@ from workbench.api.options import ResolvedProject
 from workbench.api.results import FailureResult, PassResult, RunResult, SampleResult
 from workbench.model.errors import UserError
 from workbench.model.gating import list_warnings
-from workbench.model.run import Run
+from workbench.model.run import Failure, Run
 from workbench.protocol.runs import PrintSnapshots, RunRef, WriteScript
 from workbench.runner.engine import Engine
 from workbench.runner.task import Task, was_stopped
@@ -167,6 +167,16 @@ def failure_result(run: Run) -> FailureResult | None:
         pass_=(culprit.id or culprit.name) if culprit else None,
         step=run.step_path(culprit) if culprit else None,
         message=run.failure.message,
-        log="".join(remark.text for remark in run.log)[-MAX_LOG_CHARACTERS:],
+        log=run.failure_log()[-MAX_LOG_CHARACTERS:],
+        traceback=run.failure.traceback,
+        function=run.failure.function,
+        rule=run.failure.rule,
         instrument=run.failure.instrument,
+    )
+
+
+def reason_of(result: FailureResult) -> Failure:
+    """The failure as a run has it, for putting into words."""
+    return Failure(
+        None, result.message, traceback=result.traceback, function=result.function, rule=result.rule
     )

@@ -17,9 +17,17 @@ def report(run: Run, as_json: bool) -> None:
     else:
         console().print(_table(run))
     if run.failure:
-        notice(f"{wording.headline(run)}\n{run.failure.message}")
+        notice(f"{wording.headline(run)}\n{wording.failure_details(run.failure)}")
     elif not as_json:
         print(wording.headline(run))
+
+
+def shown_log(run: Run) -> str:
+    """After a failure it is only that pass's, unless the user asked for the IR to be printed."""
+    prints = run.project.instruments or any(span.label == "PrintIR" for span in run.steps())
+    if run.failure and run.status != "cancelled" and not prints:
+        return run.failure_log()
+    return "".join(remark.text for remark in run.log)
 
 
 def _table(run: Run) -> Table:

@@ -52,6 +52,13 @@ class Ability:
 Able = TypeVar("Able", bound=Ability)
 
 
+class FailureSite(NamedTuple):
+    """The IR function that a pass failed on, and the schedule rule that raised, where known."""
+
+    function: str | None = None
+    rule: str | None = None
+
+
 class Compiler(ABC):
     """The interface that every compiler back end implements.
 
@@ -125,6 +132,13 @@ class Compiler(ABC):
         Where the compiler can, it runs each nested pass inside `guard()`, which so learns of a
         failure that an outer pass goes on to swallow.
         """
+
+    def failure_site(self, module: Module, info: Any, may_rerun: bool) -> FailureSite:
+        """Where in `module` the pass with this `info` was, when it made the latest run fail.
+
+        With `may_rerun`, the pass may be run again on parts of the module to find out.
+        """
+        return FailureSite()
 
     @abstractmethod
     def clone(self, module: Module) -> Module:

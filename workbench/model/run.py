@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.model.building import without_build
+from workbench.model.building import BUILD, without_build
 from workbench.model.gating import PassInfoFields, Reason
 from workbench.model.ir import SnapshotArchive
 from workbench.model.pipeline import StepPath, new_uid, path_of
@@ -70,15 +70,19 @@ class Remark(Struct, frozen=True):
     text: str
 
 
-class Failure(Struct, frozen=True):
+class Failure(Struct, frozen=True, omit_defaults=True):
     """The reason that a run failed.
 
-    `span` is the innermost pass on the user's module that was open, if one was.
+    `span` is the innermost pass on the user's module that was open, if one was. `function` is the
+    IR function that it was working on, and `rule` the DLight rule that raised, where known.
     """
 
     span: int | None
     message: str
     instrument: str | None = None
+    traceback: str = ""
+    function: str | None = None
+    rule: str | None = None
 
 
 class Invocation(Struct, frozen=True, array_like=True):
@@ -169,6 +173,16 @@ class Run:
         """The step, or the pass that a step requires, in which the run failed."""
         chain = list(self.lineage(self.failure.span if self.failure else None))
         return next((s for s in chain if s.role in ("step", "required")), next(iter(chain), None))
+
+    def failure_log(self) -> str:
+        """What the pass that failed wrote. If the run failed outside any pass, all of its log."""
+        first = self.failure.span if self.failure else None
+        if (culprit := self.culprit()) and culprit.step != BUILD.uid:
+            first = culprit.index
+        if first is None:
+            return "".join(remark.text for remark in self.log)
+        # The pass was still open at the end, so every later span is inside it.
+        return "".join(r.text for r in self.log if r.span is not None and r.span >= first)
 
     def steps(self) -> list[Span]:
         """The steps that were reached, and the passes that they require."""

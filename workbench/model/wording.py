@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from workbench.model.catalogue import Catalogue
 from workbench.model.evaluation import CheckResult
-from workbench.model.run import Run, Span
+from workbench.model.run import Failure, Run, Span
 
 Number = TypeVar("Number", int, float)
 
@@ -94,3 +94,17 @@ def headline(run: Run) -> str:
     inner = run.spans[failure.span] if failure and failure.span is not None else None
     inside = f" in {inner.name}" if inner and inner is not culprit else ""
     return f"{subject} {_ENDINGS[run.status]}{inside}."
+
+
+def failure_site(failure: Failure) -> str:
+    """A sentence on what the pass was working on when it failed, or nothing."""
+    if failure.rule:
+        function = f" on the function {failure.function}" if failure.function else ""
+        return f"The DLight rule {failure.rule} failed{function}."
+    return f"It was working on the function {failure.function}." if failure.function else ""
+
+
+def failure_details(failure: Failure) -> str:
+    """The message, what the pass was working on, and the traceback."""
+    summary = "\n".join(filter(None, [failure.message, failure_site(failure)]))
+    return "\n\n".join(filter(None, [summary, failure.traceback]))

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from workbench.api.library import export_library
+from workbench.api.running import reason_of
 from workbench.cli.jobs import command_jobs
 from workbench.cli.project_options import CheckedProjectOptions, takes_project
 from workbench.cli.terminal import FAILED, JsonFlag, log_tail, notice, print_json
+from workbench.model import wording
 from workbench.storage.outputs import Outputs
 
 
@@ -31,8 +33,9 @@ def command(
     result = export.result
     if as_json:
         print_json(result)
-    if result.failure:
-        notice(f"{log_tail(result.failure.log)}{export.headline}\n{result.failure.message}")
+    if failure := result.failure:
+        details = wording.failure_details(reason_of(failure))
+        notice(f"{log_tail(failure.log)}{export.headline}\n{details}")
     else:
         (notice if as_json else print)(f"{export.headline}\n{result.check.message}")
     if result.library is None:

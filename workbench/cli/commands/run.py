@@ -8,7 +8,7 @@ import typer
 from workbench.api.running import RunAndSave, RunOutputs
 from workbench.cli.jobs import command_jobs
 from workbench.cli.project_options import ProjectOptions, takes_project
-from workbench.cli.report import report
+from workbench.cli.report import report, shown_log
 from workbench.cli.terminal import FAILED, JsonFlag, notice, on_interrupt
 
 
@@ -39,7 +39,7 @@ def command(
         job = RunAndSave(jobs, options.resolve(jobs), outputs)
         with on_interrupt(job.stop):
             run = job.run()
-    notice("".join(remark.text for remark in run.log), end="")
+    notice(shown_log(run), end="")
     for warning in job.warnings:
         notice(f"Warning: {warning}")
     report(run, as_json)

@@ -12,13 +12,16 @@ from workbench.compilers.interface import HOOKS, Compiler, Hooks, explain
 from workbench.compilers.running.instruments import BUILT_IN, DumpIR
 from workbench.compilers.running.plan import plan
 from workbench.compilers.running.recorder import PassRecorder, RecorderListener, Recording
-from workbench.compilers.user_code.user_frames import places
+from workbench.compilers.user_code.user_frames import places, traceback_of
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, SequentialStep, Step, anonymous
 from workbench.model.project import Project
 from workbench.protocol.runs import RunOutcome
+
+_MAX_RERUN_SECONDS = 2.0
+"""A pass that took longer to fail is not run again to find the function that it failed on."""
 
 
 def execute(
@@ -53,7 +56,14 @@ def execute(
         if recorder.halted:
             return RunOutcome("cancelled", recorder.fail("Stopped on request."))
         exhausted = isinstance(error, MemoryError) or "std::bad_alloc" in str(error)
+        info = recorder.own_pass_info()
         failure = recorder.fail(explain(error) + places(error))
+        failure = replace(failure, traceback=traceback_of(error))
+        if failure.span is not None and not failure.instrument and not exhausted:
+            span = recording.spans[failure.span]
+            may_rerun = span.seconds < _MAX_RERUN_SECONDS
+            site = compiler.failure_site(recording.modules[span.before], info, may_rerun)
+            failure = replace(failure, function=site.function, rule=site.rule)
         return RunOutcome("out-of-memory" if exhausted else "error", failure)
     return RunOutcome("ok")
 

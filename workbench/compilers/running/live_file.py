@@ -82,7 +82,11 @@ class LiveRunFile:
         if writer is None:
             return
         self.run.interrupt(status, "")
-        self.run.failure = failure and replace(failure, message=self.cleaned(failure.message))
+        self.run.failure = failure and replace(
+            failure,
+            message=self.cleaned(failure.message),
+            traceback=self.cleaned(failure.traceback),
+        )
         try:
             writer.flush()
         except UserError:

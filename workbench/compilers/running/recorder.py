@@ -170,6 +170,11 @@ class PassRecorder:
             self._raised = (depth, explain(error))
             raise
 
+    def own_pass_info(self) -> Any:
+        """The compiler's info for the innermost open pass on the user's module, if there is one."""
+        own = [f.info for f in self._stack if f.span and f.span.role != "foreign"]
+        return own[-1] if own else None
+
     def fail(self, message: str) -> Failure:
         """Close the passes that are open, and say which of them is to blame."""
         own = [f.span for f in self._stack if f.span and f.span.role != "foreign"]

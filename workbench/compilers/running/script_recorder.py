@@ -17,6 +17,7 @@ from workbench.compilers.interface import Compiler, Module, explain
 from workbench.compilers.running.live_file import LiveRunFile
 from workbench.compilers.running.plan import PlannedPass
 from workbench.compilers.running.recorder import PassRecorder, Recording
+from workbench.compilers.user_code.user_frames import traceback_of
 from workbench.model import recording
 from workbench.model.errors import UserError
 from workbench.model.gating import PassInfoFields, Reason
@@ -159,7 +160,8 @@ class ScriptRecorder(PassRecorder):
         elif depth:
             self._raised = (depth, explain(error))
         else:
-            self._last_failure = (error, self.fail(explain(error)))
+            failure = replace(self.fail(explain(error)), traceback=traceback_of(error))
+            self._last_failure = (error, failure)
         self._called, self._asked = waiting, None
         if not self._stack and not waiting:
             self._let_go()

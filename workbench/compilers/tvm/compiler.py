@@ -14,7 +14,16 @@ from tvm import relax, s_tir, tirx
 
 from workbench.compilers import additions, pass_infos, signatures, slots
 from workbench.compilers.additions import ImportedPlugin
-from workbench.compilers.interface import HOOKS, BuiltPass, Compiler, Hooks, Module, Report, explain
+from workbench.compilers.interface import (
+    HOOKS,
+    BuiltPass,
+    Compiler,
+    FailureSite,
+    Hooks,
+    Module,
+    Report,
+    explain,
+)
 from workbench.compilers.running import instruments
 from workbench.compilers.tvm import (
     abilities,
@@ -28,6 +37,7 @@ from workbench.compilers.tvm import (
     presets,
 )
 from workbench.compilers.tvm.export import script
+from workbench.compilers.tvm.failure_sites import FailureWatcher
 from workbench.compilers.tvm.inputs import reading
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
@@ -50,6 +60,7 @@ class Tvm(Compiler):
 
     def __init__(self) -> None:
         self._printer = Printer()
+        self._watcher = FailureWatcher(Context())
         self._registered: dict[str, Any] = {}
         self.abilities, self.obstacles = abilities.gather(self)
         self._stock = Catalogue(
@@ -173,10 +184,22 @@ class Tvm(Compiler):
         pass_context = contexts.pass_context(context, instruments)
 
         def run(root: BuiltPass, module: Module) -> Module:
-            with error_names.restoring(), target, contexts.guarding(guard), pass_context:
+            self._watcher = FailureWatcher(context)
+            with (
+                error_names.restoring(),
+                target,
+                self._watcher.watching(),
+                contexts.guarding(guard),
+                pass_context,
+            ):
                 return root.native(module)
 
         return run
+
+    def failure_site(self, module: Module, info: Any, may_rerun: bool) -> FailureSite:
+        # A plugin's pass may have effects, so only TVM's own are run again.
+        rerunnable = self._stock.pass_names() if may_rerun else set()
+        return self._watcher.site(module, info, rerunnable)
 
     def clone(self, module: Module) -> Module:
         return module.clone()

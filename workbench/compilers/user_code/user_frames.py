@@ -31,6 +31,22 @@ def places(error: BaseException) -> str:
     )
 
 
+def traceback_of(error: BaseException) -> str:
+    """The error's Python and C++ frames as Python prints them, without those that ran the pass."""
+    frames = traceback.extract_tb(error.__traceback__)
+    distinct = {(frame.filename, frame.lineno, frame.name): frame for frame in frames}
+    shown = [frame for frame in distinct.values() if not _runs_passes(Path(frame.filename))]
+    if not shown:
+        return ""
+    lines = traceback.format_list([(f.filename, f.lineno or 0, f.name, f.line) for f in shown])
+    ending = traceback.format_exception_only(error)[-1].strip().partition("\n")[0]
+    return "".join(["Traceback (most recent call last):\n", *lines, ending])
+
+
+def _runs_passes(file: Path) -> bool:
+    return file.is_relative_to(_OURS / "compilers") or file == Path(_STDLIB, "contextlib.py")
+
+
 @cache
 def is_users_code(filename: str) -> bool:
     """Whether code of this `co_filename` is the user's, and not Python's, a library's or ours."""

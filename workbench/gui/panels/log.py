@@ -12,6 +12,7 @@ from workbench.gui.widgets.find import FindBar
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.text import label
+from workbench.model import wording
 from workbench.model.run import Remark, Run
 
 _MAX_TINTED = 500
@@ -28,7 +29,7 @@ def sections(run: Run) -> list[LogSection]:
     """The output in the order it was written, then the warnings and the failure."""
     notes = [Remark(warning.span, f"Warning: {warning.text}\n") for warning in run.warnings]
     if run.failure:
-        notes.append(Remark(run.failure.span, f"Error: {run.failure.message}\n"))
+        notes.append(Remark(run.failure.span, f"Error: {wording.failure_details(run.failure)}\n"))
     found = []
     for remarks in (list(run.log), notes):
         for index, group in groupby(remarks, lambda remark: remark.span):

@@ -29,6 +29,7 @@ class PrerequisiteSearch(QObject):
         self._problems = problems
         self._step_notes = step_notes
         self.found: list[Call] = []
+        self.removal: advice.RuleRemoval | None = None
         self._core = core
         self._failure: tuple[Run, Span] | None = None
         self._runner = JobRunner(core)
@@ -45,6 +46,14 @@ class PrerequisiteSearch(QObject):
         if not wanted or not current or known == (run.fingerprint, failed.step):
             return
         self._failure = (run, failed)
+        if run.failure and run.failure.rule:
+            self._runner.start(
+                f"Trying {failed.label} without {run.failure.rule}",
+                lambda jobs: advice.without_failing_rules(jobs, run),
+                self._take_removal,
+                self._give_up,
+            )
+            return
         self._runner.start(
             f"Looking for a pass that {failed.label} needs",
             lambda jobs: advice.prerequisites(jobs, run, failed),
@@ -64,6 +73,17 @@ class PrerequisiteSearch(QObject):
         self._runner.drop()
         self._failure = None
         self._take([])
+        self._take_removal(None)
+
+    def _take_removal(self, removal: advice.RuleRemoval | None) -> None:
+        earlier, self.removal = self.removal, removal
+        if earlier != removal:
+            self._problems.changed.emit()
+
+    def _leave_out(self, removal: advice.RuleRemoval) -> None:
+        pipeline = edits.update(self._core.project.pipeline, removal.step)
+        self._core.document.edit(f"Leave out {' and '.join(removal.rules)}", pipeline=pipeline)
+        self._core.selection.set_steps([removal.step.uid])
 
     def _take(self, found: list[Call]) -> None:
         earlier, self.found, notes = self.found, found, {}
@@ -74,6 +94,15 @@ class PrerequisiteSearch(QObject):
             self._problems.changed.emit()
 
     def _listed(self) -> Iterator[Problem]:
+        if removal := self.removal:
+            rules = " and ".join(removal.rules)
+            yield Problem(
+                "warning",
+                f"{removal.step.label} succeeds without {rules}.",
+                "In a trial, the step succeeded with its other rules, which may give slower code.",
+                step=removal.step.uid,
+                offers=((f"Leave Out {rules}", partial(self._leave_out, removal)),),
+            )
         if not self.found or not self._failure:
             return
         failed = self._failure[1]

@@ -62,8 +62,7 @@ def _of_run(core: CoreState) -> Iterator[Problem]:
         return
     if run.failure and run.status != "cancelled":
         culprit = run.culprit()
-        log = "".join(r.text for r in run.log if culprit is None or (r.span or 0) >= culprit.index)
-        detail = f"{run.failure.message}\n\n{log[-20_000:]}".strip()
+        detail = f"{wording.failure_details(run.failure)}\n\n{run.failure_log()[-20_000:]}".strip()
         yield Problem("error", wording.headline(run), detail, culprit.index if culprit else None)
     for warning in run.warnings:
         yield Problem("warning", warning.text.partition("\n")[0], warning.text, warning.span)
