@@ -31,6 +31,7 @@ _COLOURS = {  # on light, on dark
     "removed-fill": ("#fdebea", "#402426"),
     "removed-word": ("#f9bdba", "#7c3436"),
     "match": ("#ffe58a", "#6b5a12"),
+    "use": ("#c9dcfb", "#34507e"),
     "keyword": ("#8432b8", "#d09bf5"),
     "function": ("#1257b8", "#7db7ff"),
     "string": ("#1a7336", "#8fd19e"),

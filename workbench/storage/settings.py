@@ -36,6 +36,8 @@ class Settings(_Versioned):
     rerun_on_edit: bool = False
     look_for_cures: bool = True
     appearance: Appearance = "system"
+    compact_ir: bool = True
+    wrap_lines: bool = False
     python: str = ""
     measure_config: MeasureConfig = msgspec.field(default=MeasureConfig(), name="bench")
     geometry: bytes = b""

@@ -133,3 +133,24 @@ def test_the_end_can_be_reached_though_rows_grow_as_they_are_measured(view):
     bar = view.table.verticalScrollBar()
     bar.setValue(bar.maximum())
     assert view.table.rowAt(view.table.viewport().height() - 2) == view.table.rows.rowCount() - 1
+
+
+def test_it_shows_the_compact_form_and_copies_the_exact_one(view, qtbot):
+    old, new = (f"def f(A: T):\n    A[T.int64({n})] = T.int64(7)" for n in (1, 2))
+    view.show_functions(Function("tvmscript", old), Function("tvmscript", new))
+    view.resize(950, 300)
+    qtbot.waitUntil(view.split.isChecked)
+    table = view.table
+    table.step(True)
+
+    def sides():
+        return [box.cell.text.strip() for box in table.delegate._boxes_of(table.current)]
+
+    assert sides() == ["A[1] = 7", "A[2] = 7"]
+    table.selectAll()
+    table.copy_side(new=True)
+    assert QGuiApplication.clipboard().text() == new
+    table.copy()
+    assert "-    A[T.int64(1)] = T.int64(7)" in QGuiApplication.clipboard().text()
+    qtbot.keyClick(table, "c")
+    assert sides() == ["A[T.int64(1)] = T.int64(7)", "A[T.int64(2)] = T.int64(7)"]

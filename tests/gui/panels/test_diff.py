@@ -44,7 +44,7 @@ def test_a_fused_call_leads_to_the_ops_that_were_fused(view, select, workspace, 
     points = (QPoint(x, y) for y in range(rect.top(), rect.bottom(), 4) for x in range(0, 600, 20))
     point = next(p for p in points if table.word_at(p).startswith("fused_matmul"))
     name = table.word_at(point)
-    qtbot.mouseDClick(table.viewport(), Qt.MouseButton.LeftButton, pos=point)
+    qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=point)
     assert workspace.selection.function == name
     assert table.rows.text(table.current).startswith(f"{name}: added")
     assert "call_tir(relu" in table.rows.section(name).diff_rows.diff.new.text

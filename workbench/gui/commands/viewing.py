@@ -91,6 +91,32 @@ def whole_run(workspace: Workspace) -> None:
     workspace.selection.set_span(None)
 
 
+@Command(
+    "view.compact",
+    "Co&mpact IR",
+    ("View", 76),
+    "Alt+C",
+    "arrow-collapse-horizontal",
+    checked=lambda w: w.settings.compact_ir,
+)
+def compact_ir(workspace: Workspace) -> None:
+    workspace.settings.compact_ir = not workspace.settings.compact_ir
+    workspace.settings.save()
+
+
+@Command(
+    "view.wrap",
+    "Wrap &Lines",
+    ("View", 77),
+    "Alt+Z",
+    "wrap",
+    checked=lambda w: w.settings.wrap_lines,
+)
+def wrap_lines(workspace: Workspace) -> None:
+    workspace.settings.wrap_lines = not workspace.settings.wrap_lines
+    workspace.settings.save()
+
+
 @Command("view.theme", "&Theme", ("View", 80), submenu=True)
 def themes(workspace: Workspace) -> Choices:
     def choose(appearance: Appearance) -> None:

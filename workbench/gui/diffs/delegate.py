@@ -1,6 +1,7 @@
 """Draws the rows of a diff. Lines wrap, because printed IR is far wider than any panel."""
 
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from PySide6.QtCore import QPoint, QPointF, QRect, Qt
@@ -9,9 +10,11 @@ from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QS
 
 from workbench.analysis.diff.rows import DiffCell, fold_text
 from workbench.analysis.diff.words import word_at
+from workbench.analysis.reading.symbols import Symbol, VariableSymbol
 from workbench.gui import theme
 from workbench.gui.diffs.model import DiffModel, FunctionSection
 from workbench.gui.widgets import syntax
+from workbench.gui.widgets.function_names import elided_name
 from workbench.gui.widgets.table_model import Index
 
 _TONES = {"-": "removed", "+": "added"}
@@ -29,19 +32,31 @@ class LineLayout(NamedTuple):
     cell: DiffCell
     layout: QTextLayout
     place: QRect
+    is_new: bool
+
+
+class DiffSymbol(NamedTuple):
+    """A symbol on one side of one function's diff."""
+
+    section: FunctionSection
+    is_new: bool
+    symbol: Symbol
 
 
 class DiffDelegate(QStyledItemDelegate):
     """The delegate that draws the rows of a diff.
 
-    Call `clear_layouts` once the rows, the width, the theme, `side_by_side` or `needle` has
-    changed.
+    Call `clear_layouts` once the rows, the width, the theme, `side_by_side`, `compact` or
+    `needle` has changed. The uses of `marked` are drawn marked.
     """
 
     def __init__(self, model: DiffModel, view: QAbstractItemView) -> None:
         super().__init__(view)
         self.side_by_side = False
+        self.compact = False
         self.needle = ""
+        self.marked: DiffSymbol | None = None
+        self._headings: dict[FunctionSection, str] = {}
         self._model, self._view = model, view
         self._font = theme.code_font()
         self.metrics = QFontMetrics(self._font)
@@ -50,21 +65,25 @@ class DiffDelegate(QStyledItemDelegate):
 
     def clear_layouts(self) -> None:
         self._boxes.clear()
+        self._headings.clear()
 
     def height(self, number: int) -> int:
         if boxes := self._boxes_of(number):
             return max(box.place.bottom() + 1 for box in boxes)
-        return self.metrics.height() + _PADDING * (1 if self._model.at(number)[1] else 2)
+        return self.metrics.height() + (_PADDING // 2 if self._model.at(number)[1] else _PADDING)
 
     def word(self, number: int, point: QPoint) -> str:
         """The word at a point within a row, or ""."""
-        for cell, layout, place in self._boxes_of(number):
-            inside = point - place.topLeft() - QPoint(self._gutter(self._model.at(number)[0]), 0)
-            for line in map(layout.lineAt, range(layout.lineCount())):
-                if line.naturalTextRect().contains(inside):
-                    offset = line.xToCursor(inside.x(), line.CursorPosition.CursorOnCharacter)
-                    return word_at(cell.text, offset)
-        return ""
+        found = self._character_at(number, point)
+        return word_at(found[0].cell.text, found[1]) if found else ""
+
+    def symbol(self, number: int, point: QPoint, callees: Container[str]) -> DiffSymbol | None:
+        """The variable, or the one of `callees`, at a point within a row."""
+        if not (found := self._character_at(number, point)):
+            return None
+        (box, column), section = found, self._model.at(number)[0]
+        symbol = section.symbols[box.is_new].at(box.cell.number - 1, box.cell.text, column, callees)
+        return DiffSymbol(section, box.is_new, symbol) if symbol else None
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         section, row = self._model.at(index.row())
@@ -89,6 +108,26 @@ class DiffDelegate(QStyledItemDelegate):
             painter.fillRect(rect, tint)
         painter.restore()
 
+    def _character_at(self, number: int, point: QPoint) -> tuple[LineLayout, int] | None:
+        gutter = QPoint(self._gutter(self._model.at(number)[0]), 0)
+        for box in self._boxes_of(number):
+            inside = point - box.place.topLeft() - gutter
+            for line in map(box.layout.lineAt, range(box.layout.lineCount())):
+                if line.naturalTextRect().contains(inside):
+                    return box, line.xToCursor(inside.x(), line.CursorPosition.CursorOnCharacter)
+        return None
+
+    def _uses(self, box: LineLayout, section: FunctionSection) -> list[QTextLayout.FormatRange]:
+        if self.marked is None or self.marked[:2] != (section, box.is_new):
+            return []
+        if not isinstance(variable := self.marked.symbol, VariableSymbol):
+            return []
+        style = QTextCharFormat()
+        style.setBackground(theme.colour("use"))
+        style.setFontUnderline(True)
+        uses = section.symbols[box.is_new].uses(variable, box.cell.number - 1, box.cell.text)
+        return [_range(*use, style) for use in uses]
+
     def _paint_heading(self, painter: QPainter, rect: QRect, section: FunctionSection) -> None:
         painter.fillRect(rect, theme.colour("window"))
         painter.setPen(theme.colour("border"))
@@ -103,8 +142,10 @@ class DiffDelegate(QStyledItemDelegate):
         painter.setFont(font)
         painter.setPen(theme.colour("text"))
         width = room.width() - self.metrics.horizontalAdvance(f"  {verdict}")
-        name = painter.fontMetrics().elidedText(section.name, Qt.TextElideMode.ElideMiddle, width)
-        painter.drawText(room, _MIDDLE, name)
+        if section not in self._headings:
+            names = (each.name for each in self._model.sections)
+            self._headings[section] = elided_name(section.name, names, painter.fontMetrics(), width)
+        painter.drawText(room, _MIDDLE, self._headings[section])
 
     def _paint_box(
         self, painter: QPainter, rect: QRect, box: LineLayout, section: FunctionSection
@@ -120,7 +161,7 @@ class DiffDelegate(QStyledItemDelegate):
         painter.drawText(gutter, Qt.AlignmentFlag.AlignRight, f"{box.cell.number}  ")
         painter.setPen(theme.colour("text"))
         painter.drawText(gutter, Qt.AlignmentFlag.AlignRight, box.cell.sign.replace("-", "−"))
-        box.layout.draw(painter, corner)
+        box.layout.draw(painter, corner, self._uses(box, section))
 
     def _is_split(self, section: FunctionSection) -> bool:
         return self.side_by_side and section.diff_rows.diff.change in ("changed", "renamed")
@@ -147,23 +188,27 @@ class DiffDelegate(QStyledItemDelegate):
         room = max(width - self._gutter(section) - _PADDING, 1)
         squeeze = min(room * _INDENT_SHARE / (self._space * diff_rows.deepest or 1), 1)
         boxes, top = [], 0
-        for side, whole in enumerate(diff_rows.cells(row) if split else diff_rows.unified(row)):
-            if whole:
+        exact = (diff_rows.old_lines, diff_rows.new_lines)
+        cells = section.compact.cells(row, self.needle) if self.compact else diff_rows.cells(row)
+        for side, whole in enumerate(cells):
+            if whole and (split or side or row[0] != "same"):
                 cell = whole.shortened()
-                layout, height = self._lay_out(cell, function.dialect, room, squeeze)
+                matches = self.needle.lower() in exact[side][cell.number - 1].lower()
+                needle = self.needle if matches else ""
+                layout, height = self._lay_out(cell, function.dialect, room, squeeze, needle)
                 place = QRect(side * width * split, top, width - 2 * split, height)
-                boxes.append(LineLayout(cell, layout, place))
+                boxes.append(LineLayout(cell, layout, place, is_new=bool(side)))
                 top += 0 if split else height
         return boxes
 
     def _lay_out(
-        self, cell: DiffCell, dialect: str, width: int, squeeze: float
+        self, cell: DiffCell, dialect: str, width: int, squeeze: float, needle: str
     ) -> tuple[QTextLayout, int]:
         note = f"  ← {cell.note}" if cell.note else ""
         layout = QTextLayout(cell.text + note, self._font)
         formats = syntax.formats(cell.text, dialect)
         formats += [_marked(*mark, f"{_TONES[cell.sign]}-word") for mark in cell.marks]
-        found = re.finditer(re.escape(self.needle), cell.text, re.I) if self.needle else ()
+        found = re.finditer(re.escape(needle), cell.text, re.I) if needle else ()
         formats += [_marked(*match.span(), "match") for match in found]
         if note:
             formats.append(_marked(len(cell.text) + 2, len(cell.text + note), "warning-fill"))

@@ -4,6 +4,7 @@ import sys
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -11,6 +12,8 @@ from PySide6.QtCore import QAbstractListModel, QObject, Qt
 
 from workbench.analysis.diff.functions import FunctionDiff
 from workbench.analysis.diff.rows import DiffRows, Row
+from workbench.analysis.reading.compact import CompactDiff
+from workbench.analysis.reading.symbols import SymbolFinder
 from workbench.gui.widgets.table_model import ROOT, Index
 
 
@@ -26,6 +29,17 @@ class FunctionSection:
     @property
     def name(self) -> str:
         return self.diff_rows.diff.name
+
+    @cached_property
+    def compact(self) -> CompactDiff:
+        return CompactDiff(self.diff_rows)
+
+    @cached_property
+    def symbols(self) -> dict[bool, SymbolFinder]:
+        """For the old side under False, and for the new under True."""
+        rows = self.diff_rows
+        sides = {False: (rows.diff.old, rows.old_lines), True: (rows.diff.new, rows.new_lines)}
+        return {new: SymbolFinder(f, lines) for new, (f, lines) in sides.items() if f}
 
 
 class DiffModel(QAbstractListModel):
@@ -123,6 +137,15 @@ class DiffModel(QAbstractListModel):
         if row is None:
             return f"{section.name}: {section.diff_rows.verdict}"
         return "\n".join(section.diff_rows.patch([row]))
+
+    def side_lines(self, number: int, new: bool) -> list[str]:
+        """The exact lines that a row has on one side. A fold has those that it hides."""
+        section, row = self.at(number)
+        if row is None or row[0] == ("removed" if new else "added"):
+            return []
+        lines = section.diff_rows.new_lines if new else section.diff_rows.old_lines
+        first = row[2] if new else row[1]
+        return lines[first : first + max(row[3], 1)]
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else self._starts[-1]

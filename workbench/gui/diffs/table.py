@@ -1,38 +1,52 @@
 """The scrolling part of a diff. Only the rows near the viewport are ever measured."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent, QResizeEvent
-from PySide6.QtWidgets import QFrame, QTableView
+from PySide6.QtGui import (
+    QGuiApplication,
+    QHelpEvent,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QFrame, QTableView, QToolTip
 
-from workbench.gui.diffs.delegate import DiffDelegate
+from workbench.analysis.reading.symbols import CalleeSymbol
+from workbench.gui.diffs.delegate import DiffDelegate, DiffSymbol
 from workbench.gui.diffs.model import DiffModel, FunctionSection
+from workbench.gui.widgets.text import tooltip
 
 _ROWS_ABOVE = 12
 """Measured ahead, so that scrolling up meets no row that then grows."""
 _LEAD_IN = 3
 """Lines left in view above a change that is jumped to."""
-_WIDE = 115
+_WIDE = 96
 """From this many characters across, two sides fit."""
 
 
 class DiffTable(QTableView):
     """The scrolling table of a diff.
 
-    `side_by_side` is None to go by the width. `arranged` comes with each new layout.
+    `side_by_side` is None to go by the width. `arranged` comes with each new layout. `callees`
+    are the functions that a click may open. The uses of the variable under the pointer are marked,
+    or else those of the one that was last clicked.
     """
 
     arranged = Signal()
-    word_activated = Signal(str)
+    callee_clicked = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
         self.side_by_side: bool | None = None
         self.rows = DiffModel(self)
         self.delegate = DiffDelegate(self.rows, self)
+        self.callees: Container[str] = ()
+        self._clicked: DiffSymbol | None = None
         self._fitting = False
+        self.setMouseTracking(True)
         self.setModel(self.rows)
         self.setItemDelegate(self.delegate)
         self.setAccessibleName("Diff")
@@ -109,10 +123,23 @@ class DiffTable(QTableView):
         inside = point - QPoint(0, self.rowViewportPosition(number))
         return self.delegate.word(number, inside) if number >= 0 else ""
 
+    def symbol_at(self, point: QPoint) -> DiffSymbol | None:
+        number = self.rowAt(point.y())
+        inside = point - QPoint(0, self.rowViewportPosition(number))
+        return self.delegate.symbol(number, inside, self.callees) if number >= 0 else None
+
+    def set_compact(self, compact: bool) -> None:
+        self.delegate.compact = compact
+        self.arrange()
+
     def copy(self) -> None:
-        """The selected rows, in the manner of `diff -u`."""
-        numbers = sorted(index.row() for index in self.selectedIndexes())
-        QGuiApplication.clipboard().setText("\n".join(map(self.rows.text, numbers)))
+        """The exact text of the selected rows, in the manner of `diff -u`."""
+        QGuiApplication.clipboard().setText("\n".join(map(self.rows.text, self._selected())))
+
+    def copy_side(self, new: bool) -> None:
+        """The exact text of one side of the selected rows, with no signs."""
+        lines = (line for number in self._selected() for line in self.rows.side_lines(number, new))
+        QGuiApplication.clipboard().setText("\n".join(lines))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()
@@ -125,9 +152,39 @@ class DiffTable(QTableView):
         else:
             super().keyPressEvent(event)
 
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        self._hover(None if event.buttons() else self.symbol_at(event.position().toPoint()))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
+        self._clicked = self.symbol_at(event.position().toPoint()) if plain else None
+        self._hover(self._clicked)
+        super().mousePressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        clicked = self._clicked
+        stayed = clicked == self.symbol_at(event.position().toPoint())
+        super().mouseReleaseEvent(event)
+        if clicked and isinstance(clicked.symbol, CalleeSymbol):
+            self._clicked = None
+            if stayed and len(self._selected()) == 1:
+                self.callee_clicked.emit(clicked.symbol.name)
+
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if word := self.word_at(event.position().toPoint()):
-            self.word_activated.emit(word)
+        """The first click may have put other rows under the pointer."""
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave:
+            self._hover(None)
+        elif isinstance(event, QHelpEvent):
+            text = ""
+            if found := self.symbol_at(event.pos()):
+                symbols = found.section.symbols[found.is_new]
+                text = symbols.describe(found.symbol, self.delegate.compact)
+            QToolTip.showText(event.globalPos(), tooltip(text), self)
+            return True
+        return super().viewportEvent(event)
 
     def keyboardSearch(self, search: str) -> None:
         """Qt's would ask for every row of a diff of any length."""
@@ -140,6 +197,16 @@ class DiffTable(QTableView):
         super().changeEvent(event)
         if event.type() == QEvent.Type.PaletteChange:
             self.arrange()
+
+    def _selected(self) -> list[int]:
+        return sorted(index.row() for index in self.selectedIndexes())
+
+    def _hover(self, found: DiffSymbol | None) -> None:
+        shapes, is_link = Qt.CursorShape, found and isinstance(found.symbol, CalleeSymbol)
+        self.viewport().setCursor(shapes.PointingHandCursor if is_link else shapes.ArrowCursor)
+        if (found or self._clicked) != self.delegate.marked:
+            self.delegate.marked = found or self._clicked
+            self.viewport().update()
 
     def _toggle(self, index: QModelIndex) -> None:
         if not index.isValid():

@@ -1,6 +1,7 @@
 """A diff with its controls. Give it two functions, or two versions of several."""
 
 from bisect import bisect_right
+from collections.abc import Container
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
@@ -12,7 +13,7 @@ from workbench.gui.state.analysis_request import AnalysisRequest
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import syntax
-from workbench.gui.widgets.buttons import icon_button, switch_button
+from workbench.gui.widgets.buttons import action_button, icon_button, switch_button
 from workbench.gui.widgets.keys import bind, bind_find
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label, menu_text
@@ -53,12 +54,13 @@ class DiffView(QWidget):
             "unfold-more-horizontal", "Show unchanged lines (U)", self._refold
         )
         self.exact = switch_button("numeric", "Show renumbering as changes (R)", self._compare)
+        compact = workspace.actions["view.compact"]
         self.bar = row(
             icon_button("arrow-up", "Previous change (P)", lambda: table.step(False)),
             icon_button("arrow-down", "Next change (N)", lambda: table.step(True)),
             self.status,
-            *(self.finder, self.split, self.whole, self.exact),
-            margin=2,
+            *(self.finder, self.split, self.whole, self.exact, action_button(compact)),
+            margin=1,
             spacing=2,
         )
         self.bar.setStretchFactor(self.status, 1)
@@ -69,6 +71,10 @@ class DiffView(QWidget):
         bind(table, "S", self.split.click)
         bind(table, "U", self.whole.click)
         bind(table, "R", self.exact.click)
+        bind(table, "C", compact.trigger)
+        compact.toggled.connect(table.set_compact)
+        table.set_compact(compact.isChecked())
+        table.callee_clicked.connect(self.reveal)
         bind_find(self, self.finder, self._seek)
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         table.customContextMenuRequested.connect(self._pop_up)
@@ -90,8 +96,10 @@ class DiffView(QWidget):
     def show_functions(self, old: Function | None, new: Function | None, name: str = "") -> None:
         self.show_versions({name: (old, new)} if old or new else {})
 
-    def show_versions(self, versions: Versions) -> None:
+    def show_versions(self, versions: Versions, callees: Container[str] | None = None) -> None:
+        """`callees` are the functions that a click may open, by default those of the diff."""
         self._versions = versions
+        self.table.callees = versions if callees is None else callees
         if versions:
             self._compare()
         else:
@@ -112,7 +120,9 @@ class DiffView(QWidget):
     def context_menu(self, word: str) -> QMenu:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("&Copy", self.table.copy)
+        menu.addAction("&Copy as a Patch", self.table.copy)
+        menu.addAction("Copy the O&ld Side", lambda: self.table.copy_side(new=False))
+        menu.addAction("Copy the &New Side", lambda: self.table.copy_side(new=True))
         menu.addAction("C&ollapse All Functions", lambda: self._expand_all(False))
         menu.addAction("&Expand All Functions", lambda: self._expand_all(True))
         if word.isidentifier():

@@ -7,6 +7,7 @@ from workbench.gui import theme
 from workbench.gui.state.selection import Selection
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.function_names import FunctionComboBox
 from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label
 from workbench.model import wording
@@ -29,12 +30,11 @@ class SelectionBar(QWidget):
         super().__init__()
         self._workspace = workspace
         self.heading = label(bold=True, elide=True)
-        self.functions = QComboBox()
-        self.functions.setAccessibleName("Function")
+        self.functions = FunctionComboBox()
         self.functions.setPlaceholderText("Function")
         self.functions.setMaxVisibleItems(24)
         self.functions.setStyleSheet("combobox-popup: 0")
-        self.functions.setMinimumContentsLength(18)
+        self.functions.setMinimumContentsLength(24)
         self.functions.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )

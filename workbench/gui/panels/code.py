@@ -12,6 +12,7 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button, icon_button
 from workbench.gui.widgets.code import CodeView
 from workbench.gui.widgets.find import FindBar
+from workbench.gui.widgets.keys import bind
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.text import label
 from workbench.model import wording
@@ -58,11 +59,15 @@ class CodePanel(Panel):
         )
         build = action_button(workspace.actions["run.build"])
         build.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        bar = row(build, self.forms, self.save, None, self.finder, margin=2)
+        self._wrap = workspace.actions["view.wrap"]
+        bind(self.view, "W", self._wrap.trigger)
+        bar = row(
+            build, self.forms, self.save, None, self.finder, action_button(self._wrap), margin=1
+        )
         self.setLayout(column(bar, self.note, self.body, spacing=0))
         selection = workspace.selection
         self.follow(selection.run_changed, selection.function_changed, workspace.runs.finished)
-        self.follow(workspace.document.changed)
+        self.follow(workspace.document.changed, self._wrap.toggled)
 
     def refresh(self) -> None:
         run = self.workspace.selection.run
@@ -138,8 +143,7 @@ class CodePanel(Panel):
         self.save.setVisible(code is not None)
         self.note.setText(note)
         self.note.setVisible(bool(note))
-        wrap = CodeView.LineWrapMode
-        self.view.setLineWrapMode(wrap.NoWrap if code else wrap.WidgetWidth)
+        self.view.set_wrapping(code is None or self._wrap.isChecked())
         self.body.set_hint(None)
 
     def _prefer(self, title: str) -> None:

@@ -8,6 +8,7 @@ from workbench.gui.diffs.view import DiffView
 from workbench.gui.panel import Panel
 from workbench.gui.state.selection import SnapshotPoint
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.callers import CallerStack
 from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.text import menu_text
 from workbench.model import wording
@@ -35,7 +36,8 @@ class DiffPanel(Panel):
         self.view.shown.connect(self._arrived)
         self.view.moved.connect(self._publish)
         self.view.menu_wanted.connect(self._extend_menu)
-        self.view.table.word_activated.connect(self._open_function)
+        self._callers = CallerStack(self.view.table, selection)
+        self.view.table.callee_clicked.connect(self._callers.open)
         workspace.search_requests.located.connect(self.view.table.highlight)
         selection.span_changed.connect(self._forget_line)
         selection.line_changed.connect(self._expect_line)
@@ -50,14 +52,14 @@ class DiffPanel(Panel):
             self._points, self._function = points, name
             self._versions = differing(*((p.run.archive, p.number) for p in points))
             if self._versions:
-                self.view.show_versions(self._versions)
+                self.view.show_versions(self._versions, selected_ir.functions())
             else:
                 self.view.show_hint(self._no_difference(*points))
         elif name != self._function or self._line_is_due:
             self._function = name
             if name and name not in self._versions and (same := selected_ir.after.function(name)):
                 self._versions = self._versions | {name: (same, same)}
-                self.view.show_versions(self._versions)
+                self.view.show_versions(self._versions, selected_ir.functions())
             self._reveal()
 
     def _failure(self) -> str:
@@ -111,15 +113,11 @@ class DiffPanel(Panel):
         self._function = function
         self.workspace.selection.set_place(function, line or None, after)
 
-    def _open_function(self, word: str) -> None:
-        if word in self.workspace.selected_ir.functions():
-            self.workspace.selection.set_function(word)
-
     def _extend_menu(self, menu: QMenu, word: str) -> None:
         workspace = self.workspace
         menu.addSeparator()
         if word in workspace.selected_ir.functions():
-            menu.addAction(f"&Go to {menu_text(word)}", lambda: self._open_function(word))
+            menu.addAction(f"&Go to {menu_text(word)}", lambda: self._callers.open(word))
         if word.isidentifier():
             menu.addAction(f"&Search the Run for “{word}”", lambda: search_for(workspace, word))
         menu.addAction("Show in &Text", lambda: workspace.reveal.emit("Text"))

@@ -4,9 +4,11 @@ from PySide6.QtWidgets import QButtonGroup
 
 from workbench.gui.panel import Panel
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.buttons import toggle_button
-from workbench.gui.widgets.code import CodeView
+from workbench.gui.widgets.buttons import action_button, toggle_button
+from workbench.gui.widgets.callers import CallerStack
 from workbench.gui.widgets.find import FindBar
+from workbench.gui.widgets.ir_view import IRView
+from workbench.gui.widgets.keys import bind
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
 
 
@@ -18,7 +20,7 @@ class TextPanel(Panel):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.view = CodeView("IR text")
+        self.view = IRView("IR text")
         self.finder = FindBar(self.view, self)
         self.body = ContentOrHint(self.view)
         self.before = toggle_button("Before")
@@ -29,7 +31,17 @@ class TextPanel(Panel):
         sides.addButton(self.before, 0)
         sides.addButton(self.after, 1)
         sides.idClicked.connect(self._choose_side)
-        bar = row(self.before, self.after, None, self.finder, margin=2)
+        compact, wrap = workspace.actions["view.compact"], workspace.actions["view.wrap"]
+        self.view.set_compact(compact.isChecked())
+        self.view.set_wrapping(wrap.isChecked())
+        compact.toggled.connect(self.view.set_compact)
+        wrap.toggled.connect(self.view.set_wrapping)
+        bind(self.view, "C", compact.trigger)
+        bind(self.view, "W", wrap.trigger)
+        self._callers = CallerStack(self.view, workspace.selection)
+        self.view.callee_clicked.connect(self._callers.open)
+        switches = action_button(wrap), action_button(compact)
+        bar = row(self.before, self.after, None, self.finder, *switches, margin=1, spacing=2)
         self.setLayout(column(bar, self.body, spacing=0))
         self.view.cursorPositionChanged.connect(self._publish_line)
         workspace.selection.line_changed.connect(self._side_of_line)
@@ -47,7 +59,9 @@ class TextPanel(Panel):
             self.body.set_hint(selected_ir.hint or f"{absent}({side.point.label if side else ''}).")
             return
         self.body.set_hint(None)
-        self.view.show_code(function.text, function.dialect, selection.function == self._function)
+        self.view.show_function(
+            function, side.listing, keep_scroll=selection.function == self._function
+        )
         line = selection.line if selection.line_is_after == after else None
         if line and line != self.view.line and line <= function.text.count("\n") + 1:
             self.view.go_to(line)

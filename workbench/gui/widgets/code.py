@@ -11,26 +11,32 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextEdit, QWidget
 
+from workbench.analysis.reading.abbreviations import CompactLine
 from workbench.gui import theme
 from workbench.gui.widgets import syntax
 
-_CHUNK = 200_000
-"""Characters put into the document at one turn of the event loop."""
+TextPlace = tuple[int, int]
+"""A line and a column of the exact text, both from 0."""
 
 
 class CodeView(QPlainTextEdit):
     """A view of code with line numbers, which count from 1. It is read-only by default.
 
     A long text arrives in pieces, so the window stays alive; `loaded` says when it is all there.
+    A subclass may show each line in another form, through `shown_line` and `shown_text`.
     """
 
     loaded = Signal()
+    chunk = 200_000
+    """Characters put into the document at one turn of the event loop, up to the end of a line."""
 
     def __init__(self, name: str, numbered: bool = True) -> None:
         super().__init__()
         self.text = ""
         self._language: str | None = None
         self._placed = 0
+        self._lines: list[str] | None = None
+        self._line_to_restore: int | None = None
         self._wanted: tuple[int, bool] | None = None
         self._marks: dict[str, list[QTextEdit.ExtraSelection]] = {}
         self._gutter = _Gutter(self) if numbered else None
@@ -56,21 +62,74 @@ class CodeView(QPlainTextEdit):
     def loading(self) -> bool:
         return self._feeder.isActive()
 
+    @property
+    def lines(self) -> list[str]:
+        """The lines of `text`."""
+        if self._lines is None:
+            self._lines = self.text.split("\n")
+        return self._lines
+
+    def shown_line(self, exact: str) -> CompactLine:
+        return CompactLine(exact)
+
+    def shown_text(self, exact: str) -> str:
+        return exact
+
+    def set_wrapping(self, wrap: bool) -> None:
+        """The line at the top stays there."""
+        mode = self.LineWrapMode.WidgetWidth if wrap else self.LineWrapMode.NoWrap
+        if mode != self.lineWrapMode():
+            top = self.firstVisibleBlock()
+            self.setLineWrapMode(mode)
+            self.verticalScrollBar().setValue(top.firstLineNumber())
+
     def show_code(self, text: str, language: str | None, keep_scroll: bool = False) -> None:
         if (text, language) == (self.text, self._language) and self.isReadOnly():
             return
-        top = self.firstVisibleBlock().blockNumber() + 1
-        self._wanted = (top, False) if keep_scroll else None
-        self.text, self._language, self._placed = text, language, _CHUNK
-        self._marks.clear()
-        self.setExtraSelections([])
-        self._feeder.start()  # It is `loading` while the new text moves the cursor.
-        self.setPlainText(text[:_CHUNK])
-        self._check_loaded()
+        self.text, self._language, self._lines = text, language, None
+        self._line_to_restore = None
+        self._wanted = (self.firstVisibleBlock().blockNumber() + 1, False) if keep_scroll else None
+        self._load()
+
+    def reload(self) -> None:
+        """Show the same text again, at the same place."""
+        if self._marks.get("line"):
+            self._line_to_restore = self.line
+        self._wanted = self._wanted or (self.firstVisibleBlock().blockNumber() + 1, False)
+        self._load()
+
+    def exact_selection(self) -> tuple[TextPlace, TextPlace]:
+        """Where the selection starts and ends in `text`."""
+        cursor = self.textCursor()
+        first, start = self._shown_place(cursor.selectionStart())
+        last, end = self._shown_place(cursor.selectionEnd())
+        head, tail = self.shown_line(self.lines[first]), self.shown_line(self.lines[last])
+        if first == last:
+            start, end = head.exact(start, end)
+            return (first, start), (last, end)
+        return (first, head.exact(start, len(head.text))[0]), (last, tail.exact(0, end)[1])
+
+    def cursor_for(self, place: TextPlace, length: int) -> QTextCursor | None:
+        """A cursor that selects a part of `text`, or its abbreviation; None until it has loaded."""
+        block = self.document().findBlockByNumber(place[0])
+        if not block.isValid():
+            return None
+        line = self.shown_line(self.lines[place[0]])
+        start, end = line.shown(place[1], place[1] + length)
+        start = min(start, len(line.text) - 1)
+        return self.cursor_in(block, start, max(end, start + 1))
+
+    def cursor_in(self, block: QTextBlock, start: int, end: int) -> QTextCursor:
+        """A cursor that selects some columns of a line as it is shown."""
+        cursor, text = QTextCursor(block), block.text()
+        cursor.setPosition(block.position() + _utf16_length(text[:start]))
+        position = block.position() + _utf16_length(text[:end])
+        cursor.setPosition(position, QTextCursor.MoveMode.KeepAnchor)
+        return cursor
 
     def go_to(self, line: int) -> None:
         """Put the cursor on a line, mark it and bring it into view."""
-        self._wanted = (line, True)
+        self._wanted, self._line_to_restore = (line, True), None
         self._reach_wanted()
 
     def mark_lines(self, layer: str, lines: list[int], colour: str) -> None:
@@ -78,18 +137,24 @@ class CodeView(QPlainTextEdit):
         blocks = (self.document().findBlockByNumber(line - 1) for line in lines)
         self.mark(layer, [QTextCursor(block) for block in blocks if block.isValid()], colour)
 
-    def mark(self, layer: str, cursors: list[QTextCursor], colour: str) -> None:
+    def mark(
+        self, layer: str, cursors: list[QTextCursor], colour: str, underlined: bool = False
+    ) -> None:
         """Tint what each cursor selects, or its line if it selects nothing."""
         marks = self._marks[layer] = []
         for cursor in cursors:
             mark = QTextEdit.ExtraSelection()
             mark.cursor = cursor
             mark.format.setBackground(theme.colour(colour))
+            if underlined:
+                mark.format.setFontUnderline(True)
             mark.format.setProperty(
                 QTextFormat.Property.FullWidthSelection, not cursor.hasSelection()
             )
             marks.append(mark)
-        self.setExtraSelections([mark for marks in self._marks.values() for mark in marks])
+        marks = [mark for marks in self._marks.values() for mark in marks]
+        # Whole lines go underneath.
+        self.setExtraSelections(sorted(marks, key=lambda mark: mark.cursor.hasSelection()))
 
     def visible_blocks(self) -> list[tuple[QTextBlock, int]]:
         """Each line in view, with the y of its top."""
@@ -123,14 +188,40 @@ class CodeView(QPlainTextEdit):
         if event.type() == QEvent.Type.FontChange:
             self._place_gutter()
 
+    def _shown_place(self, position: int) -> tuple[int, int]:
+        block = self.document().findBlock(position)
+        before = block.text().encode("utf-16-le")[: 2 * (position - block.position())]
+        return min(block.blockNumber(), len(self.lines) - 1), len(before.decode("utf-16-le"))
+
+    def _load(self) -> None:
+        self._placed = 0
+        self._marks.clear()
+        self.setExtraSelections([])
+        self._feeder.start()  # It is `loading` while the new text moves the cursor.
+        self.setPlainText(self._next_chunk())
+        self._check_loaded()
+
+    def _next_chunk(self) -> str:
+        start, end = self._placed, self.text.find("\n", self._placed + self.chunk)
+        self._placed = len(self.text) if end < 0 else end
+        return self.shown_text(self.text[start : self._placed])
+
+    def _restore_line(self, line: int) -> None:
+        scroll = self.verticalScrollBar().value()
+        self.setTextCursor(QTextCursor(self.document().findBlockByNumber(line - 1)))
+        self.mark_lines("line", [line], "info-fill")
+        self.verticalScrollBar().setValue(scroll)
+
     def _feed(self) -> None:
         cursor = QTextCursor(self.document())
         cursor.movePosition(QTextCursor.MoveOperation.End)
-        cursor.insertText(self.text[self._placed : self._placed + _CHUNK])
-        self._placed += _CHUNK
+        cursor.insertText(self._next_chunk())
         self._check_loaded()
 
     def _check_loaded(self) -> None:
+        if self._line_to_restore and self._line_to_restore <= self.blockCount():
+            self._restore_line(self._line_to_restore)
+            self._line_to_restore = None
         if self._placed >= len(self.text):
             self._feeder.stop()
         self._reach_wanted()
@@ -143,7 +234,8 @@ class CodeView(QPlainTextEdit):
         (line, select), self._wanted = self._wanted, None
         line = max(min(line, self.blockCount()), 1)
         if not select:
-            self.verticalScrollBar().setValue(line - 1)
+            top = self.document().findBlockByNumber(line - 1)
+            self.verticalScrollBar().setValue(top.firstLineNumber())
             return
         in_view = any(block.blockNumber() == line - 1 for block, _ in self.visible_blocks()[:-1])
         self.setTextCursor(QTextCursor(self.document().findBlockByNumber(line - 1)))
@@ -161,6 +253,11 @@ class CodeView(QPlainTextEdit):
             width = self.fontMetrics().horizontalAdvance("9" * digits) + 14
             self.setViewportMargins(width, 0, 0, 0)
             self._gutter.setGeometry(0, 0, width, self.viewport().height())
+
+
+def _utf16_length(text: str) -> int:
+    """Qt counts positions in these units."""
+    return len(text.encode("utf-16-le")) // 2
 
 
 class _Gutter(QWidget):

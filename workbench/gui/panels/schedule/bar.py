@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSpinBox, QWidg
 
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.function_names import FunctionComboBox
 from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model.traces import replay
@@ -24,10 +25,11 @@ class TraceBar(QWidget):
         replay_controller = self._replay_controller = workspace.replay_controller
         actions = workspace.actions
         self.title = label(bold=True)
-        self.function = QComboBox(placeholderText="no function", minimumContentsLength=14)
+        self.function = FunctionComboBox()
+        self.function.setPlaceholderText("no function")
+        self.function.setMinimumContentsLength(14)
         self.function.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.function.setMaximumWidth(300)
-        self.function.setAccessibleName("Function")
         self.origin = label(muted=True, elide=True)
         self.provider = QComboBox()
         self.provider.setAccessibleName("Decision provider")
