@@ -18,7 +18,7 @@ from workbench.model.pipeline_text import missing_arguments, new_call
 from workbench.model.project import Limits, Project
 from workbench.model.run import Run, Span
 from workbench.protocol.jobs import TryPass
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 CURABLE = ("error", "crash", "ill-formed")
 """The faults for which it is worth looking for a missing pass."""

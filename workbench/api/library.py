@@ -20,7 +20,7 @@ from workbench.model.evaluation import not_checked
 from workbench.model.project import Project
 from workbench.model.run import Run
 from workbench.protocol.jobs import BuildSpec, CheckLibraryPath, Workload
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 from workbench.storage import files
 
 _NOT_BUILT = not_checked("Nothing was built.")
