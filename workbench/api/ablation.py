@@ -17,6 +17,7 @@ from workbench.model.pipeline import Step, Steps, path_of, walk
 from workbench.model.project import Project
 from workbench.model.run import Run
 from workbench.protocol.jobs import BuildSpec, Workload
+from workbench.protocol.runs import LoadInput
 
 ROUNDS = 3
 _REPEATS = 5
@@ -86,21 +87,28 @@ def build_variants(
     jobs: JobContext, project: Project, steps: Sequence[Step]
 ) -> list[tuple[PipelineVariant, CheckedBuild | None]]:
     jobs.say("Loading the input")
+    # A script must run only once, but the other workers can read a model file meanwhile.
+    if project.input and not project.input.is_code:
+        for _ in range(min(jobs.pool.size - 1, len(steps))):
+            jobs.pool.submit(jobs.ask, LoadInput(project), project)
     workload = workload_of(jobs, jobs.run(msgspec.structs.replace(project, pipeline=())))
     checker = jobs.pool.submit(DeployableChecker, jobs, workload)
-    built: list[tuple[PipelineVariant, Build | None]] = []
-    jobs.say("Building each variant", 0, len(steps) + 1)
-    for pair in jobs.map(lambda off: _built(jobs, project, workload, off), [None, *steps]):
+
+    def built_and_checked(off: Step | None) -> tuple[PipelineVariant, CheckedBuild | None]:
+        # A check needs the worker that holds the build, and that worker is free only now.
+        variant, build = _built(jobs, project, workload, off)
+        if build is None:
+            return variant, None
+        checked = checker.result().check(build)
+        return replace(variant, check=checked.check), checked
+
+    built: list[tuple[PipelineVariant, CheckedBuild | None]] = []
+    jobs.say("Building and checking each variant", 0, len(steps) + 1)
+    for pair in jobs.map(built_and_checked, [None, *steps]):
         built.append(pair)
         _require_baseline(built[0][0])
-        jobs.say("Building each variant", len(built), len(steps) + 1)
-    jobs.say("Checking each variant")
-    ready = checker.result()
-    checks = jobs.map(lambda build: ready.check(build) if build else None, [b for _, b in built])
-    return [
-        (replace(variant, check=checked.check) if checked else variant, checked)
-        for (variant, _), checked in zip(built, checks, strict=True)
-    ]
+        jobs.say("Building and checking each variant", len(built), len(steps) + 1)
+    return built
 
 
 def steps_called(words: Sequence[str], pipeline: Steps) -> list[Step]:
