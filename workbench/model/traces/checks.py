@@ -15,11 +15,15 @@ from workbench.model.traces.trace import NONE, UNBOUND, Instruction, Trace
 _INT32 = 2**31
 _MAX_TILES = 64
 _SCALARS = {str, int, bool}
-_PARTICULAR = {
-    name
+_SAMPLING = set(filter(kinds.samples, KINDS))
+_WITHOUT_MAPS = {
+    (name, len(kind.attrs)): range(
+        len(kind.inputs), _INT32 if kind.variadic else len(kind.inputs) + 1
+    )
     for name, kind in KINDS.items()
-    if kinds.samples(name) or set(INDEX_MAPS) & {*kind.inputs, *kind.attrs}
+    if not set(INDEX_MAPS) & {*kind.inputs, *kind.attrs}
 }
+"""The numbers of inputs that an instruction may have, by its kind and its number of attributes."""
 
 
 class TraceError(NamedTuple):
@@ -32,9 +36,11 @@ class TraceError(NamedTuple):
 def first_fault(trace: Trace) -> TraceError | None:
     defined: set[str] = set()
     for step, instruction in enumerate(trace):
-        cause = shape_fault(instruction)
-        if not cause and not _is_plain(instruction, defined):
-            cause = next(_faults(instruction, defined), None)
+        cause = None
+        if not _is_plain(instruction, defined):
+            cause = shape_fault(instruction) or next(_faults(instruction, defined), None)
+        elif instruction.kind in _SAMPLING or instruction.decision is not UNSET:
+            cause = next(_sampling_faults(instruction, instruction.named_attrs()), None)
         if cause:
             return TraceError(step, cause)
         for name in instruction.outputs:
@@ -98,13 +104,15 @@ def decision_fault(instruction: Instruction, decision: Any) -> str | None:
 
 
 def _is_plain(instruction: Instruction, defined: set[str]) -> bool:
-    """Most instructions take known variables and scalars, and no more need be asked of them."""
-    return (
-        instruction.kind not in _PARTICULAR
-        and instruction.decision is UNSET
-        and _SCALARS.issuperset(map(type, instruction.inputs + instruction.attrs))
-        and defined.issuperset(instruction.inputs)
-    )
+    """Most instructions take known variables and scalars, so only their sampling can be wrong."""
+    inputs, attrs = instruction.inputs, instruction.attrs
+    for value in inputs:
+        if not (value in defined if type(value) is str else type(value) is int and value > 0):
+            return False
+    for value in attrs:
+        if type(value) not in _SCALARS:
+            return False
+    return len(inputs) in _WITHOUT_MAPS.get((instruction.kind, len(attrs)), ())
 
 
 def _faults(instruction: Instruction, defined: set[str]) -> Iterator[str]:
@@ -122,10 +130,14 @@ def _faults(instruction: Instruction, defined: set[str]) -> Iterator[str]:
     for name in INDEX_MAPS:
         if values.get(name) is not None and not index_maps.is_readable(values[name]):
             yield f"Its {name} is not an IndexMap that this TVM can read."
-    yield from _argument_faults(instruction.kind, values)
-    if instruction.kind in kinds.TILES and attrs["n"] != len(instruction.outputs):
+    yield from _sampling_faults(instruction, values)
+
+
+def _sampling_faults(instruction: Instruction, arguments: dict[str, Any]) -> Iterator[str]:
+    yield from _argument_faults(instruction.kind, arguments)
+    if instruction.kind in kinds.TILES and arguments["n"] != len(instruction.outputs):
         count = wording.plural(len(instruction.outputs), "output")
-        yield f"Its n is {attrs['n']}, and it has {count}."
+        yield f"Its n is {arguments['n']}, and it has {count}."
     if instruction.decided and (cause := decision_fault(instruction, instruction.decision)):
         yield cause
 

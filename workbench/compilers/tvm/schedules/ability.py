@@ -1,6 +1,7 @@
 """TVM behind the Scheduling interface."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import tvm
@@ -58,8 +59,8 @@ class TvmScheduling(Scheduling):
 
     def replay(self, setup: ReplaySpec, reached: Callable[[int], None]) -> Replay:
         provider = self._compiler.evaluate(setup.provider, Context()) if setup.provider else None
-        module = native.module_of(setup.functions)
-        applied = replaying.apply(module, setup.trace, setup.seed, provider, reached)
+        start = _unscheduled(tuple(setup.functions.items()), setup.seed)
+        applied = replaying.apply(start.mod, setup.trace, setup.seed, provider, reached, start)
         self._last = (setup, applied)
         return applied.replay
 
@@ -118,6 +119,12 @@ class TvmScheduling(Scheduling):
     def _printed(self, module: Any) -> Function:
         functions = (f.script(name=name) for name, f in workloads.prim_funcs(module).items())
         return Function(DIALECT, "\n\n".join(text[text.find("@T.") :] for text in functions))
+
+
+@lru_cache(maxsize=1)
+def _unscheduled(functions: tuple[tuple[str, str], ...], seed: int) -> Any:
+    """Each edit of a trace is replayed on the same functions."""
+    return replaying.schedule_of(native.module_of(dict(functions)), seed)
 
 
 def _locations(sch: Any) -> dict[int, str]:

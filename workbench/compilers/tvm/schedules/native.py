@@ -25,6 +25,7 @@ from workbench.model.traces.trace import (
 
 _kind = cache(schedule.InstructionKind.get)
 _function = lru_cache(maxsize=8)(tvm.ir.load_json)
+_EMPTY = tvm_ffi.Array(())
 _MAPS_IN_ATTRS = ("TransformLayout", "TransformBlockLayout")
 _VALUES = (*kinds.TILES, kinds.CATEGORICAL)
 
@@ -52,14 +53,14 @@ def trace_of(trace: Trace) -> Any:
         if kind in _MAPS_IN_ATTRS:
             attrs = tuple(_index_map(a, {}) if _holds_map(a) else a for a in attrs)
         try:
-            inputs = [variables[name] for name in instruction.inputs]
+            inputs = tuple(map(variables.__getitem__, instruction.inputs))
         except (KeyError, TypeError):
             inputs = map_strings(instruction.inputs, value)
         for name in instruction.outputs:
             is_value = in_maps and kind in _VALUES
             variables[name] = tirx.Var(name, "int32") if is_value else _ffi_api.LoopRV()
             outputs.append(variables[name])
-        made.append(_ffi_api.Instruction(_kind(kind), inputs, attrs, outputs))
+        made.append(_ffi_api.Instruction(_kind(kind), inputs, attrs or _EMPTY, outputs or _EMPTY))
     return schedule.Trace(made, {})
 
 
@@ -75,6 +76,10 @@ def recorded(sch: Any) -> Trace:
 
 def plain(value: Any) -> Any:
     """As JSON would hold it."""
+    if type(value) is int:
+        return value
+    if type(value) is tvm_ffi.Array:  # Asking isinstance of TVM's classes is slow.
+        return [plain(item) for item in value]
     if isinstance(value, tirx.IntImm | tirx.FloatImm):
         return bool(value.value) if value.ty.dtype == "bool" else value.value
     if isinstance(value, list | tuple | tvm_ffi.Array):

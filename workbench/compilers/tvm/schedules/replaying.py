@@ -7,8 +7,11 @@ where each decision is handed over.
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
+from operator import not_
 from typing import Any
 
+import tvm_ffi
 from msgspec import UNSET
 from tvm import s_tir
 from tvm.s_tir import schedule
@@ -26,6 +29,7 @@ from workbench.model.traces.trace import Trace, as_json
 Provider = Callable[[Any, Any, Any, Any], Any]
 """As TVM calls it: with an instruction, its inputs, its attributes and its decision."""
 
+_module_of = schedule._ffi_api.ScheduleGetMod
 _ONLY_AS_JSON = ("Cannot recognize the type of an input", "old_rv != nullptr")
 """How `apply_to_schedule` refuses an annotation that is a dict, and a tile of a loop with no
 constant extent. `apply_json_to_schedule` takes both."""
@@ -55,16 +59,19 @@ def apply(
     seed: int,
     provider: Provider | None = None,
     reached: Callable[[int], None] = lambda step: None,
+    analysed: Any = None,
 ) -> AppliedTrace:
+    """`analysed` is an untouched schedule of the module, which is copied to save the analysis."""
     fault = checks.first_fault(trace)
     sound = trace[: fault.step] if fault else trace
-    sch = _schedule(module, seed)
+    sch = schedule_of(module, seed) if analysed is None else analysed.copy()
+    sch.seed(seed)
     modules: list[Any] = []
     given = {step: i.decision for step, i in enumerate(sound) if i.decision is not UNSET}
 
     def provide(instruction: Any, inputs: Any, attrs: Any, _: Any) -> Any:
         step = len(modules)
-        modules.append(sch.mod)
+        modules.append(_module_of(sch))
         reached(step)
         if provider:
             decision = given[step] = _ask(provider, instruction, inputs, attrs, given.get(step))
@@ -119,7 +126,7 @@ def cause_of(error: BaseException) -> str:
     return _CHECK.sub("", text, count=1) if _CHECK.match(text) else explain(error)
 
 
-def _schedule(module: Any, seed: int) -> Any:
+def schedule_of(module: Any, seed: int) -> Any:
     try:
         return s_tir.Schedule(module, seed=seed)
     except Exception as error:
@@ -137,11 +144,11 @@ def _by_prefixes(
     module: Any, trace: Trace, seed: int, reached: Callable[[int], None]
 ) -> tuple[Any, list[Any], TraceError | None]:
     """The JSON reader has no hook, so each step costs a replay of all before it."""
-    sch = _schedule(module, seed)
+    sch = schedule_of(module, seed)
     modules = [sch.mod]
     for step, instruction in enumerate(trace):
         reached(step)
-        longer = _schedule(module, seed)
+        longer = schedule_of(module, seed)
         try:
             schedule.Trace.apply_json_to_schedule(as_json(trace[: step + 1]), longer)
         except Exception as error:
@@ -168,5 +175,6 @@ def _summary(
             notes[step] = f"TVM changed the decision {asked} to {decision}, to fit the IR."
         elif trace[step].decided and decision != trace[step].decision:
             notes[step] = f"The provider changed the decision {trace[step].decision} to {decision}."
-    changed = frozenset(step for step in steps if not modules[step].same_as(modules[step + 1]))
+    unchanged = map(tvm_ffi.Object.same_as, modules, modules[1:])
+    changed = frozenset(compress(steps, map(not_, unchanged)))
     return Replay("error" if fault else "ok", fault, decisions, changed, notes)
