@@ -1,4 +1,4 @@
-"""What watching a pipeline costs, and what reuse saves, on MiniLM and a 32-layer transformer.
+"""What watching a pipeline costs, and what reuse saves, on MiniLM and transformers of two sizes.
 
 Bare TVM runs `relax.get_default_pipeline` in a process of its own that holds the parsed module,
 as the worker does. The workbench is timed in the application, from asking for the run to having
@@ -8,7 +8,7 @@ passes. That is steady, but misses whatever slows the passes themselves.
 
 Between rounds each run is written out, as the window does in idle time, and the worker then lets
 go of it. Runs that follow each other with no pause are slower, because they share the heap; that
-figure is shown beside the first.
+figure is held to the same limit.
 
 Peak memory is the high-water mark of each process over loading and all rounds. The worker's
 covers the runs that it keeps and printing every snapshot; bare TVM's excludes DumpIR.
@@ -39,6 +39,7 @@ from workbench.protocol.runs import ExpandPreset
 from workbench.runner.engine import Engine
 from workbench.runner.worker import Worker
 
+WATCHING_LIMIT = 1.05
 ROUNDS = 31
 DUMP_ROUNDS = 3
 
@@ -46,12 +47,13 @@ DUMP_ROUNDS = 3
 def measure():
     with tempfile.TemporaryDirectory() as folder:
         yield from _compare("MiniLM", models.minilm())
-        yield from _compare("32 layers", models.transformer(folder, 32))
+        for layers in (32, 160):
+            yield from _compare(f"{layers} layers", models.transformer(folder, layers))
 
 
 def _compare(name, source):
     spawn = multiprocessing.get_context("spawn")
-    with Worker() as worker, ProcessPoolExecutor(1, spawn, _silence) as plain:
+    with Worker() as worker, ProcessPoolExecutor(1, spawn, silence) as plain:
         engine = Engine(worker)
         pipeline = worker.submit(ExpandPreset(Project(source), "default")).result()
         project, overheads = Project(source, pipeline), []
@@ -70,11 +72,13 @@ def _compare(name, source):
         contestants = {"bare": bare, "full": full}
         medians(contestants, 1)
         times = medians(contestants, ROUNDS)
-        yield _ratio(f"{name}: timeline and snapshots over bare TVM", times, "full", "bare", 1.10)
+        title = f"{name}: timeline and snapshots over bare TVM"
+        yield _ratio(title, times, "full", "bare", WATCHING_LIMIT)
         yield Figure(f"{name}: a run over the time in its passes", statistics.median(overheads))
 
         times = medians({"bare": bare, "full": lambda: _finished(engine, project)}, 9)
-        yield _ratio(f"{name}: the same with no pause between runs", times, "full", "bare")
+        title = f"{name}: the same with no pause between runs"
+        yield _ratio(title, times, "full", "bare", WATCHING_LIMIT)
 
         peaks = {"worker": _peak(worker.pid), "bare": plain.submit(_peak, "self").result()}
         yield Figure(
@@ -123,7 +127,7 @@ def _peak(pid):
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
-def _silence():
+def silence():
     """TVM warns of MiniLM's `take` in every round."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
@@ -132,7 +136,7 @@ def _bare(source, dump):
     sys.modules.setdefault("torch", None)
     import tvm
 
-    module = _module(source.path, tuple(source.shapes.items()))
+    module = plain_module(source.path, tuple(source.shapes.items()))
     with tempfile.TemporaryDirectory() as folder, tvm.target.Target("llvm") as target:
         began = time.perf_counter()
         with tvm.transform.PassContext(instruments=[tvm.instrument.DumpIR(folder)] * dump):
@@ -141,7 +145,7 @@ def _bare(source, dump):
 
 
 @cache
-def _module(path, shapes):
+def plain_module(path, shapes):
     import tvm
 
     if path.endswith(".json"):

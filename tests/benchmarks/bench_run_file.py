@@ -1,5 +1,6 @@
-"""Running the 32-layer transformer and saving the run, against the same run under TVM's DumpIR.
+"""Running the default pipeline and saving the run, against the same run under TVM's DumpIR.
 
+The models are MiniLM and the 32-layer transformer.
 Both sides have TVM imported and the module parsed. The workbench is timed in the application,
 from asking for a run to having its file on disk, with the IR before and after every pass printed
 afresh. The baseline runs `relax.get_default_pipeline` with DumpIR in a process of its own. They
@@ -14,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests import models
+from tests.benchmarks.bench_pipeline import plain_module, silence
 from tests.benchmarks.figures import Figure, medians
 from workbench.model import wording
 from workbench.model.project import Project
@@ -26,13 +28,19 @@ ROUNDS = 7
 
 
 def measure():
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _compare("MiniLM", models.minilm())
+        yield from _compare("32 layers", models.transformer(folder, 32))
+
+
+def _compare(model, source):
     spawn = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as folder,
         Worker() as worker,
-        ProcessPoolExecutor(1, spawn) as plain,
+        ProcessPoolExecutor(1, spawn, silence) as plain,
     ):
-        source, file = models.transformer(folder, 32), Path(folder, "run.pwbrun")
+        file = Path(folder, "run.pwbrun")
         project = Project(source, worker.submit(ExpandPreset(Project(source), "default")).result())
         engine = Engine(worker)
         sizes = {}
@@ -48,7 +56,7 @@ def measure():
             return seconds
 
         def dumped():
-            seconds, sizes["dumped"] = plain.submit(_dump, source.path).result()
+            seconds, sizes["dumped"] = plain.submit(_dump, source).result()
             return seconds
 
         medians({"saved": saved, "dumped": dumped}, 1)
@@ -61,14 +69,14 @@ def measure():
         ("bytes", sizes, wording.size, 0.25),
     ):
         detail = f"{spell(of['saved'])} / {spell(of['dumped'])}"
-        name = f"32 layers: run and save over DumpIR, {what}"
+        name = f"{model}: run and save over DumpIR, {what}"
         yield Figure(name, of["saved"] / of["dumped"], limit, detail)
 
 
-def _dump(path):
+def _dump(source):
     import tvm
 
-    module = tvm.ir.load_json(Path(path).read_text(encoding="utf-8"))
+    module = plain_module(source.path, tuple(source.shapes.items()))
     with tempfile.TemporaryDirectory() as folder, tvm.target.Target("llvm") as target:
         began = time.perf_counter()
         with tvm.transform.PassContext(instruments=[tvm.instrument.DumpIR(folder)]):

@@ -73,9 +73,9 @@ def measure():
         return draw
 
     whole = ours.whole
-    for name, extent, limit in (
-        ("all in view", whole, 1.0),
-        ("zoomed in", whole.zoomed(2000, whole.length / 2), None),
+    for name, extent in (
+        ("all in view", whole),
+        ("zoomed in", whole.zoomed(2000, whole.length / 2)),
     ):
         contestants = {
             "ours": frame(ours, ours.show_extent, extent),
@@ -85,7 +85,7 @@ def measure():
         yield Figure(
             f"frame with {SPANS:,} labelled spans, {name}, over one BarGraphItem per colour",
             taken["ours"] / taken["stock"],
-            limit,
+            1.0,
             f"{taken['ours'] * 1e3:.1f} ms, {taken['stock'] * 1e3:.1f} ms",
         )
     ours.close()

@@ -9,9 +9,9 @@ TVM's plain replay is `Trace.apply_json_to_schedule` on a fresh `Schedule`, time
 of its own that holds the parsed function and trace. The workbench is timed in the application,
 from asking a warm worker for the replay to having its result, so the checks and both pipes are
 included. The contestants take turns, and medians are compared. Growth is the time for one
-instruction of 1,000 over that for one of 100, so 1 is linear. Its target is on the light mix,
-which keeps the function's size. The tuned mix makes the function larger, and TVM's own primitives
-slower with it, so its growth is shown beside TVM's.
+instruction of 1,000 over that for one of 100, so 1 is linear. Both mixes are held to both
+limits. The tuned mix makes the function larger, and TVM's own primitives slower with it, so TVM's
+growth is shown beside ours.
 
 The database is the test suite's, repeated to 10,000 records. Its baseline is `json.loads` of
 each line.
@@ -34,6 +34,8 @@ from workbench.runner import traces
 from workbench.runner.worker import Worker
 from workbench.storage import trace_file, tuning_database
 
+REPLAY_LIMIT = 1.5
+GROWTH_LIMIT = 1.25
 ROUNDS = 15
 LENGTHS = (100, 1000)
 PRODUCTS = 25
@@ -42,12 +44,12 @@ RECORDS = 10_000
 
 def measure():
     with Worker() as worker, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as plain:
-        yield from _replays(worker, plain, "tuned", at_most=1.5)
-        yield from _replays(worker, plain, "light", growth=1.25)
+        for mix in ("tuned", "light"):
+            yield from _replays(worker, plain, mix)
     yield _listing()
 
 
-def _replays(worker, plain, mix, at_most=None, growth=None):
+def _replays(worker, plain, mix):
     each = []
     for length in LENGTHS:
         function, text = plain.submit(_case, mix, length).result()
@@ -60,9 +62,9 @@ def _replays(worker, plain, mix, at_most=None, growth=None):
         times = medians(contestants, ROUNDS)
         each.append({who: seconds / length for who, seconds in times.items()})
         name = f"{length:,} {mix} instructions: replay with snapshots over TVM's plain replay"
-        yield _ratio(name, *times.values(), at_most)
+        yield _ratio(name, *times.values(), REPLAY_LIMIT)
     name = f"a {mix} instruction of 1,000 over one of 100"
-    yield _ratio(name, each[1]["ours"], each[0]["ours"], growth)
+    yield _ratio(name, each[1]["ours"], each[0]["ours"], GROWTH_LIMIT)
     yield _ratio(f"{name}, in TVM's plain replay", each[1]["plain"], each[0]["plain"], None)
 
 
