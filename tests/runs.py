@@ -62,5 +62,5 @@ def runs(draw):
 
 def contents(run):
     """All that a file must keep of a run."""
-    fields = asdict(run) | {"archive": None, "uid": None, "file": None, "origin": None}
+    fields = asdict(run) | dict.fromkeys(("archive", "uid", "file", "origin", "input_digest"))
     return fields, {number: run.archive.snapshot(number) for number in run.archive.listings}
