@@ -95,6 +95,25 @@ def test_what_is_missing_around_the_ops_is_named():
     assert reasons(script(*branches, dataflow=False)) == {"a out_then": "control-flow"}
 
 
+def test_symbolic_sizes_packed_weights_and_several_functions():
+    body = """
+    @R.function
+    def {name}(x: R.Tensor(("{size}", 4), "float32"), weights: R.Tuple({tensor}, {tensor})):
+        R.func_attr({{"num_input": 1}})
+        with R.dataflow():
+            a = R.matmul(x, weights[0])
+            b = R.exp(a)
+            c = R.matmul(b, weights[1])
+            out = R.exp(c)
+            R.output(out)
+        return out
+"""
+    sizes = {"main": "n", "other": "m"}
+    text = "".join(body.format(name=name, size=n, tensor=TENSOR) for name, n in sizes.items())
+    module = tvm.script.from_source(f"@I.ir_module\nclass Module:{text}")
+    assert reasons(module) == {"a b": None, "b c": "pattern-kinds", "c out": None}
+
+
 def test_a_reason_that_the_real_groups_contradict_is_called_a_guess():
     fused, apart = explained(script(*CHAIN), depth=2, told=256)[0].edges
     assert fused.reason is None and not fused.guess

@@ -1,5 +1,7 @@
 """Why a pass changed nothing, where its level or a missing earlier pass explains that."""
 
+from typing import NamedTuple
+
 from workbench.model import wording
 from workbench.model.fuse_ops import FUSE_OPS, settings_of
 from workbench.model.run import Run, Span
@@ -21,14 +23,24 @@ _NEEDS: dict[str, tuple[tuple[str, ...], ...]] = {
 `required` lists are empty."""
 
 
-def why_unchanged(run: Run, span: Span) -> str | None:
-    """A clause that starts with "because", or with "probably because" if the input may have come
-    with the earlier pass's work done.
+class UnchangedCause(NamedTuple):
+    """The cause of a pass's changing nothing. As a string it is a clause that says "because".
+
+    It is not certain if the input may have come with the earlier pass's work done.
     """
+
+    fact: str
+    is_certain: bool
+
+    def __str__(self) -> str:
+        return f"because {self.fact}" if self.is_certain else f"probably because {self.fact}"
+
+
+def why_unchanged(run: Run, span: Span) -> UnchangedCause | None:
     if span.outcome != "unchanged" or span.role == "foreign" or span.name not in _NEEDS:
         return None
     if span.name == FUSE_OPS and (settings := settings_of(run, span)).level == 0:
-        return f"because {settings.level_name} is 0"
+        return UnchangedCause(f"{settings.level_name} is 0", is_certain=True)
     earlier = [s for s in run.spans[: span.index] if s.role != "foreign"]
     if any(s.name == span.name and s.outcome == "changed" for s in earlier):
         return None
@@ -44,12 +56,12 @@ def why_unchanged(run: Run, span: Span) -> str | None:
         elif previous and ran[-1].index < previous.index:
             cause = f"{ran[-1].name} ran before {previous.name}"
         elif span.name == "FuseTIR" and not changed:
-            return f"because {ran[-1].name} fused nothing"
+            return UnchangedCause(f"{ran[-1].name} fused nothing", is_certain=True)
         else:
             previous = changed[0] if changed else None
             continue
         if not _has_kernels_already(names, earlier):
-            return f"probably because {cause}"
+            return UnchangedCause(cause, is_certain=False)
     return None
 
 

@@ -6,6 +6,7 @@ import pygraphviz
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests import graphs
 from workbench.analysis.graphs import layout
@@ -169,10 +170,10 @@ def test_nested_blocks_of_any_dialect_fold_into_their_holder():
         GraphNode("output", "return", operands=(4,)),
     ]
     graph_diff = GraphDiff(after=Graph("dataflow", nodes))
-    whole = drawing_of(graph_diff, DrawingOptions())
+    whole = drawing_of(graph_diff, DrawingOptions(), {})
     _check(whole)
     assert [(k.source, k.target) for k in whole.links if k.relation == "holds"] == [(1, 2), (2, 3)]
-    folded = drawing_of(graph_diff, DrawingOptions(closed={whole.boxes[1].within: True}))
+    folded = drawing_of(graph_diff, DrawingOptions(closed={whole.boxes[1].within: True}), {})
     assert [box.lines[-1] for box in folded.boxes] == ["x", "3 nodes folded", "return"]
     assert [(link.source, link.target) for link in folded.links] == [(0, 1), (1, 2)]
 
@@ -191,7 +192,8 @@ def test_lowering_leaves_the_picture_as_it_was(printed):
         for name in ("FuseTIR", "StaticPlanBlockMemory")
     )
     assert [box.lines for box in fused.boxes] == [box.lines for box in planned.boxes]
-    assert set(fused.links) == set(planned.links)
+    olds, news = ({replace(link, ends=None) for link in d.links} for d in (fused, planned))
+    assert olds == news
 
 
 def test_a_kernels_nests_stand_in_the_order_that_they_run(printed):

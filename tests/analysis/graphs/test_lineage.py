@@ -74,6 +74,26 @@ def test_a_common_subexpression_is_guessed_to_be_its_twin(staged):
     assert [(end.node.title, end.sure) for end in ends] == [("matmul", True), ("matmul", False)]
 
 
+def test_a_kernel_is_still_sure_once_its_symbolic_shape_is_lowered(staged):
+    text = """
+@I.ir_module
+class Module:
+    @R.function
+    def main(x: R.Tensor(("n", 4), "float32")):
+        return R.exp(R.negative(R.exp(x)))
+"""
+    names = ("LegalizeOps", "RemovePurityChecking", "CallTIRRewrite", "LowerAllocTensor")
+    modules = list(map(graphs.printed, staged(text, *names, "VMShapeLower")))
+    ends = [trace(modules, 0, "main", index)[-1][0] for index in _indexes(modules[0], "exp")]
+    assert all(end.sure and end.kernel for end in ends) and ends[0].index < ends[1].index
+
+
+def test_the_trail_goes_on_past_a_module_of_kernels_alone():
+    module = graphs.written(main=graphs.function(["a = R.exp(x)"]))
+    trail = trace([module, graphs.written(), module], 0, "main", 1)
+    assert [[holder.index for holder in holders] for holders in trail] == [[1], [], [1]]
+
+
 def test_dead_code_is_gone():
     before = graphs.written(main=graphs.function(["a = R.exp(x)", "b = R.sin(x)"]))
     after = graphs.written(main=graphs.function(["b = R.sin(x)"]))

@@ -175,12 +175,12 @@ def test_what_kept_fuse_ops_from_fusing_is_said_wherever_the_user_looks(run_text
     user.go_to("FuseOps")
     user.click_edge("relu", "multiply")
     assert "Run AnnotateTIROpPattern before FuseOps." in user.details
-    cause = "probably because AnnotateTIROpPattern did not run before it"
+    cause = "AnnotateTIROpPattern did not run before it"
     model = panel("Sequential").model
     assert cause in model.note(model.root.children[1])[0]
     diff = panel("Diff")
     user.wait()
-    assert any(cause in label.text() for label in diff.findChildren(QLabel))
+    assert any(f"probably because {cause}" in label.text() for label in diff.findChildren(QLabel))
 
 
 def test_after_build_an_op_leads_to_its_kernel_and_its_code(run_text, user, workspace, window):

@@ -34,6 +34,7 @@ class _Traits(NamedTuple):
     type: str
     attributes: str
     constants: tuple[str, ...]
+    callee: str
 
 
 class _Rule(NamedTuple):
@@ -64,6 +65,8 @@ _RULES = (
     _Rule(lambda t: (t.what, t.type)),
     _Rule(lambda t: t.name and (t.name, t.stem)),
     _Rule(lambda t: (t.stem, t.type)),
+    # Lowering symbolic shapes changes every type that has one.
+    _Rule(lambda t: t.callee),
     _Rule(_exact, sure=False, anywhere=True),
     _Rule(lambda t: t.name and (t.name, t.type), sure=False, anywhere=True),
     _Rule(lambda t: (t.what, t.type), sure=False, in_order=True),
@@ -121,6 +124,7 @@ class MatchSide:
             node.type,
             node.attributes,
             tuple(operand.attributes for operand in given if operand.kind == "constant"),
+            node.callee,
         )
 
 

@@ -11,7 +11,7 @@ from workbench.analysis.dialects.tvmscript.relax import (
     declares_symbol,
     is_op,
 )
-from workbench.analysis.dialects.tvmscript.source import FunctionSource, dotted, string
+from workbench.analysis.dialects.tvmscript.source import FunctionSource, dotted, is_relax, string
 from workbench.model.ir import Function
 
 KERNEL_CALLS = ("call_tir", "call_tir_inplace")
@@ -58,10 +58,6 @@ class RelaxBindings:
         return self.attributes.get("Primitive", "0") not in ("0", "False")
 
 
-def is_relax(function: Function) -> bool:
-    return function.text.startswith("@R.function")
-
-
 def op_pattern(kernel: Function) -> int | None:
     """The attribute that AnnotateTIROpPattern gives a PrimFunc."""
     found = _OP_PATTERN.search(kernel.text)
@@ -70,11 +66,12 @@ def op_pattern(kernel: Function) -> int | None:
 
 def read_bindings(function: Function) -> RelaxBindings | None:
     """None for anything but a Relax function. Raises SyntaxError for text that is not Python."""
-    if not is_relax(function):
+    if not is_relax(function.text):
         return None
-    definition = ast.parse(function.text).body[0]
-    assert isinstance(definition, ast.FunctionDef)
-    return _BindingReader(FunctionSource(function)).read(definition)
+    for statement in ast.parse(function.text).body:
+        if isinstance(statement, ast.FunctionDef):
+            return _BindingReader(FunctionSource(function)).read(statement)
+    return None
 
 
 class _BindingReader:

@@ -8,6 +8,8 @@ import ast
 import re
 from collections.abc import Iterator
 
+from workbench.analysis.dialects.tvmscript.source import is_relax
+
 PART_LINES = 250
 _BINDING = re.compile(r"( {4}| {8})\w+: R\.")
 _DATAFLOW = "    with R.dataflow():"
@@ -20,7 +22,7 @@ def parts_of(text: str) -> Iterator[ast.Module]:
     lines = text.split("\n")
     start, in_dataflow = 0, False
     opening: list[str] = []
-    for number, line in enumerate(lines if text.startswith("@R.function") else ()):
+    for number, line in enumerate(lines if is_relax(text) else ()):
         if not line.startswith("     "):
             in_dataflow = line == _DATAFLOW
         if number - start >= PART_LINES and _can_cut(lines[number - 1], line, in_dataflow):

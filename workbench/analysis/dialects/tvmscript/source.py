@@ -8,7 +8,14 @@ from workbench.model.ir import Function
 
 _REFERENCE = re.compile(REFERENCE)
 _TYPED_INTEGER = re.compile(r"T\.u?int\d+\((-?\d+)\)")
+_DECORATOR = re.compile(r"^@([\w.]+)", re.MULTILINE)
 _MODULES = ("Module", "cls")
+
+
+def is_relax(text: str) -> bool:
+    """Declarations of symbolic sizes may stand before the function."""
+    decorator = _DECORATOR.search(text)
+    return decorator is not None and decorator[1] == "R.function"
 
 
 def dotted(expression: ast.expr) -> str:

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QButtonGroup
 
-from workbench.analysis.dialects.tvmscript.bindings import is_relax
+from workbench.analysis.dialects.tvmscript.source import is_relax
 from workbench.analysis.graphs.changes import Ref
 from workbench.analysis.graphs.lineage import LineageNode
 from workbench.gui import theme
@@ -189,7 +189,7 @@ class GraphExplorer(GraphPane):
         if edge is None or function is None:
             return None
         side = self._after if min(edge) >= 0 else self._before
-        if side is None or not (printed := side.function(function)) or not is_relax(printed):
+        if side is None or not (printed := side.function(function)) or not is_relax(printed.text):
             return None
 
         def nodes(ref: Ref) -> list[int]:

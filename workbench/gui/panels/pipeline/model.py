@@ -81,7 +81,7 @@ class PipelineModel(QAbstractItemModel):
             return "; ".join(filter(None, [found.text, row.detail])), found.tone
         run = self._workspace.selection.run
         if run and span and (cause := why_unchanged(run, span)):
-            return f"no change, {cause}", "warning"
+            return cause.fact, "warning"
         return ", ".join(filter(None, [row.detail, verdict.text])), "muted"
 
     def figure(self, row: PipelineRow) -> str:
