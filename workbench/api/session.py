@@ -81,6 +81,7 @@ class Session:
         source: PathLike | IRModule,
         *,
         reproducer: PathLike | None = None,
+        test: PathLike | None = None,
         report: PathLike | None = None,
         include_private: bool = False,
         reduce: bool = True,
@@ -90,6 +91,7 @@ class Session:
         """Find the earliest pass that fails, leaves ill-formed IR or changes the result."""
         own = use_case.DiagnoseOptions(
             reproducer=optional_path(reproducer),
+            test=optional_path(test),
             report=optional_path(report),
             include_private=include_private,
             reduce=reduce,

@@ -91,10 +91,15 @@ class ReducedSize(Struct, frozen=True):
 
 
 class Reproducer(NamedTuple):
-    """A script that was run once and failed as the pipeline does. `output` is how it ended."""
+    """A script or a test that shows a fault. `output` is how the script ended when it was run.
+
+    `data` is the file of arrays that it reads. If `public`, it holds none of the user's data.
+    """
 
     text: str
     output: str
+    data: bytes | None = None
+    public: bool = False
 
 
 @dataclass
@@ -105,8 +110,9 @@ class Diagnosis:
     `culprit` is a span of `run`. A wrong result has `suspects` in its place when the stages
     between the last right one and the first wrong one could not be checked.
 
-    `minimal` is the smallest project found with the same fault, and `dropped` the functions that
-    its input lacks. `builds` counts those that locating the fault took. `cures` are ids of passes
+    `minimal` is the smallest pipeline found with the same fault on the whole input. `reduced_text`
+    is the smallest module, unless it is long, and `dropped` the input's functions that it lacks.
+    `builds` counts those that locating the fault took. `cures` are ids of passes
     that let the culprit succeed. `caveats` are short sentences for the headline, on what weakened
     the check.
     """
@@ -124,7 +130,9 @@ class Diagnosis:
     minimal: Project | None = None
     dropped: tuple[str, ...] = ()
     reduced: ReducedSize | None = None
+    reduced_text: str | None = None
     reproducer: Reproducer | None = None
+    test: Reproducer | None = None
     cures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)

@@ -1,10 +1,11 @@
-"""Messages for verifying the snapshots of a run, and for reducing and reproducing a fault."""
+"""Messages for verifying the snapshots of a run, and for writing reproducers and tests."""
 
 from msgspec import Struct
 
 from workbench.model.diagnosis import Kind
-from workbench.model.project import Input, Project
-from workbench.protocol.jobs import Mismatch
+from workbench.model.pipeline import Call, Step, Steps
+from workbench.model.stored_module import Digest
+from workbench.protocol.jobs import Mismatch, Workload
 from workbench.protocol.messages import Request
 from workbench.protocol.runs import RunRef
 
@@ -23,39 +24,66 @@ class Verify(Request[IllFormedSnapshot | None], frozen=True):
     numbers: tuple[int, ...]
 
 
-class ListCalls(Request[dict[str, tuple[str, ...]]], frozen=True):
-    """A request for each function of the input, with those that it refers to."""
+class ScriptStyle(Struct, frozen=True):
+    """The parts of the diagnosis's own code that a reproducer holds. By default it has none.
 
-    project: Project
+    With `seeded_inputs` it draws inputs like the failing ones. A `minimal_build` replaces the
+    compiler's driver, and a `full_comparison` NumPy's. Without `whole_plugins`, the functions and
+    classes that the steps do not use are left out of the plugins' source.
+    """
 
-
-class ExtractFunctions(Request[Input], frozen=True):
-    """A request to write some of the input's functions into a folder, as an input of their own."""
-
-    project: Project
-    functions: tuple[str, ...]
-    folder: str
+    seeded_inputs: bool = False
+    minimal_build: bool = False
+    full_comparison: bool = False
+    whole_plugins: bool = False
 
 
 class ReproducerScript(Struct, frozen=True):
-    """A script that reproduces a fault.
+    """A fault as a stand-alone script, and as a pytest file that imports the plugins in place.
 
-    `sign` is in the script's output when it fails for the right reason.
+    Both read their larger arrays from the stored file `data`. If `public`, they hold none of the
+    user's weights or arrays.
     """
 
     text: str
-    sign: str
+    test: str = ""
+    data: Digest | None = None
+    public: bool = False
 
 
 class WriteReproducer(Request[ReproducerScript], frozen=True):
-    """A request for a script that reproduces a fault.
+    """A request for a script that reproduces the fault of `steps` on a workload.
 
-    For a wrong result, `mismatch` is what showed it, against a reference that was `outside`.
+    If `deployable`, the fault is in the build that follows them. For a wrong result, `mismatch`
+    is what showed it, against a reference that was `outside`. `name` is the culprit's.
     """
 
-    project: Project
+    workload: Workload
+    steps: Steps
+    instruments: tuple[Call, ...]
     kind: Kind
+    name: str
     summary: str
-    store: str
+    style: ScriptStyle
+    deployable: bool = False
     mismatch: Mismatch | None = None
     outside: bool = False
+
+    @property
+    def aborts(self) -> bool:
+        """Whether the wrong result is that the built module raises or crashes."""
+        return self.mismatch is not None and "cannot be run." in self.mismatch.message
+
+    @property
+    def ends_process(self) -> bool:
+        return self.aborts or self.kind in ("crash", "timeout", "out-of-memory")
+
+
+class WriteStepTest(Request[ReproducerScript], frozen=True):
+    """A request for a test that `step` turns the snapshot `before` into the snapshot `after`."""
+
+    run: RunRef
+    step: Step
+    before: int
+    after: int
+    store: str

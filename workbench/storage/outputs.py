@@ -10,6 +10,7 @@ from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary
 from workbench.model.project import Project, map_paths
+from workbench.model.scripts import DATA_PREFIX, SCRIPT_MARK, STEP_TEST_MARK
 from workbench.storage import files, project_file, run_file, tuning_database
 
 OutputKind = Literal["project", "run", "module", "trace", "other"]
@@ -34,6 +35,10 @@ _KIND_BY_CONTENT = {
     "run": re.compile(r"\ASQLite format 3\0.{52}PWBR", re.DOTALL),
     "trace": re.compile(r'\A\s*\[\s*\[\s*\[\s*"'),
     "module": re.compile(r'\A\s*\{\s*"root_index"'),
+    "other": re.compile(
+        rf"\A(?:{re.escape(SCRIPT_MARK)}|{re.escape(STEP_TEST_MARK)}|PK\x03\x04.{{26}}{DATA_PREFIX})",
+        re.DOTALL,
+    ),
 }
 _TVMSCRIPT = re.compile(
     r"^[ \t]*@[\w.]*(?:ir_module|prim_func|(?:R|relax)\.function)\b", re.MULTILINE

@@ -7,6 +7,7 @@ from workbench.compilers.checks.checking import OutputChecker
 from workbench.compilers.interface import Module
 from workbench.model.errors import UserError
 from workbench.model.project import map_paths
+from workbench.model.stored_module import StoredModule
 from workbench.protocol.jobs import BuildSpec, JobEnvironment, ModuleRef, SnapshotRef, Workload
 from workbench.protocol.messages import LimitsStarted, Progress
 from workbench.worker.builds import BuiltModule, build_deployable, build_minimal
@@ -48,6 +49,14 @@ class JobScope:
         serializer = self.cache.serializer(self.compiler)
         assert serializer is not None
         return self.cache.modules.get(reference, lambda: serializer.load(reference))
+
+    def store(self, module: Module) -> StoredModule:
+        """Put a module where any worker can get it."""
+        serializer = self.cache.serializer(self.compiler)
+        assert serializer is not None
+        stored = serializer.save(module)
+        self.cache.modules.put(stored, module)
+        return stored
 
     def checker(self, workload: Workload) -> OutputChecker:
         def make() -> OutputChecker:

@@ -105,9 +105,9 @@ def test_running_out_of_memory_is_a_fault_with_a_reproducer(planted, diagnose):
         ("crash", "print('the sign'); 1 / 0"),
     ],
 )
-def test_a_script_that_does_not_fail_in_the_same_way_is_not_handed_over(jobs, tmp_path, kind, text):
+def test_a_script_that_does_not_fail_in_the_same_way_is_not_handed_over(jobs, kind, text):
     with pytest.raises(UserError, match="Run alone"):
-        prove(jobs, ReproducerScript(text, "the sign"), kind, Limits(), tmp_path / "proof")
+        prove(jobs, ReproducerScript(text), ["the sign"], kind, Limits())
 
 
 def test_the_bug_report_has_versions_the_passes_and_the_message(planted, diagnose, jobs):

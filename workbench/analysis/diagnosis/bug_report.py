@@ -14,6 +14,7 @@ from workbench.model.diagnosis import Diagnosis, Reproducer
 from workbench.model.pipeline import Call, Step, transform
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.project import Project, map_paths
+from workbench.model.scripts import DATA_SUFFIX
 
 MAX_QUOTED = 40_000
 """Trackers take about 65,000 characters."""
@@ -22,7 +23,6 @@ _BEFORE_VALUES = re.compile(
     r".*?(differs in [\d,]+ of [\d,]+ values|(has the (shape|dtype)|number of outputs is) [^(.]*)"
 )
 _TRACEBACK_SOURCE = re.compile(r'^( *)(File ".*", line \d+.*\n)(?:\1 +\S.*\n?)+', re.MULTILINE)
-_LEADING_COMMENT = re.compile(r"\A(?:#.*\n)+")
 
 
 class FaultDescription(NamedTuple):
@@ -61,6 +61,10 @@ def private_report(found: Diagnosis, catalogue: Catalogue) -> str:
     if script := found.reproducer:
         attached = f"Run the attached script ({wording.size(len(script.text))})."
         steps = quoted(script) if len(script.text) <= MAX_QUOTED else [attached, *_ending(script)]
+        if script.data is not None:
+            steps.append(
+                f"It reads its arrays from the {DATA_SUFFIX} file that is saved beside it."
+            )
     settings = _settings(found, project_of(found), catalogue)
     return _markdown(found, settings, FaultDescription(found.message, steps))
 
@@ -90,11 +94,9 @@ def _call_without_data(call: Call) -> Call:
 
 
 def without_paths(found: Diagnosis) -> Reproducer:
-    """The reproducer. Its first comment quotes the message, and its code names files."""
+    """The reproducer, with only the names of the files that its code and its output mention."""
     assert found.reproducer
     text, paths = found.reproducer.text, redaction.paths_of(project_of(found))
-    if redaction.without_folders(found.message, paths) != found.message:
-        text = _LEADING_COMMENT.sub("", text)
     names: dict[str, str] = {}
     for path in dict.fromkeys(paths):
         name = redaction.file_name(path)

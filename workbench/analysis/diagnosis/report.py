@@ -68,6 +68,14 @@ def minimal_text(found: Diagnosis, catalogue: Catalogue) -> str | None:
     return format_pipeline(found.minimal.pipeline, catalogue) if found.minimal else None
 
 
+def reduction_title(found: Diagnosis) -> str | None:
+    """None unless the module was made smaller, or is at least short enough to show."""
+    size = found.reduced
+    if size is None or (size.after >= size.before and not found.reduced_text):
+        return None
+    return f"Reduced IR: {size.after:,} of {size.before:,} ops and statements"
+
+
 def details(found: Diagnosis, catalogue: Catalogue) -> str:
     lines = [found.message]
     if place := found.place:

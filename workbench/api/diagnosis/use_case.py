@@ -1,5 +1,6 @@
 """A whole diagnosis with its files, as the command line and the Python API ask for one."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from workbench.analysis.diagnosis import bug_report, report
 from workbench.api.advice import CURABLE, prerequisites
 from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.api.diagnosis.evidence import public_evidence
+from workbench.api.diagnosis.proof import save_script
 from workbench.api.jobs import JobContext
 from workbench.api.options import ResolvedProject
 from workbench.api.results import DiagnoseResult, PlaceResult, SuspectResult, UncheckedResult
@@ -15,13 +17,14 @@ from workbench.model.diagnosis import FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, walk
 from workbench.storage import files
-from workbench.storage.outputs import Outputs, check_outputs
+from workbench.storage.outputs import Outputs, check_outputs, files_read
 
 
 class DiagnoseOptions(NamedTuple):
     """The options for how far a diagnosis goes, and which files it writes."""
 
     reproducer: Path | None = None
+    test: Path | None = None
     report: Path | None = None
     include_private: bool = False
     reduce: bool = True
@@ -29,25 +32,43 @@ class DiagnoseOptions(NamedTuple):
 
     @property
     def outputs(self) -> Outputs:
-        return [(self.reproducer, "other"), (self.report, "other")]
+        return [(self.reproducer, "other"), (self.test, "other"), (self.report, "other")]
 
     def check(self) -> None:
         check_outputs(self.outputs)
         if self.reproducer and not self.reduce:
             raise UserError("A reproducer is made by reducing: leave out --no-reduce.")
+        if self.test and not self.reduce:
+            raise UserError("A test is made by reducing: leave out --no-reduce.")
         if self.include_private and not self.report:
             raise UserError("--include-private applies to a bug report: add --report OUT.md.")
 
 
-def diagnose(jobs: JobContext, resolved: ResolvedProject, options: DiagnoseOptions) -> Diagnosis:
-    """Once the culprit is known, Ctrl+C keeps what has been found."""
+def diagnose(
+    jobs: JobContext,
+    resolved: ResolvedProject,
+    options: DiagnoseOptions,
+    on_located: Callable[[Diagnosis], None] = lambda found: None,
+) -> Diagnosis:
+    """`on_located` hears the verdict before reducing. After that, Ctrl+C keeps what is found."""
     resolved.check_outputs(options.outputs)
     diagnoser = Diagnoser(jobs, resolved.project)
     found, evidence = diagnoser.locate(), None
     check_outputs(options.outputs, found.run.reads)
+
+    def keep(smaller: Diagnosis) -> None:
+        nonlocal found
+        found = smaller
+
     try:
+        on_located(found)
         if options.reduce:
-            found = diagnoser.reduce(found, reproducer=bool(options.reproducer or options.report))
+            found = diagnoser.reduce(
+                found,
+                reproducer=bool(options.reproducer or options.report),
+                test=bool(options.test),
+                on_progress=keep,
+            )
         if options.cure and found.culprit and found.kind in CURABLE:
             found.cures = [call.id for call in prerequisites(jobs, found.run, found.culprit)]
         if options.report and found.kind in FAULTS and not options.include_private:
@@ -55,8 +76,10 @@ def diagnose(jobs: JobContext, resolved: ResolvedProject, options: DiagnoseOptio
     except KeyboardInterrupt:
         jobs.stop()
         found.notes.append("The diagnosis was stopped early. This is what it had found.")
-    if options.reproducer and found.reproducer:
-        files.write_text(options.reproducer, found.reproducer.text)
+    reads = [*files_read(resolved.project), *map(Path, found.run.reads)]
+    for path, script in ((options.reproducer, found.reproducer), (options.test, found.test)):
+        if path and script:
+            save_script(path, script, reads)
     if options.report and found.kind in FAULTS:
         if options.include_private:
             text = bug_report.private_report(found, resolved.catalogue)

@@ -18,9 +18,11 @@ from workbench.cli.terminal import (
     print_json,
 )
 from workbench.model.catalogue import Catalogue
-from workbench.model.diagnosis import Diagnosis
+from workbench.model.diagnosis import FAULTS, Diagnosis, Reproducer
+from workbench.model.scripts import DATA_SUFFIX
 from workbench.model.wording import step_name
 
+_MAX_SHOWN_LINES = 60
 _STATUS = {"none": 0, "inconclusive": INCONCLUSIVE, "bad-input": USAGE}
 
 
@@ -29,6 +31,9 @@ def command(
     options: CheckedProjectOptions,
     reproducer: Annotated[
         Path | None, typer.Option(help="Write a stand-alone script that shows the fault.")
+    ] = None,
+    test: Annotated[
+        Path | None, typer.Option(help="Write a pytest file that passes once the fault is fixed.")
     ] = None,
     bug_report: Annotated[
         Path | None, typer.Option("--report", help="Write a bug report that is safe to post.")
@@ -46,26 +51,55 @@ def command(
 ) -> None:
     """Find the earliest pass that fails, leaves ill-formed IR or changes the result."""
     own = DiagnoseOptions(
-        reproducer=reproducer, report=bug_report, include_private=private, reduce=reduce, cure=cure
+        reproducer=reproducer,
+        test=test,
+        report=bug_report,
+        include_private=private,
+        reduce=reduce,
+        cure=cure,
     )
     own.check()
     options.check_outputs(own.outputs)
+    shown = ""
+
+    def show_verdict(located: Diagnosis) -> None:
+        """Reducing may take minutes, and the verdict need not wait for it."""
+        nonlocal shown
+        if not reduce or located.kind not in FAULTS:
+            return
+        if as_json:
+            notice(report.headline(located))
+        else:
+            shown = f"{report.headline(located)}\n\n{located.message}\n"
+            print(shown, end="", flush=True)
+
     with command_jobs() as jobs:
         resolved = options.resolve(jobs)
-        found = diagnose(jobs, resolved, own)
+        found = diagnose(jobs, resolved, own, show_verdict)
     if as_json:
         print_json(diagnose_result(found, resolved.catalogue))
     else:
-        _print(found, resolved.catalogue)
-    if reproducer and found.reproducer:
-        notice(f"Wrote {reproducer}. It was run once, and fails as the pipeline does.")
-    elif reproducer:
-        notice(f"{reproducer} was not written: no script was found that reproduces a fault.")
+        _print(found, resolved.catalogue, shown)
+    _say_written(reproducer, found.reproducer)
+    _say_written(test, found.test)
     raise typer.Exit(_STATUS.get(found.kind, FAILED))
 
 
-def _print(found: Diagnosis, catalogue: Catalogue) -> None:
-    print(f"{report.headline(found)}\n\n{report.details(found, catalogue)}")
+def _say_written(path: Path | None, script: Reproducer | None) -> None:
+    if path and script:
+        beside = "" if script.data is None else f" and {path.with_suffix(DATA_SUFFIX)}"
+        notice(f"Wrote {path}{beside}. It was run once, and fails as the pipeline does.")
+    elif path:
+        notice(f"{path} was not written: no script was found that reproduces a fault.")
+
+
+def _print(found: Diagnosis, catalogue: Catalogue, shown: str) -> None:
+    """`shown` is what was printed of it before it was reduced."""
+    text = f"{report.headline(found)}\n\n{report.details(found, catalogue)}\n"
+    print(text.removeprefix(shown), end="")
+    if title := report.reduction_title(found):
+        text = found.reduced_text or ""
+        print(f"\n{title}" + (f"\n\n{text}" if 0 < text.count("\n") < _MAX_SHOWN_LINES else ""))
     for reason, spans in report.unchecked(found).items():
         names = ", ".join(step_name(found.run, span) for span in spans)
         print(f"\n{report.brief(reason).capitalize()}: {names}\n  {reason}")

@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from workbench.compilers.interface import Ability, Module
 from workbench.model.diagnosis import EVALUATION
-from workbench.model.project import Input, Project
+from workbench.model.project import Input
 
 Arguments = Sequence[Any]
 """Each is a NumPy array, a number, a tuple for a shape, or a list for a tuple of arguments.
@@ -138,19 +137,3 @@ class Evaluation(Ability, ABC):
     def hidden_dtype(self, module: Module) -> str | None:
         """A coarse dtype of the module's that its arrays stand in for, since NumPy lacks it."""
         return None
-
-    def calls(self, module: Module) -> dict[str, tuple[str, ...]]:
-        """Each function that could be dropped, with those that it refers to."""
-        return {}
-
-    def extract(self, module: Module, functions: Collection[str], folder: Path) -> Input:
-        """Save the module with only these functions, in a new file. `calls` gave them."""
-        raise NotImplementedError
-
-    @abstractmethod
-    def definitions(self, project: Project, module: Module, builds: bool) -> str:
-        """The part of a reproducer that is particular to the compiler, given the project's input.
-
-        It reads no file, and defines `load()`, `run(mod)`, `verify(mod)`, which raises, and if it
-        `builds`, `build(mod)`, which gives a Program. It may use `reproducer.packed`.
-        """

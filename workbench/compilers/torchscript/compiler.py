@@ -19,6 +19,7 @@ from workbench.compilers.running import instruments
 from workbench.compilers.torchscript import discovery, inputs, plugins, presets, script, scripted
 from workbench.compilers.torchscript.evaluation import TorchEvaluation
 from workbench.compilers.torchscript.printing import Printer, nodes_of
+from workbench.compilers.torchscript.reproducers import TorchReproducing
 from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue
@@ -45,7 +46,7 @@ class TorchScript(Compiler):
     def __init__(self) -> None:
         self._printer = Printer()
         self._providers: dict[str, jit.Pass] = {}
-        self.abilities = (TorchEvaluation(self),)
+        self.abilities = (TorchEvaluation(), TorchReproducing(self))
         self._stock = Catalogue(
             compiler="torchscript",
             versions={"PyTorch": str(torch.__version__), "Python": platform.python_version()},

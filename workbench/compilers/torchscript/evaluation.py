@@ -10,20 +10,17 @@ from workbench.compilers.abilities.evaluation import (
     ReferenceRuntime,
     Sizes,
 )
-from workbench.compilers.interface import Compiler, Module
-from workbench.compilers.torchscript import script, scripted
+from workbench.compilers.interface import Module
+from workbench.compilers.torchscript import scripted
 from workbench.compilers.torchscript.arguments import floating_dtype
 from workbench.compilers.torchscript.scripted import Argument
 from workbench.compilers.torchscript.timing import TimedGraph
 from workbench.model.errors import UserError
-from workbench.model.project import Input, Project
+from workbench.model.project import Input
 
 
 class TorchEvaluation(Evaluation):
     """The Evaluation implementation for TorchScript."""
-
-    def __init__(self, compiler: Compiler) -> None:
-        self._compiler = compiler
 
     def entries(self, module: Module) -> list[str]:
         return [module.name]
@@ -44,10 +41,6 @@ class TorchEvaluation(Evaluation):
     def hidden_dtype(self, module: Module) -> str | None:
         dtypes = {floating_dtype(module.owner), *(argument.dtype for argument in module.arguments)}
         return "bfloat16" if "bfloat16" in dtypes else None
-
-    def definitions(self, project: Project, module: Module, builds: bool) -> str:
-        own = script.definitions(project, self._compiler.describe(), module, alone=True)
-        return f"{own}\n\nbuild = CallableGraph\n"
 
 
 def _spec(argument: Argument) -> ParameterSpec:

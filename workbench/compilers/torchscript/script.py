@@ -86,11 +86,15 @@ def write(project: Project, catalogue: Catalogue, module: Scripted) -> str:
 
 
 def definitions(
-    project: Project, catalogue: Catalogue, module: Scripted, alone: bool = False
+    project: Project,
+    catalogue: Catalogue,
+    module: Scripted,
+    alone: bool = False,
+    plugins: script_plugins.PluginForm = script_plugins.WHOLE_COPY,
 ) -> str:
     """The program without its entry point. If it is to stand `alone`, it holds an archive too."""
     assert project.input
-    carried = script_plugins.prelude(catalogue, [jit])
+    carried = script_plugins.prelude(catalogue, [jit], plugins)
     load = _load(project.input, module, alone)
     run = _run(project, catalogue)
     return "\n".join([_HEADER + carried, source_of(scripted), load, run])

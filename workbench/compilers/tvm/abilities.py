@@ -37,9 +37,17 @@ def gather(compiler: Compiler) -> tuple[tuple[Ability, ...], list[str]]:
     with if_possible():
         from workbench.compilers.tvm.evaluation.ability import TvmEvaluation
 
-        found.append(TvmEvaluation(compiler))
+        found.append(TvmEvaluation())
     with if_possible():
         from workbench.compilers.tvm.weights import TvmAnonymizing
 
         found.append(TvmAnonymizing())
+    with if_possible():
+        from workbench.compilers.tvm.reductions.ability import TvmReducing
+
+        found.append(TvmReducing())
+    with if_possible():
+        from workbench.compilers.tvm.export.reproducers import TvmReproducing
+
+        found.append(TvmReproducing(compiler))
     return tuple(found), causes

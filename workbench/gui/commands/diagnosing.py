@@ -2,13 +2,18 @@
 
 from PySide6.QtGui import QGuiApplication
 
-from workbench.analysis.diagnosis import bug_report
+from workbench.analysis.diagnosis import bug_report, report
+from workbench.api.step_tests import finished_step
 from workbench.gui.actions import Command
-from workbench.gui.dialogs.files import save_text
+from workbench.gui.dialogs import files
+from workbench.gui.dialogs.details import show_details
 from workbench.gui.state.workspace import Workspace
-from workbench.model.diagnosis import FAULTS, Diagnosis
+from workbench.gui.widgets.main_window import main_window
+from workbench.model.diagnosis import FAULTS, Diagnosis, Reproducer
 from workbench.model.errors import UserError
 from workbench.model.run import Run
+from workbench.model.scripts import pytest_name
+from workbench.protocol.reduction import REDUCING
 
 
 @Command(
@@ -36,7 +41,46 @@ def save_reproducer(workspace: Workspace) -> None:
     reproducer = _fault(workspace).reproducer
     if not reproducer:
         raise UserError("There is no reproducer yet. The diagnosis in Problems says why.")
-    save_text(workspace, "Save reproducer", "Python (*.py)", "_reproducer.py", reproducer.text)
+    _save(workspace, "Save reproducer", "_reproducer.py", reproducer)
+
+
+@Command("run.test", "Save Fault as a Test…", ("Run", 21))
+def save_test(workspace: Workspace) -> None:
+    test = _fault(workspace).test
+    if not test:
+        raise UserError("There is no test yet. The diagnosis in Problems says why.")
+    _save(workspace, "Save the fault as a test", "_test.py", test)
+
+
+def _save(workspace: Workspace, title: str, suffix: str, script: Reproducer) -> None:
+    if path := files.ask_to_save(workspace, title, "Python (*.py)", suffix):
+        workspace.diagnoses.save(path, script)
+
+
+@Command("run.reduced", "Show Reduced IR", ("Run", 21))
+def show_reduced(workspace: Workspace) -> None:
+    found = _fault(workspace)
+    title = report.reduction_title(found)
+    if not title or not found.reduced_text:
+        raise UserError("There is no reduced IR to show. The diagnosis in Problems says why.")
+    show_details(main_window(workspace), title, found.reduced_text, "python")
+
+
+@Command(
+    "steps.test",
+    "Save Step as a Test…",
+    ("Run", 21),
+    enabled=lambda w: w.selection.run and w.selection.step,
+    needs=REDUCING,
+)
+def save_step_test(workspace: Workspace) -> None:
+    run, uid = workspace.selection.run, workspace.selection.step
+    assert run is not None
+    step, _ = finished_step(run, uid)
+    workspace.compiler_client.require_trust()
+    suffix = f"_{pytest_name(step.label).removeprefix('test_')}_test.py"
+    if path := files.ask_to_save(workspace, "Save the step as a test", "Python (*.py)", suffix):
+        workspace.diagnoses.save_step_test(path, run, uid)
 
 
 @Command("run.report", "Copy B&ug Report", ("Run", 22))

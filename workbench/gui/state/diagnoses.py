@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from PySide6.QtCore import QObject
@@ -9,7 +10,9 @@ from PySide6.QtCore import QObject
 from workbench.analysis.diagnosis import bug_report, report
 from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.api.diagnosis.evidence import public_evidence
+from workbench.api.diagnosis.proof import save_script
 from workbench.api.jobs import JobContext
+from workbench.api.step_tests import step_test
 from workbench.gui.state.core import CoreState
 from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.marks import TimelineMark, TimelineMarks
@@ -17,7 +20,10 @@ from workbench.gui.state.prerequisite_search import PrerequisiteSearch
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.step_notes import StepNote, StepNotes
 from workbench.model import wording
-from workbench.model.diagnosis import FAULTS, NOT_INDEPENDENT, Diagnosis
+from workbench.model.diagnosis import FAULTS, NOT_INDEPENDENT, Diagnosis, Reproducer
+from workbench.model.run import Run
+from workbench.model.scripts import DATA_SUFFIX
+from workbench.storage.outputs import files_read
 
 _OWNER = "diagnosis"
 _LEVELS: dict[str, Literal["info", "warning"]] = {"none": "info", "inconclusive": "warning"}
@@ -46,6 +52,7 @@ class DiagnosisController(QObject):
         self.evidence: bug_report.FaultDescription | None = None
         self._core = core
         self._runner = JobRunner(core)
+        self._step_test_runner = JobRunner(core)
         self._problems = problems
         self._problems.sources.insert(0, self._listed)
         self._runner.changed.connect(self._problems.changed)
@@ -70,15 +77,28 @@ class DiagnosisController(QObject):
             diagnoser = Diagnoser(jobs, project)
             located = diagnoser.locate()
             self._runner.post(jobs, partial(self._located, located))
-            found = diagnoser.reduce(located)
+
+            def show(smaller: Diagnosis) -> None:
+                self._runner.post(jobs, partial(self._take, smaller))
+
+            found = diagnoser.reduce(located, on_progress=show)
             if found.kind not in FAULTS:
                 return found, None
-            self._runner.post(jobs, partial(self._take, found))
+            show(found)
             return found, public_evidence(jobs, found)
 
         self._take(None)
         self._runner.start("Diagnosing", work, self._ended)
         self._core.reveal.emit("Problems")
+
+    def save(self, path: Path, script: Reproducer) -> None:
+        save_script(path, script, files_read(self._core.project))
+        beside = "" if script.data is None else f" and {path.with_suffix(DATA_SUFFIX).name}"
+        self._core.notices.say(f"Wrote {path}{beside}")
+
+    def save_step_test(self, path: Path, run: Run, uid: str | None) -> None:
+        work = partial(step_test, run=run, uid=uid)
+        self._step_test_runner.start("Writing the test", work, partial(self.save, path))
 
     def use_minimal(self) -> None:
         assert self.found and self.found.minimal
@@ -148,6 +168,8 @@ class DiagnosisController(QObject):
         offers: list[tuple[str, Callable[[], object]]] = []
         if found.reproducer:
             offers.append(("Save Reproducer…", core.actions["run.reproducer"].trigger))
+        if found.test:
+            offers.append(("Save as Test…", core.actions["run.test"].trigger))
         if found.kind in FAULTS:
             offers.append(("Copy Bug Report", core.actions["run.report"].trigger))
         if found.minimal:
@@ -161,6 +183,10 @@ class DiagnosisController(QObject):
             offers=tuple(offers),
             go=self._go_to_culprit,
         )
+        if title := report.reduction_title(found):
+            enlarge = ("Open in a Window", core.actions["run.reduced"].trigger)
+            text = found.reduced_text
+            yield Problem("info", title, text or "", offers=(enlarge,) if text else ())
         for reason, spans in report.unchecked(found).items():
             names = ", ".join(wording.step_name(found.run, span) for span in spans)
             subject = spans[0].label if len(spans) == 1 else wording.plural(len(spans), "pass")

@@ -7,6 +7,7 @@ from workbench.worker.services import (  # noqa: F401
     inputs,
     jobs,
     presets,
+    reduction,
     reports,
     runs,
     traces,

@@ -26,7 +26,7 @@ class Module:
 
 
 def drawn(text, **checks):
-    samples = SampleInputs(TvmEvaluation(None), tvm.script.from_source(text), Checks(**checks))
+    samples = SampleInputs(TvmEvaluation(), tvm.script.from_source(text), Checks(**checks))
     return [samples.arguments("main", number) for number in range(samples.count("main"))]
 
 
@@ -131,7 +131,7 @@ def test_expected_outputs_go_by_name_and_else_by_position(tmp_path):
 
     def expected(**arrays):
         checks = Checks(arrays=saved(tmp_path, x=0.0, **arrays))
-        return SampleInputs(TvmEvaluation(None), module, checks).expected
+        return SampleInputs(TvmEvaluation(), module, checks).expected
 
     assert expected(b=2.0, a=1.0) == expected(p=1.0, q=2.0) == expected(B=2.0, p=1.0) == [1, 2]
     assert expected(b=2.0) == [None, 2]

@@ -94,14 +94,14 @@ def test_sizes_and_arrays_take_the_models_own_names(saved, tmp_path):
     module, sizes = reading.load(source)[0], {name: n + 20 for n, name in enumerate(names)}
     np.savez(tmp_path / "x.npz", **{name: np.ones(sizes[name]) for name in reversed(names)})
     for checks in (Checks(sizes=sizes), Checks(arrays=str(tmp_path / "x.npz"))):
-        samples = SampleInputs(TvmEvaluation(None), module, checks, source)
+        samples = SampleInputs(TvmEvaluation(), module, checks, source)
         assert [len(array) for array in samples.arguments("main", 0)] == list(sizes.values())
         samples.check_sizes()
 
 
 def test_made_up_inputs_give_unnamed_dimensions_one_size(saved):
     module = reading.load(saved(negating({"x": [None, None], "y": [-1]})))[0]
-    x, y = SampleInputs(TvmEvaluation(None), module, Checks()).arguments("main", 0)
+    x, y = SampleInputs(TvmEvaluation(), module, Checks()).arguments("main", 0)
     assert x.shape == y.shape * 2
 
 

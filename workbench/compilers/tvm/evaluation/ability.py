@@ -1,12 +1,8 @@
 """TVM behind the Evaluation interface. `onnx` is imported late, to keep the start short."""
 
-import secrets
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
-
-import tvm
-import tvm_ffi
 
 from workbench.compilers.abilities.evaluation import (
     Evaluation,
@@ -17,17 +13,9 @@ from workbench.compilers.abilities.evaluation import (
     ResultSpec,
     Sizes,
 )
-from workbench.compilers.checks import reproducer
-from workbench.compilers.export.embedding import source_of
-from workbench.compilers.interface import Compiler, Module
-from workbench.compilers.tvm import verifier
-from workbench.compilers.tvm.evaluation import integers, lowering, parameters, threads, widening
-from workbench.compilers.tvm.export import script
-from workbench.compilers.tvm.export.loading import embedding
-from workbench.model.project import Input, Project
-
-_MAX_READABLE_BYTES = 2_000_000
-"""A module whose JSON is longer goes into a reproducer compressed."""
+from workbench.compilers.interface import Module
+from workbench.compilers.tvm.evaluation import integers, lowering, parameters, widening
+from workbench.model.project import Input
 
 
 class TvmEvaluation(Evaluation):
@@ -40,9 +28,6 @@ class TvmEvaluation(Evaluation):
         *lowering.TIR_LOWERING,
         *lowering.HOST_LOWERING,
     )
-
-    def __init__(self, compiler: Compiler) -> None:
-        self._compiler = compiler
 
     def entries(self, module: Module) -> list[str]:
         return list(parameters.entries(module))
@@ -86,38 +71,6 @@ class TvmEvaluation(Evaluation):
     def build_widened(self, module: Module) -> Program:
         return widening.build_widened(module)
 
-    def calls(self, module: Module) -> dict[str, tuple[str, ...]]:
-        def callees(function: Any) -> tuple[str, ...]:
-            found: list[Any] = []
-            tvm_ffi.structural_walk(function, (tvm.ir.GlobalVar, found.append))
-            return tuple(dict.fromkeys(str(var.name_hint) for var in found))
-
-        return {str(var.name_hint): callees(f) for var, f in module.functions.items()}
-
-    def extract(self, module: Module, functions: Collection[str], folder: Path) -> Input:
-        part = module.clone()
-        for var in module.get_global_vars():
-            if var.name_hint not in functions:
-                del part[var]
-        file = folder / f"{secrets.token_hex(6)}.json"
-        file.write_text(tvm.ir.save_json(part), encoding="utf-8")
-        return Input(str(file))
-
-    def definitions(self, project: Project, module: Module, builds: bool) -> str:
-        copied = [verifier, *([threads, lowering] if builds else [])]
-        own = script.definitions(project, self._compiler.describe(), _loader(module))
-        return "\n".join([own, *map(source_of, copied)])
-
 
 def _is_onnx(source: Input) -> bool:
     return (source.file or "").lower().endswith(".onnx")
-
-
-def _loader(module: Any) -> str:
-    """The script holds the module itself, so that it needs no file and no importer."""
-    text = tvm.ir.save_json(module)
-    if len(text) <= _MAX_READABLE_BYTES:
-        return embedding(module)
-    return (
-        f"def load():\n    return tvm.ir.load_json({reproducer.packed(text.encode())}.decode())\n"
-    )

@@ -92,13 +92,19 @@ def has_lowered_shapes(module: Any) -> bool:
     return any(name.startswith(("vm.builtin.check_", "vm.builtin.match_")) for name in names)
 
 
-def plain_kernels(module: Any, target: Any) -> Any:
-    """The library of a module of PrimFuncs, with every loop left as it is written."""
+def without_threads(module: Any, target: Any) -> Any:
+    """A module of PrimFuncs for the CPU `target`, with its GPU threads run in loops."""
     module = each(rejoined(module), lambda f: in_order(f).with_attr("target", target))
     module.update(lowered(only(module, binds_threads), GPU_LOWERING))
     launching = only(module, lambda f: launches_threads(f) and not is_packed(f))
     module.update(lowered(launching, LAUNCH_LOWERING))
     module.update(tirx.transform.ConvertSSA()(each(only(module, launches_threads), in_lock_step)))
+    return module
+
+
+def plain_kernels(module: Any, target: Any) -> Any:
+    """The library of a module of PrimFuncs, with every loop left as it is written."""
+    module = without_threads(module, target)
     rest = tirx.transform.VectorizeLoop(False)(only(module, lambda f: not is_packed(f)))
     module.update(lowered(rest, TIR_LOWERING))
     return tir_to_runtime(lowered(module, HOST_LOWERING), {}, target)

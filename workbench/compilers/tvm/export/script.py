@@ -4,11 +4,12 @@ The user's text reaches the program as `repr` or as checked expressions, never a
 """
 
 import json
+import re
 import textwrap
 
 from workbench.compilers import slots
 from workbench.compilers.export.embedding import source_of
-from workbench.compilers.export.plugins import prelude
+from workbench.compilers.export.plugins import WHOLE_COPY, PluginForm, prelude
 from workbench.compilers.export.steps import (
     context_keywords,
     named_call,
@@ -89,17 +90,29 @@ def write(project: Project, catalogue: Catalogue, module: Module) -> str:
     return "\n".join([_DOCSTRING, definitions(project, catalogue, load), main])
 
 
-def definitions(project: Project, catalogue: Catalogue, load: str) -> str:
-    """The program without its entry point: imports, the given `load()`, and `run(mod)`."""
+def definitions(
+    project: Project,
+    catalogue: Catalogue,
+    load: str,
+    plugins: PluginForm = WHOLE_COPY,
+    result: str = "pipeline(mod)",
+) -> str:
+    """The program without its entry point: imports, the given `load()`, and `run(mod)`.
+
+    `result` is the expression that `run` returns.
+    """
     patterns = skip_patterns(project, catalogue)
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
     slotted = any(entry.holds for entry in catalogue.passes)
-    header += prelude(catalogue) + _OURS * slotted + schedules.prelude(project.pipeline)
+    header += prelude(catalogue, form=plugins)
+    if slotted:
+        header += _OURS
+    header += schedules.prelude(project.pipeline)
     parts = [header, load, *([_SKIP] if patterns else [])]
-    return "\n".join([*parts, _run(project, catalogue, patterns)])
+    return "\n".join([*parts, _run(project, catalogue, patterns, result)])
 
 
-def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
+def _run(project: Project, catalogue: Catalogue, patterns: list[str], result: str) -> str:
     context = project.context
     device = contexts.target_of(context)
     host = "device" if contexts.host_of(device) is device else 'device.host or "llvm"'
@@ -109,14 +122,15 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str]) -> str:
         settings.append(f"config={context.config!r}")
     steps = pipeline(project, catalogue, "transform.Sequential", _call)
     body = [
-        f"device = tvm.target.Target({_target_expression(context)})",
-        f"target = device.with_host(tvm.target.Target({host}))",
         *_registrations(project.pipeline, catalogue),
         "with device:",
         textwrap.indent(f"pipeline = {steps}", "    "),
         f"    with transform.PassContext({', '.join(settings)}):",
-        "        return pipeline(mod)\n",
+        f"        return {result}\n",
     ]
+    if any(re.search(r"\btarget\b(?!\.)", line) for line in body):
+        body.insert(0, f"target = device.with_host(tvm.target.Target({host}))")
+    body.insert(0, f"device = tvm.target.Target({_target_expression(context)})")
     return "\ndef run(mod):\n" + textwrap.indent("\n".join(body), "    ")
 
 
