@@ -50,7 +50,7 @@ class FusionEdge(Struct, frozen=True):
 
 
 class FunctionFusion(Struct, frozen=True):
-    """What FuseOps did with one function."""
+    """The calls of one function and the edges between them, with what FuseOps made of each."""
 
     calls: list[FusionCall] = []
     edges: list[FusionEdge] = []
