@@ -44,7 +44,21 @@ def test_the_short_forms(exact, short):
 
 
 def test_another_dialect_is_left_alone():
-    assert CompactForm(Function("torchscript", "")).line("T.int64(1)").text == "T.int64(1)"
+    assert CompactForm(Function("other", "")).line("T.int64(1)").text == "T.int64(1)"
+
+
+@pytest.mark.parametrize(
+    ("exact", "short"),
+    [
+        ("%w : Float(4, 3, strides=[3, 1], requires_grad=0, device=cpu) =", "%w : f32[4, 3] ="),
+        ("%n : Long(requires_grad=0, device=cpu)", "%n : i64[]"),
+        ("%w : Float(4, 3, strides=[1, 4], requires_grad=0, device=cpu)", None),
+        ("%w : Float(4, strides=[1], requires_grad=1, device=cpu)", None),
+        ('value="Long(requires_grad=0, device=cpu)"', None),
+    ],
+)
+def test_a_torchscript_type_is_short_if_nothing_about_it_is_unusual(exact, short):
+    assert CompactForm(Function("torchscript", "")).line(exact).text == (short or exact)
 
 
 @given(st.lists(st.sampled_from([*SHORT, *UNTOUCHED, "(", '"', "R.Tensor((", "é"])), st.data())
@@ -98,6 +112,12 @@ def shown(old, new, needle=""):
 def test_a_change_is_never_hidden(old, new, expected):
     for text, part in zip(shown(script(old), script(new)), expected, strict=True):
         assert part in text
+
+
+def test_a_function_that_became_a_prim_func_stays_compact():
+    old = Function("tvmscript", '@R.function\ndef f(x: R.Tensor((4,), dtype="int8")):')
+    new = Function("tvmscript", '@T.prim_func\ndef f(x: T.Buffer((T.int64(4),), "int8"), y: T):')
+    assert all("i8[" in text and "int64" not in text for text in shown(old, new))
 
 
 def test_a_constant_with_other_values_is_marked():

@@ -13,6 +13,8 @@ from workbench.model.ir import Function
 
 _TAIL = 8000
 """Characters at the end of a function that show whether its variables were renumbered."""
+_MAX_OTHER_OPERANDS = 0.01
+"""If a greater share of the lines have other operands, variables were probably mismatched."""
 _SHIFTED = 16
 """So many edited lines in a row may be the same lines under their neighbours' names."""
 
@@ -63,7 +65,10 @@ def with_numbers_changed(old: Function, new: Function) -> tuple[list[Block], Ren
         i, j = a + count, b + count
     if not (followed := follow(before, after, stems, same, paired)):
         return None
-    return _with_edits(blocks, followed[1]), followed[0]
+    renumbering, other_operands = followed
+    if len(other_operands) > _SHIFTED + len(before.shapes) * _MAX_OTHER_OPERANDS:
+        return None
+    return _with_edits(blocks, other_operands), renumbering
 
 
 def _with_edits(blocks: list[Block], lines: list[int]) -> list[Block]:

@@ -30,4 +30,4 @@ class Renumbering(Struct, frozen=True):
         if self.new[place] < 0:
             return ""
         index, code = divmod(self.new[place], PER_STEM)
-        return self.stems[index] + (str(code - 1) if code else "")
+        return f"{self.stems[index]}{code - 1 if code else ''}"

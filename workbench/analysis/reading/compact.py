@@ -1,12 +1,13 @@
 """The compact form of a function's lines, alone or opposite another version in a diff.
 
-Lines stay one to one with the exact text. Only TVMScript has a compact form.
+Lines stay one to one with the exact text.
 """
 
 from collections.abc import Collection
 from functools import cached_property
 
-from workbench.analysis.dialects.tvmscript.abbreviations import abbreviations, plain_integers
+from workbench.analysis.dialects.torchscript import abbreviations as torchscript
+from workbench.analysis.dialects.tvmscript import abbreviations as tvmscript
 from workbench.analysis.dialects.tvmscript.constants import by_reference
 from workbench.analysis.diff.alignment import align, gaps
 from workbench.analysis.diff.rows import DiffCell, DiffRows, Row
@@ -20,10 +21,15 @@ class CompactForm:
     """The compact form of one function, made a line at a time."""
 
     def __init__(self, function: Function | None) -> None:
-        self._function = function if function and function.dialect == "tvmscript" else None
+        self._function = function
 
     def abbreviations(self, line: str) -> list[Abbreviation]:
-        return list(abbreviations(line, self._constants)) if self._function else []
+        match self._function:
+            case Function(dialect="tvmscript"):
+                return list(tvmscript.abbreviations(line, self._constants))
+            case Function(dialect="torchscript"):
+                return list(torchscript.abbreviations(line))
+        return []
 
     def line(self, exact: str) -> CompactLine:
         return CompactLine(exact, self.abbreviations(exact))
@@ -39,6 +45,10 @@ class CompactDiff:
     def __init__(self, diff_rows: DiffRows) -> None:
         self._rows = diff_rows
         self._forms = CompactForm(diff_rows.diff.old), CompactForm(diff_rows.diff.new)
+        old, new = diff_rows.diff.old, diff_rows.diff.new
+        # A Relax function that became a PrimFunc shares no integer or region with it.
+        decorators = {side.text[:3] for side in (old, new) if side}
+        self._comparable = bool(old and new) and decorators != {"@R.", "@T."}
 
     def cells(self, row: Row, needle: str = "") -> Cells:
         """A row is exact if the compact form would hide a match of `needle`."""
@@ -48,9 +58,9 @@ class CompactDiff:
             for form, cell in zip(self._forms, exact, strict=True)
         ]
         kept: set[AbbreviationKind] = set()
-        if row[0] != "same" and self._rows.diff.old and self._rows.diff.new:
+        if self._comparable and row[0] != "same":
             kept.add("region")
-        if row[0] == "edited" and exact[0] and exact[1]:
+        if self._comparable and row[0] == "edited" and exact[0] and exact[1]:
             kept |= _hiding_a_change((exact[0].text, exact[1].text), found)
         old, new = (_compact(cell, each, kept) for cell, each in zip(exact, found, strict=True))
         pairs = [(a, b) for a, b in zip(exact, (old, new), strict=True) if a and b]
@@ -80,7 +90,7 @@ def _hiding_a_change(
     kinds: set[AbbreviationKind] = set()
     for kind in {each.kind for side in found for each in side}:
         old, new = (
-            sorted(each for each in [*side, *plain_integers(line)] if each.kind == kind)
+            sorted(each for each in [*side, *tvmscript.plain_integers(line)] if each.kind == kind)
             for line, side in zip(lines, found, strict=True)
         )
         matched = align([each.key for each in old], [each.key for each in new])

@@ -22,6 +22,8 @@ _VERDICT_COLOURS = {"added": "good", "removed": "error", "changed": "warning"}
 _PADDING = 4
 _INDENT_SHARE = 0.25
 """Indentation is narrowed until the deepest takes no more of the width than this."""
+_SPLIT_INDENT = 0.5
+"""Side by side, indentation has at most this share of its own width."""
 _MAX_KEPT = 1000
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
@@ -186,7 +188,8 @@ class DiffDelegate(QStyledItemDelegate):
         assert function is not None
         width = self._view.viewport().width() // (2 if split else 1)
         room = max(width - self._gutter(section) - _PADDING, 1)
-        squeeze = min(room * _INDENT_SHARE / (self._space * diff_rows.deepest or 1), 1)
+        widest = _SPLIT_INDENT if split else 1
+        squeeze = min(room * _INDENT_SHARE / (self._space * diff_rows.deepest or 1), widest)
         boxes, top = [], 0
         exact = (diff_rows.old_lines, diff_rows.new_lines)
         cells = section.compact.cells(row, self.needle) if self.compact else diff_rows.cells(row)

@@ -54,7 +54,8 @@ class FunctionComboBox(QComboBox):
         field = QStyle.SubControl.SC_ComboBoxEditField
         room = self.style().subControlRect(control, option, field, self).width()
         option.currentText = self.label(self.currentIndex(), room - _MARGIN // 2)
-        with QStylePainter(self) as painter:
+        painter = QStylePainter(self)
+        with painter:
             painter.setPen(self.palette().text().color())
             painter.drawComplexControl(control, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
@@ -72,6 +73,7 @@ class _FunctionItemDelegate(QStyledItemDelegate):
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         super().initStyleOption(option, index)
+        option.decorationSize = self._box.iconSize()
         if self._box.view().isVisible():
             option.text = self._box.label(
                 index.row(), self._box.view().viewport().width() - _MARGIN
