@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from workbench.api.builds import Build
 from workbench.api.environments import environment_of, without_plugins
 from workbench.api.jobs import JobContext, run_limits
+from workbench.model.diagnosis import NodeError
 from workbench.model.errors import UserError
 from workbench.model.run import Run
 from workbench.model.stored_module import StoredModule
+from workbench.protocol.importers import CheckImport, ExplainMismatch, ImportFinding
 from workbench.protocol.jobs import (
     BuildSpec,
     MakeInputs,
@@ -41,6 +43,8 @@ class DifferentialChecker:
     `outside` comes from another runtime or the user's file. `examine_input` builds and runs the
     workload itself, and sets the rest: `reference` is None if there is nothing to compare with,
     `input` is the verdict on the workload, and `crashed` says that it died on valid inputs.
+    `input_error` is why it cannot be built or run. For a model file, `import_finding` explains a
+    difference from the outside reference.
     `caveats` are short sentences on what weakens the check, and `notes` explain them.
 
     If `isolated`, minimal builds are made in a worker that never imported a plugin.
@@ -52,6 +56,11 @@ class DifferentialChecker:
         self._altered: bool | None = None
         self._guessed = False
         self.input = Verdict()
+        self.input_error: UserError | None = None
+        self.import_finding: ImportFinding | None = None
+        self._input_build: Build | None = None
+        self._drift: Mismatch | None = None
+        self._agreed: tuple[int, ...] = ()
         self.builds = 0
         self.crashed = False
         self.caveats: list[str] = []
@@ -106,25 +115,47 @@ class DifferentialChecker:
             self._altered = not verdict.right
         return self._altered
 
+    def check_import(self) -> ImportFinding | None:
+        """Compare a model file's import with its framework, on the inputs not yet compared."""
+        build = self._input_build
+        return build.run(CheckImport(build.spec, self._agreed)) if build else None
+
+    def errors_by_node(self) -> tuple[NodeError, ...]:
+        """The error along a model file that loses precision."""
+        if self._drift and not self.import_finding:
+            self._explain(self._drift)
+        return self.import_finding.errors if self.import_finding else ()
+
     def _verdict_on_input(self) -> Verdict:
         """Unless an outside reference says that it is wrong, the input becomes the reference."""
         outside, drift, mismatch = self.outside, None, None
         own, obstacle, build = None, None, None
         try:
-            build = self._built(self.workload.module, self.isolated)
+            build = self._input_build = self._built(self.workload.module, self.isolated)
             # Lost precision is worth reporting even where it is within the measured noise.
             if outside and (drift := build.compare(_without_noise(outside))):
                 mismatch = build.compare(outside)
         except UserError as error:
+            self._input_build, self.input_error = None, error
             return Verdict(obstacle=self._obstacle(error, is_input=build is not None))
         try:
             own = build.reference()
         except UserError as error:
             obstacle = self._obstacle(error, is_input=True)
+            if isinstance(error, Interrupted):
+                self._input_build, self.input_error = None, error
         if outside:
             standard = outside if mismatch else _without_noise(outside)
             imprecise = drift and self._loses_precision(standard, drift)
-            if (imprecise and mismatch) or self._is_disputed(outside, mismatch):
+            self._drift = drift if imprecise else None
+            # A framework's dtypes are checked on another set, if there is one.
+            if mismatch or not self.workload.environment.project.checks.arrays:
+                self._agreed = tuple(expected.sample for expected in outside.expected)
+            if (
+                (imprecise and mismatch)
+                or self._is_disputed(outside, mismatch)
+                or (mismatch and self._has_no_wrong_node(mismatch))
+            ):
                 self.outside = None
             elif mismatch:
                 return Verdict(mismatch)
@@ -142,6 +173,31 @@ class DifferentialChecker:
             "agree."
         )
         return True
+
+    def _has_no_wrong_node(self, mismatch: Mismatch) -> bool:
+        """Whether a model file differs from its framework although each node is right."""
+        finding = self._explain(mismatch)
+        if finding is None or finding.cause not in ("rounding", "undefined"):
+            return False
+        if finding.cause == "rounding":
+            self.caveats.append("The model loses precision as rounding errors add up.")
+            cause = "This is lost precision, not a wrong operator."
+        else:
+            self.caveats.append("The framework's runtimes disagree with each other on a node.")
+            cause = "Another runtime sides with TVM on the node that differs."
+        self.notes.append(f"{mismatch.message} {cause} {finding.message}")
+        return True
+
+    def _explain(self, mismatch: Mismatch) -> ImportFinding | None:
+        source, build = self.workload.environment.project.input, self._input_build
+        if build and source and source.is_model:
+            self._jobs.say("Comparing each node with the framework's")
+            try:
+                self.import_finding = build.run(ExplainMismatch(build.spec, mismatch.expected))
+            except UserError as error:
+                message = f"The wrong node was not found. {error}"
+                self.import_finding = ImportFinding("wrong", message)
+        return self.import_finding
 
     def _is_disputed(self, outside: Reference, mismatch: Mismatch | None) -> bool:
         """Whether a second runtime sides with the input, against the outside reference."""

@@ -20,6 +20,7 @@ from workbench.model.evaluation import not_checked
 from workbench.model.project import Project
 from workbench.model.run import Run
 from workbench.protocol.jobs import BuildSpec, CheckLibraryPath, Workload
+from workbench.protocol.runs import LoadInput
 from workbench.runner.limits import Interrupted
 from workbench.storage import files
 
@@ -74,6 +75,10 @@ def export_library(
     except UserError as error:
         status = error.status if isinstance(error, Interrupted) else "error"
         failure = _build_failure(jobs, project, error)
+        if project.input and project.input.is_model:
+            # TVM cannot lower some operators while the shapes of their inputs are symbolic.
+            notes = (note.text for note in jobs.ask(LoadInput(project), project).notes)
+            failure = replace(failure, message="\n".join([failure.message, *notes]))
         return LibraryExport(run, BuildResult(status, failure, None, _NOT_BUILT))
     outcome = not_checked("The check was switched off.")
     if checker:

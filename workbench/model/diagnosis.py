@@ -83,6 +83,17 @@ class FrameworkNode(Struct, frozen=True):
     op: str
 
 
+class NodeError(Struct, frozen=True):
+    """The relative error of a node's result, against its framework's, from all nodes up to it.
+
+    `variable` holds the result in the imported module.
+    """
+
+    node: FrameworkNode
+    error: float
+    variable: str | None = None
+
+
 class ReducedSize(Struct, frozen=True):
     """The number of ops and statements in the input, and in the reproducer's module."""
 
@@ -123,6 +134,7 @@ class Diagnosis:
     culprit: Span | None = None
     stage: FaultStage = "pipeline"
     node: FrameworkNode | None = None
+    node_errors: tuple[NodeError, ...] = ()
     suspects: list[Span] = field(default_factory=list)
     place: MessageLocation | None = None
     not_checked: list[UncheckedPass] = field(default_factory=list)

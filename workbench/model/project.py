@@ -56,6 +56,11 @@ class Input(_Part, frozen=True):
         return f"{self.name} #{hashlib.sha256(content).hexdigest()[:24]}"
 
     @property
+    def is_model(self) -> bool:
+        """Whether it is a framework's model, which an importer turns into a module."""
+        return PurePath(self.file or "").suffix.lower() in (".onnx", ".pt2")
+
+    @property
     def is_code(self) -> bool:
         """Whether loading it runs a program."""
         if self.blueprint:

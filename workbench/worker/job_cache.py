@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct, msgpack
 
+from workbench.compilers.abilities.model_graphs import ModelGraph
 from workbench.compilers.checks.checking import OutputChecker
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.serializing import ModuleSerializer
@@ -47,6 +48,7 @@ class JobCache:
         self.store = store
         self.modules = _LeastRecentlyUsed[Module](8)
         self.checkers = _LeastRecentlyUsed[OutputChecker](4)
+        self.graphs = _LeastRecentlyUsed[ModelGraph](1)
         self.builds = _LeastRecentlyUsed[BuiltModule](16)
         self._serializers: dict[Compiler, ModuleSerializer | None] = {}
         self._paths: dict[bytes, dict[str, str]] = {}

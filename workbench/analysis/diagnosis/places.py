@@ -25,6 +25,18 @@ def place_of(message: str, snapshot: Snapshot, after: bool) -> MessageLocation |
     return MessageLocation(named[0], None, after) if named else None
 
 
+def place_of_variable(variable: str, snapshot: Snapshot) -> MessageLocation:
+    """The binding in an imported model. Importers bind the model's result last, by another name."""
+    lines = snapshot["main"].text.splitlines()
+    bindings = {
+        found[1]: number
+        for number, line in enumerate(lines, 1)
+        if (found := re.match(r"\s+(\w+): .* = ", line))
+    }
+    line = bindings.get(variable) or max(bindings.values(), default=None)
+    return MessageLocation("main", line, after=False)
+
+
 def _patterns(message: str) -> Iterator[tuple[str, bool]]:
     """What to look for, best first, and whether its last use is meant and not its first."""
     for code in (*_UNDERLINED.findall(message), *_CALL.findall(message)):

@@ -17,6 +17,7 @@ FAULT_WORDS = {
     "ill-formed": "leaves ill-formed IR",
     "wrong-result": "changes the computed result",
 }
+_IMPORT_WORDS = {"wrong-result": "computes a wrong result", "crash": "crashes"}
 _OTHERS = {
     "none": "No fault was found.",
     "inconclusive": "The diagnosis is inconclusive.",
@@ -27,6 +28,9 @@ _OTHERS = {
 def headline(found: Diagnosis, numbered: bool = True) -> str:
     if found.kind in _OTHERS:
         return " ".join([_OTHERS[found.kind], *_left_unchecked(found), *found.caveats])
+    if found.stage == "import":
+        subject = f"the {found.node.op} node {found.node.name}" if found.node else "the model"
+        return f"The import of {subject} {_IMPORT_WORDS.get(found.kind, FAULT_WORDS[found.kind])}."
     spans = [found.culprit] if found.culprit else found.suspects
     names = [step_name(found.run, span) if numbered else span.label for span in spans]
     subject = names[0] if found.culprit else f"One of {', '.join(names)}"
@@ -78,7 +82,9 @@ def reduction_title(found: Diagnosis) -> str | None:
 
 def details(found: Diagnosis, catalogue: Catalogue) -> str:
     lines = [found.message]
-    if place := found.place:
+    if found.place and found.stage == "import":
+        lines.append(f"In the imported module, the node is at line {found.place.line} of main.")
+    elif place := found.place:
         line = f", line {place.line} {'after' if place.after else 'before'} the pass"
         lines.append(f"The message points to {place.function}{line if place.line else ''}.")
     if text := minimal_text(found, catalogue):

@@ -6,6 +6,7 @@ from dataclasses import replace as copied
 
 from workbench.analysis.diagnosis.places import place_of
 from workbench.api.checking import DifferentialChecker
+from workbench.api.diagnosis.importing import ImportSearch
 from workbench.api.diagnosis.search import locate
 from workbench.api.diagnosis.smallest_case import SmallestCaseSearch
 from workbench.api.jobs import JobContext
@@ -23,12 +24,21 @@ class Diagnoser:
     def __init__(self, jobs: JobContext, project: Project) -> None:
         self._jobs, self._project = jobs, project
         self._checker: DifferentialChecker | None = None
+        is_model = project.input is not None and project.input.is_model
+        self._import_search = ImportSearch(jobs, project) if is_model else None
 
     def locate(self) -> Diagnosis:
         self._jobs.say("Running the pipeline")
         can_build = EVALUATION in self._jobs.catalogue(self._project).abilities
-        run = self._jobs.run(self._project)
+        try:
+            run = self._jobs.run(self._project)
+        except UserError as error:
+            if self._import_search and (fault := self._import_search.of_load_error(error)):
+                return fault
+            raise
         found, self._checker = locate(self._jobs, run, can_build)
+        if self._import_search and can_build:
+            found = self._import_search.revise(found, self._checker)
         if span := found.culprit:
             run = found.run
             number = span.before if span.after is None else span.after
@@ -52,5 +62,7 @@ class Diagnoser:
         """
         if located.kind not in FAULTS:
             return copied(located, notes=list(located.notes))
+        if self._import_search and located.stage == "import":
+            return self._import_search.reproduce(located)
         search = SmallestCaseSearch(self._jobs, located, self._checker, on_progress)
         return search.run(reproducer=reproducer, test=test)

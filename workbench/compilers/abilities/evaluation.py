@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
+from workbench.compilers.abilities.model_graphs import ModelGraph
 from workbench.compilers.interface import Ability, Module
 from workbench.model.diagnosis import EVALUATION
 from workbench.model.project import Input
@@ -125,6 +126,10 @@ class Evaluation(Ability, ABC):
     def runtimes(self, source: Input, module: Module) -> list[ReferenceRuntime]:
         """The outside references for this input, the preferred one first."""
         return []
+
+    def model_graph(self, source: Input) -> ModelGraph:
+        """The nodes of an input that has `runtimes`. Raises whatever its framework does."""
+        raise NotImplementedError
 
     def has_16_bit_sums(self, module: Module) -> bool:
         """Whether `build_widened` may give more precise results than `build`."""

@@ -64,7 +64,7 @@ class OutputChecker:
             rtol = agreement.PRECISIONS[hidden][0]
         self.tolerance = (rtol, project.checks.atol)
         self.made_up = not project.checks.arrays
-        self._store, self._before_each_run = store, before_each_run
+        self._store, self.before_each_run = store, before_each_run
         self._gaps: list[str] = []
         self.entries = list(self._callable())
         self.samples.check_sizes()
@@ -76,11 +76,11 @@ class OutputChecker:
 
     def second_reference(self, first: str, expected: ExpectedOutputs) -> SecondReference | None:
         """What the runtime after the one named `first` gives on the sample of `expected`."""
-        later = list(dropwhile(lambda runtime: runtime.name != first, self._runtimes()))[1:]
+        later = list(dropwhile(lambda runtime: runtime.name != first, self.runtimes()))[1:]
         if not later:
             return None
         arguments = self.samples.arguments(expected.entry, expected.sample)
-        self._before_each_run()
+        self.before_each_run()
         try:
             outputs = later[0].load()(arguments)
         except Exception as error:
@@ -134,7 +134,7 @@ class OutputChecker:
         for expected in reference.expected:
             entry = expected.entry
             arguments = self.samples.arguments(entry, expected.sample)
-            actual = self._run(program, entry, arguments)
+            actual = self.run(program, entry, arguments)
             wanted = self.baseline_of(expected)
             if reference.outside:
                 wanted = agreement.recast(wanted, actual)
@@ -162,15 +162,15 @@ class OutputChecker:
             else:
                 yield entry
 
-    def _run(self, program: Program, entry: str, arguments: Sequence[Any]) -> list[Any]:
-        self._before_each_run()
+    def run(self, program: Program, entry: str, arguments: Sequence[Any]) -> list[Any]:
+        self.before_each_run()
         try:
             return program.run(entry, arguments)
         except Exception as error:
             raise RunFailed(f"{entry} cannot be run. {explain(error)}") from None
 
     def _baseline(self, program: Program, entry: str, arguments: Sequence[Any]) -> Baseline:
-        function = partial(self._run, program, entry)
+        function = partial(self.run, program, entry)
         return agreement.baseline(function, arguments, self.tolerance, self.made_up)
 
     def _observed(self, program: Program, entry: str, sample: int) -> ExpectedOutputs:
@@ -182,7 +182,7 @@ class OutputChecker:
                 "by more than the tolerance."
             )
         if not self.made_up:
-            again = self._run(program, entry, arguments)
+            again = self.run(program, entry, arguments)
             if agreement.difference(baseline, again, arguments, self.tolerance):
                 raise UserError(f"The results of {entry} are random: two runs differ.")
         # A correct pass may change what comes of a division by zero.
@@ -197,7 +197,7 @@ class OutputChecker:
             raise UserError(f"{entry} gives nothing, or only NaN and infinity, on your inputs.")
         return self._expected(entry, sample, baseline)
 
-    def _runtimes(self) -> list[ReferenceRuntime]:
+    def runtimes(self) -> list[ReferenceRuntime]:
         source = self._project.input
         return self._evaluation.runtimes(source, self._module) if source and self.entries else []
 
@@ -208,7 +208,7 @@ class OutputChecker:
             given = self._expected(self.samples.entries[0], 0, Baseline(self.samples.expected))
             name = Path(self._project.checks.arrays or "").name
             return Reference(f"the outputs in {name}", True, (given,)), notes
-        for runtime in self._runtimes():
+        for runtime in self.runtimes():
             try:
                 return self._outside_reference(runtime), notes
             except Exception as error:
@@ -223,7 +223,7 @@ class OutputChecker:
         failure: Exception = UserError("Its results are unstable, or have NaN or infinity.")
         for sample in range(self.samples.count(entry)):
             arguments = self.samples.arguments(entry, sample)
-            self._before_each_run()
+            self.before_each_run()
             try:
                 baseline = agreement.baseline(function, arguments, self.tolerance, self.made_up)
             except Exception as error:

@@ -7,6 +7,7 @@ from workbench.api.step_tests import finished_step
 from workbench.gui.actions import Command
 from workbench.gui.dialogs import files
 from workbench.gui.dialogs.details import show_details
+from workbench.gui.dialogs.node_errors import NodeErrorsDialog
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.main_window import main_window
 from workbench.model.diagnosis import FAULTS, Diagnosis, Reproducer
@@ -81,6 +82,19 @@ def save_step_test(workspace: Workspace) -> None:
     suffix = f"_{pytest_name(step.label).removeprefix('test_')}_test.py"
     if path := files.ask_to_save(workspace, "Save the step as a test", "Python (*.py)", suffix):
         workspace.diagnoses.save_step_test(path, run, uid)
+
+
+@Command("run.node_errors", "Show Error Along the Model", ("Run", 21))
+def show_node_errors(workspace: Workspace) -> None:
+    found = workspace.diagnoses.found
+    if found is None or not found.node_errors:
+        raise UserError(
+            "There is no error to plot. Diagnose (F6) measures it for an ONNX or PyTorch model "
+            "that differs from its framework."
+        )
+    dialog = NodeErrorsDialog(main_window(workspace), workspace.background, found)
+    dialog.picked.connect(lambda entry: workspace.diagnoses.show_node(found, entry.variable))
+    dialog.show()
 
 
 @Command("run.report", "Copy B&ug Report", ("Run", 22))

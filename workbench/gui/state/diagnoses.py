@@ -8,6 +8,7 @@ from typing import Literal
 from PySide6.QtCore import QObject
 
 from workbench.analysis.diagnosis import bug_report, report
+from workbench.analysis.diagnosis.places import place_of_variable
 from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.api.diagnosis.evidence import public_evidence
 from workbench.api.diagnosis.proof import save_script
@@ -20,7 +21,13 @@ from workbench.gui.state.prerequisite_search import PrerequisiteSearch
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.step_notes import StepNote, StepNotes
 from workbench.model import wording
-from workbench.model.diagnosis import FAULTS, NOT_INDEPENDENT, Diagnosis, Reproducer
+from workbench.model.diagnosis import (
+    FAULTS,
+    NOT_INDEPENDENT,
+    Diagnosis,
+    MessageLocation,
+    Reproducer,
+)
 from workbench.model.run import Run
 from workbench.model.scripts import DATA_SUFFIX
 from workbench.storage.outputs import files_read
@@ -62,6 +69,8 @@ class DiagnosisController(QObject):
     @property
     def shown(self) -> Diagnosis | None:
         found, run = self.found, self._core.selection.run
+        if found and not found.run.snapshots:  # The importer failed, so there is no run to select.
+            return found if found.run.project.input == self._core.project.input else None
         if found is None or run is None:
             return None
         same = (run.project, run.fingerprint) == (found.run.project, found.run.fingerprint)
@@ -107,9 +116,23 @@ class DiagnosisController(QObject):
             "Reduce the pipeline", pipeline=minimal.pipeline, instruments=minimal.instruments
         )
 
+    def show_node(self, found: Diagnosis, variable: str | None) -> None:
+        """Select the operator that binds a variable of the imported model."""
+        if variable and 0 in found.run.archive.listings:
+            self._show_imported(
+                found.run, place_of_variable(variable, found.run.archive.snapshot(0))
+            )
+
+    def _show_imported(self, run: Run, place: MessageLocation) -> None:
+        self._core.runs.add(run)
+        self._core.runs.select(run)
+        self._core.selection.go_to(None, place.function, place.line, after=False)
+        self._core.reveal_without_focus.emit("Graph")
+
     def _located(self, found: Diagnosis) -> None:
         core = self._core
-        core.runs.add(found.run)
+        if found.run.snapshots:
+            core.runs.add(found.run)
         core.notices.withdraw("run")
         marks = [
             TimelineMark(span.index, reason, "warning")
@@ -139,6 +162,8 @@ class DiagnosisController(QObject):
 
     def _go_to_culprit(self) -> None:
         found, selection = self.found, self._core.selection
+        if found and found.stage == "import" and found.place:
+            self._show_imported(found.run, found.place)
         if found is None or not (span := found.culprit or next(iter(found.suspects), None)):
             return
         if place := found.place:
@@ -170,6 +195,8 @@ class DiagnosisController(QObject):
             offers.append(("Save Reproducer…", core.actions["run.reproducer"].trigger))
         if found.test:
             offers.append(("Save as Test…", core.actions["run.test"].trigger))
+        if found.node_errors:
+            offers.append(("Plot the Error", core.actions["run.node_errors"].trigger))
         if found.kind in FAULTS:
             offers.append(("Copy Bug Report", core.actions["run.report"].trigger))
         if found.minimal:

@@ -139,7 +139,9 @@ class Selection(QObject):
     def set_span(self, index: int | None) -> None:
         self._publish(self._at_span(index))
 
-    def go_to(self, index: int, function: str | None, line: int | None, after: bool = True) -> None:
+    def go_to(
+        self, index: int | None, function: str | None, line: int | None, after: bool = True
+    ) -> None:
         """Show a line as one pass left it, or found it. Views go there even if it is selected."""
         state = replace(
             self._at_span(index), anchor=None, function=function, line=line, line_is_after=after

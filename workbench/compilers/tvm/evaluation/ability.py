@@ -1,6 +1,7 @@
 """TVM behind the Evaluation interface. `onnx` is imported late, to keep the start short."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from workbench.compilers.abilities.evaluation import (
     ResultSpec,
     Sizes,
 )
+from workbench.compilers.abilities.model_graphs import ModelGraph
 from workbench.compilers.interface import Module
 from workbench.compilers.tvm.evaluation import integers, lowering, parameters, widening
+from workbench.compilers.tvm.inputs.reading import kind_of
 from workbench.model.project import Input
 
 
@@ -47,23 +50,37 @@ class TvmEvaluation(Evaluation):
     def model_names(self, source: Input) -> ModelNames:
         if not _is_onnx(source):
             return ModelNames()
-        from workbench.compilers.tvm.evaluation import onnx_references
+        from workbench.compilers.tvm.frontends import onnx_references
 
         return onnx_references.names(Path(source.path))
 
     def frozen_inputs(self, source: Input, names: Collection[str]) -> dict[str, Any]:
         if not _is_onnx(source):
             return {}
-        from workbench.compilers.tvm.evaluation import onnx_references
+        from workbench.compilers.tvm.frontends import onnx_references
 
         return onnx_references.initializers(Path(source.path), names)
 
     def runtimes(self, source: Input, module: Module) -> list[ReferenceRuntime]:
+        if kind_of(source) == "torch":
+            from workbench.compilers.tvm.frontends import torch_graph
+
+            load = partial(torch_graph.reference_function, Path(source.path))
+            return [ReferenceRuntime("PyTorch", load)]
         if not _is_onnx(source):
             return []
-        from workbench.compilers.tvm.evaluation import onnx_references
+        from workbench.compilers.tvm.frontends import onnx_references
 
         return onnx_references.runtimes(Path(source.path))
+
+    def model_graph(self, source: Input) -> ModelGraph:
+        if kind_of(source) == "torch":
+            from workbench.compilers.tvm.frontends.torch_graph import TorchGraph
+
+            return TorchGraph(Path(source.path))
+        from workbench.compilers.tvm.frontends.onnx_graph import OnnxGraph
+
+        return OnnxGraph(Path(source.path), source.shapes)
 
     def has_16_bit_sums(self, module: Module) -> bool:
         return widening.has_16_bit_sums(module)

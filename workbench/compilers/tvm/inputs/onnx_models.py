@@ -37,7 +37,7 @@ def load(
         model = onnx_import.inline_functions(model)
     except Exception as error:
         raise UserError(f"Cannot inline the local functions of {path}. {explain(error)}") from None
-    _check_operators(model, path)
+    check_operators(model, path)
     _check_external_data(model, path)
     try:
         reads = tuple(sorted(map(str, onnx_import.read_external_data(model, path))))
@@ -87,7 +87,7 @@ def _culprit(error: Exception) -> str:
     return "".join(f", at the {n.op_type} node {n.name or n.output[0]}" for n in nodes[-1:])
 
 
-def _check_operators(model: Any, path: Path) -> None:
+def check_operators(model: Any, path: Path) -> None:
     """The importer goes by an operator's name alone, and does not check inside branches."""
     from tvm.relax.frontend.onnx.onnx_frontend import _get_convert_map
 

@@ -13,23 +13,29 @@ MAX_BYTES = 64_000_000_000
 
 
 def load(path: Path) -> Any:
+    program = read(path)
+    from tvm.relax.frontend.torch import from_exported_program
+
+    try:
+        return from_exported_program(program)
+    except Exception as error:
+        raise UserError(f"TVM cannot import {path}. {explain(error)}") from None
+
+
+def read(path: Path) -> Any:
+    """The ExportedProgram in the file."""
     files.check_size(path, MAX_BYTES, memory_per_byte=3)
     if find_spec("torch") is None:
         raise UserError(f"Opening {path.name} needs PyTorch. {how_to_install('torch')}")
     if not zipfile.is_zipfile(path):
         raise UserError(f"{path} is not an archive written by torch.export.save.")
     import torch
-    from tvm.relax.frontend.torch import from_exported_program
 
     try:
         # Given a name, PyTorch insists on a suffix in lower case.
         with path.open("rb") as archive:
-            program = torch.export.load(archive)
+            return torch.export.load(archive)
     except Exception as error:
         raise UserError(
             f"PyTorch {torch.__version__} cannot read {path} as an export. {explain(error)}"
         ) from None
-    try:
-        return from_exported_program(program)
-    except Exception as error:
-        raise UserError(f"TVM cannot import {path}. {explain(error)}") from None

@@ -16,16 +16,19 @@ from workbench.compilers.abilities.evaluation import (
 )
 from workbench.compilers.tvm.inputs.onnx_import import onnx_inputs, read_external_data
 
+ONNX_RUNTIME = "ONNX Runtime"
+EVALUATOR = "ONNX's reference evaluator"
+
 
 def runtimes(path: Path) -> list[ReferenceRuntime]:
     return [
-        ReferenceRuntime("ONNX Runtime", partial(_onnx_runtime, path)),
-        ReferenceRuntime("ONNX's reference evaluator", partial(_reference_evaluator, path)),
+        ReferenceRuntime(ONNX_RUNTIME, partial(_onnx_runtime, path)),
+        ReferenceRuntime(EVALUATOR, partial(_reference_evaluator, path)),
     ]
 
 
 def names(path: Path) -> ModelNames:
-    model = _graph_only(path)
+    model = graph_only(path)
     return ModelNames(
         inputs=tuple(value.name for value in onnx_inputs(model)),
         outputs=tuple(value.name for value in model.graph.output),
@@ -33,37 +36,44 @@ def names(path: Path) -> ModelNames:
 
 
 def initializers(path: Path, wanted: Collection[str]) -> dict[str, Any]:
-    model = _graph_only(path)
+    model = graph_only(path)
     tensors = [tensor for tensor in model.graph.initializer if tensor.name in wanted]
     if tensors:
         read_external_data(model, path)
     return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
 
 
-def _graph_only(path: Path) -> Any:
+def graph_only(path: Path) -> Any:
     return onnx.load(path, format="protobuf", load_external_data=False)
 
 
-def _onnx_runtime(path: Path) -> Function:
+def session_of(runtime: str, model: Any) -> Any:
+    """The runtime's session for a model. ONNX Runtime also takes the path of one."""
+    if runtime == EVALUATOR:
+        from onnx.reference import ReferenceEvaluator
+
+        return ReferenceEvaluator(model)
     import onnxruntime
 
-    model = _graph_only(path)
-    size = sum(file.stat().st_size for file in [path, *read_external_data(model, path)])
-    # ONNX Runtime refuses external data behind a symbolic link, so give it the bytes if they fit.
-    source = model.SerializeToString() if size < onnx.checker.MAXIMUM_PROTOBUF else str(path)
     options = onnxruntime.SessionOptions()
     # Its own rewrites are one more compiler that could be wrong.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
-    return _function(session, model)
+    source = model if isinstance(model, str) else model.SerializeToString()
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def _onnx_runtime(path: Path) -> Function:
+    model = graph_only(path)
+    size = sum(file.stat().st_size for file in [path, *read_external_data(model, path)])
+    # ONNX Runtime refuses external data behind a symbolic link, so give it the bytes if they fit.
+    source = model if size < onnx.checker.MAXIMUM_PROTOBUF else str(path)
+    return _function(session_of(ONNX_RUNTIME, source), model)
 
 
 def _reference_evaluator(path: Path) -> Function:
-    from onnx.reference import ReferenceEvaluator
-
-    model = _graph_only(path)
+    model = graph_only(path)
     read_external_data(model, path)
-    return _function(ReferenceEvaluator(model), model)
+    return _function(session_of(EVALUATOR, model), model)
 
 
 def _function(session: Any, model: Any) -> Function:

@@ -1,0 +1,123 @@
+"""The importer is checked against the framework, and the first wrong node is named."""
+
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+
+from workbench.analysis.diagnosis import report
+from workbench.api.diagnosis.diagnoser import Diagnoser
+from workbench.api.library import export_library
+from workbench.model.diagnosis import FrameworkNode, ReducedSize
+from workbench.model.errors import UserError
+from workbench.model.project import Checks, Input, Project
+
+RESIZE = """(float[1, 1, 2, 3] x) => (float[1, 1, 2, 4] y) <float[4] scales = {1, 1, 1, 1.6}> {
+    t = Tanh(x)
+    big = Resize<mode="linear">(t, , scales)
+    y = Neg(big)
+}"""
+LOST_NAN = "(float[12] x) => (float[12] y) { root = Sqrt(x) \n y = Relu(root) }"
+OPEN_SHAPES = "(float[?, 4] a, float[?, 4] b) => (float[?, 4] y) { y = Add(a, b) }"
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Call it with a graph in ONNX's text syntax. Keywords are the arrays of an `.npz`."""
+
+    def make(graph, **arrays):
+        model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 18]> g {graph}')
+        onnx.save(model, tmp_path / "model.onnx")
+        np.savez(tmp_path / "in.npz", **arrays)
+        checks = Checks(arrays=str(tmp_path / "in.npz") if arrays else None)
+        return Project(Input(str(tmp_path / "model.onnx")), checks=checks)
+
+    return make
+
+
+def line_of(found):
+    return found.run.archive.snapshot(0)["main"].text.splitlines()[found.place.line - 1]
+
+
+def test_a_wrong_node_is_named_shown_and_reproduced_alone(diagnose, project):
+    found = diagnose(project(RESIZE), reproducer=True)
+    assert (found.kind, found.stage) == ("wrong-result", "import")
+    assert found.node == FrameworkNode("big", "Resize") and "resize2d" in line_of(found)
+    before, at, after = (entry.error for entry in found.node_errors)
+    assert before < 1e-6 < 1e-2 < at == after
+    assert found.reduced == ReducedSize(3, 1) and "Tanh" not in found.reproducer.text
+    assert "Mismatched elements" in found.reproducer.output
+
+
+@pytest.mark.parametrize(
+    ("graph", "kind", "op"),
+    [
+        (LOST_NAN, "wrong-result", "Relu"),
+        (
+            "(uint8[2, 9] x) => (int64[2] y) { y = ArgMax<axis=1, keepdims=0>(x) }",
+            "wrong-result",
+            "ArgMax",
+        ),
+        (
+            "(float[4, 1] x, int64[2] to) => (float[4, m] y) "
+            "{ a = Abs(x) \n e = Expand(a, to) \n y = Neg(e) }",
+            "ill-formed",
+            "Expand",
+        ),
+        ("(float[4, 4] x) => (float y) { n = Neg(x) \n d = Det(n) \n y = Abs(d) }", "error", "Det"),
+    ],
+)
+def test_a_valid_model_is_not_bad_input(jobs, project, graph, kind, op):
+    found = Diagnoser(jobs, project(graph)).locate()
+    assert (found.kind, found.stage, found.node.op) == (kind, "import", op)
+
+
+def test_an_invalid_model_is_refused(jobs, project):
+    with pytest.raises(UserError, match="cannot import"):
+        Diagnoser(
+            jobs, project("(float[4] x, float[3] z) => (float[4] y) { y = Add(x, z) }")
+        ).locate()
+
+
+def test_a_nan_that_was_fed_in_and_dropped_is_only_a_caveat(jobs, project):
+    found = Diagnoser(jobs, project("(float[8] x) => (float[8] y) { y = Relu(x) }")).locate()
+    assert found.kind == "none" and "Relu node y turns NaN" in report.headline(found)
+
+
+def test_rounding_that_adds_up_is_lost_precision_and_no_wrong_node(jobs, project):
+    """The two tanh functions differ in the last bit, and each step multiplies that error."""
+    steps = "".join(f"m{n} = Mul(v{n}, k) \n v{n + 1} = Sin(m{n}) \n" for n in range(12))
+    graph = f"(float[64] x) => (float[64] v12) <float k = {{5}}> {{ v0 = Tanh(x) \n {steps} }}"
+    found = Diagnoser(jobs, project(graph, x=np.linspace(0.1, 2, 64))).locate()
+    assert found.node is None and "loses precision" in report.headline(found)
+    errors = [entry.error for entry in found.node_errors]
+    assert len(errors) == 25 and errors[0] < 1e-6 < 1e-3 < errors[-1]
+
+
+def test_shapes_that_tvm_cannot_lower_are_no_fault(jobs, project, tmp_path):
+    found = Diagnoser(jobs, project(OPEN_SHAPES)).locate()
+    assert found.kind == "inconclusive" and "--shape" in found.message
+    built = export_library(jobs, project(OPEN_SHAPES), tmp_path / "lib.so").result
+    assert built.library is None and "--shape" in built.failure.message
+
+
+def test_a_lost_nan_does_not_stop_a_library(jobs, project, tmp_path):
+    built = export_library(jobs, project(LOST_NAN), tmp_path / "lib.so").result
+    assert built.library and built.check.outcome == "agrees"
+
+
+def test_a_wrong_pytorch_node_is_named(jobs, tmp_path):
+    torch = pytest.importorskip("torch")
+
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm, self.linear = torch.nn.LayerNorm(6), torch.nn.Linear(6, 6)
+
+        def forward(self, x):
+            return -torch.nn.functional.avg_pool2d(self.linear(self.norm(x)), 3, divisor_override=2)
+
+    torch.export.save(torch.export.export(Net(), (torch.ones(1, 1, 3, 6),)), tmp_path / "m.pt2")
+    found = Diagnoser(jobs, Project(Input(str(tmp_path / "m.pt2")))).locate()
+    assert (found.kind, found.node.op) == ("wrong-result", "aten.avg_pool2d.default")
+    assert "PyTorch" in found.message and "avg_pool2d" in line_of(found)

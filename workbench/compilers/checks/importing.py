@@ -1,0 +1,169 @@
+"""Checks that the input module computes what its model does in the framework, and says why not."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from workbench.compilers.abilities.evaluation import Function, Program
+from workbench.compilers.abilities.model_graphs import ModelGraph
+from workbench.compilers.checks import agreement
+from workbench.compilers.checks.agreement import Baseline
+from workbench.compilers.checks.checking import OutputChecker
+from workbench.compilers.checks.nodes import ImportedModel, NodeComparison, NodeVerdict
+from workbench.compilers.interface import explain
+from workbench.protocol.importers import ImportFinding
+from workbench.protocol.jobs import ExpectedOutputs
+
+
+class ImportChecker:
+    """The comparison of `program`, the input's minimal build, with the model's own runtimes."""
+
+    def __init__(
+        self, read_graph: Callable[[], ModelGraph], checker: OutputChecker, program: Program
+    ) -> None:
+        self._read_graph, self._checker, self._program = read_graph, checker, program
+        self._entry = checker.entries[0]
+
+    def explain(self, expected: ExpectedOutputs) -> ImportFinding:
+        """Why the build does not give `expected`, which a runtime or the user's file has."""
+        results = dict(self._results(expected.sample))
+        runtimes = list(results)
+        if self._checker.samples.expected:
+            right = self._agreeing(results, self._checker.baseline_of(expected), expected.sample)
+            own = self._checker.run(self._program, self._entry, self._arguments(expected.sample))
+            if not right and (same := self._agreeing(results, Baseline(own), expected.sample)):
+                message = f"{same[0]} agrees with TVM, so the expected outputs are not the model's."
+                return ImportFinding("bad-outputs", message)
+            runtimes = right or runtimes
+        if not runtimes:
+            return self._without_node("No runtime can run the model.", expected.sample, None)
+        return self._by_nodes(runtimes, expected.sample, must_confirm=False)
+
+    def check(self, skipped: Collection[int]) -> ImportFinding | None:
+        """The first wrong node on any set of inputs, or else the first that drops a NaN."""
+        samples, dropped = self._checker.samples, None
+        for sample in [*range(samples.count(self._entry)), *samples.edge_samples(self._entry)]:
+            if sample in skipped or not (runtimes := self._runtimes_that_differ(sample)):
+                continue
+            finding = self._by_nodes(runtimes, sample, must_confirm=True)
+            if finding.cause == "wrong" and finding.runtime and finding.index is not None:
+                return finding
+            if finding.cause == "drops-nan":
+                dropped = dropped or finding
+        return dropped
+
+    def _runtimes_that_differ(self, sample: int) -> list[str]:
+        """The runtimes from the first that can run the set on, if the build differs from that."""
+        runtime, wanted = next(self._results(sample), ("", []))
+        arguments, tolerance = self._arguments(sample), self._checker.tolerance
+        is_edge = self._checker.samples.edge_kind(self._entry, sample)
+        if not wanted or (is_edge and all(np.isnan(w.astype("float64")).all() for w in wanted)):
+            return []
+        got = self._checker.run(self._program, self._entry, arguments)
+        if not agreement.difference(Baseline(wanted), got, arguments, tolerance):
+            return []
+        again = self._functions[runtime](arguments)
+        if agreement.difference(Baseline(wanted), again, arguments, tolerance):
+            return []  # The model is random.
+        names = list(self._functions)
+        return names[names.index(runtime) :]
+
+    def _by_nodes(self, runtimes: Sequence[str], sample: int, must_confirm: bool) -> ImportFinding:
+        self._checker.before_each_run()
+        edge = self._checker.samples.edge_kind(self._entry, sample)
+        try:
+            comparison = NodeComparison(
+                self._model,
+                runtimes,
+                self._arguments(sample),
+                self._checker.tolerance,
+                must_confirm=must_confirm,
+                is_edge=edge is not None,
+            )
+        except Exception as error:
+            why = f"The values of its nodes cannot be computed. {explain(error)}"
+            return self._without_node(why, sample, None if must_confirm else runtimes[0])
+        first: dict[str, NodeVerdict] = {}
+        for verdict in comparison.verdicts():
+            first.setdefault(verdict.cause, verdict)
+            if verdict.cause == "wrong":
+                break
+        causes = [cause for cause in ("wrong", "drops-nan", "undefined") if cause in first]
+        if causes:
+            index, cause, difference = first[causes[0]]
+            assert cause != "unchecked"
+            message = f"On the same inputs, {difference} (compared with {runtimes[0]})."
+            if edge:
+                message += f" The model's inputs have {edge}."
+            if part := self._graph.nodes[index].part:
+                message += f" The node is imported as several, and the wrong one is {part}."
+            variable = self._model.nodes.variable_of(self._graph.nodes[index])
+            return ImportFinding(
+                cause, message, sample, runtimes[0], index, variable, comparison.errors()
+            )
+        if "unchecked" in first or not any(map(comparison.differs, self._graph.outputs)):
+            why = f"No node that {runtimes[0]} can run alone explains the difference."
+            return self._without_node(
+                why, sample, None if must_confirm else runtimes[0], comparison
+            )
+        message = f"Each node agrees with {runtimes[0]} when both are given the same values."
+        if "rounding" in first:
+            node = self._graph.nodes[first["rounding"].index]
+            message = (
+                f"The {node.op} node {node.name} is the first that differs from {runtimes[0]}, "
+                "and it agrees once its sums accumulate in a wider dtype."
+            )
+        return ImportFinding("rounding", message, sample, runtimes[0], errors=comparison.errors())
+
+    def _without_node(
+        self, why: str, sample: int, runtime: str | None, comparison: NodeComparison | None = None
+    ) -> ImportFinding:
+        """Where only one node computes anything, it is the wrong one."""
+        computing = [index for index, node in enumerate(self._graph.nodes) if node.inputs]
+        if len(computing) == 1:
+            return ImportFinding("wrong", "", sample, runtime, computing[0])
+        errors = comparison.errors() if comparison else ()
+        message = f"The wrong node was not found. {why}"
+        return ImportFinding("wrong", message, sample, runtime, errors=errors)
+
+    @cached_property
+    def _graph(self) -> ModelGraph:
+        return self._read_graph()
+
+    @cached_property
+    def _model(self) -> ImportedModel:
+        return ImportedModel(self._graph)
+
+    @cached_property
+    def _functions(self) -> dict[str, Function]:
+        functions = {}
+        for runtime in self._checker.runtimes():
+            with suppress(Exception):
+                functions[runtime.name] = runtime.load()
+        return functions
+
+    def _results(self, sample: int) -> Iterator[tuple[str, list[Any]]]:
+        """Of each runtime that can run the set of inputs."""
+        for name, function in self._functions.items():
+            self._checker.before_each_run()
+            try:
+                results = function(self._arguments(sample))
+            except Exception:
+                if self._checker.samples.edge_kind(self._entry, sample):
+                    return  # The preferred runtime finds these inputs invalid.
+            else:
+                yield name, results
+
+    def _agreeing(self, results: dict[str, list[Any]], wanted: Baseline, sample: int) -> list[str]:
+        arguments, tolerance = self._arguments(sample), self._checker.tolerance
+        return [
+            name
+            for name, got in results.items()
+            if not agreement.difference(agreement.recast(wanted, got), got, arguments, tolerance)
+        ]
+
+    def _arguments(self, sample: int) -> list[Any]:
+        return self._checker.samples.arguments(self._entry, sample)
