@@ -117,6 +117,9 @@ class FaultTrials:
             mismatch = Mismatch(str(error), reference.expected[0])
         if not mismatch:
             return None
+        # If the steps have already made it wrong, that is another fault.
+        if case.steps and self._found.culprit and self._minimal(case, result).compare(reference):
+            return None
         return case._replace(message=mismatch.message, mismatch=mismatch, outside=True)
 
     def _run(self, case: FaultCase, module: StoredModule, steps: Steps) -> StepsOutcome:

@@ -75,7 +75,7 @@ def _definitions(
     source = readable_modules.module_source(module, "Module", needs.arrays)
     load = f"import tvm_ffi\n{readable_modules.IMPORTS}\n{ARRAY_DEFINITIONS}\n\n{source.text}"
     build = 'tvm.compile({}, "llvm")'
-    result = "pipeline(mod)"
+    result = "{}"
     if needs.deployable:
         lowered = ", relax_pipeline=None" if needs.style.minimal_build else ""
         result = f"tvm.compile({result}, target{lowered})"

@@ -95,11 +95,11 @@ def definitions(
     catalogue: Catalogue,
     load: str,
     plugins: PluginForm = WHOLE_COPY,
-    result: str = "pipeline(mod)",
+    result: str = "{}",
 ) -> str:
     """The program without its entry point: imports, the given `load()`, and `run(mod)`.
 
-    `result` is the expression that `run` returns.
+    `result` is the expression that `run` returns, with braces for the pipeline's result.
     """
     patterns = skip_patterns(project, catalogue)
     header = _HEADER.replace("import sys", "import re\nimport sys") if patterns else _HEADER
@@ -126,8 +126,13 @@ def _run(project: Project, catalogue: Catalogue, patterns: list[str], result: st
         "with device:",
         textwrap.indent(f"pipeline = {steps}", "    "),
         f"    with transform.PassContext({', '.join(settings)}):",
-        f"        return {result}\n",
+        f"        return {result.format('pipeline(mod)')}\n",
     ]
+    if not project.pipeline:
+        body = [
+            f"with device, transform.PassContext({', '.join(settings)}):",
+            f"    return {result.format('mod')}\n",
+        ]
     if any(re.search(r"\btarget\b(?!\.)", line) for line in body):
         body.insert(0, f"target = device.with_host(tvm.target.Target({host}))")
     body.insert(0, f"device = tvm.target.Target({_target_expression(context)})")
