@@ -3,7 +3,9 @@
 Each test that TVM imports is diagnosed on its first set of inputs and expected outputs. The truth
 comes from plain TVM in another process: `from_onnx`, the verifier and `tvm.compile`, with the
 test's own tolerances. A test that TVM gets wrong must have its node named, and one that it gets
-right must show no fault. With an argument N, only every Nth test is run.
+right must show no fault. Some tests expand an operator into a graph that misses the expected
+outputs even in ONNX's reference evaluator, and those count apart. With an argument N, only every
+Nth test is run.
 """
 
 import logging
@@ -42,6 +44,19 @@ def arrays_of(values):
     return (
         arrays if all(a.dtype.kind in "biuf" and a.dtype.isbuiltin == 1 for a in arrays) else None
     )
+
+
+def evaluator_fails(test, inputs, outputs):
+    from onnx.reference import ReferenceEvaluator
+
+    try:
+        evaluator = ReferenceEvaluator(test.model)
+        with np.errstate(all="ignore"):
+            results = evaluator.run(None, dict(zip(evaluator.input_names, inputs, strict=True)))
+    except Exception:
+        return False
+    pairs = zip(results, outputs, strict=True)
+    return not all(np.allclose(*pair, test.rtol, test.atol, equal_nan=True) for pair in pairs)
 
 
 def silence():
@@ -100,11 +115,20 @@ def outcomes(every):
                 yield test.name, "not plain tensors", None
                 continue
             truth = plain.outcome(model, inputs, outputs, test.rtol, test.atol)
+            if truth == "wrong result" and evaluator_fails(test, inputs, outputs):
+                truth = "wrong in ONNX's evaluator too"
             found = None
             if truth != "not imported":
                 np.savez(data, *inputs, *outputs)
                 try:
-                    found = session.diagnose(model, inputs=data, pipeline="", reduce=False)
+                    found = session.diagnose(
+                        model,
+                        inputs=data,
+                        pipeline="",
+                        rtol=test.rtol,
+                        atol=test.atol,
+                        reduce=False,
+                    )
                 except UserError as error:
                     print(f"{test.name} is refused: {error}", file=sys.stderr)
             yield test.name, truth, found

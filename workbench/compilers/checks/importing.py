@@ -17,6 +17,8 @@ from workbench.compilers.interface import explain
 from workbench.protocol.importers import ImportFinding
 from workbench.protocol.jobs import ExpectedOutputs
 
+_ROUNDING_ERRORS = 8
+
 
 class ImportChecker:
     """The comparison of `program`, the input's minimal build, with the model's own runtimes."""
@@ -32,12 +34,13 @@ class ImportChecker:
         results = dict(self._results(expected.sample))
         runtimes = list(results)
         if self._checker.samples.expected:
-            right = self._agreeing(results, self._checker.baseline_of(expected), expected.sample)
-            own = self._checker.run(self._program, self._entry, self._arguments(expected.sample))
-            if not right and (same := self._agreeing(results, Baseline(own), expected.sample)):
+            wanted, own = self._checker.baseline_of(expected), self._own_outputs(expected.sample)
+            right = self._agreeing(results, wanted, expected.sample)
+            same = [] if right else self._agreeing(results, Baseline(own), expected.sample)
+            if same and not all(map(_is_rounding, agreement.recast(wanted, own).outputs, own)):
                 message = f"{same[0]} agrees with TVM, so the expected outputs are not the model's."
                 return ImportFinding("bad-outputs", message)
-            runtimes = right or runtimes
+            runtimes = right or same or runtimes
         if not runtimes:
             return self._without_node("No runtime can run the model.", expected.sample, None)
         return self._by_nodes(runtimes, expected.sample, must_confirm=False)
@@ -62,7 +65,7 @@ class ImportChecker:
         is_edge = self._checker.samples.edge_kind(self._entry, sample)
         if not wanted or (is_edge and all(np.isnan(w.astype("float64")).all() for w in wanted)):
             return []
-        got = self._checker.run(self._program, self._entry, arguments)
+        got = self._own_outputs(sample)
         if not agreement.difference(Baseline(wanted), got, arguments, tolerance):
             return []
         again = self._functions[runtime](arguments)
@@ -104,7 +107,7 @@ class ImportChecker:
             return ImportFinding(
                 cause, message, sample, runtimes[0], index, variable, comparison.errors()
             )
-        if "unchecked" in first or not any(map(comparison.differs, self._graph.outputs)):
+        if "unchecked" in first or not comparison.has_outputs(self._own_outputs(sample)):
             why = f"No node that {runtimes[0]} can run alone explains the difference."
             return self._without_node(
                 why, sample, None if must_confirm else runtimes[0], comparison
@@ -165,5 +168,17 @@ class ImportChecker:
             if not agreement.difference(agreement.recast(wanted, got), got, arguments, tolerance)
         ]
 
+    def _own_outputs(self, sample: int) -> list[Any]:
+        return self._checker.run(self._program, self._entry, self._arguments(sample))
+
     def _arguments(self, sample: int) -> list[Any]:
         return self._checker.samples.arguments(self._entry, sample)
+
+
+def _is_rounding(wanted: Any, got: Any) -> bool:
+    """Whether the difference is within a few rounding errors of the largest value."""
+    if wanted is None:
+        return True
+    gap, largest = agreement.precision(got)[1], agreement.magnitudes(np.ma.getdata(wanted))[-1:]
+    tolerance = (0.0, _ROUNDING_ERRORS * gap * float(largest.sum()))
+    return not agreement.difference(Baseline([wanted]), [got], [], tolerance)

@@ -89,7 +89,7 @@ class NodeComparison:
         differing, suspects = set(self._graph.outputs), []
         for index in reversed(range(len(self._graph.nodes))):
             node = self._graph.nodes[index]
-            if any(name in differing and self.differs(name) for name in node.outputs):
+            if any(name in differing and self._differs(name) for name in node.outputs):
                 differing.update(node.inputs)
                 suspects.append(index)
         others = sorted(set(self._graph.ancestors(self._graph.outputs)) - set(suspects))
@@ -98,12 +98,18 @@ class NodeComparison:
                 if verdict := self._verdict(index, is_strict):
                     yield verdict
 
-    def differs(self, name: str) -> bool:
+    def _differs(self, name: str) -> bool:
         """Whether a value differs, through its own node or an earlier one."""
         if name not in self._expected or name not in self._actual:
             return name in self._actual
         wanted, got = _flat([self._expected[name]]), _flat([self._actual[name]])
         return bool(agreement.difference(Baseline(wanted), got, self._arguments, self._tolerance))
+
+    def has_outputs(self, outputs: Sequence[Any]) -> bool:
+        """Whether the build that returns every value gives these as the model's outputs."""
+        values = {**self._expected, **self._actual}
+        own = _flat([values[name] for name in self._graph.outputs if name in values])
+        return not agreement.difference(Baseline(own), outputs, self._arguments, self._tolerance)
 
     def errors(self) -> tuple[NodeError, ...]:
         """The relative error after each node that gives floats."""
