@@ -4,12 +4,11 @@ Only the printer knows how it numbers them, and it tells only by writing them al
 each tensor is first replaced by a small placeholder that holds its description.
 """
 
-import ast
 import base64
 import math
 import zlib
 from collections.abc import Callable, Hashable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -25,6 +24,7 @@ from workbench.model.ir import Constant
 
 _OPENING, _CLOSING = 'metadata = tvm.ir.load_json("""', '""")\n'
 _MARK = b"workbench placeholder\0"
+_MAX_PLACEHOLDER_CHARACTERS = 4096
 _PLACEHOLDER_TYPE = relax.TensorType(ndim=1, dtype="uint8")
 _PAYLOAD_FIELDS = {"ir.GenericConst": "value", "relax.expr.Constant": "data"}
 
@@ -53,7 +53,7 @@ class TensorPlaceholders(GenerationCache[tuple[Any, Any]]):
     def put_in(self, node: Any) -> Any:
         """A copy of a function, or of a module without functions, which prints the same."""
         callback = ((tvm.ir.GenericConst, tvm_ffi.Tensor), self._placeholder)
-        if not isinstance(node, tvm.IRModule):
+        if isinstance(node, relax.Function):
             node = tvm_ffi.structural_map(node, callback, order="pre")
         # TVM's mutators skip attributes, where keep_params_in_input puts the weights.
         for key, value in list(node.attrs.items()) if node.attrs else ():
@@ -64,7 +64,9 @@ class TensorPlaceholders(GenerationCache[tuple[Any, Any]]):
     def _placeholder(self, value: Any) -> Any:
         # By address, since == on a constant goes through slow Python. The cache holds the value, so
         # that its address stays its own.
-        return self.get(value.__chandle__(), lambda: (value, _placeholder(value)))[1]
+        address = value.__chandle__()
+        known = self._young.get(address) or self.get(address, lambda: (value, _placeholder(value)))
+        return known[1]
 
 
 def _placeholder(value: Any) -> Any:
@@ -84,7 +86,7 @@ def split(script: str) -> tuple[str, tuple[Constant, ...]]:
     if not script.startswith(_OPENING):
         return script, ()
     saved, _, text = script.removeprefix(_OPENING).partition("}" + _CLOSING)
-    saved = ast.literal_eval(f'"""{saved}}}"""')
+    saved = f"{saved}}}".encode("latin-1", "backslashreplace").decode("unicode_escape")
     graph = json.decode(saved)
     nodes = graph["nodes"]
     load = cache(lambda: from_json_graph_str(saved))
@@ -116,7 +118,14 @@ def _from_placeholder(nodes: list[Any], item: int) -> Constant | None:
         node = nodes[node["data"][_PAYLOAD_FIELDS[node["type"]]]]
     if node["type"] != "ffi.Tensor":
         return None
-    description = base64.b64decode(node["data"]).partition(_MARK)[2]
+    data = node["data"]
+    return _description_in(data) if len(data) < _MAX_PLACEHOLDER_CHARACTERS else None
+
+
+@lru_cache(maxsize=8192)
+def _description_in(encoded: str) -> Constant | None:
+    """Each version of a function has the same weights."""
+    description = base64.b64decode(encoded).partition(_MARK)[2]
     return msgpack.decode(description, type=Constant) if description else None
 
 
@@ -128,7 +137,10 @@ def _described(value: Any) -> Constant:
         text = getattr(value, "value", value)
         checksum = f"{zlib.crc32(text.encode()):08x}" if isinstance(text, str) else ""
         return Constant(digest(value) + checksum, type(value).__name__, 0)
-    checksum = f"{zlib.crc32(value.numpy().reshape(-1).view('uint8')):08x}"
     shape, dtype = tuple(value.shape), value.dtype
+    # `numpy()` copies, but NumPy can view only the types that it has itself.
+    is_viewable = dtype == "float32" and value.device == tvm.cpu()
+    array = np.from_dlpack(value) if is_viewable else value.numpy()
+    checksum = f"{zlib.crc32(array.reshape(-1).view('uint8')):08x}"
     size = (math.prod(shape) * dtype.bits * dtype.lanes + 7) // 8
     return Constant(digest(value) + checksum, f"{dtype}{list(shape)}", size)
