@@ -51,6 +51,7 @@ class ApplicationLink:
         reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        self._log = os.dup(2)
         writer.write(GREETING)
         writer.flush()
         self._channel: Channel[Request[Any]] = Channel(REQUESTS, reader, writer)
@@ -112,7 +113,7 @@ class ApplicationLink:
             raise Cancelled
 
     def log_size(self) -> int:
-        return os.fstat(2).st_size
+        return os.lseek(self._log, 0, os.SEEK_END)
 
     def _listen(self) -> None:
         cancel = threading.Event()

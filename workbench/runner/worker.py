@@ -4,6 +4,7 @@ import itertools
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -43,6 +44,10 @@ from workbench.storage import interpreter, quarantine, scratch
 from workbench.storage.compiler_choice import compiler_of
 
 _NO_LIMITS = Limits()
+_BATCH_SECONDS = 0.008
+_BATCH_PERIOD = 0.010
+"""While kernels are lowered, spans come microseconds apart, and waking this process for each
+would slow the worker. So they collect in the pipe for `_BATCH_SECONDS` of each such period."""
 
 
 def worker_command(python: str) -> list[str]:
@@ -240,6 +245,7 @@ class Worker:
 
     def _relay(self, task: Task[Any], process: WorkerProcess) -> Event | None:
         """Pass events on, each after the output that led up to it. Gives the closing one."""
+        next_batch = 0.0
         while (event := process.receive()) is not None:
             if isinstance(event, Done | Refused | Abandoned | RestartRequired):
                 return event
@@ -254,6 +260,10 @@ class Worker:
             elif isinstance(event, SpanChanged) and (text := process.log.read(event.log_size)):
                 task.on_event(Logged(text))
             task.on_event(event)
+            span = event.span if isinstance(event, SpanChanged) else None
+            if span and span.role == "foreign" and span.start >= next_batch:
+                next_batch = span.start + _BATCH_PERIOD
+                time.sleep(_BATCH_SECONDS)
         return None
 
     def _check_for(self, task: Task[Any], process: WorkerProcess) -> Check:

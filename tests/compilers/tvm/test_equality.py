@@ -66,3 +66,20 @@ def test_each_part_of_a_function_counts():
     ]
     assert agrees(module(), module())
     assert not any(agrees(a, b) for a, b in itertools.combinations(variants, 2))
+
+
+def test_functions_of_other_kinds():
+    kernels = relax.transform.LegalizeOps()(models.transformer_module(1))
+    var = next(var for var in kernels.get_global_vars() if var.name_hint != "main")
+    kernel = kernels[var]
+    functions = [
+        kernel,
+        kernel.with_attr("mark", 1),
+        kernel.with_body(tvm.tirx.Evaluate(0)),
+        relax.ExternFunc("one"),
+        relax.ExternFunc("other"),
+    ]
+    modules = [tvm.IRModule({var: function}) for function in functions]
+    assert not any(agrees(a, b) for a, b in itertools.combinations(modules, 2))
+    assert agrees(modules[0], tvm.IRModule({var: kernel.with_body(kernel.body)}))
+    assert agrees(modules[0], tvm.IRModule({var.name_hint: kernel}))

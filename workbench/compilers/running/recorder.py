@@ -187,7 +187,8 @@ class PassRecorder:
 
     def _before(self, module: Module, info: Any) -> None:
         entered = perf_counter()
-        self._settle()
+        if self._raised:
+            self._settle()
         if self.halted:
             raise HaltPipeline
         if self._stack or self._root is None:
@@ -206,7 +207,8 @@ class PassRecorder:
         if self.halted:
             raise HaltPipeline
         frame = self._stack[-1]
-        self._skip_ahead(frame)
+        if frame.expected:
+            self._skip_ahead(frame)
         if frame.span is None:
             self._stack.pop()
             return
@@ -287,6 +289,8 @@ class PassRecorder:
         self, module: Module, name: str, moment: float, reason: Reason | None = None
     ) -> tuple[Span, deque[PlannedPass] | None]:
         parent = self._stack[-1] if self._stack else None
+        if parent and (outer := parent.span) and outer.role == "foreign" and not reason:
+            return self._add_foreign(name, outer, self._keep(module), moment), None
         if parent and parent.expected is not None:
             self._skip_ahead(parent)
             item, before = parent.expected.popleft(), parent.latest
@@ -319,6 +323,17 @@ class PassRecorder:
         )
         if item.reason:
             span = replace(span, outcome="skipped", end=start, after=before, reason=item.reason)
+        spans.append(span)
+        self._listener.span_changed(span)
+        return span
+
+    def _add_foreign(self, name: str, parent: Span, before: int, moment: float) -> Span:
+        """A short `_add` for the passes that lower a kernel, which can number thousands."""
+        spans = self.recording.spans
+        start, depth = moment - self._origin, parent.depth + 1
+        span = Span(
+            len(spans), parent.index, depth, name, None, "foreign", parent.step, start, before
+        )
         spans.append(span)
         self._listener.span_changed(span)
         return span
