@@ -115,7 +115,9 @@ def test_a_change_is_never_hidden(old, new, expected):
 
 
 def test_a_function_that_became_a_prim_func_stays_compact():
-    old = Function("tvmscript", '@R.function\ndef f(x: R.Tensor((4,), dtype="int8")):')
+    old = Function(
+        "tvmscript", 'n = TypeVar("n")\n@R.function\ndef f(x: R.Tensor((4,), dtype="int8")):'
+    )
     new = Function("tvmscript", '@T.prim_func\ndef f(x: T.Buffer((T.int64(4),), "int8"), y: T):')
     assert all("i8[" in text and "int64" not in text for text in shown(old, new))
 

@@ -154,3 +154,12 @@ def test_it_shows_the_compact_form_and_copies_the_exact_one(view, qtbot):
     assert "-    A[T.int64(1)] = T.int64(7)" in QGuiApplication.clipboard().text()
     qtbot.keyClick(table, "c")
     assert sides() == ["A[T.int64(1)] = T.int64(7)", "A[T.int64(2)] = T.int64(7)"]
+
+
+def test_every_row_in_view_is_measured_after_a_jump_to_the_end(view):
+    view.resize(600, 700)
+    view.show_functions(function(), function(range(200)))
+    table = view.table
+    table.go_to(table.rows.rowCount() - 1)
+    for number in range(table.rowAt(0), table.rows.rowCount()):
+        assert table.rowHeight(number) == table.delegate.height(number)

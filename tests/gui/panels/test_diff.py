@@ -104,6 +104,7 @@ def test_the_cursor_and_the_selected_line_follow_each_other(view, workspace, sel
     assert selection.line > 1 and line in table.rows.text(table.current)
     selection.set_function("relu")
     assert table.rows.text(table.current) == "relu: unchanged"
+    assert table.rows.text(table.current + 1).startswith(" @T.prim_func")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ AbbreviationKind = Literal["integer", "type", "constant", "region"]
 
 
 class Replacement(NamedTuple):
-    """Text to show in place of some columns. It may also stand for the columns `also`."""
+    """A text to show in place of some columns. It may also stand for the columns `also`."""
 
     start: int
     end: int

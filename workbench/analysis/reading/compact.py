@@ -3,6 +3,7 @@
 Lines stay one to one with the exact text.
 """
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 
@@ -15,6 +16,9 @@ from workbench.analysis.reading.abbreviations import Abbreviation, AbbreviationK
 from workbench.model.ir import Constant, Function
 
 Cells = tuple[DiffCell | None, DiffCell | None]
+
+_DECORATOR = re.compile(r"^@(\w+)\.", re.MULTILINE)
+_MAX_PREAMBLE = 10_000
 
 
 class CompactForm:
@@ -47,8 +51,7 @@ class CompactDiff:
         self._forms = CompactForm(diff_rows.diff.old), CompactForm(diff_rows.diff.new)
         old, new = diff_rows.diff.old, diff_rows.diff.new
         # A Relax function that became a PrimFunc shares no integer or region with it.
-        decorators = {side.text[:3] for side in (old, new) if side}
-        self._comparable = bool(old and new) and decorators != {"@R.", "@T."}
+        self._comparable = bool(old and new and _language(old) == _language(new))
 
     def cells(self, row: Row, needle: str = "") -> Cells:
         """A row is exact if the compact form would hide a match of `needle`."""
@@ -72,6 +75,12 @@ class CompactDiff:
         ):
             return exact
         return old, new
+
+
+def _language(function: Function) -> str:
+    """`R` for a Relax function and `T` for a PrimFunc, by its decorator."""
+    found = _DECORATOR.search(function.text, 0, _MAX_PREAMBLE)
+    return found[1] if found else ""
 
 
 def _compact(

@@ -98,8 +98,15 @@ class DiffModel(QAbstractListModel):
         return self.heading(section) + ahead
 
     def uncover(self, section: FunctionSection, line: int, new: bool) -> int:
-        """Open whatever hides a line, counted from 0 in the old or the new text; give its row."""
-        if not section.expanded:
+        """Open whatever hides a line, counted from 0 in the old or the new text; give its row.
+
+        With no line, give the heading. A function with no change to show is then unfolded.
+        """
+        if line < 0 and section.diff_rows.diff.change in ("same", "renamed"):
+            section.expanded = True
+            section.opened.add(0)
+            self.rebuild()
+        elif not section.expanded:
             section.expanded = True
             self.rebuild()
         ahead = bisect_right(section.rows, line, key=lambda row: row[2] if new else row[1])

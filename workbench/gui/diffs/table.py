@@ -236,12 +236,14 @@ class DiffTable(QTableView):
         self._fitting = True
         header, bar = self.verticalHeader(), self.verticalScrollBar()
         room = self.viewport().height()
-        for each in range(max(number - _ROWS_ABOVE - top // self.rowHeight(number), 0), number):
-            header.resizeSection(each, self.delegate.height(each))
         for each in range(number, self.rows.rowCount()):
             header.resizeSection(each, height := self.delegate.height(each))
             if (room := room - height) < min(top, 0):
                 break
+        # Near the end, the rows above fill the room that is left.
+        above = max(top, room, 0) // self.delegate.metrics.height() + _ROWS_ABOVE
+        for each in range(max(number - above, 0), number):
+            header.resizeSection(each, self.delegate.height(each))
         self.updateGeometries()
         bar.setValue(header.sectionPosition(number) - top)
         self._fitting = False

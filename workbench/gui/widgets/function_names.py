@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontMetrics, QPaintEvent
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QStyle,
@@ -17,8 +17,8 @@ from workbench.analysis.reading.names import shortened
 from workbench.gui.widgets.table_model import Index
 from workbench.gui.widgets.text import tooltip
 
-_MARGIN = 12
-"""Pixels that a style puts around an item's icon and text."""
+_MARGIN = 8
+"""Pixels that a style puts around an item's text."""
 
 
 def elided_name(name: str, others: Iterable[str], metrics: QFontMetrics, width: int) -> str:
@@ -26,55 +26,67 @@ def elided_name(name: str, others: Iterable[str], metrics: QFontMetrics, width: 
     return metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, width)
 
 
+def _label(index: Index, metrics: QFontMetrics, width: int) -> str:
+    """An item's text if it fits; otherwise only its name, shortened as far as need be."""
+    if metrics.horizontalAdvance(text := str(index.data() or "")) <= width:
+        return text
+    rows = range(index.model().rowCount(index.parent()))
+    siblings = (_name(index.sibling(row, index.column())) for row in rows)
+    return elided_name(_name(index), siblings, metrics, width)
+
+
+def _name(index: Index) -> str:
+    return str(index.data(Qt.ItemDataRole.UserRole) or index.data() or "")
+
+
+class FunctionNameDelegate(QStyledItemDelegate):
+    """A delegate for a column of function names, which it tells apart from their siblings.
+
+    An item's text may go on after the name, if the name is its user data.
+    """
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        item = QStyleOptionViewItem(option)
+        self.initStyleOption(item, index)
+        style, view = item.widget.style(), item.widget
+        room = style.subElementRect(QStyle.SubElement.SE_ItemViewItemText, item, view).width()
+        item.text = _label(index, item.fontMetrics, room - _MARGIN)
+        style.drawControl(QStyle.ControlElement.CE_ItemViewItem, item, painter, view)
+
+
 class FunctionComboBox(QComboBox):
-    """A combo box of functions. An item's text may go on after the name that is its data."""
+    """A combo box of functions, with items as a FunctionNameDelegate takes them."""
 
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Function")
-        self.setItemDelegate(_FunctionItemDelegate(self))
+        self.setItemDelegate(FunctionNameDelegate(self))
+        self.view().setIconSize(self.iconSize())
         self.currentTextChanged.connect(lambda text: self.setToolTip(tooltip(text)))
 
-    def label(self, index: int, width: int) -> str:
-        """An item's text if it fits; otherwise only its name, shortened as far as need be."""
-        if not self.itemIcon(index).isNull():
-            width -= self.iconSize().width()
-        metrics, text = self.fontMetrics(), self.itemText(index)
-        if metrics.horizontalAdvance(text) <= width:
-            return text
-        return elided_name(self._name(index), map(self._name, range(self.count())), metrics, width)
+    @property
+    def label(self) -> str:
+        """What the closed box shows of the current item."""
+        option = self._option()
+        control, field = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(control, option, field, self).width() - _MARGIN
+        if not option.currentIcon.isNull():
+            room -= self.iconSize().width()
+        return _label(self.model().index(self.currentIndex(), 0), self.fontMetrics(), room)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.currentIndex() < 0:
             super().paintEvent(event)
             return
-        option = QStyleOptionComboBox()
-        self.initStyleOption(option)
-        control = QStyle.ComplexControl.CC_ComboBox
-        field = QStyle.SubControl.SC_ComboBoxEditField
-        room = self.style().subControlRect(control, option, field, self).width()
-        option.currentText = self.label(self.currentIndex(), room - _MARGIN // 2)
+        option = self._option()
+        option.currentText = self.label
         painter = QStylePainter(self)
         with painter:
             painter.setPen(self.palette().text().color())
-            painter.drawComplexControl(control, option)
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
-    def _name(self, index: int) -> str:
-        return str(self.itemData(index) or self.itemText(index))
-
-
-class _FunctionItemDelegate(QStyledItemDelegate):
-    """The delegate of a FunctionComboBox's list."""
-
-    def __init__(self, box: FunctionComboBox) -> None:
-        super().__init__(box)
-        self._box = box
-
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        option.decorationSize = self._box.iconSize()
-        if self._box.view().isVisible():
-            option.text = self._box.label(
-                index.row(), self._box.view().viewport().width() - _MARGIN
-            )
+    def _option(self) -> QStyleOptionComboBox:
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        return option

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from workbench.analysis import statistics
 from workbench.analysis.statistics import Metric, Statistics
+from workbench.gui.widgets.function_names import FunctionNameDelegate
 from workbench.gui.widgets.icons import outcome_icon
 from workbench.gui.widgets.text import tooltip
 from workbench.model.run import Span
@@ -58,6 +59,7 @@ class ChangeTable(_Table):
     def __init__(self) -> None:
         super().__init__("Statistics of the pass", ("", "Before", "After", "Change"))
         self.header().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("9" * 11))
+        self.setItemDelegateForColumn(0, FunctionNameDelegate(self))
         self._unfolded = {statistics.OPS.title: True}
         self.itemExpanded.connect(self._note_fold)
         self.itemCollapsed.connect(self._note_fold)
