@@ -1,6 +1,7 @@
 """Checks that a module, once built, computes what the input does."""
 
 from contextlib import suppress
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from msgspec import msgpack
@@ -24,6 +25,8 @@ from workbench.protocol.jobs import (
     Workload,
 )
 from workbench.runner.limits import Interrupted
+
+_LOSES_PRECISION = "The model loses precision in 16-bit accumulation."
 
 
 class Verdict(NamedTuple):
@@ -54,7 +57,7 @@ class DifferentialChecker:
         self._jobs, self.workload, self.isolated = jobs, workload, isolated
         self._verdicts: dict[bytes, Verdict] = {}
         self._altered: bool | None = None
-        self._guessed = False
+        self._guessed = self._has_16_bit_sums = False
         self.input = Verdict()
         self.input_error: UserError | None = None
         self.import_finding: ImportFinding | None = None
@@ -77,6 +80,7 @@ class DifferentialChecker:
             return
         self.lowering, self._guessed = info.lowering, info.guessed
         self.reference = self.outside = info.outside
+        self._has_16_bit_sums = info.has_16_bit_sums
         self.notes += info.notes
         if info.notes and not info.outside:
             self.caveats.append("No outside reference could run the model.")
@@ -103,8 +107,36 @@ class DifferentialChecker:
                 with_plugins = self._compared(module, self.reference, isolated=False)
                 if not (with_plugins.mismatch and self.plugins_alter_lowering()):
                     verdict = with_plugins
+            # Sums that are imprecise already come out differently in any other order.
+            precise = self._precise_reference if verdict.mismatch else None
+            if precise and self._compared(module, precise, self.isolated, "widened").right:
+                verdict = Verdict()
             self._verdicts[key] = verdict
         return self._verdicts[key]
+
+    def differs_only_in_precision(self, build: Build) -> bool:
+        """Whether a deployable build differs from the input only through imprecise 16-bit sums."""
+        module = build.spec.module
+        if precise := self._precise_reference:
+            with suppress(UserError):
+                if not build.compare(precise):
+                    return True
+                if self.verdict(module).right:
+                    return not build.compare(self._built(module, self.isolated).reference())
+        return False
+
+    @cached_property
+    def _precise_reference(self) -> Reference | None:
+        """The input's outputs with float32 sums, if its 16-bit sums miss them."""
+        if not self._has_16_bit_sums or self._input_build is None or self.input.mismatch:
+            return None
+        with suppress(UserError):
+            precise = self._built(self.workload.module, self.isolated, "widened").reference()
+            precise = replace(precise, origin="the input module with float32 sums")
+            if drift := self._input_build.compare(precise):
+                self._note_16_bit_sums(drift)
+                return precise
+        return None
 
     def plugins_alter_lowering(self) -> bool:
         """Whether the input computes something else when it is built with the plugins imported."""
@@ -166,13 +198,18 @@ class DifferentialChecker:
         """Whether the input differs from the outside reference only through its 16-bit sums."""
         if not self._compared(self.workload.module, outside, self.isolated, "widened").right:
             return False
-        self.caveats.append("The model loses precision in 16-bit accumulation.")
+        self._note_16_bit_sums(mismatch)
+        return True
+
+    def _note_16_bit_sums(self, mismatch: Mismatch) -> None:
+        if _LOSES_PRECISION in self.caveats:
+            return
+        self.caveats.append(_LOSES_PRECISION)
         self.notes.append(
             f"{mismatch.message} This is lost precision, not a faulty input: TVM accumulates a "
             "float16 or bfloat16 sum in that dtype, and with float32 accumulation the results "
             "agree."
         )
-        return True
 
     def _has_no_wrong_node(self, mismatch: Mismatch) -> bool:
         """Whether a model file differs from its framework although each node is right."""

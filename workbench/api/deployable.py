@@ -61,6 +61,9 @@ class DeployableChecker:
         if checker.reference is None:
             return not_checked(f"The input gives nothing to compare with. {checker.input.obstacle}")
         result = _compared(build, checker.outside or checker.reference)
+        if result.outcome == "differs" and checker.differs_only_in_precision(build):
+            message = f"It agrees with {result.against}, apart from the rounding of 16-bit sums."
+            result = CheckResult("agrees", result.against, message)
         if result.outcome == "differs" and checker.input.mismatch:
             return _with_notes(result, ["The input differs too, before any step has run."])
         return _with_notes(result, checker.caveats + checker.notes)

@@ -142,6 +142,7 @@ class WorkloadInfo(Struct, frozen=True):
     outside: Reference | None
     guessed: bool
     notes: tuple[str, ...] = ()
+    has_16_bit_sums: bool = False
 
 
 class SecondReference(Struct, frozen=True):

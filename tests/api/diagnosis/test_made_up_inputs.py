@@ -121,3 +121,15 @@ def test_a_float16_kernel_that_loses_precision_is_not_bad_input(locate, tmp_path
         found = locate("LowerInitBlock", SUM, plugins=(), arrays=str(tmp_path / "in.npz"))
         assert (found.kind != "bad-input") == loses_precision
         assert any("loses precision" in caveat for caveat in found.caveats) == loses_precision
+
+
+@pytest.mark.parametrize(("index", "kind"), [("4095 - column", "none"), ("0", "wrong-result")])
+def test_reordering_an_imprecise_sum_is_no_fault(locate, tmp_path, index, kind):
+    plugin = tmp_path / "replaces.py"
+    plugin.write_text(REPLACES.format(old="+ A[row, column]", new=f"+ A[row, {index}]"))
+    rows = np.ones((4, 4096))
+    rows[:, 0] = 2048  # From here on, adding 1 changes nothing.
+    np.savez(tmp_path / "in.npz", rows, np.zeros(4))
+    found = locate("Replace", SUM, plugins=(str(plugin),), arrays=str(tmp_path / "in.npz"))
+    assert found.kind == kind, found.message
+    assert any("loses precision" in caveat for caveat in found.caveats)

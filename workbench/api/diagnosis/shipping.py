@@ -109,7 +109,9 @@ class ShippingCheck:
                     raise
                 crash = str(error)
             else:
-                return mismatch.message if mismatch else None
+                if not mismatch or self._checker.differs_only_in_precision(build):
+                    return None
+                return mismatch.message
         return crash
 
     def _failure(self, built: BuildRun, found: Diagnosis, first_error: str = "") -> Diagnosis:

@@ -72,7 +72,8 @@ class OutputChecker:
     def info(self) -> WorkloadInfo:
         guessed = any(self.samples.guessed(entry) for entry in self.entries)
         outside, notes = self._outside()
-        return WorkloadInfo(self._evaluation.lowering, outside, guessed, tuple(notes))
+        is_narrow = self._evaluation.has_16_bit_sums(self._module)
+        return WorkloadInfo(self._evaluation.lowering, outside, guessed, tuple(notes), is_narrow)
 
     def second_reference(self, first: str, expected: ExpectedOutputs) -> SecondReference | None:
         """What the runtime after the one named `first` gives on the sample of `expected`."""

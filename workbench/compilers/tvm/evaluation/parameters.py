@@ -64,6 +64,7 @@ class Signature:
         self, function: Any, sizes: Sizes, required: ShapeRequirements | None = None
     ) -> None:
         self._function, self._sizes = function, sizes
+        self._is_declared = required is None
         self._required = required or ShapeRequirements()
         self._symbols: dict[Any, int] = {}
         self._unnamed = 0
@@ -102,8 +103,8 @@ class Signature:
         if name in required.appended or name in required.viewed:
             return self._kv_cache(name)
         # The IO effect of an `nn.Module` is a null object.
-        is_effect = name.startswith((".io", "packed_effects."))
-        if isinstance(ty, relax.AnyType) and is_effect and name not in required.passed:
+        is_null = name.startswith((".io", "packed_effects.")) and name not in required.passed
+        if isinstance(ty, relax.AnyType) and (is_null or self._is_declared):
             return ParameterSpec(name, "object")
         if isinstance(ty, tvm.ir.TupleType):
             fields = (self._spec(f"{name}.{n}", field) for n, field in enumerate(ty.fields))
