@@ -11,7 +11,8 @@ go of it. Runs that follow each other with no pause are slower, because they sha
 figure is held to the same limit.
 
 Peak memory is the high-water mark of each process over loading and all rounds. The worker's
-covers the runs that it keeps and printing every snapshot; bare TVM's excludes DumpIR.
+covers the runs that it keeps and printing every snapshot; bare TVM's excludes DumpIR. A forked
+worker has not touched all the libraries' pages that its fork server has, so those are added.
 TVM imports PyTorch where that is installed. The worker prevents this, and so does the baseline.
 
 The edit switches the last step back on, after a run without it has been written out. It is timed
@@ -29,6 +30,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
+import psutil
 from msgspec.structs import replace
 
 from tests import models
@@ -80,7 +82,7 @@ def _compare(name, source):
         title = f"{name}: the same with no pause between runs"
         yield _ratio(title, times, "full", "bare", WATCHING_LIMIT)
 
-        peaks = {"worker": _peak(worker.pid), "bare": plain.submit(_peak, "self").result()}
+        peaks = {"worker": _worker_peak(worker.pid), "bare": plain.submit(_peak, "self").result()}
         yield Figure(
             f"{name}: worker peak memory over bare TVM",
             peaks["worker"] / peaks["bare"],
@@ -121,6 +123,12 @@ def _edit(worker, project):
     seconds = time.perf_counter() - began
     assert [s.step for s in run.spans if s.role == "step" and not s.reused] == [last]
     return seconds
+
+
+def _worker_peak(pid):
+    worker = psutil.Process(pid)
+    server = worker.parent().parent()
+    return _peak(pid) + max(server.memory_info().shared - worker.memory_info().shared, 0)
 
 
 def _peak(pid):

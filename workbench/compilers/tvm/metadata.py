@@ -141,6 +141,6 @@ def _described(value: Any) -> Constant:
     # `numpy()` copies, but NumPy can view only the types that it has itself.
     is_viewable = dtype == "float32" and value.device == tvm.cpu()
     array = np.from_dlpack(value) if is_viewable else value.numpy()
-    checksum = f"{zlib.crc32(array.reshape(-1).view('uint8')):08x}"
+    checksum = f"{zlib.crc32(array.reshape(-1).view('uint8').data):08x}"
     size = (math.prod(shape) * dtype.bits * dtype.lanes + 7) // 8
     return Constant(digest(value) + checksum, f"{dtype}{list(shape)}", size)
