@@ -18,7 +18,7 @@ EXAMPLES = sorted((places.resources() / "examples").glob("*/*.pwb"))
 def project_for(name, catalogue):
     module, case = faults.case(name)
     pipeline = parse_pipeline(", ".join(case["passes"]), catalogue)
-    limits = Limits(4 if case["kind"] == "timeout" else None, 3000)
+    limits = Limits(2 if case["kind"] == "timeout" else None, 3000)
     return Project(Input(str(module)), pipeline, limits=limits), case
 
 
