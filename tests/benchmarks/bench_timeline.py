@@ -50,6 +50,7 @@ def measure():
     theme.apply("light")
     run = generated_run(SPANS)
     ours, stock = TimelineView(), pg.PlotWidget()
+    ours.set_unfolded(True)
     ours.show_run(run, [])
     stock.hideAxis("left")
     for look, group in itertools.groupby(sorted(run.spans, key=looks.look_of), looks.look_of):

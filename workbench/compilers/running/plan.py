@@ -39,20 +39,13 @@ def plan(compiler: Compiler, sequential: SequentialStep, project: Project) -> Pi
     def required_id(name: str) -> str | None:
         return catalogue.pass_named(name).id if name in catalogue.pass_names() else None
 
-    def build(step: Step) -> tuple[BuiltPass, tuple[PlannedPass, ...] | None]:
-        if step == BUILD:
-            return compiler.ability(Building).build_step(project), None
-        if isinstance(step, Call):
-            return compiler.build(step, context), None
-        return plan(compiler, step, project)
-
     for step in sequential.steps:
         if not step.enabled:
             name = info_of(step, catalogue).name
             expected.append(PlannedPass(name, step.id, "step", step.uid, "switched-off"))
             continue
         try:
-            built, children = build(step)
+            built, children = build_step(compiler, step, project)
         except UserError as error:
             raise UserError(f"{step.label}: {error}") from None
         passes.append(built)
@@ -64,3 +57,14 @@ def plan(compiler: Compiler, sequential: SequentialStep, project: Project) -> Pi
             )
         expected.append(PlannedPass(built.info.name, step.id, "step", step.uid, reason, children))
     return PipelinePlan(compiler.sequential(sequential, passes, context), tuple(expected))
+
+
+def build_step(
+    compiler: Compiler, step: Step, project: Project
+) -> tuple[BuiltPass, tuple[PlannedPass, ...] | None]:
+    """A step's pass, and for a Sequential, the passes that it will reach."""
+    if step == BUILD:
+        return compiler.ability(Building).build_step(project), None
+    if isinstance(step, Call):
+        return compiler.build(step, project.context), None
+    return plan(compiler, step, project)

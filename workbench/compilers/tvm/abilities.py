@@ -50,4 +50,8 @@ def gather(compiler: Compiler) -> tuple[tuple[Ability, ...], list[str]]:
         from workbench.compilers.tvm.export.reproducers import TvmReproducing
 
         found.append(TvmReproducing(compiler))
+    with if_possible():
+        from workbench.compilers.tvm.function_timing import TvmFunctionTiming
+
+        found.append(TvmFunctionTiming(compiler))
     return tuple(found), causes

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import tvm
-import tvm_ffi
 from tvm.ir.transform import Pass
 from tvm.s_tir.dlight.base import ScheduleRule
 from tvm_ffi import core
 
 from workbench.compilers.interface import FailureSite
 from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm.module_parts import callees_of, part_of
 from workbench.model.project import Context
 
 _MAX_NESTING = 16
@@ -79,7 +79,7 @@ class FailureWatcher:
             for var, other in module.functions.items():
                 if function.same_as(other):
                     return FailureSite(str(var.name_hint), rule)
-        native = next((p for p in _with_inner(self._failed_calls) if p.info.same_as(info)), None)
+        native = next((p for p in with_inner(self._failed_calls) if p.info.same_as(info)), None)
         if native is None or str(info.name) not in rerunnable:
             return FailureSite(rule=rule)
         return FailureSite(self._by_rerunning(native, module), rule)
@@ -89,8 +89,7 @@ class FailureWatcher:
         order = _callees_first(module)
 
         def fails(count: int) -> bool:
-            functions = {var: module[var] for var in order[:count]}
-            part = tvm.IRModule(functions, attrs=module.attrs, global_infos=module.global_infos)
+            part = part_of(module, order[:count])
             try:
                 with contexts.target_of(self._context), contexts.pass_context(self._context):
                     native(part)
@@ -119,21 +118,17 @@ def _gist(error: BaseException) -> str:
     return re.sub(r"0x\w+", "", str(error).partition("\n")[0])
 
 
-def _with_inner(passes: Iterable[Any]) -> Iterator[Any]:
+def with_inner(passes: Iterable[Any]) -> Iterator[Any]:
+    """The passes, and those inside each that is a Sequential."""
     for native in passes:
         yield native
         if isinstance(native, tvm.transform.Sequential):
-            yield from _with_inner(native.passes)
+            yield from with_inner(native.passes)
 
 
 def _callees_first(module: Any) -> list[Any]:
     """The module's GlobalVars. Empty if its functions call each other in a cycle."""
-    callees: dict[Any, list[Any]] = {}
-    for var, function in module.functions.items():
-        found: list[Any] = []
-        tvm_ffi.structural_walk(function, (tvm.ir.GlobalVar, found.append))
-        callees[var] = [callee for callee in found if callee != var and callee in module.functions]
     try:
-        return list(TopologicalSorter(callees).static_order())
+        return list(TopologicalSorter(callees_of(module)).static_order())
     except CycleError:
         return []

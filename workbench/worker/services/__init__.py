@@ -4,6 +4,7 @@ from workbench.worker.services import (  # noqa: F401
     building,
     console,
     diagnosis,
+    function_times,
     importers,
     inputs,
     jobs,

@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -113,7 +114,7 @@ def test_series_are_tracks_on_the_same_axis(view, run_text):
     moment = sum(view.extent) / 2
     x = track.mapViewToScene(QPointF(moment, 0)).x()
     assert view.spans.time_at(x) == pytest.approx(moment, abs=2 / view.spans.scale_x)
-    assert track.reading(last.time) == f"IR size: {last.value:.0f} nodes"
+    assert track.reading(view.whole.end) == f"IR size: {last.value:.0f} nodes"
     run_text("LegalizeOps")
     assert not view.tracks
 
@@ -122,7 +123,7 @@ def test_a_sample_that_is_no_number_is_unknown(qapp):
     track = Track("loss", "dB")
     for moment, value in enumerate([2.0, float("nan"), 3.0]):
         track.add(Sample("loss", "dB", moment, value, None))
-    track.draw_until(3)
+    track.draw(np.array(track.times), 3)
     readings = [track.reading(moment + 0.5) for moment in range(3)]
     assert readings == ["loss: 2 dB", "loss: unknown", "loss: 3 dB"]
 
@@ -137,7 +138,7 @@ def test_wheel_drag_and_keys_move_the_view(view, show, qtbot, workspace):
     assert view.extent.length < 3
     assert view.spans.time_at(point.x()) == pytest.approx(under)
 
-    qtbot.mousePress(view.viewport(), LEFT, pos=point)
+    qtbot.mousePress(view.viewport(), LEFT, Qt.KeyboardModifier.ShiftModifier, point)
     move(view, point - QPoint(200, 0), LEFT)
     qtbot.mouseRelease(view.viewport(), LEFT, pos=point - QPoint(200, 0))
     assert view.spans.time_at(point.x() - 200) == pytest.approx(under)
@@ -176,6 +177,7 @@ def test_one_failure_in_a_hundred_thousand_spans_shows(view, workspace, qtbot):
         (span for span in run.spans[40_000:60_000] if span.depth == 3), key=lambda s: s.seconds
     )
     run.spans[tiny.index] = replace(tiny, outcome="failed")
+    view.set_unfolded(True)
     workspace.runs.add(run)
     qtbot.wait(1)
     picture, point = view.grab().toImage(), centre(view, tiny)
@@ -200,12 +202,102 @@ def test_hover_tells_of_marks_as_plain_text(view, show, workspace):
     assert [mark.text for mark in view.spans.marks[0]] == ["careful"]
 
 
-def test_hidden_passes_hand_their_marks_to_their_holder(view, show, panel):
-    run = show({"end": 2}, {"parent": 0, "depth": 1, "role": "foreign"})
+def test_passes_on_other_modules_start_folded_and_hand_over_their_marks(
+    view, show, panel, workspace, qtbot
+):
+    inside = {"depth": 1, "role": "foreign"}
+    run = show(
+        {"end": 2, "seconds": 2.0},
+        {"parent": 0, **inside},
+        {"end": 4, "seconds": 2.0},
+        {"parent": 2, **inside},
+    )
     run.warnings.append(Remark(1, "swallowed"))
-    panel("Timeline").foreign.click()
+    workspace.selection.set_span(1)
     assert len(view.spans.lanes.rows) == 1
-    assert list(view.spans.marks) == [0]
+    assert list(view.spans.marks) == [0] and view.spans.selected.index == 0
+
+    arrow = QPoint(int(view.spans.box_of(run.spans[2]).left()) + 8, centre(view, run.spans[2]).y())
+    qtbot.mouseClick(view.viewport(), LEFT, pos=arrow)
+    assert view.spans.lanes.rows[1].indexes.tolist() == [3]
+    panel("Timeline").foreign.click()
+    assert view.spans.lanes.rows[1].indexes.tolist() == [1, 3]
+    assert list(view.spans.marks) == [1]
+
+
+def test_widths_agree_with_times_however_long_the_hooks_took(view, run_text):
+    run = run_text("LegalizeOps, Sequential(FuseOps, FuseTIR)", instruments=("IRSize",))
+    assert max(span.depth for span in run.spans) >= 2
+    for span in run.spans:
+        assert view.spans.lanes.extent_of(span).length == pytest.approx(span.seconds, rel=1e-6)
+    assert "Hooks took" in view.describe(view.spans, run.spans[0])
+
+
+def test_equal_steps_line_up_with_those_of_a_second_run(view, show, panel):
+    timeline = panel("Timeline")
+    first = show({"name": "A"}, {"name": "B"}, {"name": "C", "seconds": 0.25})
+    run = show({"name": "A", "seconds": 0.001}, {"name": "C"})
+    timeline.equal_steps.trigger()
+    assert [view.spans.lanes.extent_of(span) for span in run.spans] == [(0, 1), (1, 2)]
+
+    timeline.second_run.choose(previous=True)
+    assert view.second.lanes.run is first
+    assert [view.spans.lanes.extent_of(span) for span in run.spans] == [(0, 1), (2, 3)]
+    assert "Second run: 250 ms" in view.describe(view.spans, run.spans[1])
+    assert "does not have this step" in view.describe(view.second, first.spans[1])
+    assert view.second.y() >= view.spans.y() + view.spans.height() > 0
+    timeline.second_run.choose(None)
+    assert view.second.lanes is None and view.second.height() == 0
+
+
+def test_dragging_totals_the_passes_in_a_range(view, show, panel, workspace, qtbot):
+    earlier = show(*[{"seconds": 0.1}] * 4)
+    run = show({}, {"seconds": 0.5}, {}, {"seconds": 0.5})
+    panel("Timeline").second_run.choose(earlier)
+    y = centre(view, run.spans[0]).y()
+    start, end = (QPoint(int(view.spans.x_of(moment)), y) for moment in (2.9, 0.8))
+    qtbot.mousePress(view.viewport(), LEFT, pos=start)
+    move(view, end, LEFT)
+    qtbot.mouseRelease(view.viewport(), LEFT, pos=end)
+    assert view.total == (
+        "2 steps: 1.50 s, 50.0% of all passes. Hooks: 500 ms more. Second run: 200 ms."
+    )
+    assert workspace.selection.span is None
+    qtbot.keyClick(view, Key.Key_F)
+    assert view.extent == pytest.approx((0.9, 3.1))
+    qtbot.keyClick(view, Key.Key_Escape)
+    assert view.total == ""
+
+
+@pytest.mark.parametrize(("values", "flat"), [((512.0, 512.4), True), ((100, 180), False)])
+def test_a_flat_track_looks_flat(qapp, values, flat):
+    track = Track("memory", "MB")
+    for moment, value in enumerate(values):
+        track.add(Sample("memory", "MB", moment, value, None))
+    track.draw(np.array(track.times), 2)
+    low, high = track.viewRange()[1]
+    assert ((values[1] - values[0]) / (high - low) < 0.02) == flat
+    assert (" to " not in track.title.toPlainText()) == flat
+
+
+def test_a_pass_is_timed_by_function_on_request(view, run_text, panel, workspace, settle):
+    run = run_text("LegalizeOps, AnnotateTIROpPattern")
+    timeline = panel("Timeline")
+    pane = timeline.function_times
+    assert not timeline.by_function.isEnabled()
+    workspace.selection.set_span(0)
+    timeline.by_function.trigger()
+    settle()
+    assert "only one function here, main" in pane.body.hint.text()
+
+    workspace.selection.set_span(named(run, "AnnotateTIROpPattern").index)
+    timeline.by_function.trigger()
+    settle()
+    assert "matmul" in [function.name for function in pane.model.functions]
+    pane.table.clicked.emit(pane.model.index(0, 0))
+    assert workspace.selection.function == pane.model.functions[0].name
+    run_text("LegalizeOps")
+    assert pane.isHidden()
 
 
 def test_follows_the_theme(view, show, qtbot):

@@ -9,7 +9,7 @@ THINNEST_LANE = 4
 
 
 class TimeRange(NamedTuple):
-    """A range of time on the timeline."""
+    """A range of the timeline's axis: in seconds, or in columns if steps have equal room."""
 
     start: float
     end: float
@@ -49,7 +49,7 @@ def lane_heights(count: int, room: int, legible: int) -> list[int]:
     """Share out pixels. When not all lanes can be `legible`, the deepest ones become thin."""
     even = room // max(count, 1)
     if even >= legible:
-        return [min(even, legible + 9)] * count
+        return [min(even, 2 * legible + 4)] * count
     if even <= THINNEST_LANE:
         return [max(even, 1)] * count
     tall = (room - count * THINNEST_LANE) // (legible - THINNEST_LANE)

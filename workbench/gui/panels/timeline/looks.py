@@ -109,6 +109,23 @@ def draw_diamonds(painter: QPainter, centres: list[QPointF]) -> None:
         painter.drawPolygon(diamond.translated(centre))
 
 
+def draw_hooks(painter: QPainter, bars: list[QRectF]) -> None:
+    """Time in hooks is a line along the foot of the lane, in the room that a bar would have."""
+    for bar in bars:
+        painter.fillRect(
+            QRectF(bar.left(), bar.bottom() - 1, bar.width(), 2), theme.colour("muted")
+        )
+
+
+def draw_tag(painter: QPainter, text: str, box: QRectF, edge: str) -> None:
+    """A text in a frame, which hides what is behind it."""
+    painter.setPen(theme.colour(edge))
+    painter.setBrush(theme.colour("base"))
+    painter.drawRect(box)
+    painter.setPen(theme.colour("text"))
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+
+
 def draw_flag(painter: QPainter, tone: Tone, place: QRect) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(theme.colour("base"))
@@ -127,4 +144,9 @@ def legend() -> list[tuple[QIcon, str]]:
             else:
                 draw_bars(painter, look, [QRectF(0, 1, 15, 13)])
         entries.append((QIcon(swatch), style.meaning))
+    swatch = QPixmap(16, 16)
+    swatch.fill(Qt.GlobalColor.transparent)
+    with QPainter(swatch) as painter:
+        draw_hooks(painter, [QRectF(0, 1, 15, 13)])
+    entries.append((QIcon(swatch), "Time in hooks, during the step on its left"))
     return entries + [(theme.icon(name, tone), text) for tone, (name, text) in _FLAGS.items()]

@@ -12,29 +12,33 @@ from PySide6.QtWidgets import QSizePolicy
 from workbench.gui import theme
 from workbench.gui.panels.timeline import looks
 from workbench.gui.panels.timeline.extent import TimeRange, lane_heights
-from workbench.gui.panels.timeline.lanes import Lane, Lanes
+from workbench.gui.panels.timeline.lanes import ForeignFolds, Lane, Lanes
 from workbench.gui.panels.timeline.looks import SpanStyle
+from workbench.gui.panels.timeline.totals import hook_seconds
 from workbench.gui.state.marks import TimelineMark
 from workbench.gui.widgets.plots import small_font
 from workbench.model import wording
-from workbench.model.run import Span
+from workbench.model.run import Run, Span
 
 _BAR = 4
 """Pixels from which a span is a bar with an outline. A narrower one is a sliver."""
 _LABELLED = 26
+_FOLD_ARROW = 14
+"""The width of the arrow at the start of a pass that ran others on other modules."""
 _GRAVITY = ("accent", "warning", "error")
 
 
 class SpansItem(pg.GraphicsWidget):
-    """The graphics item that draws all the spans.
+    """The graphics item that draws all the spans of a run.
 
-    Its coordinates are pixels. Set its attributes, then call `update`.
+    Its coordinates are pixels. Set its attributes, then call `update`. A second run has a `title`.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.lanes: Lanes | None = None
         self.extent = TimeRange(0.0, 1.0)
+        self.title = ""
         self.marks: dict[int, list[TimelineMark]] = {}
         self.selected: Span | None = None
         self.hovered: Span | None = None
@@ -45,11 +49,35 @@ class SpansItem(pg.GraphicsWidget):
 
     @property
     def scale_x(self) -> float:
-        """Pixels to a second."""
+        """Pixels to a unit of the axis."""
         return float(max(self.width(), 1) / self.extent.length)
 
     def time_at(self, x: float) -> float:
         return self.extent.start + x / self.scale_x
+
+    def x_of(self, position: float) -> float:
+        """Cut off just outside the view."""
+        return float(
+            min(max((position - self.extent.start) * self.scale_x, -30), self.width() + 30)
+        )
+
+    def take_run(self, run: Run, folds: ForeignFolds) -> Lanes:
+        """Bring `lanes` up to date with a run."""
+        if self.lanes and self.lanes.run is run and self.lanes.folds == folds:
+            self.lanes.update()
+            return self.lanes
+        selected = self.selected if self.lanes and self.lanes.run is run else None
+        self.lanes = Lanes(run, folds)
+        self.selected = self.lanes.stand_in(selected.index) if selected else None
+        self.hovered = None
+        return self.lanes
+
+    def is_on_fold_arrow(self, span: Span, x: float) -> bool:
+        if self.lanes is None or span.index not in self.lanes.foreign_counts:
+            return False
+        box = self.box_of(span)
+        left = max(box.left(), 0)
+        return box.right() - left >= _LABELLED and x < left + _FOLD_ARROW + 2
 
     def span_at(self, point: QPointF) -> Span | None:
         if self.lanes is None:
@@ -59,7 +87,7 @@ class SpansItem(pg.GraphicsWidget):
                 return self.lanes.run.spans[index]
         moment, slack = self.time_at(point.x()), looks.DIAMOND / self.scale_x
         for lane, (top, height) in zip(self.lanes.rows, self._bands(), strict=True):
-            if top <= point.y() < top + height and moment <= self.lanes.now + slack:
+            if top <= point.y() < top + height:
                 found = lane.at(moment, slack)
                 return None if found is None else self.lanes.run.spans[found]
         return None
@@ -68,10 +96,7 @@ class SpansItem(pg.GraphicsWidget):
         """Where a span is drawn, cut off just outside the view."""
         assert self.lanes is not None
         top, height = band or self._bands()[span.depth]
-        left, right = (
-            min(max((moment - self.extent.start) * self.scale_x, -30), self.width() + 30)
-            for moment in self.lanes.extent_of(span)
-        )
+        left, right = map(self.x_of, self.lanes.extent_of(span))
         return QRectF(left, top, right - left, max(height - 2, 1))
 
     def paint(self, painter: QPainter, *_: object) -> None:
@@ -80,6 +105,8 @@ class SpansItem(pg.GraphicsWidget):
         painter.setFont(self._font)
         for lane, (top, height) in zip(self.lanes.rows, self._bands(), strict=True):
             self._paint_lane(painter, self.lanes, lane, top, max(height - 2, 1))
+        if self.title:
+            self._paint_title(painter)
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for span, width in ((self.hovered, 1), (self.selected, 2)):
             if span:
@@ -120,9 +147,10 @@ class SpansItem(pg.GraphicsWidget):
         kinds = lane.looks[seen]
         if not len(kinds):
             return
-        lefts = (lane.starts[seen] - self.extent.start) * self.scale_x
-        rights = (lane.ends[seen] - self.extent.start) * self.scale_x
-        rights[-1] = min(rights[-1], max((lanes.now - self.extent.start) * self.scale_x, lefts[-1]))
+        lefts = (lane.lefts[seen] - self.extent.start) * self.scale_x
+        rights = (lane.rights[seen] - self.extent.start) * self.scale_x
+        if lane.hook_ends is not lane.rights:
+            self._paint_hooks(painter, lanes, lane, top, height)
         wide = np.flatnonzero(rights - lefts >= _BAR)
         boxes = [
             QRectF(left, top, right - left - 1, height)
@@ -146,18 +174,61 @@ class SpansItem(pg.GraphicsWidget):
             painter.setPen(theme.colour("text"))
             for index, box in zip(lane.indexes[seen][wide].tolist(), boxes, strict=True):
                 if box.width() >= _LABELLED:
-                    self._paint_label(painter, lanes.run.spans[index], box)
+                    self._paint_label(painter, lanes, lanes.run.spans[index], box)
         skipped = np.unique(lefts[kinds == SpanStyle.SKIPPED].astype(np.int32))
         looks.draw_diamonds(painter, [QPointF(x, top + height // 2) for x in skipped.tolist()])
 
-    def _paint_label(self, painter: QPainter, span: Span, box: QRectF) -> None:
-        text, room = looks.caption(span), int(box.width()) - 7
-        timed = f"{text}  {wording.duration(span.seconds)}"
-        if span.end is not None and room > 80 and self._metrics.horizontalAdvance(timed) < room:
-            text = timed
-        baseline = box.center().y() + (self._metrics.ascent() - self._metrics.descent() + 1) / 2
-        elided = self._metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
-        painter.drawText(int(box.left()) + 5, int(baseline), elided)
+    def _paint_hooks(
+        self, painter: QPainter, lanes: Lanes, lane: Lane, top: int, height: int
+    ) -> None:
+        seen = lane.overlapping(self.extent)
+        wide = (lane.hook_ends[seen] - lane.rights[seen]) * self.scale_x >= _BAR
+        painter.setPen(theme.colour("muted"))
+        for place in (np.flatnonzero(wide) + seen.start).tolist():
+            left, right = max(self.x_of(lane.rights[place]), 0), self.x_of(lane.hook_ends[place])
+            box = QRectF(left + 1, top, max(right - left - 2, 0), height)
+            looks.draw_hooks(painter, [box])
+            seconds = hook_seconds(lanes.run.spans[lane.indexes[place]])
+            texts = (f"hooks {wording.duration(seconds)}", "hooks")
+            fitting = (t for t in texts if self._metrics.horizontalAdvance(t) + 4 < box.width())
+            if height + 1 >= self._metrics.height():
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
+
+    def _paint_label(self, painter: QPainter, lanes: Lanes, span: Span, box: QRectF) -> None:
+        """The name and the time, on two lines where the bar is tall enough."""
+        metrics, name = self._metrics, looks.caption(span)
+        left, room = int(box.left()) + 4, int(box.width()) - 6
+        time = "" if span.end is None else wording.duration(span.seconds)
+        details = [time]
+        if count := lanes.foreign_counts.get(span.index):
+            arrow = "chevron-down" if lanes.folds.is_open(span.index) else "chevron-right"
+            place = QRect(left - 2, int(box.top()), _FOLD_ARROW, int(box.height()))
+            theme.icon(arrow).paint(painter, place)
+            left, room = left + _FOLD_ARROW - 2, room - _FOLD_ARROW + 2
+            details.insert(0, f"{time}  ({wording.plural(count, 'pass')} on other modules)".strip())
+        if box.height() >= 2 * metrics.height() - 2:
+            lines = [name, next((d for d in details if metrics.horizontalAdvance(d) <= room), "")]
+        else:
+            joined = (f"{name}  {detail}" for detail in details if room > 80)
+            lines = [next((t for t in joined if metrics.horizontalAdvance(t) < room), name)]
+        spacing = metrics.height() - 1
+        baseline = box.center().y() + (metrics.ascent() - metrics.descent() + 1) / 2
+        baseline -= spacing * (len(lines) - 1) / 2
+        for number, line in enumerate(lines):
+            elided = metrics.elidedText(line, Qt.TextElideMode.ElideRight, room)
+            painter.drawText(left, int(baseline) + number * spacing, elided)
+
+    def _paint_title(self, painter: QPainter) -> None:
+        """A rule above the run, and its name in the corner where it hides least."""
+        painter.setPen(theme.colour("muted"))
+        painter.drawLine(0, 0, int(self.width()), 0)
+        metrics = self._metrics
+        text = metrics.elidedText(self.title, Qt.TextElideMode.ElideRight, int(self.width() / 3))
+        width, height = metrics.horizontalAdvance(text) + 10, metrics.height()
+        if self.height() >= 2 * height:
+            looks.draw_tag(
+                painter, text, QRectF(0, self.height() - height - 1, width, height), "border"
+            )
 
 
 def _slivers(

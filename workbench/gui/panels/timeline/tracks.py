@@ -8,16 +8,18 @@ import pyqtgraph as pg
 
 from workbench.gui import theme
 from workbench.gui.panels.timeline.extent import TimeRange
+from workbench.gui.panels.timeline.placement import Floats
 from workbench.gui.widgets.plots import small_font
 from workbench.model.run import Sample
 
+_LEAST_RANGE = 0.25
+"""A track's height covers at least this share of its greatest value, so that noise looks flat."""
+
 
 class Track(pg.ViewBox):
-    """The plot of one instrument's series, scaled to its own least and greatest value.
+    """The plot of one instrument's series, scaled to its own values.
 
-    A value holds until the next sample.
-
-    A sample that is not finite is unknown, and leaves a gap.
+    A value holds until the next sample. A sample that is not finite is unknown, and leaves a gap.
     """
 
     def __init__(self, series: str, unit: str) -> None:
@@ -25,6 +27,7 @@ class Track(pg.ViewBox):
         self.series, self.unit = series, unit
         self.times: list[float] = []
         self.values: list[float] = []
+        self._positions: Floats = np.empty(0)
         self.curve = pg.PlotCurveItem()
         self.title = pg.TextItem()
         self.title.setFont(small_font())
@@ -51,27 +54,28 @@ class Track(pg.ViewBox):
         self.times.insert(place, sample.time)
         self.values.insert(place, sample.value if math.isfinite(sample.value) else math.nan)
 
-    def draw_until(self, now: float) -> None:
+    def draw(self, positions: Floats, end: float) -> None:
+        """`positions` are those of `times` on the axis. The last value holds until `end`."""
+        self._positions = positions
         known = [value for value in self.values if not math.isnan(value)]
         if not known:
             self.title.setText(f"{self.series}  unknown")
             return
         low, high = min(known), max(known)
-        margin = (high - low) * 0.15 or 1.0
-        times = np.repeat([*self.times, max(now, self.times[-1])], 2)[1:-1]
-        self.curve.setData(
-            times, np.repeat(self.values, 2), fillLevel=low - margin, connect="finite"
-        )
-        self.setYRange(low - margin, high + margin, padding=0)
-        reach = _number(low) if low == high else f"{_number(low)} to {_number(high)}"
+        height = 1.3 * max(high - low, _LEAST_RANGE * max(abs(low), abs(high))) or 1.0
+        bottom = (low + high - height) / 2
+        corners = np.repeat([*positions, max(end, positions[-1])], 2)[1:-1]
+        self.curve.setData(corners, np.repeat(self.values, 2), fillLevel=bottom, connect="finite")
+        self.setYRange(bottom, bottom + height, padding=0)
+        reach = " to ".join(dict.fromkeys((_number(low), _number(high))))
         self.title.setText(f"{self.series}  {reach} {self.unit}")
 
     def show_extent(self, extent: TimeRange) -> None:
         self.setXRange(*extent, padding=0)
 
-    def reading(self, moment: float) -> str:
-        """The value at a moment, in words; empty before the first sample."""
-        place = bisect_right(self.times, moment)
+    def reading(self, position: float) -> str:
+        """The value at a position on the axis, in words; empty before the first sample."""
+        place = int(self._positions.searchsorted(position, "right"))
         if not place:
             return ""
         value = self.values[place - 1]
