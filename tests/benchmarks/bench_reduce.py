@@ -50,10 +50,10 @@ def workbench(*arguments):
 
 
 def two_hundred_ops(folder):
-    choose, lines = random.Random(0), ["v0 = R.negative(x)"]
-    for n in range(1, 200):
-        other = f"v{choose.randrange(max(n - 6, 0), n)}"
-        usual = ["R.sin({})", "R.tanh({})", f"R.add({{}}, {other})", "R.matmul({}, w)"]
+    choose, lines = random.Random(0), ["mixer = R.nn.softmax(w, axis=0)", "v1 = R.negative(x)"]
+    for n in range(2, 200):
+        other = f"v{choose.randrange(max(n - 6, 1), n)}"
+        usual = ["R.sin({})", "R.tanh({})", f"R.maximum({{}}, {other})", "R.matmul({}, mixer)"]
         call = {130: "R.divide({}, R.const(3.0))", 131: "R.erf({})"}.get(n, choose.choice(usual))
         lines.append(f"v{n} = {call.format(f'v{n - 1}')}")
     lines[-1] = "v199 = R.add(v198, v131)"  # The ops in between would wash the fault out.
