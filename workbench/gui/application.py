@@ -29,6 +29,7 @@ def launch(file: Path | None) -> int:
         from PySide6.QtWidgets import QApplication
 
         from workbench.gui import theme
+        from workbench.gui.dialogs import file_dialog_icons
         from workbench.gui.frame.faults import ExceptionReporter
         from workbench.gui.frame.window import MainWindow
         from workbench.gui.termination import end_on_signals
@@ -43,10 +44,11 @@ def launch(file: Path | None) -> int:
         application.styleHints().colorSchemeChanged.connect(
             lambda: theme.apply(settings.appearance)
         )
+        application.focusChanged.connect(file_dialog_icons.replace_icons)
         window = MainWindow(worker, pool, settings)
         ExceptionReporter(window.workspace).install()
         end_on_signals(window.workspace)
-        window.show()
+        window.show_on_screen()
         if file:
             window.workspace.open_requested.emit(file)
         # What lives as long as the window need not be walked by every collection, which stalls it.

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from workbench.gui.state.workspace import Workspace
 
-Area = Literal["library", "pipeline", "view", "details", "settings", "bottom", "page"]
-"""Two columns on the left; the tabs in the centre; the upper and lower right; the bottom; or a
+Area = Literal["pipeline", "library", "view", "details", "settings", "bottom", "page"]
+"""The upper and lower left; the tabs in the centre; the upper and lower right; the bottom; or a
 whole page beside the pipeline's."""
 
 
@@ -18,6 +18,8 @@ class Panel(QWidget):
 
     title: ClassVar[str]
     area: ClassVar[Area]
+    layout_key: ClassVar[str | None] = None
+    """The name that saved layouts know its dock by, if that is not the title."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()

@@ -55,8 +55,8 @@ def test_the_palette_reaches_actions_submenus_panels_and_passes(window, workspac
     assert workspace.project.pipeline == ()
     run_from_palette(window, "theme dark")
     assert theme.is_dark() and workspace.settings.appearance == "dark"
-    run_from_palette(window, "go to profile")
-    assert window.panel("Profile").isVisible()
+    run_from_palette(window, "go to pass times")
+    assert window.panel("Pass times").isVisible()
 
 
 def test_every_shortcut_is_listed_and_none_is_taken_twice(window, workspace):
@@ -109,7 +109,7 @@ def test_every_control_of_every_panel_has_a_name(window, run_text, settle):
 
 def test_tab_goes_through_the_panels_from_left_to_right(window, run_text, panel):
     run_text("FuseOps")
-    titles = ["Passes", "Sequential", "Stats", "Step", "Context", "Profile"]
+    titles = ["Sequential", "Passes", "Stats", "Step", "Context", "Pass times"]
     window.workspace.selection.set_span(0)
     panels = {title: panel(title) for title in reversed(titles)}
     QTest.qWait(50)
@@ -133,28 +133,28 @@ def test_docks_are_remembered_reset_and_left_alone_by_safe_mode(open_window, mon
         bars = [
             bar for bar in window.dock_area.findChildren(QTabBar, options=own) if bar.isVisible()
         ]
-        return sorted([bar.tabText(n) for n in range(bar.count())] for bar in bars)
+        return sorted([bar.tabText(n) for n in range(bar.count())] for bar in bars if bar.x() >= 0)
 
     first = reopened()
     groups = tabs(first)
-    assert len(groups) == 3
-    first.dock_area.docks["Step"].close()
+    assert len(groups) == 2
+    first.dock_area.docks["Sequential"].close()
     first.close()
     with monkeypatch.context() as patched:
         patched.setenv(NO_PLUGINS, "1")
         safe = reopened()
-        assert safe.dock_area.docks["Step"].isVisible() and "safe mode" in safe.windowTitle()
+        assert safe.dock_area.docks["Sequential"].isVisible() and "safe mode" in safe.windowTitle()
         safe.close()
     again = reopened()
-    assert not again.dock_area.docks["Step"].isVisible()
+    assert not again.dock_area.docks["Sequential"].isVisible()
     assert tabs(again) == groups
     again.dock_area.docks["Timeline"].setFloating(True)
     again.dock_area.reset()
-    assert again.dock_area.docks["Step"].isVisible() and tabs(again) == groups
+    assert again.dock_area.docks["Sequential"].isVisible() and tabs(again) == groups
 
 
 def test_a_panel_behind_another_tab_is_out_of_sight(window, panel, qtbot):
-    timeline, profile = panel("Timeline"), panel("Profile")
+    timeline, profile = panel("Timeline"), panel("Pass times")
     qtbot.waitUntil(lambda: profile.isVisible() and not timeline.isVisible())
 
 

@@ -24,7 +24,7 @@ def column(table, number):
 def test_profile_sorts_and_selects_the_slowest_call(
     panel, run_text, workspace, qtbot, qtmodeltester
 ):
-    profile = panel("Profile")
+    profile = panel("Pass times")
     assert "Press Run" in profile.body.hint.text()
     run = run_text("LegalizeOps, FuseOps, LegalizeOps")
     qtmodeltester.check(profile.model)
@@ -42,7 +42,7 @@ def test_profile_sorts_and_selects_the_slowest_call(
 
 
 def test_profile_can_leave_out_other_modules(panel, run_text):
-    profile = panel("Profile")
+    profile = panel("Pass times")
     run = run_text("FoldConstant", FOLDS)
     assert "tirx.MakePackedAPI" in column(profile.table, 0)
     profile.foreign.setChecked(False)

@@ -17,7 +17,7 @@ def test_showing_and_refreshing_panels_leaves_the_selection(workspace, run_text,
     selection.go_to(run.step_spans()[workspace.project.pipeline[0].uid].index, "main", 100_000)
     settle()
     state = selection.state
-    for title in ("Sequential", "Diff", "Text", "History", "Profile", "Passes"):
+    for title in ("Sequential", "Diff", "Text", "History", "Pass times", "Passes"):
         panel(title).refresh()
         settle()
         assert selection.state == state, title

@@ -1,25 +1,39 @@
 """Where the panels go: the pipeline's page, with its tabs in the centre and its docks around."""
 
-from PySide6.QtCore import QByteArray, Qt, QTimer
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QDockWidget,
+    QMainWindow,
+    QStackedWidget,
+    QTabBar,
+    QTabWidget,
+    QWidget,
+)
 
+from workbench.gui import theme
 from workbench.gui.frame.selection_bar import SelectionBar
+from workbench.gui.frame.side_bar import SideBar
 from workbench.gui.panel import Area, Panel
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.layouts import boxed, column
+from workbench.gui.widgets.buttons import icon_button
+from workbench.gui.widgets.layouts import boxed, column, row
+from workbench.gui.widgets.tabs import underline_current_tab
 
 _Dock = Qt.DockWidgetArea
 _DOCKS: dict[Area, Qt.DockWidgetArea] = {
-    "library": _Dock.LeftDockWidgetArea,
     "pipeline": _Dock.LeftDockWidgetArea,
+    "library": _Dock.LeftDockWidgetArea,
     "details": _Dock.RightDockWidgetArea,
     "settings": _Dock.RightDockWidgetArea,
     "bottom": _Dock.BottomDockWidgetArea,
 }
-_WIDTHS: dict[Area, float] = {"library": 0.135, "pipeline": 0.215, "details": 0.185}
-"""Shares of the window's width. The IR gets the rest."""
-_BOTTOM_HEIGHT = 0.25
+_SIDE_AREAS: tuple[Area, ...] = ("details", "settings")
+"""Their docks start closed, and have buttons in the side bar."""
+_SIDE_SIZE = QSize(280, 400)
+_LEFT_WIDTH, _PIPELINE_HEIGHT, _BOTTOM_HEIGHT = 0.205, 0.56, 0.19
+"""Shares of the window. They leave the IR over half of its area at 1366x768."""
 
 
 class LazyPanel(QWidget):
@@ -40,6 +54,9 @@ class LazyPanel(QWidget):
             self._column.addWidget(self._panel)
         return self._panel
 
+    def sizeHint(self) -> QSize:
+        return _SIDE_SIZE if self.kind.area in _SIDE_AREAS else super().sizeHint()
+
     def showEvent(self, event: QShowEvent) -> None:
         if self.kind.area not in _DOCKS:
             self.set_in_view(True)
@@ -59,41 +76,65 @@ class DockArea(QMainWindow):
         self.setTabPosition(_Dock.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         self.setDockNestingEnabled(True)
         self.setCorner(Qt.Corner.BottomRightCorner, _Dock.RightDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomLeftCorner, _Dock.LeftDockWidgetArea)
         self._workspace = workspace
         self._panels = panels
         self._arranged = False
         self._retitling = QTimer(self, singleShot=True, interval=0)
         self._retitling.timeout.connect(self._retitle_docks)
-        self.views = QTabWidget()
-        self.views.setDocumentMode(True)
-        self.setCentralWidget(boxed(column(SelectionBar(workspace), self.views, spacing=0)))
+        self._before_maximizing: QByteArray | None = None
+        self.maximize = QAction("Ma&ximize the View", self, checkable=True)
+        self.maximize.setShortcut("F11")
+        self.maximize.triggered.connect(lambda: self._toggle_maximized(self._focused_bottom_dock()))
+        self.maximize_button = icon_button(
+            "arrow-expand", "Maximize or restore the view (F11)", self._toggle_maximized
+        )
+        self.view_tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.view_tabs.setAccessibleName("View of the IR")
+        underline_current_tab(self.view_tabs)
+        self._views = QStackedWidget()
+        self.view_tabs.currentChanged.connect(self._views.setCurrentIndex)
+        selection_bar = SelectionBar(workspace)
+        heading = row(self.view_tabs, selection_bar, self.maximize_button, spacing=0)
+        heading.setStretchFactor(selection_bar, 1)
+        heading.setAlignment(self.view_tabs, Qt.AlignmentFlag.AlignBottom)
+        self.setCentralWidget(boxed(column(heading, self._views, spacing=0)))
         self.docks: dict[str, QDockWidget] = {}
         for title, holder in panels.items():
             if holder.kind.area == "view":
-                self.views.addTab(holder, title)
+                self._views.addWidget(holder)
+                self.view_tabs.addTab(title)
             elif holder.kind.area in _DOCKS:
                 self.docks[title] = self._dock(title, holder)
+        self.side_bar = SideBar(self._docks_of(*_SIDE_AREAS), self._toggle_side_dock)
+        self.addToolBar(Qt.ToolBarArea.RightToolBarArea, self.side_bar)
         self._place_docks()
         self._hide_tab_bars()
         self._first_layout = self.saveState()
         workspace.compiler_client.catalogue_changed.connect(self._hide_what_does_not_apply)
 
     def reveal(self, title: str) -> None:
-        if title in self.docks:
-            self.docks[title].show()
-            self.docks[title].raise_()
+        dock = self.docks.get(title)
+        if (dock or self.centralWidget()).isHidden():
+            self._end_maximizing()
+        if dock:
+            dock.show()
+            dock.raise_()
             self._panels[title].set_in_view(True)
         else:
-            self.views.setCurrentWidget(self._panels[title])
+            self.view_tabs.setCurrentIndex(self._views.indexOf(self._panels[title]))
 
     def reset(self) -> None:
+        self._end_maximizing()
         self._restore(self._first_layout)
         self._size_docks()
         self._hide_what_does_not_apply()
 
     def layout_state(self) -> bytes | None:
         """None until the dock area has been shown, when its sizes mean nothing."""
-        return bytes(self.saveState().data()) if self._arranged else None
+        if not self._arranged:
+            return None
+        return bytes((self._before_maximizing or self.saveState()).data())
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._arranged:
@@ -104,6 +145,48 @@ class DockArea(QMainWindow):
                 self._size_docks()
             self._hide_what_does_not_apply()
 
+    def _toggle_side_dock(self, title: str) -> None:
+        """Closing one closes the side docks behind its tab, which would else take its place."""
+        dock, side_docks = self.docks[title], self._docks_of(*_SIDE_AREAS)
+        if not self.side_bar.buttons[title].isChecked():
+            self._workspace.reveal.emit(title)
+            return
+        for closed in (*self.tabifiedDockWidgets(dock), dock):
+            if closed in side_docks:
+                closed.hide()
+
+    def _focused_bottom_dock(self) -> QDockWidget | None:
+        """The other docks choose what the IR views show, so from there F11 means those views."""
+        focused = QApplication.focusWidget()
+        docks = (dock for dock in self._docks_of("bottom") if not dock.isFloating())
+        return next((dock for dock in docks if focused and dock.isAncestorOf(focused)), None)
+
+    def _toggle_maximized(self, kept: QDockWidget | None = None) -> None:
+        """Give all the room to a dock, or else to the views of the IR."""
+        if self._before_maximizing is not None:
+            self._end_maximizing()
+        elif self.isVisible():
+            self._before_maximizing = self.saveState()
+            for dock in self.docks.values():
+                if dock is not kept and not dock.isFloating():
+                    dock.hide()
+            self.centralWidget().setVisible(kept is None)
+            self._workspace.notices.say("Press F11 to bring the other panels back.")
+        self._show_maximized_state()
+
+    def _end_maximizing(self) -> None:
+        if self._before_maximizing is not None:
+            state, self._before_maximizing = self._before_maximizing, None
+            self.centralWidget().show()
+            self._restore(state)
+            self._workspace.notices.said.emit("")
+            self._show_maximized_state()
+
+    def _show_maximized_state(self) -> None:
+        maximized = self._before_maximizing is not None
+        self.maximize.setChecked(maximized)
+        self.maximize_button.setIcon(theme.icon("arrow-collapse" if maximized else "arrow-expand"))
+
     def _restore(self, state: QByteArray) -> bool:
         if state.isEmpty():
             return False
@@ -112,12 +195,15 @@ class DockArea(QMainWindow):
 
     def _hide_tab_bars(self) -> None:
         """Qt shows those that a new layout needs, but leaves the old ones lying about."""
-        for bar in self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        for bar in self._tab_bars():
             bar.hide()
+
+    def _tab_bars(self) -> list[QTabBar]:
+        return list(self.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly))
 
     def _dock(self, title: str, holder: LazyPanel) -> QDockWidget:
         dock = QDockWidget(title, self)
-        dock.setObjectName(title)
+        dock.setObjectName(holder.kind.layout_key or title)
         dock.setWidget(holder)
         dock.visibilityChanged.connect(holder.set_in_view)
         dock.visibilityChanged.connect(lambda: self._retitling.start())
@@ -126,6 +212,8 @@ class DockArea(QMainWindow):
 
     def _retitle_docks(self) -> None:
         """A dock's tab names it and drags it, so a title bar below the tab only takes room."""
+        for bar in self._tab_bars():
+            underline_current_tab(bar)
         for dock in self.docks.values():
             tabbed = any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
             blank = dock.titleBarWidget()
@@ -135,41 +223,44 @@ class DockArea(QMainWindow):
                 dock.setTitleBarWidget(None)  # type: ignore[arg-type]
                 blank.deleteLater()
 
+    def _docks_of(self, *areas: Area) -> list[QDockWidget]:
+        return [dock for t, dock in self.docks.items() if self._panels[t].kind.area in areas]
+
     def _first_docks(self) -> dict[Area, QDockWidget]:
         return {self._panels[t].kind.area: dock for t, dock in reversed(self.docks.items())}
 
     def _place_docks(self) -> None:
         first = self._first_docks()
         for area, side in _DOCKS.items():
-            across = Qt.Orientation.Horizontal if area == "pipeline" else Qt.Orientation.Vertical
             if area in first:
-                self.addDockWidget(side, first[area], across)
+                self.addDockWidget(side, first[area], Qt.Orientation.Vertical)
         for title, dock in self.docks.items():
             if dock is not (leader := first[self._panels[title].kind.area]):
                 self.tabifyDockWidget(leader, dock)
             dock.show()
         for dock in first.values():
             dock.raise_()
+        for dock in self._docks_of(*_SIDE_AREAS):
+            dock.hide()
 
     def _size_docks(self) -> None:
         first, size = self._first_docks(), self.window().size()
-        widths = {
-            first[a]: round(share * size.width()) for a, share in _WIDTHS.items() if a in first
-        }
-        self.resizeDocks(list(widths), list(widths.values()), Qt.Orientation.Horizontal)
-        halves = [first["details"], first["settings"]]
-        self.resizeDocks(halves, [size.height() // 2] * 2, Qt.Orientation.Vertical)
-        if "bottom" in first:
-            height = round(_BOTTOM_HEIGHT * size.height())
-            self.resizeDocks([first["bottom"]], [height], Qt.Orientation.Vertical)
+        left, width = [first["pipeline"], first["library"]], round(_LEFT_WIDTH * size.width())
+        self.resizeDocks(left, [width, width], Qt.Orientation.Horizontal)
+        upper = round(_PIPELINE_HEIGHT * size.height())
+        heights = [upper, self.height() - upper, round(_BOTTOM_HEIGHT * size.height())]
+        self.resizeDocks([*left, first["bottom"]], heights, Qt.Orientation.Vertical)
 
     def _hide_what_does_not_apply(self) -> None:
         for title, holder in self._panels.items():
             applies = holder.kind.applies(self._workspace)
             if holder.kind.area == "view":
-                self.views.setTabVisible(self.views.indexOf(holder), applies)
+                index = self._views.indexOf(holder)
+                if self.view_tabs.isTabVisible(index) != applies:
+                    self.view_tabs.setTabVisible(index, applies)
+                    self.view_tabs.updateGeometry()
             elif (
                 title in self.docks and self.docks[title].toggleViewAction().isVisible() != applies
             ):
                 self.docks[title].toggleViewAction().setVisible(applies)
-                self.docks[title].setVisible(applies)
+                self.docks[title].setVisible(applies and holder.kind.area not in _SIDE_AREAS)

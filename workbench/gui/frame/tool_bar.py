@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -13,21 +12,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.gui import theme
 from workbench.gui.state.document import TypedText
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.tabs import underline_current_tab
 from workbench.gui.widgets.text import label
 from workbench.model.project import Project
-
-
-class _PageTabs(QTabBar):
-    """A tab bar that underlines the current tab, which Fusion shades too faintly when dark."""
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)
-        tab = self.tabRect(self.currentIndex())
-        with QPainter(self) as painter:
-            painter.fillRect(tab.adjusted(1, tab.height() - 2, -1, 0), theme.colour("accent"))
 
 
 class ToolBar(QToolBar):
@@ -58,7 +47,7 @@ class ToolBar(QToolBar):
         self.target.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.target.setMinimumContentsLength(20)
+        self.target.setMinimumContentsLength(14)
         self.target.activated.connect(self._set_target)
         if line := self.target.lineEdit():
             line.textEdited.connect(self._note_typing)
@@ -77,7 +66,8 @@ class ToolBar(QToolBar):
         gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(gap)
-        self.pages = _PageTabs(drawBase=False, expanding=False)
+        self.pages = QTabBar(drawBase=False, expanding=False)
+        underline_current_tab(self.pages)
         self.pages.setAccessibleName("Page")
         self.addWidget(self.pages)
         workspace.compiler_client.catalogue_changed.connect(self._list_targets)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtCore import QByteArray, QMargins, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import (
     QAction,
     QCloseEvent,
@@ -33,6 +33,8 @@ from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
 
 DOCK_AREA = "Pipeline"
+_FIRST_SIZE = QSize(1680, 1000)
+_FRAME = QMargins(8, 40, 8, 8)
 
 
 class MainWindow(QMainWindow):
@@ -63,6 +65,7 @@ class MainWindow(QMainWindow):
         self._destinations = self._list_destinations(menus["View"].addMenu("&Go To"))
         panels = menus["View"].addMenu("Show or Hide &Panels")
         panels.addActions([dock.toggleViewAction() for dock in self.dock_area.docks.values()])
+        menus["View"].addAction(self.dock_area.maximize)
         menus["View"].addAction("&Reset Layout", self.dock_area.reset)
         workspace.reveal.connect(self.reveal)
         workspace.reveal_without_focus.connect(self._reveal_without_focus)
@@ -71,8 +74,20 @@ class MainWindow(QMainWindow):
         workspace.compiler_client.catalogue_changed.connect(self._offer_pages)
         self._retitle()
         self._offer_pages()
+        self._fills_screen = False
         if workspace.safe_mode or not self.restoreGeometry(QByteArray(settings.geometry)):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+            room = self.screen().availableGeometry()
+            first = QRect(QPoint(), room.size().boundedTo(_FIRST_SIZE))
+            first.moveCenter(room.center())
+            self.setGeometry(first)
+            self._fills_screen = not room.contains(first.marginsAdded(_FRAME))
+
+    def show_on_screen(self) -> None:
+        """Maximized if the screen has no room for the first window with its title bar."""
+        if self._fills_screen:
+            self.showMaximized()
+        else:
+            self.show()
 
     def panel(self, title: str) -> Panel:
         return self._holders[title].panel

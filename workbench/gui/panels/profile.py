@@ -90,7 +90,8 @@ def _alignment(section: int) -> Qt.AlignmentFlag:
 class ProfilePanel(Panel):
     """The panel that shows the compile time of each pass."""
 
-    title = "Profile"
+    title = "Pass times"
+    layout_key = "Profile"
     area = "bottom"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -133,7 +134,7 @@ class ProfilePanel(Panel):
 
     def _table(self) -> PickingTreeView:
         table = PickingTreeView(rootIsDecorated=False, uniformRowHeights=True, sortingEnabled=True)
-        table.setAccessibleName("Profile")
+        table.setAccessibleName("Pass times")
         table.setFrameShape(QFrame.Shape.NoFrame)
         table.setAlternatingRowColors(True)
         table.setModel(self.rows)
