@@ -18,7 +18,7 @@ from workbench.model.diagnosis import FAILURE_KINDS, FAULTS, Diagnosis, Kind, Re
 from workbench.model.errors import UserError
 from workbench.model.project import Project
 from workbench.model.run import Failure, Run
-from workbench.model.scripts import REPRODUCED, STARTED
+from workbench.model.scripts import REPRODUCED, STARTED, as_pytest
 from workbench.protocol.importers import (
     DescribeModel,
     ImportFinding,
@@ -102,9 +102,8 @@ class ImportSearch:
                 if script.text not in tried:
                     tried.add(script.text)
                     limits = run_limits(self._project.limits)
-                    found.reproducer = found.test = prove(
-                        self._jobs, script, [sign], found.kind, limits
-                    )
+                    found.reproducer = prove(self._jobs, script, [sign], found.kind, limits)
+                    found.test = found.reproducer._replace(text=as_pytest(script.text, "import"))
                     found.reduced = ReducedSize(len(self._model.nodes), written.nodes)
                     return found
             except UserError as error:

@@ -15,7 +15,7 @@ from workbench.compilers.checks import agreement
 from workbench.compilers.export.arrays import ArrayWriter, listed
 from workbench.compilers.export.embedding import source_of
 from workbench.compilers.export.pruning import without_unused_code
-from workbench.model.scripts import REPRODUCED, SCRIPT_MARK, STARTED, pytest_name
+from workbench.model.scripts import IN_OWN_PROCESS, REPRODUCED, SCRIPT_MARK, STARTED, pytest_name
 from workbench.protocol.diagnosis import WriteReproducer
 
 _MAX_UNSEEDED = 16
@@ -45,11 +45,6 @@ def watch_memory(megabytes):
                 os._exit(1)
         time.sleep(0.02)
 """
-
-_IN_OWN_PROCESS = """\
-    # The fault ends the process that it is in.
-    done = subprocess.run([sys.executable, __file__], capture_output=True, errors="replace")
-    assert done.returncode == 0, done.stdout + done.stderr"""
 
 
 class ScriptDefinitions(NamedTuple):
@@ -96,7 +91,7 @@ def write(
     parts = [definitions.text, _WATCH_MEMORY, *helpers, main]
     test = pytest_name(request.name)
     if as_test:
-        parts.append(f"def {test}():\n{_IN_OWN_PROCESS if request.ends_process else '    main()'}")
+        parts.append(f"def {test}():\n{IN_OWN_PROCESS if request.ends_process else '    main()'}")
     parts.append('if __name__ == "__main__":\n    main()\n    print("The fault is gone.")')
     code = _IMPORTS + "\n\n\n".join(part.strip("\n") for part in parts)
     code = code.replace(ARRAY_DEFINITIONS, arrays.definitions(), 1)
