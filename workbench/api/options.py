@@ -29,6 +29,7 @@ from workbench.model.project import (
     Project,
     map_paths,
 )
+from workbench.model.script_compiles import with_compile
 from workbench.protocol.messages import Reply, Request
 from workbench.protocol.presets import CheckPreset
 from workbench.protocol.runs import DescribeCompiler, ExpandPreset, LoadInput
@@ -102,24 +103,29 @@ def resolve(
     )
     catalogue = describe(jobs, project, on_note)
     attached = (parse_instrument(text, catalogue) for text in options.instruments)
-    earlier = project.context
-    project = replace(
-        project,
-        context=_context(earlier, options, catalogue),
-        instruments=(*project.instruments, *attached),
-    )
-    if options.pipeline is not None:
-        steps = parse_pipeline(options.pipeline, catalogue)
-        project = replace(project, pipeline=steps, preset=None)
-    elif options.preset is not None or not is_stored:
-        name = options.preset or "default"
-        project = with_preset(project, name, ask(ExpandPreset(project, name)))
-    elif outdated := ask(CheckPreset(project, earlier)):
-        project = _follow_preset(project, outdated, options.update_preset, on_note)
+    project = replace(project, instruments=(*project.instruments, *attached))
+    steps = None if options.pipeline is None else parse_pipeline(options.pipeline, catalogue)
     loaded = ask(LoadInput(project))
+    preset = options.preset or (None if is_stored else "default")
+    if compiled := None if is_stored else loaded.own_compile:
+        project = with_compile(project, compiled)
+        # The stock pipeline that the script's target gets may not suit another.
+        if options.preset is None and not (compiled.preset and options.target):
+            preset = compiled.preset
+    earlier = project.context
+    project = replace(project, context=_context(earlier, options, catalogue))
+    if steps is not None:
+        project = replace(project, pipeline=steps, preset=None)
+    elif preset is not None:
+        project = with_preset(project, preset, ask(ExpandPreset(project, preset)))
+    elif is_stored and (outdated := ask(CheckPreset(project, earlier))):
+        project = _follow_preset(project, outdated, options.update_preset, on_note)
     for note in loaded.notes:
         on_note(f"{'Warning' if note.level == 'warning' else 'Note'}: {note}")
-    if loaded.pipeline and not is_stored and options.pipeline is options.preset is None:
+    if compiled:
+        if note := _use_of_compile(loaded, project, options):
+            on_note(note)
+    elif loaded.pipeline and not is_stored and options.pipeline is options.preset is None:
         on_note(_offer_of_script_passes(loaded, catalogue))
     return ResolvedProject(_absolute(project), catalogue, loaded)
 
@@ -217,6 +223,17 @@ def _follow_preset(
     offer = " Add --update-preset to take the new steps and keep any edits." if outdated.new else ""
     on_note(f"Warning: {outdated.warning(project)}{offer}")
     return outdated.recorded(project)
+
+
+def _use_of_compile(loaded: InputSummary, project: Project, options: Options) -> str | None:
+    taken = []
+    if options.pipeline is options.preset is None and not (project.preset and options.target):
+        taken.append("the pipeline")
+    if options.target is None:
+        taken.append(f"the target {project.context.target}")
+    if not taken:
+        return None
+    return f"Note: Using {' and '.join(taken)} that the script compiles {loaded.module} with."
 
 
 def _offer_of_script_passes(loaded: InputSummary, catalogue: Catalogue) -> str:

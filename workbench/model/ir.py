@@ -120,13 +120,28 @@ class InputNote(Struct, frozen=True):
     text: str
     lines: tuple[int, ...] = ()
     level: Literal["info", "warning"] = "info"
+    placed: bool = False
+    """Whether the text itself says where, as it does for a notebook."""
 
     def __str__(self) -> str:
         listed = ", ".join(map(str, self.lines[:3]))
         more = f" and {len(self.lines) - 3:,} more" if len(self.lines) > 3 else ""
         noun = "lines" if len(self.lines) > 1 else "line"
-        place = f" ({noun} {listed}{more})" if self.lines else ""
+        place = f" ({noun} {listed}{more})" if self.lines and not self.placed else ""
         return self.text + place
+
+
+class ScriptCompile(Struct, frozen=True):
+    """A script's call of `tvm.compile` or `build` on one of its modules.
+
+    `pipeline` has the passes that the script ran on the module, and then those of the call. If
+    that is just a stock pipeline, `preset` names it.
+    """
+
+    module: str
+    pipeline: Steps
+    context: Context
+    preset: str | None = None
 
 
 class InputSummary(Struct, frozen=True):
@@ -145,8 +160,15 @@ class InputSummary(Struct, frozen=True):
     context: Context = Context()
     reads: tuple[str, ...] = ()
     registers: bool = False
+    compiles: tuple[ScriptCompile, ...] = ()
+    """Every compile in a script, of any of its modules."""
     weights_digest: str = ""
     """For a module that cannot be stored: it shows whether a second load drew other weights."""
+
+    @property
+    def own_compile(self) -> ScriptCompile | None:
+        """The script's first compile of the module that was taken."""
+        return next((each for each in self.compiles if each.module == self.module), None)
 
     @property
     def needs_choice(self) -> bool:

@@ -30,7 +30,7 @@ def compiler_of(project: Project) -> CompilerName:
         return project.compiler or "tvm"
     if is_archive(source):
         return "torchscript"
-    if not source.is_code or (source.file or "").lower().endswith(".pt2"):
+    if not source.is_code or (source.file or "").lower().endswith((".pt2", ".ipynb")):
         return "tvm"
     head = _head(source)
     has_tvm, has_torch = _TVM.search(head), TORCHSCRIPT.search(head)

@@ -70,10 +70,10 @@ class MainScript:
                 sys.modules["__main__"] = main
                 linecache.clearcache()
 
-    def run(self) -> None:
+    def run(self, transform: Callable[[ast.Module], ast.Module] = lambda tree: tree) -> None:
         with warnings.catch_warnings(action="ignore"):
-            compiled = compile(self._code, self.filename, "exec", dont_inherit=True)
-            self._tree = ast.parse(self._code)
+            self._tree = ast.parse(self._code, self.filename)
+            compiled = compile(transform(self._tree), self.filename, "exec", dont_inherit=True)
         exec(compiled, self.globals)
 
     def check_no_pointer(self) -> None:

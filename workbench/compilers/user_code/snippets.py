@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 
 from workbench.model.errors import UserError
+from workbench.storage import notebooks
 
 MEMORY_PER_BYTE = 200
 """What the syntax trees of Python code take, for each byte of it."""
@@ -58,9 +59,13 @@ def placed(error: UserError, text: str, place: str) -> UserError:
     """The error with where the text came from, and the line that it is about."""
     quoted = ""
     if error.line:
-        place += f", line {error.line}"
+        number = error.line
+        if notebooks.is_script_of_notebook(text):
+            cell, number = notebooks.place_of(text, error.line)
+            place += f", cell {cell}"
+        place += f", line {number}"
         lines = text.split("\n", error.line)[error.line - 1 : error.line]
-        quoted = "".join(f"\n  {error.line} | {line.strip()[:200]}" for line in lines)
+        quoted = "".join(f"\n  {number} | {line.strip()[:200]}" for line in lines)
     return UserError(f"{place}: {error}{quoted}", line=error.line)
 
 

@@ -19,7 +19,7 @@ from workbench.model.ir import ModelInput
 from workbench.model.project import Input, Project
 from workbench.protocol.runs import ListModelInputs
 
-PATTERNS = "*.py *.json *.onnx *.pt2 *.pt *.txt *.md"
+PATTERNS = "*.py *.ipynb *.json *.onnx *.pt2 *.pt *.txt *.md"
 _FILTERS = f"Modules and models ({PATTERNS});;All files (*)"
 
 

@@ -11,6 +11,7 @@ from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary
 from workbench.model.pipeline import renewed
 from workbench.model.project import Input
+from workbench.model.script_compiles import with_compile
 from workbench.storage.compiler_choice import TORCHSCRIPT
 
 PAGE = "Input"
@@ -55,8 +56,16 @@ def pick_module(workspace: Workspace, name: str | None) -> None:
 
 def adopt_passes(workspace: Workspace, loaded: InputSummary) -> None:
     """Take a script's own passes as the pipeline, with the context that it ran them in."""
+    if compiled := loaded.own_compile:
+        project = with_compile(workspace.project, compiled)
+    else:
+        steps = renewed(loaded.pipeline)
+        project = replace(workspace.project, pipeline=steps, context=loaded.context)
     workspace.document.edit(
-        "Use the script's passes", pipeline=renewed(loaded.pipeline), context=loaded.context
+        "Use the script's passes",
+        pipeline=project.pipeline,
+        context=project.context,
+        preset=project.preset,
     )
     workspace.selection.set_steps(())
 

@@ -11,11 +11,11 @@ from workbench.compilers.interface import Report, explain
 from workbench.compilers.tvm import blueprints
 from workbench.compilers.tvm.inputs import onnx_models, torch_exports
 from workbench.compilers.tvm.sources import scripts
-from workbench.compilers.user_code import snippets
+from workbench.compilers.user_code import notebook_cells, snippets
 from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary, ModelInput
 from workbench.model.project import Input
-from workbench.storage import files, memory
+from workbench.storage import files, memory, notebooks
 
 MAX_SCRIPT_BYTES = 1_000_000_000
 MAX_JSON_BYTES = 8_000_000_000
@@ -70,11 +70,15 @@ def load(source: Input, report: Report = lambda *_: None) -> tuple[Any, InputSum
 def _from_text(source: Input, report: Report) -> tuple[Any, InputSummary]:
     text = source.text
     if text is None:
-        text = files.read_text(Path(source.path), MAX_SCRIPT_BYTES, _SCRIPT_MEMORY)
+        text = notebooks.read_source(Path(source.path), MAX_SCRIPT_BYTES, _SCRIPT_MEMORY)
     if _JSON.match(text):
         return _from_json(text, source), InputSummary(0)
     _check_code_fits(text, snippets.MEMORY_PER_BYTE, source)
     try:
+        if notebooks.is_script_of_notebook(text):
+            with notebook_cells.without_display():
+                module, loaded = scripts.load(text, source, report)
+            return module, notebook_cells.with_cells_in_notes(loaded, text)
         return scripts.load(text, source, report)
     except UserError as error:
         raise snippets.placed(error, text, source.file or source.name) from None

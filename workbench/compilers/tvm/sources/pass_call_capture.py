@@ -1,35 +1,35 @@
 """Notes the passes that a script calls, without running them: one of them may be the bug."""
 
 import builtins
+import inspect
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from types import FrameType
-from typing import Any
-from unittest.mock import patch
+from typing import Any, NamedTuple
+from unittest.mock import MagicMock, patch
 
 import tvm
+import tvm_ffi
 from msgspec.structs import replace
 from tvm.ir.transform import Pass
 
-from workbench.compilers.tvm import contexts
+from workbench.compilers.tvm import contexts, presets
 from workbench.compilers.tvm.provenance import PassProvenance
+from workbench.compilers.tvm.sources.later_compiles import StopScript
 from workbench.model.errors import UserError
 from workbench.model.pipeline import SequentialStep, Step, Steps
 from workbench.model.project import Context
 
 MAX_PASSES = 2000
 """A script that repeats a pass until it has had an effect would otherwise never end."""
+MAX_COMPILES = 32
 
 _BUILDERS = ((tvm, "compile"), (tvm, "build"), (tvm.relax, "build"), (tvm.tirx, "build"))
-
-
-class StopScript(BaseException):
-    """The exception that ends a script before it uses the result of a pass that was not run."""
 
 
 @dataclass(eq=False)
@@ -37,6 +37,7 @@ class CapturedModule:
     """A module that the script gave to a pass or to `tvm.compile`, as it was then.
 
     `stand_ins` are what the script holds: the module itself, and what each pass seemed to return.
+    `histories` has the steps that led to each of them.
     """
 
     name: str | None
@@ -45,19 +46,33 @@ class CapturedModule:
     stand_ins: list[Any]
     steps: list[Step] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    histories: list[Steps] = field(default_factory=lambda: [()])
 
     def pipeline(self) -> Steps:
-        match self.steps:
-            case [SequentialStep(name="sequential", opt_level=0, required=()) as only]:
-                return only.steps
-        return tuple(self.steps)
+        return unwrapped(tuple(self.steps))
+
+    def history_of(self, stand_in: Any) -> Steps:
+        pairs = zip(self.stand_ins, self.histories, strict=True)
+        return next((history for each, history in pairs if each.same_as(stand_in)), ())
+
+
+class CapturedCompile(NamedTuple):
+    """A call of `tvm.compile` or `build`. After `steps`, it runs the stock pipeline `preset`."""
+
+    captured: CapturedModule
+    steps: Steps
+    preset: str | None
+    context: Context
 
 
 class PassCallCapture:
     """A record of the passes that a script calls, made without running them."""
 
-    def __init__(self) -> None:
+    def __init__(self, at_compile: Callable[[FrameType], None]) -> None:
+        """`at_compile` is given the caller's frame, and may raise StopScript."""
         self.captured_modules: list[CapturedModule] = []
+        self.compiles: list[CapturedCompile] = []
+        self._at_compile = at_compile
         self._provenance = PassProvenance()
         self._calls = 0
         self._over = False
@@ -75,19 +90,23 @@ class PassCallCapture:
             if self._lets_through(caller):
                 return run(made, module)
             captured = self._capture_module(module, caller)
+            count = len(captured.steps)
             for each in self._expanded(made, run):
                 self._note(each, captured)
             self._calls += 1
             if self._calls >= MAX_PASSES:
                 raise StopScript
+            captured.histories.append((*captured.history_of(module), *captured.steps[count:]))
             captured.stand_ins.append(captured.module.clone())
             return captured.stand_ins[-1]
 
-        def build(real: Any, mod: Any, *args: object, **kwargs: object) -> Any:
-            if self._lets_through(sys._getframe(1)):
-                return real(mod, *args, **kwargs)
-            self._capture_module(mod, sys._getframe(1))
-            raise StopScript
+        def build(real: Any, *args: object, **kwargs: object) -> Any:
+            caller = sys._getframe(1)
+            if self._lets_through(caller):
+                return real(*args, **kwargs)
+            self._note_compile(inspect.signature(real).bind(*args, **kwargs).arguments, caller)
+            self._at_compile(caller)
+            return MagicMock()
 
         def guarded_open(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
             writes = not self._over and set(mode) & set("wax+")
@@ -114,6 +133,35 @@ class PassCallCapture:
         return next(
             (s for s in self.captured_modules if any(map(module.same_as, s.stand_ins))), None
         )
+
+    def _note_compile(self, arguments: dict[str, Any], caller: FrameType) -> None:
+        given = arguments["mod"]
+        captured = self._capture_module(given, caller)
+        if not _same_functions(captured.module, given):
+            # The script has changed the module in place since it was first seen.
+            given = given.clone()
+            captured = self._capture_module(given, caller)
+        if len(self.compiles) >= MAX_COMPILES:
+            self.compiles[0].captured.left_out.append(f"every compile after {MAX_COMPILES}.")
+            raise StopScript
+        context = _context()
+        if captured.history_of(given) and replace(context, target="llvm") == Context():
+            context = captured.context
+        if (target := arguments.get("target")) is not None:
+            context = replace(context, target=_target_text(target))
+        pipeline, preset = arguments.get("relax_pipeline", "default"), None
+        if not presets.has_relax(captured.module):
+            preset = "default"
+        elif isinstance(pipeline, str) and pipeline == "default":
+            preset = "default" if "gpu" in contexts.target_of(context).keys else "build"
+        elif pipeline is not None:
+            with contexts.target_of(context):
+                made = tvm.relax.get_pipeline(pipeline) if isinstance(pipeline, str) else pipeline
+                given = made(given)
+        for name in ("tir_pipeline", "pipeline"):
+            if arguments.get(name) not in (None, "default"):
+                captured.left_out.append(f"its {name}. The default TIR pipeline is used.")
+        self.compiles.append(CapturedCompile(captured, captured.history_of(given), preset, context))
 
     def _capture_module(self, given: Any, caller: FrameType) -> CapturedModule:
         module = tvm.IRModule.from_expr(given) if isinstance(given, tvm.ir.BaseFunc) else given
@@ -161,4 +209,24 @@ def _context() -> Context:
     settings.config.pop("tirx.add_lower_pass", None)
     if target is None:
         return settings
-    return replace(settings, target=json.dumps(json.loads(str(target))))
+    return replace(settings, target=_target_text(target))
+
+
+def _target_text(target: Any) -> str:
+    if isinstance(target, str):
+        return target
+    return json.dumps(json.loads(str(tvm.target.Target(target))))
+
+
+def _same_functions(kept: Any, given: Any) -> bool:
+    if not isinstance(given, tvm.IRModule) or kept.functions.same_as(given.functions):
+        return True
+    return bool(tvm_ffi.structural_equal(kept, given))
+
+
+def unwrapped(steps: Steps) -> Steps:
+    """The steps of a lone Sequential that has no settings of its own, or else those given."""
+    match steps:
+        case [SequentialStep(name="sequential", opt_level=0, required=()) as only]:
+            return only.steps
+    return steps

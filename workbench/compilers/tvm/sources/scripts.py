@@ -5,7 +5,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -17,13 +17,19 @@ import tvm
 from tvm.script.parser.core.utils import inspect_function_capture
 
 from workbench.compilers.interface import Report, explain
+from workbench.compilers.tvm import presets
 from workbench.compilers.tvm.sources import cache_keys, frames, parsing, schedule_methods, upgrades
 from workbench.compilers.tvm.sources.editable_source import MAX_NESTING, PREDEFINED
-from workbench.compilers.tvm.sources.pass_call_capture import PassCallCapture, StopScript
+from workbench.compilers.tvm.sources.later_compiles import SKIPPING, LaterCompiles, StopScript
+from workbench.compilers.tvm.sources.pass_call_capture import (
+    CapturedCompile,
+    PassCallCapture,
+    unwrapped,
+)
 from workbench.compilers.tvm.sources.program import DEFINE, PreparedScript, prepare
 from workbench.compilers.user_code.main_script import MainScript, run_settled
 from workbench.model.errors import UserError, suggest
-from workbench.model.ir import InputNote, InputSummary
+from workbench.model.ir import InputNote, InputSummary, ScriptCompile
 from workbench.model.project import Input
 from workbench.storage import parse_cache
 
@@ -58,7 +64,9 @@ def load(text: str, source: Input, report: Report) -> tuple[Any, InputSummary]:
     likely = [
         n for n, value in choices.items() if not captured_modules or run.capture.captured_of(value)
     ]
-    loaded = InputSummary(0, tuple(notes), tuple(choices), reads=reads)
+    compiles = tuple(_described(call, choices, run.capture) for call in run.capture.compiles)
+    likely = [call.module for call in compiles[:1]] or likely
+    loaded = InputSummary(0, tuple(notes), tuple(choices), reads=reads, compiles=compiles)
     if source.module is None and len(likely) != 1:
         return None, loaded
     name = source.module or likely[0]
@@ -76,6 +84,17 @@ def load(text: str, source: Input, report: Report) -> tuple[Any, InputSummary]:
         pipeline=captured.pipeline(),
         context=captured.context,
     )
+
+
+def _described(
+    call: CapturedCompile, choices: dict[str, Any], capture: PassCallCapture
+) -> ScriptCompile:
+    name = next(n for n, value in choices.items() if capture.captured_of(value) is call.captured)
+    steps = unwrapped(call.steps)
+    if call.preset:
+        with suppress(UserError):  # Running the project says what is wrong with its context.
+            steps += presets.expand(call.preset, call.captured.module, call.context)
+    return ScriptCompile(name, steps, call.context, None if call.steps else call.preset)
 
 
 def _prepared(text: str) -> PreparedScript:
@@ -110,12 +129,14 @@ class _ScriptRun:
     def __init__(self, program: PreparedScript, path: str, report: Report) -> None:
         self.script = MainScript(program.code, path, rewrite=self._upgrade_import)
         self._upgraded: dict[tuple[str, str], set[int]] = {}
-        self.capture = PassCallCapture()
+        self._later = LaterCompiles(self.script.filename)
+        self.capture = PassCallCapture(at_compile=self._later.go_on)
         self._program, self._report = program, report
         self._defined: list[tuple[str, Any]] = []
         self._locals: list[tuple[str, Any]] = []
         self._globals = self.script.globals
         self._globals[DEFINE] = self._define
+        self._globals[SKIPPING] = self._later
         for name, target in PREDEFINED.items():
             if name in program.code:
                 self._globals[name] = _resolved(target)
@@ -132,8 +153,8 @@ class _ScriptRun:
             self.script.entered(),
         ):
             try:
-                with self._tracing():
-                    self.script.run()
+                with self._tracing(), self._later.watching():
+                    self.script.run(self._later.guarded)
                     for test in [] if self.candidates() else self._tests():
                         test()
             except UserError:

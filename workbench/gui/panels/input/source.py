@@ -25,7 +25,7 @@ from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary
 from workbench.model.project import Input, Project
 from workbench.protocol.inputs import PrintInput
-from workbench.storage import files
+from workbench.storage import files, notebooks
 from workbench.storage.compiler_choice import is_archive
 
 _PAUSE_MS = 700
@@ -94,7 +94,7 @@ class SourceTab(Panel):
         self.write.setVisible(is_own)
         self.revert.setVisible(is_own and bool(source and source.path))
         self.convert.setVisible(text is None and loaded is not None and printable)
-        self.adopt.setVisible(bool(loaded and loaded.pipeline))
+        self.adopt.setVisible(bool(loaded and (loaded.pipeline or loaded.own_compile)))
         if loaded or self.workspace.compiler_client.load_error or not source:
             self._offer_modules(source.module if source else None, loaded or InputSummary(0))
         self.messages.show_state(self.workspace)
@@ -188,7 +188,7 @@ def _text_of(source: Input | None, printable: bool) -> tuple[str | None, str | N
         return (source.text if source else ""), None
     if source.is_code and not is_archive(source):
         try:
-            return files.read_text(Path(source.path), MAX_TEXT), None
+            return notebooks.read_source(Path(source.path), MAX_TEXT), None
         except UserError as error:
             if not isinstance(error.__context__, UnicodeDecodeError):
                 return None, f"{error} It cannot be edited here."
