@@ -123,8 +123,8 @@ def resolve(
     for note in loaded.notes:
         on_note(f"{'Warning' if note.level == 'warning' else 'Note'}: {note}")
     if compiled:
-        if note := _use_of_compile(loaded, project, options):
-            on_note(note)
+        if taken := _use_of_compile(loaded, project, options):
+            on_note(taken)
     elif loaded.pipeline and not is_stored and options.pipeline is options.preset is None:
         on_note(_offer_of_script_passes(loaded, catalogue))
     return ResolvedProject(_absolute(project), catalogue, loaded)

@@ -95,6 +95,8 @@ class DiagnoseResult(Struct, frozen=True):
     dropped_functions: tuple[str, ...]
     reduced: ReducedSize | None
     cures: tuple[str, ...]
+    rules_to_leave_out: tuple[str, ...]
+    failure: FailureResult | None
     builds: int
     notes: tuple[str, ...]
 

@@ -146,6 +146,8 @@ class Diagnosis:
     reproducer: Reproducer | None = None
     test: Reproducer | None = None
     cures: list[str] = field(default_factory=list)
+    rules_to_leave_out: tuple[str, ...] = ()
+    """The DLight rules without which the culprit succeeds."""
     notes: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
 

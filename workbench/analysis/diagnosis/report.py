@@ -92,6 +92,8 @@ def details(found: Diagnosis, catalogue: Catalogue) -> str:
     if found.dropped:
         count = wording.plural(len(found.dropped), "function")
         lines.append(f"It does not need {count}: {', '.join(found.dropped[:20])}")
+    if rules := found.rules_to_leave_out:
+        lines.append(f"It succeeds if you leave out of its rules: {', '.join(rules)}")
     if found.cures:
         lines.append(f"It succeeds if this runs just before it: {' or '.join(found.cures)}")
     return "\n\n".join([*lines, *found.notes])

@@ -7,6 +7,7 @@ from dataclasses import replace as copied
 from workbench.analysis.diagnosis.places import place_of
 from workbench.api.checking import DifferentialChecker
 from workbench.api.diagnosis.importing import ImportSearch
+from workbench.api.diagnosis.script_compiles import locate_in_each
 from workbench.api.diagnosis.search import locate
 from workbench.api.diagnosis.smallest_case import SmallestCaseSearch
 from workbench.api.jobs import JobContext
@@ -28,10 +29,14 @@ class Diagnoser:
         self._import_search = ImportSearch(jobs, project) if is_model else None
 
     def locate(self) -> Diagnosis:
+        """Of a script that compiles several times, each compile is checked."""
+        return locate_in_each(self._jobs, self._project, self._locate)
+
+    def _locate(self, project: Project) -> Diagnosis:
         self._jobs.say("Running the pipeline")
-        can_build = EVALUATION in self._jobs.catalogue(self._project).abilities
+        can_build = EVALUATION in self._jobs.catalogue(project).abilities
         try:
-            run = self._jobs.run(self._project)
+            run = self._jobs.run(project)
         except UserError as error:
             if self._import_search and (fault := self._import_search.of_load_error(error)):
                 return fault

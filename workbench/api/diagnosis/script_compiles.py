@@ -20,7 +20,7 @@ def locate_in_each(
     With none, the diagnosis is that of `project`, and is inconclusive if any other was.
     """
     first = locate(project)
-    if first.kind not in _WITHOUT_FAULT:
+    if first.kind not in _WITHOUT_FAULT or not (project.input and project.input.is_code):
         return first
     loaded = jobs.ask(LoadInput(project), project)
     for number, other in other_compiles(project, loaded).items():

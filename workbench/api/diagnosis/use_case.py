@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.analysis.diagnosis import bug_report, report
-from workbench.api.advice import CURABLE, prerequisites
+from workbench.api.advice import CURABLE, prerequisites, without_failing_rules
 from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.api.diagnosis.evidence import public_evidence
 from workbench.api.diagnosis.proof import save_script
 from workbench.api.jobs import JobContext
 from workbench.api.options import ResolvedProject
 from workbench.api.results import DiagnoseResult, PlaceResult, SuspectResult, UncheckedResult
+from workbench.api.running import failure_result
 from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import FAULTS, Diagnosis
 from workbench.model.errors import UserError
@@ -70,7 +71,10 @@ def diagnose(
                 on_progress=keep,
             )
         if options.cure and found.culprit and found.kind in CURABLE:
-            found.cures = [call.id for call in prerequisites(jobs, found.run, found.culprit)]
+            if found.kind == "error" and (removal := without_failing_rules(jobs, found.run)):
+                found.rules_to_leave_out = removal.rules
+            else:
+                found.cures = [call.id for call in prerequisites(jobs, found.run, found.culprit)]
         if options.report and found.kind in FAULTS and not options.include_private:
             evidence = public_evidence(jobs, found)
     except KeyboardInterrupt:
@@ -110,6 +114,8 @@ def diagnose_result(found: Diagnosis, catalogue: Catalogue) -> DiagnoseResult:
         dropped_functions=found.dropped,
         reduced=found.reduced,
         cures=tuple(found.cures),
+        rules_to_leave_out=found.rules_to_leave_out,
+        failure=failure_result(run),
         builds=found.builds,
         notes=tuple(found.notes),
     )

@@ -49,7 +49,8 @@ class FailureWatcher:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        call, describe = Pass.__call__, core._TRACEBACK_TO_BACKTRACE_STR
+        call = Pass.__call__
+        describe: Any = core._TRACEBACK_TO_BACKTRACE_STR
 
         def called(native: Any, module: Any) -> Any:
             try:

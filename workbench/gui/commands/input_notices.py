@@ -11,6 +11,8 @@ from workbench.gui.state.workspace import Workspace
 from workbench.model import wording
 from workbench.model.ir import InputSummary
 from workbench.model.pipeline import anonymous
+from workbench.model.project import Context
+from workbench.model.script_compiles import with_compile
 
 _TOPICS = ("input-module", "input-passes", "input-notes")
 _MAX_BUTTONS = 4
@@ -46,9 +48,10 @@ class _InputNotices:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._said: dict[str, str | None] = {}
+        self._compile_taken = False
 
     def forget(self) -> None:
-        self._said = {}
+        self._said, self._compile_taken = {}, False
         self._workspace.notices.withdraw(*_TOPICS)
 
     def announce(self) -> None:
@@ -57,6 +60,7 @@ class _InputNotices:
             if compiler_client.load_error or self._workspace.project.input is None:
                 self.forget()
             return
+        self._take_compile(compiler_client.loaded)
         made = (self._choice, self._passes, self._notes)
         for topic, notice in zip(
             _TOPICS, (make(compiler_client.loaded) for make in made), strict=True
@@ -67,6 +71,18 @@ class _InputNotices:
             elif text != self._said.get(topic) or topic in notices.standing:
                 notices.post(topic, notice)
             self._said[topic] = text
+
+    def _take_compile(self, loaded: InputSummary) -> None:
+        """A new project does what its script's `tvm.compile` does, unless it has been set up."""
+        workspace, compiled = self._workspace, loaded.own_compile
+        if compiled is None or self._compile_taken or workspace.document.path:
+            return
+        self._compile_taken, project = True, workspace.project
+        if not project.pipeline and project.context == Context():
+            workspace.document.take(with_compile(project, compiled))
+            workspace.notices.say(
+                "Using the pipeline and the target that the script compiles with."
+            )
 
     def _choice(self, loaded: InputSummary) -> Notice | None:
         if not loaded.needs_choice:
@@ -81,11 +97,12 @@ class _InputNotices:
         return Notice(text, "warning", tuple(offers))
 
     def _passes(self, loaded: InputSummary) -> Notice | None:
-        if anonymous(loaded.pipeline) in ((), anonymous(self._workspace.project.pipeline)):
+        steps = loaded.own_compile.pipeline if loaded.own_compile else loaded.pipeline
+        if anonymous(steps) in ((), anonymous(self._workspace.project.pipeline)):
             return None
         if self._workspace.document.path:
             return None  # A saved project has had this offer.
-        labels = [step.label for step in loaded.pipeline]
+        labels = [step.label for step in steps]
         listed = ", ".join(labels[:6]) + ("…" if len(labels) > 6 else "")
         adopt = partial(input_edits.adopt_passes, self._workspace, loaded)
         text = f"The script goes on to run {listed}. The input is {loaded.module} before that."
