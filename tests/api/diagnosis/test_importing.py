@@ -94,6 +94,13 @@ def test_rounding_that_adds_up_is_lost_precision_and_no_wrong_node(jobs, project
     assert len(errors) == 25 and errors[0] < 1e-6 < 1e-3 < errors[-1]
 
 
+def test_a_sum_that_overflows_is_a_wrong_result(jobs, project):
+    graph = "(float16[1, 256] x) => (float16[1, 1] y) { y = ReduceMean(x) }"
+    found = Diagnoser(jobs, project(graph, x=np.full((1, 256), 1000))).locate()
+    assert (found.kind, found.node.op) == ("wrong-result", "ReduceMean")
+    assert "wider dtype" in found.message
+
+
 def test_shapes_that_tvm_cannot_lower_are_no_fault(jobs, project, tmp_path):
     found = Diagnoser(jobs, project(OPEN_SHAPES)).locate()
     assert found.kind == "inconclusive" and "--shape" in found.message

@@ -30,6 +30,8 @@ from workbench.protocol.importers import (
 from workbench.protocol.jobs import JobEnvironment, Workload
 from workbench.runner.task import Interrupted
 
+_TOTAL_LOSS = 0.9
+"""The relative error from which lost precision counts as a wrong result."""
 _SCRIPT_STYLES = ((False, True), (False, False), (True, False))
 """Whether a script has the node's ancestors, and seeded arrays. The shortest comes first."""
 
@@ -167,6 +169,12 @@ class ImportSearch:
         """Builds are checked only on ordinary inputs with finite results. This tries the others."""
         self._jobs.say("Comparing the imported model with its framework")
         found.node_errors = checker.errors_by_node()
+        if (rounding := checker.import_finding) and rounding.cause == "rounding":
+            if self._loses_every_digit(rounding):
+                message = f"{rounding.message} As it is, no digit of its result is right."
+                return self._of_finding(found, checker, rounding, message)
+            if not any(rounding.message in note for note in found.notes):
+                found.notes.append(rounding.message)
         if found.node_errors:
             self._jobs.print_snapshots(found.run, [0])
         finding = checker.check_import()
@@ -177,6 +185,13 @@ class ImportSearch:
             found.caveats.append(f"{subject} turns NaN into a number.")
             found.notes.append(f"{subject} does not pass NaN on. {finding.message}")
         return found
+
+    def _loses_every_digit(self, finding: ImportFinding) -> bool:
+        """As a sum that overflows does. Its error is not known if none of its values is finite."""
+        if finding.index is None:
+            return False
+        node = self._model.nodes[finding.index]
+        return all(entry.error >= _TOTAL_LOSS for entry in finding.errors if entry.node == node)
 
     def _of_finding(
         self, found: Diagnosis, checker: DifferentialChecker, finding: ImportFinding, message: str

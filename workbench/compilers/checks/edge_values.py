@@ -49,11 +49,11 @@ def edge_values(kind: EdgeKind, ordinary: Any, random: np.random.Generator) -> A
         # A power of two keeps sums exact, in whatever order they are added.
         is_large = len(shape) > 1 and max(shape) > _MAX_UNSCALED
         scale = 2.0 ** -(max(shape).bit_length() // 2) if is_large else 1.0
-        return np.asarray(random.choice(np.float32(_TIES), shape) * scale, dtype)
+        return np.asarray(random.choice(np.array(_TIES), shape) * scale, dtype)
     if kind == "zeros or lowest integers":
         return np.zeros(shape, dtype)
     special = random.choice(
-        np.float32([-np.inf, np.inf] if kind == "infinities" else [np.nan]), shape
+        np.array([-np.inf, np.inf] if kind == "infinities" else [np.nan]), shape
     )
     chosen = np.asarray(random.random(shape) < _NOT_FINITE_SHARE)
     chosen.flat[random.integers(chosen.size)] = True

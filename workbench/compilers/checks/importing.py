@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from workbench.compilers.abilities.evaluation import Function, Program
 from workbench.compilers.abilities.model_graphs import ModelGraph
@@ -113,13 +114,18 @@ class ImportChecker:
                 why, sample, None if must_confirm else runtimes[0], comparison
             )
         message = f"Each node agrees with {runtimes[0]} when both are given the same values."
-        if "rounding" in first:
-            node = self._graph.nodes[first["rounding"].index]
+        finding = ImportFinding(
+            "rounding", message, sample, runtimes[0], errors=comparison.errors()
+        )
+        if verdict := first.get("rounding"):
+            node = self._graph.nodes[verdict.number]
             message = (
                 f"The {node.op} node {node.name} is the first that differs from {runtimes[0]}, "
                 "and it agrees once its sums accumulate in a wider dtype."
             )
-        return ImportFinding("rounding", message, sample, runtimes[0], errors=comparison.errors())
+            variable = self._model.nodes.variable_of(node)
+            return replace(finding, message=message, index=verdict.number, variable=variable)
+        return finding
 
     def _without_node(
         self, why: str, sample: int, runtime: str | None, comparison: NodeComparison | None = None

@@ -26,7 +26,7 @@ _EDGE_NOISE = 0.03
 class NodeVerdict(NamedTuple):
     """A node whose result differs from the framework's, and how."""
 
-    index: int
+    number: int
     cause: Literal["wrong", "rounding", "drops-nan", "undefined", "unchecked"]
     difference: str = ""
 

@@ -41,8 +41,8 @@ class NodeErrorsDialog(QDialog):
         buttons.rejected.connect(self.reject)
         self._column = column(QLabel(_HOW_TO_READ, wordWrap=True), self.label, buttons, margin=8)
         self.setLayout(self._column)
-        for key, step in ((Qt.Key.Key_Left, -1), (Qt.Key.Key_Right, 1)):
-            self.addAction("", key, lambda step=step: self.pick(self._current + step))
+        self.addAction("", Qt.Key.Key_Left, lambda: self.pick(self._current - 1))
+        self.addAction("", Qt.Key.Key_Right, lambda: self.pick(self._current + 1))
         self.resize(720, 400)
         plots.when_ready(background, self._build)
 
