@@ -82,9 +82,16 @@ class ResolvedProject(NamedTuple):
 
 
 def resolve(
-    jobs: JobContext, source: Path | Input, options: Options, on_note: OnNote
+    jobs: JobContext,
+    source: Path | Input,
+    options: Options,
+    on_note: OnNote,
+    must_import: bool = True,
 ) -> ResolvedProject:
-    """`source` is a project's file, a module's file, or an input that has no file."""
+    """`source` is a project's file, a module's file, or an input that has no file.
+
+    Without `must_import`, a model that cannot be imported gives a project, which fails when run.
+    """
 
     def ask(request: Request[Reply]) -> Reply:
         return jobs.ask(request, project, limits=Limits(), on_event=jobs.on_event)
@@ -105,7 +112,12 @@ def resolve(
     attached = (parse_instrument(text, catalogue) for text in options.instruments)
     project = replace(project, instruments=(*project.instruments, *attached))
     steps = None if options.pipeline is None else parse_pipeline(options.pipeline, catalogue)
-    loaded = ask(LoadInput(project))
+    try:
+        loaded = ask(LoadInput(project))
+    except UserError:
+        if must_import or not (project.input and project.input.is_model):
+            raise
+        return ResolvedProject(_absolute(project), catalogue, InputSummary(0))
     preset = options.preset or (None if is_stored else "default")
     if compiled := None if is_stored else loaded.own_compile:
         project = with_compile(project, compiled)

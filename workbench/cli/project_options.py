@@ -91,9 +91,9 @@ class ProjectOptions:
     compiler: CompilerOption = None
     python: PythonOption = None
 
-    def resolve(self, jobs: JobContext) -> ResolvedProject:
+    def resolve(self, jobs: JobContext, must_import: bool = True) -> ResolvedProject:
         source = inputs.named(self.input) if str(self.input) == "-" else self.input
-        return resolve(jobs, source, self.options(), notice)
+        return resolve(jobs, source, self.options(), notice, must_import)
 
     def check_outputs(self, outputs: Outputs) -> None:
         """Refuse what can be refused before a compiler starts. A project may be saved again."""

@@ -74,7 +74,7 @@ def command(
             print(shown, end="", flush=True)
 
     with command_jobs() as jobs:
-        resolved = options.resolve(jobs)
+        resolved = options.resolve(jobs, must_import=False)
         found = diagnose(jobs, resolved, own, show_verdict)
     if as_json:
         print_json(diagnose_result(found, resolved.catalogue))
