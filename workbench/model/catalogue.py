@@ -68,6 +68,14 @@ class CatalogueEntry(Struct, frozen=True):
         return " ".join(self.doc.partition("\n\n")[0].split())
 
 
+SEQUENTIAL_ENTRY = CatalogueEntry(
+    SEQUENTIAL,
+    SEQUENTIAL,
+    doc="A group of steps that run in order, with its own name, opt_level and required passes.",
+)
+"""How a nested Sequential is offered beside the passes. No catalogue holds it."""
+
+
 class ConfigOption(Struct, frozen=True):
     """A key of the context's config. One with `fields` takes a dict of them."""
 
@@ -105,7 +113,8 @@ class Plugin(Struct, frozen=True):
 class Catalogue(Struct, frozen=True):
     """The passes, instruments, options and targets that a compiler offers.
 
-    `values` are the names, beside literals, that an argument may use.
+    `values` are the names, beside literals, that an argument may use. `instances` has, by the name
+    of a type such as ScheduleRule, an expression for each value that gives one.
 
     `outputs` names the format that a module is written in, by file suffix. `abilities` names
     what this compiler can do that not all can. `compiler` is the key of what is kept for each,
@@ -116,6 +125,7 @@ class Catalogue(Struct, frozen=True):
     passes: tuple[CatalogueEntry, ...] = ()
     instruments: tuple[CatalogueEntry, ...] = ()
     values: tuple[str, ...] = ()
+    instances: dict[str, tuple[str, ...]] = {}
     options: tuple[ConfigOption, ...] = ()
     targets: tuple[str, ...] = ()
     presets: tuple[Preset, ...] = ()

@@ -39,7 +39,7 @@ def place_of(steps: Steps, uid: str) -> InsertionPoint:
 
 def outermost(steps: Steps, uids: Collection[str]) -> Steps:
     """The chosen steps in pipeline order, less those inside another chosen one."""
-    found: list[Step] = []
+    uids, found = frozenset(uids), list[Step]()
     for step in steps:
         if step.uid in uids:
             found.append(step)
@@ -67,6 +67,7 @@ def insert(steps: Steps, place: InsertionPoint, new: Steps) -> Steps:
 
 
 def remove(steps: Steps, uids: Collection[str]) -> Steps:
+    uids = frozenset(uids)
     return tuple(
         replace(step, steps=remove(step.steps, uids)) if isinstance(step, SequentialStep) else step
         for step in steps
@@ -76,6 +77,7 @@ def remove(steps: Steps, uids: Collection[str]) -> Steps:
 
 def move(steps: Steps, uids: Collection[str], place: InsertionPoint) -> Steps:
     """Move steps to a gap of the tree as it is now. A move into themselves changes nothing."""
+    uids = frozenset(uids)
     moved = outermost(steps, uids)
     if find(moved, place.parent):
         return steps
@@ -151,4 +153,5 @@ def up_to(steps: Steps, uid: str | None) -> Steps:
 
 
 def switch(steps: Steps, uids: Collection[str], enabled: bool) -> Steps:
-    return transform(steps, lambda s: replace(s, enabled=enabled) if s.uid in uids else s)
+    chosen = frozenset(uids)
+    return transform(steps, lambda s: replace(s, enabled=enabled) if s.uid in chosen else s)

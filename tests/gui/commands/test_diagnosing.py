@@ -95,7 +95,7 @@ def test_the_catalogue_is_filtered_by_trials_at_the_selected_step(
     run_text("FoldConstant, LegalizeOps")
     passes, trials = panel("Passes"), workspace.pass_trials
     passes.query.setText("LegalizeOps")
-    passes.advice.setCurrentText("Changes the IR here")
+    passes.advice.setCurrentText("Only passes that change the IR here")
 
     def is_offered_after(index):
         workspace.selection.set_steps([workspace.project.pipeline[index].uid])

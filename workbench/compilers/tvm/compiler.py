@@ -10,6 +10,7 @@ from typing import Any
 import numpy
 import tvm
 import tvm_ffi
+from msgspec.structs import replace
 from tvm import relax, s_tir, tirx
 
 from workbench.compilers import additions, pass_infos, signatures, slots
@@ -83,9 +84,9 @@ class Tvm(Compiler):
         if imported:
             error_names.learn()
         self.additions = plugins.sort_out(imported)
-        self._catalogue = additions.extended(
-            self._stock, self.additions, plugins.entry_for, plugins.slot
-        )
+        extended = additions.extended(self._stock, self.additions, plugins.entry_for, plugins.slot)
+        instances = discovery.instances(discovery.values() | self.additions.values)
+        self._catalogue = replace(extended, instances=instances)
 
     def hooks_of(self, instrument: object) -> Hooks:
         return additions.own_hooks(instrument, tvm.instrument.PassInstrument, HOOKS)

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -34,7 +34,7 @@ _EXAMPLES = {
     "target_bits": "32",
     "storage_scope": "'shared'",
     "MetaScheduleTuneIRMod.params": "{}",
-    "desired_layouts": "{'relax.nn.conv2d': ['NHWC', 'default']}",
+    "desired_layouts": "{'relax.nn.conv2d': ['NHWC', 'OHWI']}",
     "rules": "[gpu.Matmul(), gpu.GEMV(), gpu.Reduction(), gpu.GeneralReduction(), gpu.Fallback()]",
 }
 # Stand-ins for required arguments, good enough to build a pass and read its PassInfo.
@@ -72,6 +72,20 @@ def values() -> dict[str, Any]:
     module = "relax.transform.legalize_ops.adreno"
     members = vars(importlib.import_module(f"tvm.{module}")).items()
     return rules() | {f"{module}.{name}": f for name, f in members if inspect.isfunction(f)}
+
+
+def instances(named: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    """An expression for each schedule rule among these values that needs no argument."""
+    base = importlib.import_module("tvm.s_tir.dlight").ScheduleRule
+    found = []
+    for name, value in named.items():
+        if isinstance(value, base):
+            found.append(name)
+        elif inspect.isclass(value) and issubclass(value, base):
+            is_usable = value.apply is not base.apply and not inspect.isabstract(value)
+            if is_usable and not any(p.required for p in signatures.parameters_of(value)):
+                found.append(f"{name}()")
+    return {base.__name__: tuple(found)}
 
 
 def passes() -> tuple[CatalogueEntry, ...]:

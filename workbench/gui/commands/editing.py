@@ -7,10 +7,11 @@ from PySide6.QtGui import QGuiApplication
 
 from workbench.gui.actions import Choices, Command
 from workbench.gui.state import input_edits, step_edits
-from workbench.gui.state.step_edits import named, selected
+from workbench.gui.state.notices import Notice
+from workbench.gui.state.step_edits import ContextList, named, selected
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
-from workbench.model import edits
+from workbench.model import edits, renamed_steps
 from workbench.model.pipeline import SequentialStep, Steps, renewed
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.presets import with_preset
@@ -22,6 +23,32 @@ def watch(workspace: Workspace) -> None:
     history.undoTextChanged.connect(lambda t: actions["edit.undo"].setText(f"&Undo {t}".strip()))
     history.redoTextChanged.connect(lambda t: actions["edit.redo"].setText(f"&Redo {t}".strip()))
     history.indexChanged.connect(workspace.commands_stale)
+    _offer_new_names(workspace)
+
+
+def _offer_new_names(workspace: Workspace) -> None:
+    """A notice that was dismissed comes back only when there is something else to offer."""
+    offered: object = None
+
+    def offer() -> None:
+        nonlocal offered
+        found = renamed_steps.new_names(workspace.project, workspace.catalogue)
+        if found == offered:
+            return
+        offered = found
+        if not found:
+            workspace.notices.withdraw("renamed")
+            return
+        old_id, entries = next(iter(found.items()))
+        offers = tuple(
+            (f"Use {entry.id}", partial(step_edits.use_new_name, workspace, old_id, entry))
+            for entry in entries
+        )
+        text = f"No plugin defines {old_id} any more. Was it renamed?"
+        workspace.notices.post("renamed", Notice(text, "warning", offers))
+
+    workspace.document.changed.connect(offer)
+    workspace.compiler_client.catalogue_changed.connect(offer)
 
 
 def _on_steps(name: str, text: str, place: tuple[str, int], keys: str, icon: str | None) -> Command:
@@ -183,6 +210,39 @@ def edit_parameters(workspace: Workspace) -> None:
     workspace.reveal.emit("Step")
 
 
-@Command("pipeline.focus", "Go to the Pipe&line", ("Pipeline", 18), "Ctrl+E")
+def _is_listed(which: ContextList, workspace: Workspace) -> bool:
+    listed = set(getattr(workspace.project.context, which))
+    names = step_edits.pass_names(workspace, selected(workspace)) if listed else []
+    return bool(names) and listed.issuperset(names)
+
+
+def _toggle_listed(which: ContextList, workspace: Workspace) -> None:
+    edit = step_edits.take_from_list if _is_listed(which, workspace) else step_edits.put_in_list
+    edit(workspace, which, step_edits.pass_names(workspace, selected(workspace)))
+
+
+@Command(
+    "steps.disable",
+    "Disa&ble in the Context",
+    ("Pipeline", 18),
+    enabled=selected,
+    checked=partial(_is_listed, "disabled"),
+)
+def disable(workspace: Workspace) -> None:
+    _toggle_listed("disabled", workspace)
+
+
+@Command(
+    "steps.require",
+    "Re&quire in the Context",
+    ("Pipeline", 18),
+    enabled=selected,
+    checked=partial(_is_listed, "required"),
+)
+def require(workspace: Workspace) -> None:
+    _toggle_listed("required", workspace)
+
+
+@Command("pipeline.focus", "Go to the Pipe&line", ("Pipeline", 19), "Ctrl+E")
 def focus_pipeline(workspace: Workspace) -> None:
     workspace.reveal.emit("Sequential")

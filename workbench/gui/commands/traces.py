@@ -16,9 +16,10 @@ from workbench.gui.state.traces import PAGE
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.main_window import main_window
-from workbench.model import expressions, wording
+from workbench.model import edits, expressions, wording
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
+from workbench.model.project import Input, Project
 from workbench.model.traces import ABILITY, APPLY_DATABASE, APPLY_TRACE, checks, replay, spelling
 from workbench.model.traces.trace import postproc_start
 from workbench.protocol.traces import SaveScheduled
@@ -31,14 +32,25 @@ def _has_trace(workspace: Workspace) -> bool:
 
 
 def _may_replace(workspace: Workspace) -> bool:
-    if not workspace.offers(ABILITY):
-        raise UserError(f"This project's compiler cannot {ABILITY}. Start a new project first.")
-    return may_lose(workspace, workspace.trace_document)
+    return may_lose(workspace, workspace.trace_document) and _may_schedule(workspace)
+
+
+def _may_schedule(workspace: Workspace) -> bool:
+    """A project whose compiler has no schedules gives way to a new one, as to any that opens."""
+    if workspace.offers(ABILITY):
+        return True
+    if not may_lose(workspace, workspace.document):
+        return False
+    closed = workspace.document.title
+    workspace.document.reset(Project())
+    workspace.notices.say(f"Closed {closed}, because schedules need a TVM project.")
+    return True
 
 
 @FileKind("Tuning databases", tuning_database.RECORDS, tuning_database.is_database, rank=10)
 def open_database(workspace: Workspace, path: Path) -> None:
-    workspace.open_database.open(path, lambda: workspace.reveal.emit(PAGE))
+    if _may_schedule(workspace):
+        workspace.open_database.open(path, lambda: workspace.reveal.emit(PAGE))
 
 
 @FileKind("Schedule traces", "*.json", trace_file.is_trace, rank=11)
@@ -153,11 +165,21 @@ def add_trace_step(workspace: Workspace) -> None:
     if document.path is None or document.modified:
         return
     arguments = {"trace": expressions.path_expression(str(document.path))}
-    if setup and len(setup.functions) == 1 and "main" not in setup.functions:
-        arguments["func_name"] = repr(next(iter(setup.functions)))
+    source, present = workspace.trace_workload.file_input, workspace.project.input
+    if setup and len(setup.functions) == 1:
+        ((name, stored),) = setup.functions.items()
+        if source is None and present is None:
+            source = Input(text=stored)
+        elif name != "main":
+            arguments["func_name"] = repr(name)
     if document.seed != 1:
         arguments["seed"] = str(document.seed)
-    _add_step(workspace, Call(APPLY_TRACE, arguments))
+    _add_step(workspace, Call(APPLY_TRACE, arguments), present or source)
+    if source and present and source.file != present.file:
+        use = partial(workspace.document.edit, f"Use {source.name} as the input", input=source)
+        text = f"The trace is paired with {source.name}, but the pipeline runs on {present.name}."
+        offers = ((f"Use {source.name} as the Input", use),)
+        workspace.notices.post("pairing", Notice(text, "info", offers))
 
 
 @Command(
@@ -170,9 +192,13 @@ def add_database_step(workspace: Workspace) -> None:
     database = workspace.open_database.database
     assert database is not None
     folder = expressions.path_expression(str(database.folder))
-    _add_step(workspace, Call(APPLY_DATABASE, {"database": folder}))
+    _add_step(workspace, Call(APPLY_DATABASE, {"database": folder}), workspace.project.input)
 
 
-def _add_step(workspace: Workspace, step: Call) -> None:
-    step_edits.insert(workspace, "Add", (step,))
+def _add_step(workspace: Workspace, step: Call, source: Input | None) -> None:
+    """The step and the project's input, as one undo step."""
+    place = step_edits.insertion_place(workspace)
+    pipeline = edits.insert(workspace.project.pipeline, place, (step,))
+    workspace.document.edit(f"Add {step.label}", pipeline=pipeline, input=source)
+    workspace.selection.set_steps([step.uid])
     workspace.reveal.emit("Sequential")

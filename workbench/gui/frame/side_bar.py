@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtGui import QDragEnterEvent, QPaintEvent
 from PySide6.QtWidgets import (
     QDockWidget,
     QStyle,
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.gui import theme
+from workbench.gui.state.step_edits import holds_passes
 
 
 class SideBar(QToolBar):
@@ -27,7 +28,7 @@ class SideBar(QToolBar):
         self.buttons: dict[str, QToolButton] = {}
         for dock in docks:
             title = dock.windowTitle()
-            button = self.buttons[title] = _VerticalButton(autoRaise=True)
+            button = self.buttons[title] = _VerticalButton(autoRaise=True, acceptDrops=True)
             button.setText(title)
             button.setToolTip(f"Show or hide {title}")
             button.setCheckable(True)
@@ -43,6 +44,11 @@ class _VerticalButton(QToolButton):
 
     def nextCheckState(self) -> None:
         """Its dock decides."""
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        """Dragging a pass over the button opens its dock, where the pass can then be dropped."""
+        if holds_passes(event.mimeData()) and not self.isChecked():
+            self.click()
 
     def sizeHint(self) -> QSize:
         metrics = self.fontMetrics()

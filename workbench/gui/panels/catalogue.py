@@ -17,10 +17,11 @@ from workbench.gui import theme
 from workbench.gui.panel import Panel
 from workbench.gui.state import step_edits
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.dragging import start_drag
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
 from workbench.gui.widgets.pace import paced
 from workbench.gui.widgets.text import label, tooltip
-from workbench.model.catalogue import CatalogueEntry
+from workbench.model.catalogue import SEQUENTIAL_ENTRY, CatalogueEntry
 from workbench.model.diagnosis import PassTrial
 from workbench.model.search import search
 
@@ -29,6 +30,11 @@ _MARKS = {
     "changes": ("Changes the IR here", "delta", "accent"),
     "nothing": ("Does nothing here", "equal", "muted"),
     "fails": ("Fails here", "close-octagon", "error"),
+}
+_FILTERS = {
+    "changes": "Only passes that change the IR here",
+    "nothing": "Only passes that do nothing here",
+    "fails": "Only passes that fail here",
 }
 
 
@@ -49,13 +55,13 @@ class CataloguePanel(Panel):
         self._entries: list[tuple[QTreeWidgetItem, CatalogueEntry]] = []
         self.advice = QComboBox()
         self.advice.setToolTip("Try every pass on the IR where a new step would go")
-        self.advice.setAccessibleName("Advice")
+        self.advice.setAccessibleName("Passes to show")
         self.advice.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.advice.addItems(["No advice", "Try each pass here"])
-        for effect, (text, *icon) in _MARKS.items():
-            self.advice.addItem(theme.icon(*icon), text, effect)
+        self.advice.addItems(["All passes", "Mark what each pass would do here"])
+        for effect, (_, *icon) in _MARKS.items():
+            self.advice.addItem(theme.icon(*icon), _FILTERS[effect], effect)
         self.advice.currentIndexChanged.connect(lambda index: self._trials.switch(index > 0))
         self.advice.currentIndexChanged.connect(self._show_trials)
         paced(self._trials.changed, self, 100).connect(self._show_trials)
@@ -81,10 +87,10 @@ class CataloguePanel(Panel):
         self._entries = []
         self.tree.setRootIsDecorated(not query)
         groups: dict[str, QTreeWidgetItem] = {}
-        for entry in search(passes, query):
+        for entry in search((SEQUENTIAL_ENTRY, *passes) if passes else (), query):
             item = _item(entry, passes if query else ())
             self._entries.append((item, entry))
-            if query:
+            if query or entry is SEQUENTIAL_ENTRY:
                 self.tree.addTopLevelItem(item)
                 continue
             if entry.group not in groups:
@@ -92,7 +98,7 @@ class CataloguePanel(Panel):
                 groups[entry.group].setFlags(Qt.ItemFlag.ItemIsEnabled)
                 groups[entry.group].setIcon(0, theme.icon("folder-outline"))
             groups[entry.group].addChild(item)
-        if first := self.tree.topLevelItem(0):
+        if first := next(iter(groups.values()), None):
             first.setExpanded(True)
         with QSignalBlocker(self.tree):
             for item, entry in self._entries:
@@ -167,6 +173,9 @@ class _PassTree(QTreeWidget):
     def supportedDropActions(self) -> Qt.DropAction:
         return Qt.DropAction.CopyAction
 
+    def startDrag(self, supported: Qt.DropAction) -> None:
+        start_drag(self, Qt.DropAction.CopyAction)
+
     def mimeData(self, items: Sequence[QTreeWidgetItem]) -> QMimeData:
         data = QMimeData()
         data.setData(step_edits.PASSES_MIME, "\n".join(i.data(0, _ID) for i in items).encode())
@@ -187,6 +196,8 @@ def _mark(item: QTreeWidgetItem, entry: CatalogueEntry, trial: PassTrial | None)
     remark, icon = "", QIcon()
     if entry.unavailable:
         remark, icon = f"Unavailable: {entry.unavailable}", theme.icon("cancel")
+    elif entry is SEQUENTIAL_ENTRY:
+        icon = theme.icon("format-indent-increase")
     elif trial:
         text, *look = _MARKS[trial.effect]
         remark, icon = f"{text}. {trial.message}".strip(), theme.icon(*look)

@@ -1,11 +1,15 @@
 """The context's disabled and required lists, its threads, and the limits on a run."""
 
 from functools import partial
+from typing import get_args
 
 from msgspec.structs import replace
+from PySide6.QtCore import QMimeData
 
 from workbench.gui import theme
 from workbench.gui.panel import Panel
+from workbench.gui.state import step_edits
+from workbench.gui.state.step_edits import ContextList
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.form import ParameterForm
 from workbench.gui.widgets.layouts import boxed, column, scrolling
@@ -34,9 +38,10 @@ class ContextPanel(Panel):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.lists = {which: NameList(which) for which in ("disabled", "required")}
+        self.lists = {which: NameList(which) for which in get_args(ContextList)}
         for which, editor in self.lists.items():
             editor.added.connect(partial(self._add, which))
+            editor.dropped.connect(partial(self._drop, which))
             editor.removed.connect(partial(self._remove, which))
         self.warnings = label(wrap=True)
         self.limits = ParameterForm(_LIMITS, workspace.catalogue)
@@ -81,9 +86,12 @@ class ContextPanel(Panel):
         names = tuple(dict.fromkeys([*self.lists[which].names, name]))
         self.workspace.document.edit_context(f"Add {name} to {which}", **{which: names})
 
-    def _remove(self, which: str, name: str) -> None:
-        names = tuple(other for other in self.lists[which].names if other != name)
-        self.workspace.document.edit_context(f"Remove {name} from {which}", **{which: names})
+    def _drop(self, which: ContextList, data: QMimeData) -> None:
+        names = step_edits.dragged_names(self.workspace, data)
+        step_edits.put_in_list(self.workspace, which, names)
+
+    def _remove(self, which: ContextList, name: str) -> None:
+        step_edits.take_from_list(self.workspace, which, [name])
 
     def _set(self, name: str, expression: str | None) -> None:
         try:

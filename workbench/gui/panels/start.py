@@ -35,6 +35,8 @@ class StartPanel(Panel):
             "Open…", "A project, TVMScript, a script, ONNX, .pt2 or .pt", "folder-open-outline"
         )
         write = _link("Write or Build…", "Paste TVMScript, or use the Builder", "pencil-outline")
+        new = _link("New Pipeline", "Start empty, and drag passes in", "playlist-plus")
+        new.clicked.connect(workspace.actions["file.new"].trigger)
         write.clicked.connect(workspace.actions["input.edit"].trigger)
         browse.clicked.connect(workspace.actions["file.open"].trigger)
         recent = [
@@ -43,7 +45,7 @@ class StartPanel(Panel):
         ]
         columns = row(
             _list("Run an example", tour),
-            _list("Your own work", [browse, write, *recent]),
+            _list("Your own work", [new, browse, write, *recent]),
             spacing=32,
         )
         lead = label("Build a TVM pipeline, run it, and see what each pass did.", muted=True)

@@ -1,18 +1,22 @@
 """The selected pass: its parameters, what became of it, and its documentation."""
 
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QMimeData
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from workbench.gui.panel import Panel
+from workbench.gui.state import step_edits
 from workbench.gui.state.workspace import Workspace
+from workbench.gui.widgets.buttons import text_button
 from workbench.gui.widgets.form import ParameterForm
 from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, scrolling
 from workbench.gui.widgets.names import NameList
-from workbench.gui.widgets.text import label
-from workbench.model import edits, expressions, wording
-from workbench.model.catalogue import CatalogueEntry, Parameter
+from workbench.gui.widgets.text import label, menu_text
+from workbench.model import edits, expressions, renamed_steps, wording
+from workbench.model.catalogue import SEQUENTIAL, SEQUENTIAL_ENTRY, CatalogueEntry, Parameter
 from workbench.model.errors import UserError
 from workbench.model.gating import forecast
 from workbench.model.pipeline import Call, SequentialStep, Step, find, with_argument
@@ -42,10 +46,14 @@ class StepPanel(Panel):
         self.form: ParameterForm | None = None
         self.required = NameList("required")
         self.required.added.connect(lambda word: workspace.attempt(lambda: self._require(word)))
+        self.required.dropped.connect(self._require_dropped)
         self.required.removed.connect(self._release)
         self._form_of: object = None
         self._slot = column()
-        parts = (self.heading, self.facts, self.status, self._slot, self.required, self.doc, None)
+        self.new_names: list[QPushButton] = []
+        self._offers = column()
+        above = (self.heading, self.facts, self.status, self._offers)
+        parts = (*above, self._slot, self.required, self.doc, None)
         self.body = ContentOrHint(scrolling(boxed(column(*parts, margin=6, spacing=6))))
         self.setLayout(column(self.body))
         selection = workspace.selection
@@ -69,6 +77,8 @@ class StepPanel(Panel):
         catalogue, selection, step = self.workspace.catalogue, self.workspace.selection, self._step
         span = None if selection.entry else selection.span
         entry = catalogue.entry(selection.entry or (step.id if step else span and span.id) or "")
+        if selection.entry == SEQUENTIAL:
+            entry = SEQUENTIAL_ENTRY
         if entry is None and span and step is None:
             entry = next((e for e in catalogue.passes if e.name == span.name), None)
         subject = step or span or entry
@@ -82,6 +92,20 @@ class StepPanel(Panel):
         for text in (self.facts, self.status):
             text.setVisible(bool(text.text()))
         self._show_form(step, entry)
+        self._offer_new_names(step.id if step and entry is None else None)
+
+    def _offer_new_names(self, lost: str | None) -> None:
+        workspace = self.workspace
+        while self.new_names:
+            button = self.new_names.pop()
+            button.hide()
+            button.deleteLater()
+        if lost is None:
+            return
+        for entry in renamed_steps.new_names(workspace.project, workspace.catalogue).get(lost, ()):
+            use = partial(step_edits.use_new_name, workspace, lost, entry)
+            self.new_names.append(text_button(menu_text(f"Use {entry.id}"), use))
+            self._offers.addWidget(self.new_names[-1])
 
     def _status(self, step: Step | None, span: Span | None, entry: CatalogueEntry | None) -> str:
         workspace, lines = self.workspace, []
@@ -152,6 +176,10 @@ class StepPanel(Panel):
         name = entry.name if catalogue.pass_named(entry.name) is entry else entry.id
         self._update("required", replace(step, required=(*step.required, name)))
 
+    def _require_dropped(self, data: QMimeData) -> None:
+        for name in step_edits.dragged_names(self.workspace, data):
+            self.workspace.attempt(partial(self._require, name))
+
     def _release(self, name: str) -> None:
         step = self._step
         assert isinstance(step, SequentialStep)
@@ -174,6 +202,8 @@ def _with_value(step: Step, name: str, expression: str | None) -> Step:
 
 
 def _facts(entry: CatalogueEntry) -> str:
+    if entry is SEQUENTIAL_ENTRY:
+        return ""
     known_as = f"\nListed as {entry.name}" if entry.name != entry.label else ""
     return f"{entry.id.rpartition('.')[0]}, opt_level {entry.opt_level}{known_as}"
 

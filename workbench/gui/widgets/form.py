@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QFileDialog, QLi
 from workbench.gui import theme
 from workbench.gui.state.document import Document, TypedText
 from workbench.gui.widgets.layouts import column, row
+from workbench.gui.widgets.ordered_choices import OrderedChoices
 from workbench.gui.widgets.text import label, menu_text, tooltip
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue, Parameter
@@ -84,12 +85,17 @@ class ParameterField(QWidget):
         self.editor.setAccessibleName(parameter.name)
         self.setFocusProxy(self.editor)
         self.setToolTip(tooltip("\n".join(filter(None, [parameter.annotation, parameter.doc]))))
+        self.choices: OrderedChoices | None = None
+        if parameter.variadic and (known := catalogue.instances.get(parameter.annotation)):
+            self.choices = OrderedChoices(parameter.name, known)
+            self.choices.edited.connect(self._commit)
         if isinstance(self.editor, QCheckBox) and len(parameter.name) <= _SHORT_NAME:
             self.editor.setText(menu_text(parameter.name))
             self.setLayout(column(self.editor, self.problem))
         elif parameter.kind in ("expression", "path") or len(parameter.name) > _SHORT_NAME:
             name = label(re.sub(r"(?<=[._])", "\N{ZERO WIDTH SPACE}", parameter.name), wrap=True)
-            self.setLayout(column(name, self.editor, self.problem, spacing=2))
+            parts = filter(None, [name, self.editor, self.problem, self.choices])
+            self.setLayout(column(*parts, spacing=2))
         else:
             name = label(parameter.name)
             name.setMinimumWidth(84)
@@ -169,6 +175,8 @@ class ParameterField(QWidget):
         self._end_typing()
         self.problem.hide()
         shown = self.parameter.default if self.value is None else self.value
+        if self.choices:
+            self.choices.set_value(shown)
         if isinstance(self.editor, QCheckBox):
             self.editor.setChecked(shown not in ("False", "0", "None"))
         elif isinstance(self.editor, QComboBox):

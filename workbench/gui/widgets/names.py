@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 
-from PySide6.QtCore import QStringListModel, Qt, QTimer, Signal
+from PySide6.QtCore import QMimeData, QStringListModel, Qt, QTimer, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
+from workbench.gui.state.step_edits import holds_passes
 from workbench.gui.widgets.buttons import icon_button
 from workbench.gui.widgets.layouts import boxed, column, row
 from workbench.gui.widgets.text import label
 
 
 class NameList(QWidget):
-    """An editor for a short list of names, with completion."""
+    """An editor for a short list of names, with completion. Passes can be dropped on it."""
 
     added = Signal(str)
+    dropped = Signal(QMimeData)
     removed = Signal(str)
 
     def __init__(self, title: str) -> None:
@@ -23,7 +26,9 @@ class NameList(QWidget):
         completer = QCompleter(self._known, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
-        self.field = QLineEdit(placeholderText="Add a pass")
+        self.field = QLineEdit(placeholderText="Type or drop a pass")
+        self.field.setAcceptDrops(False)
+        self.setAcceptDrops(True)
         self.field.setAccessibleName(f"Add to {title}")
         self.field.setCompleter(completer)
         # The completer writes into the field after it signals, so wait for that.
@@ -35,6 +40,16 @@ class NameList(QWidget):
         self._column = column(row(heading, self.field), spacing=0)
         self.setLayout(self._column)
         self.setFocusProxy(self.field)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if holds_passes(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.dropped.emit(event.mimeData())
 
     def offer(self, known: Iterable[str]) -> None:
         if (ordered := sorted(known)) != self._known.stringList():

@@ -28,8 +28,6 @@ from workbench.model.pipeline_text import format_pipeline
 from workbench.model.run import Span
 from workbench.model.unchanged import why_unchanged
 
-STEPS_MIME = "application/x-workbench-steps"
-
 _Role, _Flag = Qt.ItemDataRole, Qt.ItemFlag
 
 
@@ -156,13 +154,13 @@ class PipelineModel(QAbstractItemModel):
         return Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
 
     def mimeTypes(self) -> list[str]:
-        return [STEPS_MIME, step_edits.PASSES_MIME, "text/plain"]
+        return [step_edits.STEPS_MIME, step_edits.PASSES_MIME, "text/plain"]
 
     def mimeData(self, indexes: Sequence[QModelIndex]) -> QMimeData:
         uids = [self.row(index).key for index in indexes]
         steps = edits.outermost(self._workspace.project.pipeline, uids)
         data = QMimeData()
-        data.setData(STEPS_MIME, "\n".join(uids).encode())
+        data.setData(step_edits.STEPS_MIME, "\n".join(uids).encode())
         data.setText(format_pipeline(steps, self._workspace.catalogue))
         return data
 
@@ -189,5 +187,5 @@ class PipelineModel(QAbstractItemModel):
         span = self.span_of(row)
         outcome = f"In this run: {wording.outcome(span)}" if span else ""
         lines = [row.step.id if row.step else row.label, self.note(row)[0], outcome]
-        lines.append(self.delta(row) and f"Lines of IR: {self.delta(row)}")
+        lines.append(self.delta(row) and f"Change in lines of IR: {self.delta(row)}")
         return "\n".join(filter(None, lines))

@@ -50,7 +50,7 @@ class PipelinePanel(Panel):
         self.default = QPushButton("Load the default pipeline")
         self.default.clicked.connect(lambda: workspace.attempt(self._load_default))
         hint = label(
-            "Drag passes here from the list, or paste pipeline text.", wrap=True, muted=True
+            "Drag passes here from the list below, or paste pipeline text.", wrap=True, muted=True
         )
         hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         hint.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -58,6 +58,7 @@ class PipelinePanel(Panel):
         self.view.viewport().setLayout(column(None, self._invitation, None, margin=24))
 
         self.view.picked.connect(self._publish_selection)
+        self.view.doubleClicked.connect(lambda: workspace.reveal_without_focus.emit("Step"))
         self.view.expanded.connect(lambda index: self._note_toggle(index, True))
         self.view.collapsed.connect(lambda index: self._note_toggle(index, False))
         self.model.growth.changed.connect(self.view.viewport().update)
@@ -95,6 +96,7 @@ class PipelinePanel(Panel):
         name = (project.input.name or "Input") if project.input else "No input"
         self.source.setText(menu_text(name))
         self.source.setToolTip(tooltip(f"The input: {path or name}"))
+        self.view.setHeaderHidden(run is None)
         self._invitation.setVisible(not project.pipeline)
         notes = [f"{wording.plural(hidden, 'unchanged step')} hidden."] if hidden else []
         if run and run.file and not project.input:
@@ -124,9 +126,13 @@ class PipelinePanel(Panel):
 
     def _selected_rows(self) -> list[PipelineRow]:
         """The current one last."""
-        current = self.view.currentIndex()
-        indexes = sorted(self.view.selectionModel().selectedRows(), key=lambda i: i == current)
-        return [self.model.row(index) for index in indexes]
+        current, rows = self.model.row(self.view.currentIndex()), {}
+        # Qt's selectedRows() takes a time that grows with the square of the number of ranges.
+        for chosen in self.view.selectionModel().selection():
+            siblings = self.model.row(chosen.parent()).children
+            rows |= dict.fromkeys(siblings[chosen.top() : chosen.bottom() + 1])
+        shown = (item for item in rows if not self._is_filtered(item))
+        return sorted(shown, key=lambda item: item is current)
 
     def _publish_selection(self) -> None:
         rows, selection = self._selected_rows(), self.workspace.selection
@@ -148,14 +154,26 @@ class PipelinePanel(Panel):
         if wanted == selected:
             return
         chosen = QItemSelection()
-        for item in wanted:
-            chosen.select(self.model.index_of(item), self.model.index_of(item))
+        for first, last in _ranges(wanted):
+            chosen.select(self.model.index_of(first), self.model.index_of(last))
         flags, picker = QItemSelectionModel.SelectionFlag, self.view.selectionModel()
         with QSignalBlocker(self.view):
             if wanted:
                 picker.setCurrentIndex(self.model.index_of(wanted[-1]), flags.NoUpdate)
                 self.view.scrollTo(self.view.currentIndex())
             picker.select(chosen, flags.ClearAndSelect)
+
+
+def _ranges(rows: list[PipelineRow]) -> list[tuple[PipelineRow, PipelineRow]]:
+    """The first and last of each run of neighbours. Qt is slow with a range for every row."""
+    ranges: list[tuple[PipelineRow, PipelineRow]] = []
+    for item in sorted(rows, key=lambda item: (id(item.parent), item.position)):
+        last = ranges[-1][1] if ranges else None
+        if last and last.parent is item.parent and last.position + 1 == item.position:
+            ranges[-1] = (ranges[-1][0], item)
+        else:
+            ranges.append((item, item))
+    return ranges
 
 
 def _steps_among(rows: list[PipelineRow]) -> tuple[str, ...]:

@@ -45,6 +45,11 @@ class TraceWorkload(QObject):
         self._watcher = FileWatcher(self)
         self._watcher.changed.connect(self._reload)
 
+    @property
+    def file_input(self) -> Input | None:
+        """The input that the functions were read from, if they follow one."""
+        return self._followed.input if self._followed else None
+
     def pick(self, name: str) -> None:
         self.wanted = name
         self.changed.emit()
