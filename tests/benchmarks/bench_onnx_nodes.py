@@ -80,7 +80,11 @@ def on_plain_tvm(path, inputs, outputs, rtol, atol):
         results = vm["main"](*map(tvm.runtime.tensor, inputs))
         outcome = "wrong result"
         for got, want in zip(results if len(outputs) > 1 else [results], outputs, strict=True):
-            array = got.numpy() if hasattr(got, "numpy") else np.array(got)
+            array = (
+                got.numpy()
+                if hasattr(got, "numpy")
+                else np.array(got, None if np.size(got) else "int64")
+            )
             np.testing.assert_allclose(array, want, rtol, atol, strict=True)
     except Exception:
         return outcome

@@ -173,6 +173,8 @@ class ImportSearch:
             if self._loses_every_digit(rounding):
                 message = f"{rounding.message} As it is, no digit of its result is right."
                 return self._of_finding(found, checker, rounding, message)
+            if rounding.index is not None and not checker.outside:
+                found.node = self._model.nodes[rounding.index]
             if not any(rounding.message in note for note in found.notes):
                 found.notes.append(rounding.message)
         if found.node_errors:
