@@ -16,6 +16,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from workbench.api.fusion import FusionEdgeResult
 from workbench.api.results import BuildResult, DiagnoseResult, RunResult, VariantResult
 from workbench.api.session import Session
+from workbench.api.tuning.results import TuneResult
 from workbench.model.errors import UserError
 
 __all__ = [
@@ -24,12 +25,14 @@ __all__ = [
     "FusionEdgeResult",
     "RunResult",
     "Session",
+    "TuneResult",
     "UserError",
     "VariantResult",
     "build",
     "diagnose",
     "explain_fusion",
     "run",
+    "tune",
     "worth",
 ]
 
@@ -56,5 +59,6 @@ def _in_own_session(
 run = _in_own_session(Session.run)
 diagnose = _in_own_session(Session.diagnose)
 build = _in_own_session(Session.build)
+tune = _in_own_session(Session.tune)
 worth = _in_own_session(Session.worth)
 explain_fusion = _in_own_session(Session.explain_fusion)

@@ -18,6 +18,9 @@ from workbench.runner.limits import Interrupted
 from workbench.runner.task import Reply
 from workbench.storage.content_store import digest_of
 
+RUN_INTERRUPTED = "It was built, but cannot be run."
+"""Starts the message for a run that crashed or passed a limit."""
+
 
 class Build:
     """A built module that a worker of the pool holds. Making one builds it, or raises UserError.
@@ -49,7 +52,7 @@ class Build:
         return self.run(CheckOutputs(self.spec, reference))
 
     def run(self, request: Request[Reply], exclusive: bool = False) -> Reply:
-        return self._ask(request, self._limits, "It was built, but cannot be run.", exclusive)
+        return self._ask(request, self._limits, RUN_INTERRUPTED, exclusive)
 
     def _ask(
         self, request: Request[Reply], limits: Limits | None, phase: str, exclusive: bool = False

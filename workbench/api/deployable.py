@@ -30,6 +30,13 @@ class CheckedBuild(NamedTuple):
             raise UserError(obstacle)
         return self.build.run(TimeBuild(self.build.spec, repeats, kernels), exclusive=True)
 
+    def time_on(self, cpu: str, repeats: int, kernels: bool = False) -> Timing:
+        """A timing that can be compared with others taken on `cpu`."""
+        timing = self.time(repeats, kernels)
+        if timing.cpu != cpu:
+            raise UserError(f"It was timed on {timing.cpu}, and what it is compared with on {cpu}.")
+        return timing
+
 
 class DeployableChecker:
     """The check that comes before a deployable build is timed or exported. Threads may share it.

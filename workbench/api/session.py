@@ -21,8 +21,13 @@ from workbench.api.keywords import (
 )
 from workbench.api.options import ResolvedProject, resolve
 from workbench.api.results import BuildResult, DiagnoseResult, RunResult, VariantResult
+from workbench.api.tuning.model_tuner import ModelTuner
+from workbench.api.tuning.results import TuneResult
+from workbench.api.tuning.use_case import tune_and_save
 from workbench.model import wording
 from workbench.model.errors import UserError
+from workbench.model.traces.measurement import parse_rpc_address
+from workbench.model.tuning import TuneConfig
 from workbench.runner.pool import WorkerPool
 from workbench.storage import interpreter
 
@@ -128,6 +133,31 @@ class Session:
             steps = ablation.steps_called(without, project.pipeline)
             variants = ablation.time_without_each_step(jobs, project, steps, max(rounds, 1))
         return tuple(ablation.variant_result(variant, project.pipeline) for variant in variants)
+
+    def tune(
+        self,
+        source: PathLike | IRModule,
+        work_dir: PathLike,
+        *,
+        trials: int | None = None,
+        seconds: float | None = None,
+        kernels: Sequence[str] = (),
+        rpc: str | None = None,
+        save_project: PathLike | None = None,
+        **options: Unpack[ProjectKeywords],
+    ) -> TuneResult:
+        """Search for faster schedules, and keep those that are right and make the model faster."""
+        if save_project and not isinstance(source, str | os.PathLike):
+            raise UserError("A project names its input, so give the input as a file.")
+        names = (kernels,) if isinstance(kernels, str) else tuple(kernels)
+        remote = parse_rpc_address(rpc) if rpc else None
+        config = TuneConfig(os.fspath(work_dir), trials, seconds, names, remote)
+        with self._resolved(source, options) as (jobs, resolved):
+            tuner = ModelTuner(jobs, resolved.project, config)
+            result = tune_and_save(tuner, resolved, optional_path(save_project))
+        for note in result.notes:
+            _log.warning("%s", note)
+        return result
 
     def explain_fusion(
         self, source: PathLike | IRModule, **options: Unpack[ProjectKeywords]

@@ -53,10 +53,14 @@ class KernelShare(NamedTuple):
 
 
 class Timing(Struct, frozen=True):
-    """The seconds that a call of a built module took in each repeat, and its kernels if asked."""
+    """The seconds that a call of a built module took in each repeat, and its kernels if asked.
+
+    `cpu` names the processor, or the board, that took them.
+    """
 
     seconds: tuple[float, ...]
     kernels: tuple[KernelTime, ...] = ()
+    cpu: str = ""
 
     @property
     def median(self) -> float:

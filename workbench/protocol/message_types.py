@@ -16,6 +16,7 @@ from workbench.protocol import (
     reports,
     runs,
     traces,
+    tuning,
 )
 
 REQUESTS: tuple[type[messages.Request[Any]], ...] = (
@@ -73,6 +74,9 @@ REQUESTS: tuple[type[messages.Request[Any]], ...] = (
     traces.InsertPrimitive,
     traces.SaveScheduled,
     traces.SampleVariant,
+    tuning.ListKernels,
+    tuning.NextCandidates,
+    tuning.StoreCandidate,
 )
 
 EVENTS: tuple[type[messages.Event], ...] = (

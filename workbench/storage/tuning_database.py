@@ -1,4 +1,4 @@
-"""A MetaSchedule database: a folder with two JSON Lines files, which is only ever read.
+"""A MetaSchedule database: a folder with two JSON Lines files, which is only read here.
 
 TVM's own reader replays every record, fails whole on a bad one and segfaults on a blank line.
 """
@@ -12,13 +12,14 @@ from typing import Any
 import msgspec
 
 from workbench.model.errors import UserError
+from workbench.model.tuning import is_record_target
 from workbench.storage import files, trace_file
 
 WORKLOADS = "database_workload.json"
 RECORDS = "database_tuning_record.json"
 MAX_BYTES = 2_000_000_000
 
-_FAILED = 1e10
+FAILED_SECONDS = 1e10
 """The time that MetaSchedule gives a run that failed."""
 _RECORD = msgspec.json.Decoder(tuple[int, tuple[msgspec.Raw, list[float] | None, Any, Any]])
 _WORKLOAD = msgspec.json.Decoder(tuple[str, str])
@@ -30,7 +31,8 @@ _INSTRUCTION = msgspec.json.Decoder(tuple[str, msgspec.Raw, msgspec.Raw, msgspec
 class TuningRecord:
     """One measured trace of a tuning database.
 
-    `line` counts from 0. `seconds` is the mean, and infinite for a run that failed.
+    `line` counts from 0. `seconds` is the mean, and infinite for a run that failed. `tuned_for`
+    is the whole target, in a record that says what timed it, as those of `tune` do.
     """
 
     line: int
@@ -39,6 +41,7 @@ class TuningRecord:
     runs: int
     target: str
     json: bytes
+    tuned_for: dict[str, Any] | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -59,11 +62,12 @@ class TuningWorkload:
 
     `stored` is its module in the compiler's encoding, or None if its line is bad or absent.
 
-    `records` are sorted by time.
+    `digest` is the module's structural hash. `records` are sorted by time.
     """
 
     number: int
     stored: str | None
+    digest: str | None = None
     arguments: str = ""
     records: list[TuningRecord] = field(default_factory=list)
 
@@ -109,18 +113,19 @@ def load(path: Path) -> TuningDatabase:
     numbers = _workload_numbers(lines, named={row[0] for row in rows.values()}, folder=folder)
     workloads = database.workloads
     for number, row in zip(numbers, lines.values(), strict=True):
-        workloads[number] = TuningWorkload(number, row and row[1])
+        workloads[number] = TuningWorkload(number, row and row[1], row and row[0])
     for line, (number, (trace, times, target, arguments)) in rows.items():
         if number not in workloads:
             database.problems.append(f"{WORKLOADS} lacks workload {number}, which records name.")
             workloads[number] = TuningWorkload(number, None)
         workload = workloads[number]
         workload.arguments = workload.arguments or _arguments(arguments)
-        ran = bool(times) and all(0 <= time < _FAILED for time in times)
+        ran = bool(times) and all(0 <= time < FAILED_SECONDS for time in times)
         seconds = sum(times) / len(times) if ran else math.inf
         kind = str(target.get("kind", "")) if isinstance(target, dict) else ""
+        tuned_for = target if is_record_target(target) else None
         workload.records.append(
-            TuningRecord(line, number, seconds, len(times or ()), kind, bytes(trace))
+            TuningRecord(line, number, seconds, len(times or ()), kind, bytes(trace), tuned_for)
         )
     for workload in workloads.values():
         workload.records.sort(key=lambda record: record.seconds)

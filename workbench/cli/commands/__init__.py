@@ -12,6 +12,7 @@ COMMANDS = (
     "run",
     "show",
     "trace",
+    "tune",
     "worth",
 )
 """Every command, in the order of `--help`. Names, so that one starts without importing the rest."""

@@ -54,4 +54,8 @@ def gather(compiler: Compiler) -> tuple[tuple[Ability, ...], list[str]]:
         from workbench.compilers.tvm.function_timing import TvmFunctionTiming
 
         found.append(TvmFunctionTiming(compiler))
+    with if_possible():
+        from workbench.compilers.tvm.tuning.ability import TvmTuning
+
+        found.append(TvmTuning())
     return tuple(found), causes

@@ -1,9 +1,11 @@
 """Timing a scheduled function: where and how, and what was found."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
 
+from workbench.model.errors import UserError
 from workbench.model.evaluation import CheckResult, Timing
 from workbench.model.traces.trace import Trace
 
@@ -15,6 +17,17 @@ class RpcAddress(Struct, frozen=True):
     host: str
     port: int
     key: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}/{self.key}".removesuffix("/")
+
+
+def parse_rpc_address(text: str) -> RpcAddress:
+    """`HOST:PORT` is a server, and `HOST:PORT/KEY` a tracker."""
+    found = re.fullmatch(r"([^\s/]+):(\d{1,5})(?:/(\S+))?", text.strip())
+    if not found or not 0 < int(found[2]) < 2**16:
+        raise UserError(f"{text!r} is no RPC address. Give HOST:PORT, or HOST:PORT/KEY.")
+    return RpcAddress("tracker" if found[3] else "server", found[1], int(found[2]), found[3] or "")
 
 
 class MeasureConfig(Struct, frozen=True):

@@ -13,4 +13,5 @@ from workbench.worker.services import (  # noqa: F401
     reports,
     runs,
     traces,
+    tuning,
 )

@@ -17,6 +17,7 @@ from workbench.model.pipeline import Call, SequentialStep
 from workbench.model.project import Project
 from workbench.protocol import jobs
 from workbench.worker.job_scope import JobScope
+from workbench.worker.processor import processor_name
 from workbench.worker.session import WorkerSession, handle
 
 _PROFILED_RUNS = 3
@@ -84,9 +85,10 @@ def _time(request: jobs.TimeBuild, session: WorkerSession) -> Timing:
     scope.restart_limits()
     try:
         seconds = program.time(entry, arguments, request.repeats)
-        return Timing(seconds, _kernel_times(program, entry, arguments) if request.kernels else ())
+        kernels = _kernel_times(program, entry, arguments) if request.kernels else ()
     except Exception as error:
         raise UserError(f"{entry} cannot be run. {explain(error)}") from None
+    return Timing(seconds, kernels, f"the board {spec.remote}" if spec.remote else processor_name())
 
 
 def _kernel_times(

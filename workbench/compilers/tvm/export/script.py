@@ -107,7 +107,7 @@ def definitions(
     header += prelude(catalogue, form=plugins)
     if slotted:
         header += _OURS
-    header += schedules.prelude(project.pipeline)
+    header += schedules.prelude(project)
     parts = [header, load, *([_SKIP] if patterns else [])]
     return "\n".join([*parts, _run(project, catalogue, patterns, result)])
 

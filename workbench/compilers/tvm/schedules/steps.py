@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from msgspec.structs import replace
 
 from workbench.compilers.tvm import discovery
 from workbench.compilers.tvm.schedules import native, plain_steps, replaying, workloads
+from workbench.compilers.tvm.tuning import targets
+from workbench.model import wording
 from workbench.model.catalogue import CatalogueEntry
 from workbench.model.errors import UserError
 from workbench.model.traces import APPLY_DATABASE, APPLY_TRACE, replay
@@ -49,7 +52,8 @@ def apply_database(database: Path) -> Any:
     """Give each PrimFunc that a MetaSchedule database was tuned for its fastest record.
 
     It runs TVM's MetaScheduleApplyDatabase, but never writes to the folder, passes over bad
-    lines, upgrades older traces, and replays only the best record of each workload.
+    lines, upgrades older traces, and replays only the best record of each workload. Records that
+    `workbench tune` made for another CPU or number of threads are left out.
 
     Parameters
     ----------
@@ -58,7 +62,8 @@ def apply_database(database: Path) -> Any:
     """
 
     def transform(module: Any, _: Any) -> Any:
-        return plain_steps.with_records(module, best_records(Path(database)))
+        records = best_records(Path(database), tvm.target.Target.current(allow_none=False))
+        return plain_steps.with_records(module, records)
 
     return tvm.transform.module_pass(transform, opt_level=0, name="ApplyDatabase")
 
@@ -74,11 +79,12 @@ def entries() -> list[CatalogueEntry]:
     return [replace(entry, group="Schedule traces") for entry in found]
 
 
-def best_records(folder: Path) -> list[tuple[str, Any]]:
+def best_records(folder: Path, target: Any) -> list[tuple[str, Any]]:
     """For each workload, its JSON and that of the fastest trace that replays."""
     database = tuning_database.load(folder)
     for problem in database.problems:
         _log(problem)
+    for_others = _leave_out_other_machines(database, target)
     found = []
     # Of two workloads that are the same function, TVM's database takes the one given first.
     for workload in sorted(database.workloads.values(), key=_best_seconds):
@@ -95,9 +101,22 @@ def best_records(folder: Path) -> list[tuple[str, Any]]:
             _log(f"Workload {workload.number} is left out. {error}")
         else:
             found.append((workloads.text_of(workload.stored), as_json(trace)))
-    if not found:
+    if not found and not for_others:
         raise UserError(f"{folder} holds no record that can be used. The log says why.")
     return found
+
+
+def _leave_out_other_machines(database: tuning_database.TuningDatabase, target: Any) -> int:
+    """Of the machines that timed records for this target, the one with the most records stays."""
+    known = [r.tuned_for for w in database.workloads.values() for r in w.records if r.tuned_for]
+    suitable = [options for options in known if targets.is_tuned_for(options, target)]
+    machines = Counter(options["model"] for options in suitable)
+    chosen = max(suitable, key=lambda options: machines[options["model"]], default=None)
+    for workload in database.workloads.values():
+        workload.records = [r for r in workload.records if r.tuned_for in (None, chosen)]
+    if count := len(known) - known.count(chosen):
+        _log(f"Left out: {wording.plural(count, 'record')} for another CPU or number of threads.")
+    return count
 
 
 def _best_seconds(workload: tuning_database.TuningWorkload) -> float:

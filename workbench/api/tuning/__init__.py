@@ -1,0 +1,1 @@
+"""The `tune` use case: search for faster schedules, and keep those that make the model faster."""

@@ -1,0 +1,199 @@
+"""The trials of one kernel: each candidate is built, checked and timed on the pool."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from workbench.api.builds import RUN_INTERRUPTED, Build
+from workbench.api.deployable import CheckedBuild, DeployableChecker
+from workbench.api.jobs import JobContext
+from workbench.model.errors import UserError
+from workbench.model.evaluation import CheckResult
+from workbench.model.identifiers import find_identifier
+from workbench.model.pipeline import Steps
+from workbench.model.project import Limits
+from workbench.model.traces.measurement import RpcAddress
+from workbench.model.traces.trace import Trace
+from workbench.model.tuning import FailureCause, KernelTuning, Trial
+from workbench.protocol.jobs import BuildSpec, JobEnvironment, Workload
+from workbench.protocol.tuning import NextCandidates, StoreCandidate, TunableKernel
+from workbench.runner.limits import Interrupted
+
+_REPEATS = 3
+_MIN_LIMIT_SECONDS = 30
+_SLOWDOWN = 10
+"""A candidate is given up once it has taken this many times as long as the untuned kernel."""
+_FINALISTS = 3
+_ROUNDS = 3
+_WORTHWHILE = 0.98
+"""A schedule wins only if it takes less than this part of the untuned kernel's time."""
+
+
+class TrialSetup(NamedTuple):
+    """The settings that all kernels of a tuning share.
+
+    `steps` follow scheduling in the pipeline. Only times taken on `cpu` are compared.
+    """
+
+    environment: JobEnvironment
+    steps: Steps
+    remote: RpcAddress | None
+    cpu: str
+
+
+class WrongCandidate(UserError):
+    """The error for a candidate whose outputs are not known to be right."""
+
+    def __init__(self, check: CheckResult) -> None:
+        super().__init__(check.message)
+        differs = check.outcome == "differs"
+        self.cause: FailureCause = "wrong-result" if differs else "run-error"
+        if check.message.startswith(RUN_INTERRUPTED):
+            self.cause = "crash" if differs else "timeout"
+
+
+class KernelTuner:
+    """The tuning of one kernel, which is built alone and checked against its unscheduled self.
+
+    `state` is replaced as it goes.
+    """
+
+    def __init__(
+        self,
+        jobs: JobContext,
+        setup: TrialSetup,
+        kernel: TunableKernel,
+        state: KernelTuning,
+    ) -> None:
+        self._jobs, self._setup, self.kernel = jobs, setup, kernel
+        self.state = state
+        self._workload = Workload(_environment_for(setup.environment, kernel), kernel.module)
+        self._limits: Limits | None = None
+        self._checker: DeployableChecker | None = None
+        self._untuned: CheckedBuild | None = None
+
+    def prepare(self) -> bool:
+        """Time the kernel as the pipeline schedules it. If that fails, `state.note` says why."""
+        if self._checker is None and not self.state.note:
+            began = time.monotonic()
+            try:
+                self._checker = DeployableChecker(self._jobs, self._workload)
+                self._untuned = self._checked(())
+                (seconds,) = self._times([self._untuned], rounds=1)
+            except UserError as error:
+                self.state = replace(self.state, note=f"It cannot be timed alone. {error}")
+                return False
+            self.state = replace(self.state, before=seconds, after=seconds)
+            limit = max(_MIN_LIMIT_SECONDS, _SLOWDOWN * (time.monotonic() - began))
+            self._limits = Limits(round(limit), self._setup.environment.project.limits.megabytes)
+        return self.state.before is not None
+
+    def candidates(self, count: int) -> tuple[Trace, ...]:
+        """The search's next batch. When it has no more, `state.note` says why."""
+        environment, board = self._setup.environment, self._setup.remote is not None
+        request = NextCandidates(environment, self.kernel.module, self.state.trials, count, board)
+        try:
+            traces = self._jobs.ask(request, environment.project, key=environment.store)
+        except UserError as error:
+            self.state = replace(self.state, note=str(error))
+            return ()
+        if not traces:
+            self.state = replace(self.state, note="The search finds no more schedules.")
+        return traces
+
+    def measure(self, traces: Sequence[Trace], is_over: Callable[[], bool]) -> Iterator[Trial]:
+        """Each trial as it ends. Those that have not begun when `is_over` are left out."""
+        # A board takes one client at a time.
+        workers = 1 if self._setup.remote else None
+        trials = self._jobs.map(lambda t: None if is_over() else self._trial(t), traces, workers)
+        for trial in filter(None, trials):
+            ranked = trial
+            if trial.seconds and trial.cpu != self._setup.cpu:
+                ranked = replace(trial, seconds=None, message=f"It was timed on {trial.cpu}.")
+            self.state = replace(self.state, trials=(*self.state.trials, ranked))
+            yield trial
+
+    def winner(self) -> Trial | None:
+        """Check and time the fastest trials again, in turns with the untuned kernel."""
+        timed = [trial for trial in self.state.trials if trial.seconds]
+        if not timed or not self.prepare():
+            return None
+        assert self._untuned and self.state.before
+        timed = [trial for trial in timed if (trial.seconds or 0) < self.state.before]
+        ranked = sorted(timed, key=lambda trial: trial.seconds or 0)
+        finalists = list(islice(self._still_right(ranked), _FINALISTS))
+        if not finalists:
+            return None
+        try:
+            before, *times = self._times([self._untuned, *(b for _, b in finalists)], _ROUNDS)
+        except UserError as error:
+            self.state = replace(self.state, note=f"It could not be timed again. {error}")
+            return None
+        wins = min(times) < _WORTHWHILE * before
+        self.state = replace(self.state, before=before, after=min(times) if wins else before)
+        best = finalists[times.index(min(times))][0]
+        return replace(best, seconds=min(times)) if wins else None
+
+    def discard_winner(self, reason: str) -> None:
+        self.state = replace(self.state, after=self.state.before, note=reason)
+
+    def _still_right(self, trials: list[Trial]) -> Iterator[tuple[Trial, CheckedBuild]]:
+        for trial in trials:
+            with suppress(UserError):
+                yield trial, self._checked(trial.trace)
+
+    def _trial(self, trace: Trace) -> Trial:
+        cause: FailureCause = "build-error"
+        try:
+            checked = self._checked(trace)
+            cause = "run-error"
+            timing = checked.time(_REPEATS)
+        except UserError as error:
+            if isinstance(error, WrongCandidate):
+                cause = error.cause
+            elif isinstance(error, Interrupted):
+                cause = "timeout" if error.status == "timeout" else "crash"
+            return Trial(trace, cpu=self._setup.cpu, cause=cause, message=str(error))
+        return Trial(trace, min(timing.seconds), timing.cpu)
+
+    def _checked(self, trace: Trace) -> CheckedBuild:
+        assert self._checker
+        setup, environment = self._setup, self._workload.environment
+        request = StoreCandidate(environment, self.kernel.module, trace, setup.steps)
+        module = self._jobs.ask(request, environment.project, limits=self._limits)
+        spec = BuildSpec(self._workload, module, "deployable", setup.steps, remote=setup.remote)
+        checked = self._checker.check(Build(self._jobs, spec, self._limits))
+        if checked.check.outcome != "agrees":
+            raise WrongCandidate(checked.check)
+        return checked
+
+    def _times(self, builds: list[CheckedBuild], rounds: int) -> list[float]:
+        taken: list[list[float]] = [[] for _ in builds]
+        for _ in range(rounds):
+            for build, times in zip(builds, taken, strict=True):
+                times.append(min(build.time_on(self._setup.cpu, _REPEATS).seconds))
+        return [statistics.median(times) for times in taken]
+
+    @property
+    def priority(self) -> float:
+        """The model's time that is still in this kernel, for each trial that it has had."""
+        state = self.state
+        left = state.best / state.before if state.best and state.before else 1.0
+        return state.share * left / (1 + len(state.trials))
+
+
+def _environment_for(environment: JobEnvironment, kernel: TunableKernel) -> JobEnvironment:
+    """The kernel gets made-up inputs, with those of the project's sizes that it has."""
+    project = environment.project
+    sizes = {n: v for n, v in project.checks.sizes.items() if find_identifier(n, kernel.symbols)}
+    checks = replace(project.checks, arrays=None, sizes=sizes)
+    if environment.runs_input:
+        return replace(environment, project=replace(project, checks=checks))
+    data = (project.checks.arrays, project.input and project.input.file)
+    files = {name: digest for name, digest in environment.files.items() if name not in data}
+    return replace(environment, project=replace(project, input=None, checks=checks), files=files)

@@ -1,0 +1,67 @@
+"""Where tuned schedules go in a pipeline: on the fused kernels, ahead of any default schedule."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from workbench.model import edits, expressions
+from workbench.model.edits import InsertionPoint
+from workbench.model.pipeline import Call, Steps, find, walk
+from workbench.model.project import Project
+from workbench.model.run import Run
+from workbench.model.traces import APPLY_DATABASE
+
+_DEFAULT_SCHEDULES = ("ApplyCPURules", "ApplyDefaultSchedule", "DefaultGPUSchedule")
+_KERNEL_MAKERS = ("LegalizeOps", "FuseTIR")
+_OWN_SCHEDULES = "schedule."
+
+
+class TuningPlace(NamedTuple):
+    """The place of the tuned step: after the step with the uid `after`, or else first.
+
+    `snapshot` is the module there. `kernel_steps` are the later steps that act on a kernel.
+    """
+
+    after: str | None
+    snapshot: int
+    kernel_steps: Steps
+
+
+def place_in(run: Run) -> TuningPlace:
+    spans = [s for s in run.leaves() if s.role == "step" and s.outcome != "skipped"]
+    found = ((span, find(run.project.pipeline, span.step)) for span in spans)
+    ran = [(span, step) for span, step in found if isinstance(step, Call)]
+    makers = (
+        index + 1
+        for index, (_, step) in enumerate(ran)
+        if step.label in _KERNEL_MAKERS or step.id.startswith(_OWN_SCHEDULES)
+    )
+    defaults = (index for index, (_, step) in enumerate(ran) if step.label in _DEFAULT_SCHEDULES)
+    count = next(defaults, max(makers, default=0))
+    later = tuple(s for _, s in ran[count:] if not s.id.startswith(("relax.", _OWN_SCHEDULES)))
+    if not count:
+        return TuningPlace(None, 0, later)
+    span, step = ran[count - 1]
+    return TuningPlace(step.uid, span.after or 0, later)
+
+
+def without_tuned_step(project: Project, work_dir: Path) -> Project:
+    """The project without the steps that apply records from this folder."""
+
+    def is_tuned(step: Call) -> bool:
+        path = expressions.path_in(step.arguments.get("database", "None"))
+        return path is not None and Path(path).resolve().is_relative_to(work_dir.resolve())
+
+    calls = (s for _, s in walk(project.pipeline) if isinstance(s, Call) and s.id == APPLY_DATABASE)
+    earlier = [step.uid for step in calls if is_tuned(step)]
+    return replace(project, pipeline=edits.remove(project.pipeline, earlier))
+
+
+def with_tuned_step(project: Project, after: str | None, database: Path) -> Project:
+    step = Call(APPLY_DATABASE, {"database": expressions.path_expression(str(database))})
+    place = InsertionPoint(None, 0)
+    if after:
+        parent, row = edits.place_of(project.pipeline, after)
+        place = InsertionPoint(parent, row + 1)
+    return replace(project, pipeline=edits.insert(project.pipeline, place, (step,)))

@@ -1,0 +1,1 @@
+"""Tuning with MetaSchedule's search, cost model and database."""

@@ -1,0 +1,60 @@
+"""The schedules that a search chooses from: a CPU rule's, or those of MetaSchedule's own rules."""
+
+import random
+from typing import Any
+
+from tvm.ir.utils import derived_object
+from tvm.s_tir import meta_schedule
+
+from workbench import cpu
+
+
+def rule_schedule(kernel: Any, target: Any) -> Any:
+    """The schedule of the first CPU rule that takes the kernel, or None."""
+    schedules = (rule().apply(kernel["main"], target) for rule in cpu.RULES)
+    return next(filter(None, schedules), None)
+
+
+def search_space(start: Any, target: Any) -> tuple[Any, Any]:
+    """A SpaceGenerator and a SearchStrategy: for the decisions of `start`, unless that is None.
+
+    The populations are smaller than MetaSchedule's, since a batch here is a few trials, not 64.
+    """
+    if start is None:
+        # By name, the rules are those that need no tensor intrinsic.
+        kind = "cuda" if "gpu" in target.keys else "llvm"
+        generator = meta_schedule.space_generator.PostOrderApply(None, kind, kind, kind)
+        population, generations = 32, 2
+    else:
+        mutators = {meta_schedule.mutator.MutateTileSize(): 0.3, MutateCategorical(): 0.7}
+        generator = meta_schedule.space_generator.ScheduleFn(lambda _: start, [], [], mutators)
+        population, generations = 16, 1
+    return generator, meta_schedule.search_strategy.EvolutionarySearch(
+        population_size=population,
+        init_min_unmeasured=population // 2,
+        genetic_num_iters=generations,
+        eps_greedy=0.25,
+    )
+
+
+@derived_object
+class MutateCategorical(meta_schedule.mutator.PyMutator):  # type: ignore[misc]
+    """A mutator that changes one SampleCategorical. TVM's own change only annotated ones."""
+
+    def _initialize_with_tune_context(self, context: Any) -> None:
+        self._random = random.Random(context.rand_state)
+
+    def apply(self, trace: Any, _: Any) -> Any:
+        choices = [
+            (instruction, index)
+            for instruction in trace.insts
+            if instruction.kind.name == "SampleCategorical"
+            for index in range(len(instruction.attrs[0]))
+            if index != int(trace.get_decision(instruction))
+        ]
+        if not choices:
+            return None
+        return trace.with_decision(*self._random.choice(choices), remove_postproc=True)
+
+    def clone(self) -> Any:
+        return MutateCategorical()

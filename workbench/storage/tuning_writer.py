@@ -1,0 +1,104 @@
+"""Adds records to a MetaSchedule database, which other tuners may be adding to as well."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from workbench.model.errors import UserError
+from workbench.model.traces.trace import Trace, as_json
+from workbench.storage import tuning_database
+from workbench.storage.tuning_database import FAILED_SECONDS, RECORDS, WORKLOADS, TuningDatabase
+
+_LOCK = ".lock"
+_LOCK_SECONDS = 60
+
+
+class TuningWriter:
+    """A database that is open for adding records. Making one makes the folder, if need be.
+
+    Each record is on disk when `add` returns.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._numbers: dict[str, int] = {}
+        with self._locked():
+            for name in (WORKLOADS, RECORDS):
+                (folder / name).touch()
+
+    def load(self) -> TuningDatabase:
+        with self._locked():
+            return tuning_database.load(self.folder)
+
+    def add(
+        self,
+        workload: tuple[str, str],
+        arguments: list[Any],
+        target: dict[str, Any],
+        trace: Trace,
+        seconds: float | None,
+    ) -> None:
+        """`workload` is its structural hash and its module. A failed trial has no `seconds`."""
+        record = [as_json(trace), [seconds or FAILED_SECONDS], target, arguments]
+        with self._locked():
+            self._append(RECORDS, [self._number_of(workload), record])
+
+    def _number_of(self, workload: tuple[str, str]) -> int:
+        digest = workload[0]
+        if digest not in self._numbers:
+            lines = (self.folder / WORKLOADS).read_bytes().splitlines()
+            if not all(line.strip() for line in lines):
+                raise UserError(
+                    f"{self.folder / WORKLOADS} has a blank line, so TVM cannot open it. Delete "
+                    "the line if it was inserted, or tune in another folder."
+                )
+            found = (n for n, line in enumerate(lines) if f'"{digest}"'.encode() in line[:64])
+            number = next(found, len(lines))
+            if number == len(lines):
+                self._append(WORKLOADS, workload)
+            self._numbers[digest] = number
+        return self._numbers[digest]
+
+    def _append(self, name: str, row: Any) -> None:
+        with (self.folder / name).open("ab") as file:
+            file.write(json.dumps(row, separators=(",", ":")).encode() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """SQLite's file lock works on every system, and ends with a process that is killed."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.folder / _LOCK, timeout=_LOCK_SECONDS)) as lock:
+                lock.execute("BEGIN EXCLUSIVE")
+                for name in (WORKLOADS, RECORDS):
+                    _end_last_line(self.folder / name)
+                yield
+        except FileExistsError:
+            raise UserError(f"Cannot tune in {self.folder}: it is a file, not a folder.") from None
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", error)
+            raise UserError(f"Cannot write the tuning database {self.folder}: {cause}.") from None
+
+
+def _end_last_line(path: Path) -> None:
+    """Drop a line that a killed writer left unfinished. One that only lacks its end gets it."""
+    if not path.exists() or not path.stat().st_size:
+        return
+    with path.open("rb+") as file:
+        file.seek(-1, os.SEEK_END)
+        if file.read() == b"\n":
+            return
+        file.seek(0)
+        whole, end, last = file.read().rpartition(b"\n")
+        try:
+            json.loads(last)
+        except (ValueError, RecursionError):
+            file.truncate(len(whole + end))
+        else:
+            file.write(b"\n")
