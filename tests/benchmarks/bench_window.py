@@ -31,8 +31,10 @@ from workbench.model.project import Project
 from workbench.protocol.runs import DescribeCompiler, ExpandPreset
 from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
-from workbench.storage import catalogue_cache, project_file
+from workbench.storage import catalogue_cache, project_file, trust
 from workbench.storage.settings import Settings
+
+STALL_LIMIT_MS = 50
 
 READY = """
 import os
@@ -84,7 +86,9 @@ def measure():
         for name, file in files.items():
             stalls = sorted(stall * 1000 for stall in fresh.map(_longest_stall, [file] * 3))
             detail = f"median of 3; worst {stalls[-1]:.0f} ms"
-            yield Figure(f"{name}: longest stall of the UI thread", stalls[1], None, detail, " ms")
+            yield Figure(
+                f"{name}: longest stall of the UI thread", stalls[1], STALL_LIMIT_MS, detail, " ms"
+            )
 
 
 def _saved(source, folder, name):
@@ -93,6 +97,7 @@ def _saved(source, folder, name):
         catalogue_cache.save(worker.submit(DescribeCompiler(project)).result())
         steps = worker.submit(ExpandPreset(project, "default")).result()
     project_file.save(replace(project, pipeline=steps), file)
+    trust.trust(project, file)
     return file
 
 

@@ -1,10 +1,13 @@
 """Work that goes on elsewhere: its result comes back on the UI thread, and it can be stopped."""
 
+import importlib
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from types import FrameType
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -13,6 +16,9 @@ from workbench.model.errors import UserError
 from workbench.protocol.messages import Event, Progress
 
 Result = TypeVar("Result")
+
+_UI_TURN_SECONDS = 0.1
+"""An import waits no longer than this for the UI thread, which may be waiting for that import."""
 
 
 @dataclass(eq=False)
@@ -73,6 +79,23 @@ class BackgroundWork(QObject):
             self.changed.emit()
         future.add_done_callback(post)
 
+    def when_imported(self, module: str, done: Callable[[], object]) -> None:
+        """Import a large module on a thread, and then call `done` on the UI thread.
+
+        A paint takes the GIL hundreds of times, and would wait for the import each time. So before
+        each module that it runs, the import lets the UI thread finish its turn.
+        """
+
+        def before_call(frame: FrameType, event: str, argument: object) -> None:
+            if frame.f_code.co_name == "<module>" and not self._wait_for_ui_thread():
+                sys.settrace(None)
+
+        def load() -> None:
+            sys.settrace(before_call)
+            importlib.import_module(module)
+
+        self.when(in_thread(load), lambda _: done())
+
     def stop_all(self) -> None:
         for activity in list(self.activities):
             if activity.stop:
@@ -81,6 +104,13 @@ class BackgroundWork(QObject):
     def close(self) -> None:
         self._closed = True
         self.stop_all()
+
+    def _wait_for_ui_thread(self) -> bool:
+        """Whether the UI thread came back to its event loop in time."""
+        answered = threading.Event()
+        with suppress(RuntimeError):  # The window may have gone.
+            self._arrived.emit(answered.set)
+        return answered.wait(_UI_TURN_SECONDS)
 
     def _deliver(self, deliver: Callable[[], None]) -> None:
         if not self._closed:

@@ -1,6 +1,5 @@
 """What all pyqtgraph plots share: the theme's colours, and an import that stalls nothing."""
 
-import importlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -9,15 +8,17 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
 from workbench.gui import theme
-from workbench.gui.state.waiting import BackgroundWork, in_thread
+from workbench.gui.state.waiting import BackgroundWork
 
 
-def when_ready(background: BackgroundWork, build: Callable[[], object]) -> None:
-    """Call `build` once pyqtgraph is imported, which takes too long for the UI thread."""
+def when_ready(
+    background: BackgroundWork, build: Callable[[], object], module: str = "pyqtgraph"
+) -> None:
+    """Call `build` once pyqtgraph, or a `module` that needs it, is imported off the UI thread."""
     if hasattr(sys.modules.get("pyqtgraph"), "plot"):
         build()
     else:
-        background.when(in_thread(lambda: importlib.import_module("pyqtgraph")), lambda _: build())
+        background.when_imported(module, build)
 
 
 def small_font() -> QFont:

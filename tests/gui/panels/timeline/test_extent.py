@@ -23,9 +23,9 @@ def test_arithmetic(made, expected):
     assert made == pytest.approx(expected)
 
 
-@given(st.integers(1, 60), st.integers(60, 900), st.integers(10, 30))
-def test_every_lane_fits_and_the_top_ones_are_the_tallest(count, room, legible):
-    heights = lane_heights(count, room, legible)
+@given(st.integers(1, 60), st.integers(60, 900), st.integers(10, 30), st.booleans())
+def test_every_lane_fits_and_the_top_ones_are_the_tallest(count, room, legible, two_lines):
+    heights = lane_heights(count, room, legible, two_lines)
     assert len(heights) == count
     assert sum(heights) <= room
     assert min(heights) >= 1
@@ -34,3 +34,5 @@ def test_every_lane_fits_and_the_top_ones_are_the_tallest(count, room, legible):
 
 def test_top_lanes_stay_legible_when_room_is_short():
     assert lane_heights(6, 48, 15) == [15, 15, 4, 4, 4, 4]
+    assert lane_heights(4, 21, 15) == [15, 2, 2, 2]
+    assert lane_heights(4, 48, 15, two_lines_on_top=True) == [30, 6, 6, 6]

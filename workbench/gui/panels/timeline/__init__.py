@@ -45,7 +45,7 @@ class TimelinePanel(Panel):
         selection = workspace.selection
         self.follow(selection.span_changed, workspace.runs.progressed, self._marks.changed)
         self.follow(workspace.runs.history_changed, workspace.compiler_client.catalogue_changed)
-        plots.when_ready(workspace.background, self._build)
+        plots.when_ready(workspace.background, self._build, module=f"{__name__}.view")
 
     def refresh(self) -> None:
         run, span = self.workspace.selection.run, self.workspace.selection.span

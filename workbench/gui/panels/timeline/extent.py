@@ -45,8 +45,23 @@ class TimeRange(NamedTuple):
         return self.moved(other.start - self.start - self.length / 2)
 
 
-def lane_heights(count: int, room: int, legible: int) -> list[int]:
-    """Share out pixels. When not all lanes can be `legible`, the deepest ones become thin."""
+def lane_heights(count: int, room: int, legible: int, two_lines_on_top: bool = False) -> list[int]:
+    """Share out pixels. When not all lanes can be `legible`, the deepest ones become thin.
+
+    The top lane is the last to lose its text.
+    """
+    even = room // max(count, 1)
+    # Each is a height for the top lane, and the least that it must leave for every other.
+    choices = [(legible, 1)]
+    if two_lines_on_top:
+        choices.insert(0, (2 * legible, THINNEST_LANE))
+    for top, least in choices:
+        if count > 1 and even < top <= room - (count - 1) * least:
+            return [top, *_shared_heights(count - 1, room - top, legible)]
+    return _shared_heights(count, room, legible)
+
+
+def _shared_heights(count: int, room: int, legible: int) -> list[int]:
     even = room // max(count, 1)
     if even >= legible:
         return [min(even, 2 * legible + 4)] * count

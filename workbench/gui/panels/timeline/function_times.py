@@ -63,14 +63,18 @@ class FunctionTimesPane(QWidget):
         self.heading = label(bold=True, elide=True)
         self.summary = label(muted=True, wrap=True)
         self.table = self._table()
-        self.body = ContentOrHint(boxed(column(self.table, self.summary, spacing=1)))
+        self.summary.setAlignment(_Align.AlignTop)
+        results = row(self.table, self.summary)
+        results.setStretchFactor(self.table, 3)
+        results.setStretchFactor(self.summary, 2)
+        self.body = ContentOrHint(boxed(results))
         self.body.hint.setMargin(2)
         top = row(self.heading, icon_button("close", "Close the times by function", self.dismiss))
         top.setStretchFactor(self.heading, 1)
         layout = column(top, self.body, spacing=0)
         layout.setContentsMargins(2, 0, 0, 0)
         self.setLayout(layout)
-        self.setMinimumSize(240, 60)
+        self.setMinimumSize(360, 60)
         self.hide()
         workspace.selection.run_changed.connect(self.dismiss)
 
@@ -105,7 +109,7 @@ class FunctionTimesPane(QWidget):
         table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         table.setModel(self.model)
         table.header().setStretchLastSection(False)
-        table.header().setDefaultSectionSize(table.fontMetrics().horizontalAdvance("9" * 9))
+        table.header().setDefaultSectionSize(table.fontMetrics().horizontalAdvance("9" * 8))
         table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         table.clicked.connect(self._open_function)
         table.activated.connect(self._open_function)
@@ -118,7 +122,7 @@ class FunctionTimesPane(QWidget):
         if untimed := sum(function.seconds is None for function in times.functions):
             text += f" {untimed:,} not timed: hover to see why."
         if times.estimates:
-            text += " It is a module pass, so these are estimates."
+            text += " These are estimates: it is a module pass."
         self.summary.setText(text)
         self.body.set_hint(None)
 

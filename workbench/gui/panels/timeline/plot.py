@@ -20,24 +20,25 @@ from workbench.model.run import Run, Span
 
 _TRACK_SHARE, _TRACKS_SHARE = 0.2, 0.36
 """How much of the height one track may take, and all of them together."""
-_STEP_TICK_PIXELS = 40
+_STEP_TICK_PIXELS = 48
 
 
 class _TimeAxis(pg.AxisItem):
-    """An axis whose ticks are durations, or with `equal_steps`, the numbers of the columns."""
+    """An axis whose ticks are moments; or if it has `steps`, the time of each in its column."""
 
-    equal_steps = False
+    steps: dict[int, Span] | None = None
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        if not self.equal_steps:
+        if self.steps is None:
             return list(super().tickValues(low, high, size))
         every = max(math.ceil((high - low) * _STEP_TICK_PIXELS / max(size, 1)), 1)
         first = max(int(low), 0) // every * every
         return [(every, [column + 0.5 for column in range(first, math.ceil(high), every)])]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        if self.equal_steps:
-            return [str(math.ceil(value)) for value in values]
+        if self.steps is not None:
+            steps = (self.steps.get(int(value)) for value in values)
+            return [wording.duration(s.seconds) if s and s.seconds else "" for s in steps]
         unit, factor = ("s", 1) if spacing >= 1 or self.range[1] >= 2 else ("ms", 1000)
         digits = max(math.ceil(-math.log10(spacing * factor) - 1e-9), 0)
         return [f"{value * factor:.{digits}f} {unit}" for value in values]
@@ -66,7 +67,6 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
         self.totalled: totals.PassRange | None = None
         self.total = ""
         self._folds = ForeignFolds()
-        self._equal_steps = False
         self._marks: list[TimelineMark] = []
         self._part: TimeRange | None = None
         self._sampled = 0
@@ -76,7 +76,7 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
     @property
     def whole(self) -> TimeRange:
         shown = [item.lanes for item in (self.spans, self.second) if item.lanes]
-        if self._equal_steps:
+        if self.spans.equal_steps:
             last = max((max(lanes.columns.values(), default=0) for lanes in shown), default=0)
             return TimeRange(0.0, last + 1.0).padded(0.002)
         return TimeRange(0.0, max((lanes.end for lanes in shown), default=1.0)).padded(0.008)
@@ -96,8 +96,7 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
 
     def set_equal_steps(self, equal: bool) -> None:
         """Give each step the same room, in place of the room for its time."""
-        assert self.axis is not None
-        self._equal_steps = self.axis.equal_steps = equal
+        self.spans.equal_steps = self.second.equal_steps = equal
         self._part = None
         self._lay_out_again()
 
@@ -164,7 +163,7 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
             lines.append("required by a step")
         if count := lanes.foreign_counts.get(span.index):
             lines.append(f"It ran {wording.plural(count, 'pass')} on other modules.")
-        lines.append(self._in_other_run(item, span))
+        lines += [self._in_other_run(item, span), item.title]
         notes = [mark.text for mark in item.marks.get(span.index, ())] or [span.note or ""]
         return "\n".join(filter(None, [*lines, *(note[:400] for note in notes[:4])]))
 
@@ -209,12 +208,15 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
         lanes = self.spans.take_run(run, self._folds)
         if second is None:
             self.second.lanes = None
-            lanes.place(range(len(lanes.steps())), self._equal_steps)
+            lanes.place(range(len(lanes.steps())), self.spans.equal_steps)
         else:
             below = self.second.take_run(second, ForeignFolds(self._folds.unfolded))
             columns = aligned_columns(lanes.steps(), below.steps())
-            lanes.place(columns[0], self._equal_steps)
-            below.place(columns[1], self._equal_steps)
+            lanes.place(columns[0], self.spans.equal_steps)
+            below.place(columns[1], self.spans.equal_steps)
+        assert self.axis is not None
+        by_column = {lanes.columns[step.index]: step for step in lanes.steps()}
+        self.axis.steps = by_column if self.spans.equal_steps else None
         self.spans.marks = {}
         for mark in self._marks:
             if span := lanes.stand_in(mark.span):

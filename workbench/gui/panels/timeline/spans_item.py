@@ -23,6 +23,8 @@ from workbench.model.run import Run, Span
 _BAR = 4
 """Pixels from which a span is a bar with an outline. A narrower one is a sliver."""
 _LABELLED = 26
+_FOLDABLE = 50
+"""Pixels from which a bar has room for its arrow."""
 _FOLD_ARROW = 14
 """The width of the arrow at the start of a pass that ran others on other modules."""
 _GRAVITY = ("accent", "warning", "error")
@@ -39,6 +41,7 @@ class SpansItem(pg.GraphicsWidget):
         self.lanes: Lanes | None = None
         self.extent = TimeRange(0.0, 1.0)
         self.title = ""
+        self.equal_steps = False
         self.marks: dict[int, list[TimelineMark]] = {}
         self.selected: Span | None = None
         self.hovered: Span | None = None
@@ -77,7 +80,7 @@ class SpansItem(pg.GraphicsWidget):
             return False
         box = self.box_of(span)
         left = max(box.left(), 0)
-        return box.right() - left >= _LABELLED and x < left + _FOLD_ARROW + 2
+        return box.right() - left >= _FOLDABLE and x < left + _FOLD_ARROW + 2
 
     def span_at(self, point: QPointF) -> Span | None:
         if self.lanes is None:
@@ -121,7 +124,8 @@ class SpansItem(pg.GraphicsWidget):
     def _bands(self) -> list[tuple[int, int]]:
         """The top and the height of each lane."""
         count = len(self.lanes.rows) if self.lanes else 0
-        heights = lane_heights(count, int(self.height()) - 2, self._metrics.height() + 1)
+        legible = self._metrics.height() + 1
+        heights = lane_heights(count, int(self.height()) - 2, legible, self.equal_steps)
         return list(zip(accumulate(heights, initial=2), heights, strict=False))
 
     def _flags(self) -> list[tuple[QRect, int]]:
@@ -175,8 +179,8 @@ class SpansItem(pg.GraphicsWidget):
             for index, box in zip(lane.indexes[seen][wide].tolist(), boxes, strict=True):
                 if box.width() >= _LABELLED:
                     self._paint_label(painter, lanes, lanes.run.spans[index], box)
-        skipped = np.unique(lefts[kinds == SpanStyle.SKIPPED].astype(np.int32))
-        looks.draw_diamonds(painter, [QPointF(x, top + height // 2) for x in skipped.tolist()])
+        skipped = set(lefts[kinds == SpanStyle.SKIPPED].astype(np.int32).tolist())
+        looks.draw_diamonds(painter, [QPointF(x, top + height // 2) for x in skipped])
 
     def _paint_hooks(
         self, painter: QPainter, lanes: Lanes, lane: Lane, top: int, height: int
@@ -200,7 +204,8 @@ class SpansItem(pg.GraphicsWidget):
         left, room = int(box.left()) + 4, int(box.width()) - 6
         time = "" if span.end is None else wording.duration(span.seconds)
         details = [time]
-        if count := lanes.foreign_counts.get(span.index):
+        count = lanes.foreign_counts.get(span.index)
+        if count and box.width() >= _FOLDABLE:
             arrow = "chevron-down" if lanes.folds.is_open(span.index) else "chevron-right"
             place = QRect(left - 2, int(box.top()), _FOLD_ARROW, int(box.height()))
             theme.icon(arrow).paint(painter, place)
@@ -208,6 +213,9 @@ class SpansItem(pg.GraphicsWidget):
             details.insert(0, f"{time}  ({wording.plural(count, 'pass')} on other modules)".strip())
         if box.height() >= 2 * metrics.height() - 2:
             lines = [name, next((d for d in details if metrics.horizontalAdvance(d) <= room), "")]
+            if self.equal_steps and span.index in lanes.columns:
+                # A long name takes both lines. The axis has the time.
+                lines = self._wrapped(name, room) or lines
         else:
             joined = (f"{name}  {detail}" for detail in details if room > 80)
             lines = [next((t for t in joined if metrics.horizontalAdvance(t) < room), name)]
@@ -217,6 +225,15 @@ class SpansItem(pg.GraphicsWidget):
         for number, line in enumerate(lines):
             elided = metrics.elidedText(line, Qt.TextElideMode.ElideRight, room)
             painter.drawText(left, int(baseline) + number * spacing, elided)
+
+    def _wrapped(self, name: str, room: int) -> list[str]:
+        """A name that does not fit, broken before a capital letter. Empty if it is best whole."""
+        width = self._metrics.horizontalAdvance
+        breaks = [n for n in range(3, len(name)) if name[n].isupper() and name[n - 1].islower()]
+        if not breaks or width(name) <= room:
+            return []
+        place = max((n for n in breaks if width(name[:n]) <= room), default=breaks[0])
+        return [name[:place], name[place:]]
 
     def _paint_title(self, painter: QPainter) -> None:
         """A rule above the run, and its name in the corner where it hides least."""
