@@ -6,7 +6,8 @@ panel is up, with the catalogue from its cache; its worker is starting on the ot
 
 Stall: the longest gap between the ticks of a 2 ms timer on the UI thread, from opening a project
 until its first run is on screen, with the worker's start, the load and the run all inside. Each
-round has a fresh process, set up as the application sets itself up.
+round has a fresh process, set up as the application sets itself up. The thread's own CPU time
+leaves out other work on the machine, and also its waits for the GIL.
 """
 
 import gc
@@ -84,8 +85,8 @@ def measure():
         name = "start to a usable window, over an empty PySide6 and pyqtgraph window"
         yield Figure(name, times["ours"] / times["empty"], 1.5, detail)
         for name, file in files.items():
-            stalls = sorted(stall * 1000 for stall in fresh.map(_longest_stall, [file] * 3))
-            detail = f"median of 3; worst {stalls[-1]:.0f} ms"
+            stalls, own = map(sorted, zip(*fresh.map(_longest_stall, [file] * 3), strict=True))
+            detail = f"median of 3; worst {stalls[-1]:.0f} ms; by its CPU time {own[1]:.0f} ms"
             yield Figure(
                 f"{name}: longest stall of the UI thread", stalls[1], STALL_LIMIT_MS, detail, " ms"
             )
@@ -120,7 +121,7 @@ def _longest_stall(file):
         loop.exec()
 
         def tick():
-            ticks.append(time.perf_counter())
+            ticks.append((time.perf_counter(), time.thread_time()))
             if len(ticks) == 1:
                 workspace.document.open(file)
             elif len(ticks) == 3:
@@ -134,4 +135,7 @@ def _longest_stall(file):
         loop.exec()
         timer.stop()
         window.close()
-    return max(later - earlier for earlier, later in itertools.pairwise(ticks))
+    return [
+        1000 * max(later - earlier for earlier, later in itertools.pairwise(clock))
+        for clock in zip(*ticks, strict=True)
+    ]
