@@ -65,7 +65,7 @@ def test_a_shipped_example_has_no_fault(file, diagnose):
     if compiler_of(project) == "torchscript" and not find_spec("torch"):
         pytest.skip("PyTorch is not installed")
     found = diagnose(project)
-    assert (found.kind, found.builds) == ("none", 2), found.message
+    assert (found.kind, found.builds) == ("none", 3), found.message
 
 
 @pytest.mark.parametrize(

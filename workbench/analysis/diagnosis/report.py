@@ -81,7 +81,9 @@ def reduction_title(found: Diagnosis) -> str | None:
 
 
 def details(found: Diagnosis, catalogue: Catalogue) -> str:
-    lines = [found.message]
+    failure = found.run.failure
+    is_failure = failure is not None and failure.message == found.message
+    lines = [wording.failure_details(failure) if failure and is_failure else found.message]
     if found.place and found.stage == "import":
         lines.append(f"In the imported module, the node is at line {found.place.line} of main.")
     elif place := found.place:

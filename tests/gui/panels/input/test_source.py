@@ -273,3 +273,23 @@ def test_a_passes_output_starts_a_new_project(
     workspace.runs.start()
     settle()
     assert plain.same(module_of(workspace.selection.run, 0), expected)
+
+
+def test_a_scripts_compile_is_taken_and_its_failing_rule_can_be_left_out(
+    workspace, opened, settle, tmp_path
+):
+    (tmp_path / "mean.py").write_text(
+        "@R.function\ndef main(x: R.Tensor((7,), 'float32')):\n    return R.mean(x)\n\n"
+        "tvm.compile(tvm.IRModule({'main': main}), target='cuda')\n"
+    )
+    workspace.settings.look_for_cures = True
+    opened(tmp_path / "mean.py")
+    assert workspace.project.context.target == "cuda"
+    workspace.runs.start()
+    settle()
+    problems = workspace.problems.current()
+    assert any("reduction.py" in problem.detail for problem in problems)
+    dict(offer for problem in problems for offer in problem.offers)["Leave Out Reduction"]()
+    workspace.runs.start()
+    settle()
+    assert workspace.selection.run.status == "ok"
