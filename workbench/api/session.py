@@ -103,7 +103,7 @@ class Session:
             cure=cure,
         )
         own.check()
-        with self._resolved(source, options) as (jobs, resolved):
+        with self._resolved(source, options, must_import=False) as (jobs, resolved):
             found = use_case.diagnose(jobs, resolved, own)
         return use_case.diagnose_result(found, resolved.catalogue)
 
@@ -174,9 +174,12 @@ class Session:
 
     @contextmanager
     def _resolved(
-        self, source: PathLike | IRModule, keywords: ProjectKeywords
+        self, source: PathLike | IRModule, keywords: ProjectKeywords, must_import: bool = True
     ) -> Iterator[tuple[JobContext, ResolvedProject]]:
         options = options_of(keywords)
         with JobContext(self._pool) as jobs:
             given = source_of(source, jobs.store.folder)
-            yield jobs, resolve(jobs, given, options, lambda note: _log.warning("%s", note))
+            yield (
+                jobs,
+                resolve(jobs, given, options, lambda note: _log.warning("%s", note), must_import),
+            )

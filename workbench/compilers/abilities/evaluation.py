@@ -40,6 +40,7 @@ class ParameterSpec(NamedTuple):
     below: int | None = None
     divisor: bool = False
     never_overflows: bool = False
+    any_rank: bool = False
     elements: tuple[int, ...] | None = None
 
 

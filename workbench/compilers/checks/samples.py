@@ -195,7 +195,7 @@ class SampleInputs:
             )
         for spec in _leaves(self.specs(self.entries[0])):
             shape = self._given[spec.name].shape if spec.name in self._given else spec.shape
-            if spec.kind == "tensor" and shape != spec.shape:
+            if spec.kind == "tensor" and shape != spec.shape and not spec.any_rank:
                 raise UserError(
                     f"{spec.name} has the shape {list(shape)} in {path.name}, "
                     f"and {self.entries[0]} takes {list(spec.shape)}."

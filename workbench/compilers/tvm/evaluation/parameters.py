@@ -116,7 +116,9 @@ class Signature:
         if isinstance(ty, relax.TensorType | tirx.BufferType):
             dtype = _dtype(ty) or _dtype(declared) or "float32"
             rank = getattr(ty, "ndim", -1)
-            return ParameterSpec(name, "tensor", dtype, *self._shape(dimensions(ty), rank))
+            shape, symbols = self._shape(dimensions(ty), rank)
+            any_rank = rank < 0 and dimensions(ty) is None
+            return ParameterSpec(name, "tensor", dtype, shape, symbols, any_rank=any_rank)
         raise UserError(f"No value can be made for the parameter {name}, which is {ty}.")
 
     def _make_room_in_caches(self) -> None:
