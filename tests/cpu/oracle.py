@@ -6,6 +6,7 @@ from tvm import relax, te, tirx
 
 from workbench import cpu
 from workbench.compilers.checks.agreement import Baseline, difference
+from workbench.cpu.rules.blocks import read_blocks
 
 
 def host(cores=1):
@@ -101,6 +102,19 @@ def calls(mod):
         for call in bound
         if isinstance(call, tvm.ir.Call)
     ]
+
+
+def check_products_are_tiled(mod, cores):
+    """A later rule would take a kernel that TVM refuses to tile, and be many times slower."""
+    fused = until(relax.transform.FuseTIR, mod, host(cores))
+    with host(cores):
+        scheduled = cpu.ApplyCPURules()(fused)
+    for name, func in fused.functions_items():
+        if "packed" not in name.name_hint:
+            continue
+        # A sum of one term is an element-wise kernel.
+        if any(block.reduced for block in read_blocks(tvm.s_tir.Schedule(func))):
+            assert scheduled[name].attrs[cpu.RULE_ATTRIBUTE] in ("Matmul", "Convolution"), name
 
 
 def check_graph(mod, cores=1, sizes=(1, 7, 37), scheduled_for=None):

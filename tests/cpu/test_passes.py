@@ -10,7 +10,15 @@ from tvm import relax, tirx, topi
 from tvm.relax import op
 
 from tests import models
-from tests.cpu.oracle import calls, check_graph, graph, host, until, weight
+from tests.cpu.oracle import (
+    calls,
+    check_graph,
+    check_products_are_tiled,
+    graph,
+    host,
+    until,
+    weight,
+)
 from workbench import cpu
 
 SEEDS = range(int(os.environ.get("CPU_TEST_SEEDS", 2)))
@@ -38,7 +46,9 @@ def test_products_of_any_rank_size_and_dtype(seed):
         w = op.permute_dims(w, [*range(rank - 2), rank - 1, rank - 2]) if transposed else w
         return op.nn.relu(op.matmul(x, w, out_dtype="int32" if dtype == "int8" else None))
 
-    check_graph(graph(build, (left, dtype), (right, dtype)), cores=1 + seed % 2)
+    mod = graph(build, (left, dtype), (right, dtype))
+    check_products_are_tiled(mod, cores=1 + seed % 2)
+    check_graph(mod, cores=1 + seed % 2)
 
 
 @pytest.mark.parametrize("seed", range(3 * len(SEEDS)))
@@ -63,6 +73,7 @@ def test_convolutions_of_any_window_and_grouping(seed):
         return op.nn.relu(op.nn.conv2d(x, w, **options) + weight(groups * outputs, 1, 1))
 
     mod = graph(build, (batch, groups * inputs, height, 9), kernel)
+    check_products_are_tiled(mod, cores=1 + seed % 2)
     check_graph(mod, cores=1 + seed % 2, sizes=(7, 12))
 
 
@@ -72,10 +83,10 @@ def test_winograd_with_odd_sizes_and_uneven_padding(seed):
     padding = [draw.choice((0, 1, 2)) for _ in "tlbr"]
     mod = graph(
         lambda x: op.nn.relu(op.nn.conv2d(x, weight(35, 33, 3, 3), padding=padding)),
-        (draw.choice((1, 2)), 33, draw.randint(10, 13), draw.randint(10, 13)),
+        ((1, symbol(), 2)[seed % 3], 33, draw.randint(10, 13), draw.randint(10, 13)),
     )
     assert "winograd_output" in calls(until(cpu.WinogradConvolution, mod))
-    check_graph(mod, cores=1 + seed % 2)
+    check_graph(mod, cores=1 + seed % 2, sizes=(1, 2))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -89,6 +100,10 @@ def test_transposed_convolutions(seed):
     )
     assert "nn.conv2d_transpose" not in calls(until(cpu.DecomposeTransposedConvolution, mod))
     check_graph(mod)
+
+
+def test_a_symbolic_extent_that_shares_a_factor_with_the_tile_is_tiled():
+    check_products_are_tiled(graph(lambda x: op.matmul(x, weight(8, 64)), (symbol(), 784, 8)), 2)
 
 
 def batch_norm(x, channels, training=False):
@@ -112,6 +127,11 @@ def test_batch_norm_goes_into_the_weights_only_at_inference():
     check_graph(mod)
     training = graph(lambda x: build(x, training=True), (2, 4, 3, 5))
     assert calls(until(cpu.FoldBatchNorm, training)).count("nn.batch_norm") == 2
+
+
+def test_a_depthwise_convolution_pads_as_it_reads_and_is_vectorized():
+    mod = graph(lambda x: op.nn.conv2d(x, weight(8, 1, 3, 3), padding=1, groups=8), (1, 8, 5, 5))
+    assert until(cpu.ApplyCPURules, mod)["depthwise_conv2d"].attrs[cpu.RULE_ATTRIBUTE] == "Pooling"
 
 
 def test_channels_stay_last_through_a_network():
@@ -192,6 +212,14 @@ def test_reshapes_move_only_where_broadcasting_allows():
 def test_empty_tensors_and_scalars():
     check_graph(graph(lambda x, w: op.matmul(x, w) + relax.const(1.0), (3, 0), (0, 4)))
     check_graph(graph(lambda x: op.exp(op.reshape(op.sum(x), ())), (5, 1)))
+
+
+def test_a_slice_whose_bounds_are_computed():
+    def build(x, bounds):
+        ones = relax.const([1, 1], "int64")
+        return op.dynamic_strided_slice(x, op.minimum(op.abs(bounds), ones), ones + ones, ones)
+
+    check_graph(graph(build, (5, 6), ((2,), "int64")))
 
 
 def test_both_branches_run():

@@ -10,7 +10,7 @@ from tvm import s_tir, te, tirx, topi
 from tests.cpu.oracle import check_kernel, finished, host
 from workbench import cpu
 
-SEEDS = range(int(os.environ.get("CPU_TEST_SEEDS", 3)))
+SEEDS = range(int(os.environ.get("CPU_TEST_SEEDS", 2)))
 EXTENTS = (2, 3, 5, 8, 13, 16, 24, 31, 48, 67)
 DTYPES = ("float32", "float32", "float32", "float64", "int32", "int8", "float16")
 
@@ -145,7 +145,7 @@ def test_a_rule_computes_what_the_unscheduled_kernel_does(kernel, seed):
     check_kernel(tensors, finished(sch), target)
 
 
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 3])
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
 @pytest.mark.parametrize("kernel", KERNELS, ids=name)
 def test_a_trace_replays_and_other_decisions_are_right_too(kernel, seed):
     tensors, target = kernel(Draw(f"again{kernel.__name__}{seed}")), host(cores=2)

@@ -32,15 +32,17 @@ def kernels(mod):
     ],
     ids=["avx512", "avx2", "neon"],
 )
-def test_the_innermost_loop_of_a_product_sums_in_registers(target, multiply_add, accumulators):
-    target = tvm.target.Target(target)
+@pytest.mark.parametrize("cores", [1, 2])
+def test_the_innermost_loop_sums_in_registers(target, multiply_add, accumulators, cores):
+    target = tvm.target.Target(target | {"num-cores": cores})
     mod = graph(lambda x: op.nn.gelu(op.matmul(x, weight(384, 384))), (197, 384))
     (func,) = kernels(until(cpu.KERNEL_PASSES[-1], mod, target)).values()
     built = tvm.tirx.build(func.with_attr("global_symbol", "kernel"), target)
     assembly = built.inspect_source("s")
     assert "erff" not in assembly
     loops = re.findall(r"^(\.LBB\w+):((?:(?!^\.LBB).)*?)^[^\n]*\s\1$", assembly, re.M | re.S)
-    _, body = next(loop for loop in loops if re.search("prefetch|prfm", loop[1]))
+    body = next(body for _, body in loops if re.search(multiply_add, body))
+    assert cores > 1 or re.search("prefetch|prfm", body)
     assert len(re.findall(multiply_add, body)) >= accumulators
     assert not re.search(r"vmov\w+\s+%[yz]mm\d+, \S*\(|\bst[rp]\s+q", body)
 

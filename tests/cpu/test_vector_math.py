@@ -47,6 +47,14 @@ def test_every_range_of_arguments_is_right(name, target):
     assert f"T.{name}(" not in vectorized(getattr(tirx, name), target).script()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_functions_with_and_without_a_vector_form_compile(dtype):
+    x = np.linspace(0.1, 0.9, 19, dtype=dtype)
+    for names in (["ceil", "cos", "exp", "floor", "log", "sqrt", "tanh"], ["sinh", "cosh", "tan"]):
+        actual = run(lambda v, names=names: sum(getattr(tirx, n)(v) for n in names), x, host())
+        np.testing.assert_allclose(actual, sum(getattr(np, n)(x) for n in names), rtol=1e-5)
+
+
 def test_a_cube_keeps_its_sign_and_float64_keeps_the_library():
     x = np.array([-2, 0.5, np.inf, np.nan], "float32")
     np.testing.assert_array_equal(run(lambda v: tirx.power(v, 3.0), x, host()), x**3)

@@ -11,7 +11,7 @@ from workbench.cpu.graph.convolution import PackConvolution
 from workbench.cpu.graph.matmul import PackMatmul
 from workbench.cpu.graph.memory import PlanMemoryWithoutBranches
 from workbench.cpu.graph.merge_projections import MergeProjections
-from workbench.cpu.graph.operators import CanonicalizeOperators
+from workbench.cpu.graph.operators import CanonicalizeOperators, LegalizeDynamicSlices
 from workbench.cpu.graph.row_fusion import AnnotateRowReductions
 from workbench.cpu.graph.transposed_convolution import DecomposeTransposedConvolution
 from workbench.cpu.graph.views import FoldViews, SinkReshapes
@@ -53,6 +53,7 @@ __all__ = [
     "Elementwise",
     "FoldBatchNorm",
     "FoldViews",
+    "LegalizeDynamicSlices",
     "Matmul",
     "MergeProjections",
     "PackConvolution",

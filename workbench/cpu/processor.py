@@ -59,9 +59,10 @@ class Processor:
 def tiling_cost(tile: tuple[int, int], rows: Any, vectors: Any) -> float:
     """The relative time of one step of the reduction, over all tiles."""
     height, width = tile
-    tiles = -(-estimate(rows) // height) * -(-estimate(vectors) // width)
+    down = ASSUMED_EXTENT / height if static(rows) is None else -(-int(rows) // height)
+    tiles = down * -(-estimate(vectors) // width)
     # Two FMA units with a latency of four cycles need more than eight independent sums.
-    return tiles * (max(height * width, 9) + 0.5 * (height + width))
+    return float(tiles * (max(height * width, 9) + 0.5 * (height + width)))
 
 
 def vector_width(extent: Any, lanes: int, most_vectors: int = 1) -> int:

@@ -68,7 +68,9 @@ def _pack(graph: CallRewriter, call: Any) -> Any:
             *group, pixel, j = index
             row = pixel // width % height * attrs.strides[0] + ky * attrs.dilation[0]
             column = pixel % width * attrs.strides[1] + kx * attrs.dilation[1]
-            value = x[pixel // width // height, row, column, sum(group) * inputs + c]
+            # Pixels past the end, in the last tile, read the last image again.
+            n = tirx.min(pixel // width // height, batch - 1)
+            value = x[n, row, column, sum(group) * inputs + c]
             k = (ky * kernel_width + kx) * inputs + c
             weight = w(*group, j // tile[1], k, j % tile[1])
             return te.sum(value.astype(dtype) * weight.astype(dtype), [ky, kx, c])

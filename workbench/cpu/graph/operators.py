@@ -36,6 +36,20 @@ def CanonicalizeOperators() -> Any:
     return rewriting_pass("CanonicalizeOperators", _rewrite)
 
 
+def LegalizeDynamicSlices() -> Any:
+    """Run `LegalizeOps` on `dynamic_strided_slice` alone.
+
+    `FoldConstant` leaves an ill-formed module if it meets that operator before it is legalized.
+    """
+    others = set(tvm.ir.Op.list_op_names()) - {"relax.dynamic_strided_slice"}
+    legalize = relax.transform.LegalizeOps(skip_ops=[n for n in others if n.startswith("relax.")])
+
+    def transform(mod: Any, _context: Any) -> Any:
+        return legalize(mod)
+
+    return tvm.transform.module_pass(transform, opt_level=0, name="LegalizeDynamicSlices")
+
+
 def _rewrite(graph: CallRewriter, call: Any) -> Any:
     name = operator(call)
     if name in _EXACT_IN_NUMPY:

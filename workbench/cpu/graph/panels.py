@@ -21,7 +21,8 @@ PACKED_DTYPES = frozenset({"float16", "float32", "float64", "int8", "uint8", "in
 
 
 def round_up(extent: Any, multiple: int) -> Any:
-    return (extent + multiple - 1) // multiple * multiple
+    """In the form for which TVM can prove that the result is at least a symbolic `extent`."""
+    return ((extent - 1) // multiple + 1) * multiple
 
 
 def clamp(index: Any, extent: Any, multiple: int) -> Any:
@@ -55,12 +56,12 @@ def pack(graph: CallRewriter, matrix: Any, width: int) -> Any:
 def tiled_product(
     extents: Sequence[Any], tile: tuple[int, int], element: Callable[..., Any], name: str
 ) -> Any:
-    """The TE of a result (..., rows, columns). `element` may be asked for columns past the end."""
+    """The TE of a result (..., rows, columns). `element` is asked for whole tiles."""
     *batch, rows, columns = extents
     height, width = tile
     tiles = te.compute(
         [*batch, round_up(rows, height), round_up(columns, width)],
-        lambda *index: element(*index[:-2], clamp(index[-2], rows, height), index[-1]),
+        element,
         name,
     )
     return te.compute(extents, lambda *index: tiles(*index), "result")
@@ -77,7 +78,7 @@ def packed_matmul(
 
         def element(*index: Any) -> Any:
             *outer, i, j = index
-            x = a(*broadcast(outer, a), i, k)
+            x = a(*broadcast(outer, a), clamp(i, a.shape[-2], tile[0]), k)
             y = b(*broadcast(outer, b), j // width, k, j % width)
             return te.sum(x.astype(dtype) * y.astype(dtype), k)
 

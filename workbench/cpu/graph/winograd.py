@@ -18,7 +18,7 @@ from workbench.cpu.graph.rewriting import (
     rewriting_pass,
     shape,
 )
-from workbench.cpu.processor import Processor
+from workbench.cpu.processor import Processor, static
 
 _WEIGHT_TRANSFORM = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], "float32")
 
@@ -26,7 +26,7 @@ _WEIGHT_TRANSFORM = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 
 def WinogradConvolution(min_channels: int = 32, min_tiles: int = 16) -> Any:
     """Compute float32 3x3 convolutions of stride 1 with Winograd's F(2x2, 3x3).
 
-    It takes NHWC convolutions with constant weights and static shapes. With fewer than
+    It takes NHWC convolutions with constant weights and a static image size. With fewer than
     `min_channels` channels, or `min_tiles` tiles of 2x2 pixels, the transforms and the larger
     weights cost more than they save.
     """
@@ -35,7 +35,7 @@ def WinogradConvolution(min_channels: int = 32, min_tiles: int = 16) -> Any:
         if not is_channels_last_convolution(call) or not _is_plain_3x3(call):
             return None
         batch, height, width, outputs = shape(call)
-        tiles = batch * -(-height // 2) * -(-width // 2)
+        tiles = (static(batch) or 1) * -(-height // 2) * -(-width // 2)
         if min(shape(call.args[0])[3], outputs) < min_channels or tiles < min_tiles:
             return None
         return _winograd(graph, call)
@@ -50,7 +50,7 @@ def _is_plain_3x3(call: Any) -> bool:
         and str(weights.ty.dtype) == str(call.ty.dtype) == "float32"
         and shape(weights)[:2] == [3, 3]
         and (*attrs.strides, *attrs.dilation, attrs.groups) == (1, 1, 1, 1, 1)
-        and all(isinstance(size, int) for size in (*shape(call), *shape(call.args[0])))
+        and all(isinstance(size, int) for size in shape(call.args[0])[1:])
     )
 
 
@@ -69,7 +69,7 @@ def _winograd(graph: CallRewriter, call: Any) -> Any:
 
             return _input_term(a, along_row)
 
-        return te.compute([4, 4, batch, down, across, inputs], element, "winograd_input")
+        return te.compute([4, 4, source.shape[0], down, across, inputs], element, "winograd_input")
 
     def transform_output(products: Any) -> Any:
         def element(n: Any, y: Any, x: Any, c: Any) -> Any:
@@ -78,7 +78,7 @@ def _winograd(graph: CallRewriter, call: Any) -> Any:
 
             return _output_term(y % 2, along_row)
 
-        return te.compute([batch, height, width, outputs], element, "winograd_output")
+        return te.compute([products.shape[2], height, width, outputs], element, "winograd_output")
 
     tiles = batch * down * across
     fusable = panels.OUT_ELEMENTWISE_FUSABLE

@@ -48,7 +48,8 @@ def _prefetch(tiles: Any) -> Any:
     depth, width = (int(size) for size in load.source.shape[-2:])
     share = -(-width // estimate(tiles.extent))
     # The offset may pass the end of the buffer, where a prefetch does nothing.
-    offset = (depth * tiles.loop_var + step) * share + depth * width
+    tile = tirx.min(tiles.loop_var, (width - 1) // share)
+    offset = (depth * tile + step) * share + depth * width
     address = tirx.address_of(load.source[(*batch, panel, 0, offset)])
     call = tirx.call_llvm_intrin("void", "llvm.prefetch", address, *_READ_DATA_INTO_L2)
 

@@ -119,7 +119,7 @@ def _is_worth_inlining(sch: Any, block: KernelBlock, consumers: list[KernelBlock
         return False
     if sum(consumer.size for consumer in consumers) <= block.size:
         return True
-    calls = [call for call in nodes(body, tvm.ir.Call) if call.op.name != "tirx.if_then_else"]
+    calls = [call for call in nodes(body, tvm.ir.Call) if call.op.name != "prim.if_then_else"]
     divisions = nodes(body, tvm.tirx.Div)
     in_product = any(consumer.reduced and len(consumer.loads) > 1 for consumer in consumers)
     return not (calls or divisions or (in_product and any(c.size > block.size for c in consumers)))

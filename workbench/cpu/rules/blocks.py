@@ -14,6 +14,14 @@ _VECTOR_DTYPES = frozenset(
     | {f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
 )
 
+_VECTOR_CALLS = frozenset(
+    {"prim.ceil", "prim.if_then_else"}
+    | {f"tirx.{name}" for name in ("cos", "erf", "exp", "fabs", "floor", "isnan", "log", "pow")}
+    | {f"tirx.{name}" for name in ("nearbyint", "round", "rsqrt", "sigmoid", "sin", "sqrt")}
+    | {"tirx.tanh", "tirx.trunc"}
+)
+"""TVM's LLVM back end fails on vectors of some others, such as `sinh`."""
+
 
 class Declined(Exception):
     """A rule's refusal of a kernel. The message says why."""
@@ -57,7 +65,8 @@ class KernelBlock:
     @property
     def vectorizable(self) -> bool:
         buffers = [load.source for load in self.loads] + [store.buffer for store in self.stores]
-        return all(str(buffer.dtype) in _VECTOR_DTYPES for buffer in buffers)
+        calls = {call.op.name for call in nodes(self.node.body, tvm.ir.Call)}
+        return calls <= _VECTOR_CALLS and all(str(b.dtype) in _VECTOR_DTYPES for b in buffers)
 
     def loads_from(self, producer: "KernelBlock") -> list[Any]:
         written = [store.buffer for store in producer.stores]

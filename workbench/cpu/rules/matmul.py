@@ -11,8 +11,8 @@ from workbench.cpu.rules.blocks import (
     BlockAxis,
     Declined,
     KernelBlock,
-    last_index,
     is_indexed_by,
+    last_index,
     read_blocks,
     runs_along,
     uses,
@@ -20,6 +20,8 @@ from workbench.cpu.rules.blocks import (
 from workbench.cpu.rules.register_tile import TileChoices, only_reduction, schedule_tiles
 
 _ROWS_THAT_REPAY_A_COPY = 8
+_STACK_BYTES = 1024
+"""TVM's `kMaxStackAlloca`."""
 _CACHE_BYTES = 128 * 1024
 """What an operand may take and still stay in any second-level cache beside the other."""
 
@@ -94,20 +96,23 @@ def _choices(sch: Any, block: KernelBlock, processor: Processor) -> TileChoices:
     height, width = min(tiles, key=lambda tile: tiling_cost(tile, rows, vectors))
 
     depth = estimate(*(axis.extent for axis in block.reduced))
-    depth_bytes = depth * tvm.DataType(block.dtype).bits // 8
+    element_bytes = tvm.DataType(block.dtype).bits // 8
+    depth_bytes = depth * element_bytes
     if depth_bytes * estimate(columns.extent) <= _CACHE_BYTES:
         per_panel = 1
-    elif depth_bytes * estimate(rows) <= 16 * _CACHE_BYTES:
+    elif static(rows) is None or depth_bytes * estimate(rows) <= 16 * _CACHE_BYTES:
         per_panel = None
     else:
         per_panel = 32
+    # In a parallel loop, LLVM assumes that a prefetch may read a tile that lies on the heap.
+    may_prefetch = processor.cores == 1 or height * width * lanes * element_bytes < _STACK_BYTES
     return TileChoices(
         row_axis=row_axis,
         rows=choose(sch, range(1, 9), height) if row_axis else 1,
         vectors=choose(sch, [n for n in range(1, 5) if not panel or width % n == 0], width),
         lanes=lanes,
         row_tiles_per_panel=per_panel,
-        prefetch=panel is not None and row_axis is not None and per_panel is None,
+        prefetch=may_prefetch and None not in (panel, row_axis) and per_panel is None,
     )
 
 

@@ -29,7 +29,7 @@ class TileChoices(NamedTuple):
 def only_reduction(blocks: list[KernelBlock]) -> KernelBlock:
     reductions = [block for block in blocks if block.reduced]
     if len(reductions) != 1:
-        raise Declined(f"The kernel has {len(reductions) or 'no'} reductions, not one.")
+        raise Declined(f"The kernel has {len(reductions)} reductions, and this rule takes one.")
     (block,) = reductions
     if not block.spatial:
         raise Declined("The result is a single value.")
@@ -49,9 +49,8 @@ def schedule_tiles(
     for other in blocks:
         if other is not block and other is not epilogue:
             schedule_elementwise(sch, other, processor)
-    consumer = sch.cache_write(block.handle, 0, "local") if epilogue is None else epilogue.handle
-    if epilogue is not None:
-        sch.set_scope(block.handle, 0, "local")
+    # TVM puts a small "global" buffer on the stack, but a "local" one on the heap.
+    consumer = sch.cache_write(block.handle, 0, "global") if epilogue is None else epilogue.handle
 
     outer = [axis.loop for axis in block.spatial[:-1] if axis is not choices.row_axis]
     panels, vectors, lanes = sch.split(
