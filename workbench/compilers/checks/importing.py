@@ -117,7 +117,8 @@ class ImportChecker:
         finding = ImportFinding(
             "rounding", message, sample, runtimes[0], errors=comparison.errors()
         )
-        if verdict := first.get("rounding"):
+        if "rounding" in first:
+            verdict = first["rounding"]
             node = self._graph.nodes[verdict.number]
             message = (
                 f"The {node.op} node {node.name} is the first that differs from {runtimes[0]}, "
