@@ -51,6 +51,7 @@ def test_one_click_opens_a_side_panel_and_another_gives_the_room_back(laptop):
     assert click_side_button(laptop, "Context") == {"Context"}
     assert click_side_button(laptop, "Instruments") == {"Instruments"}
     assert click_side_button(laptop, "Step") == {"Step", "Instruments"}
+    assert laptop.panel("Step").width() >= 250 and laptop.panel("Step").height() >= 280
     assert click_side_button(laptop, "Instruments") == {"Step"}
     assert click_side_button(laptop, "Step") == set()
     assert share(laptop, "Diff") == before

@@ -51,6 +51,13 @@ def test_a_sequential_is_dragged_from_the_catalogue(workspace, tree, panel):
     assert text_of(workspace).endswith("Sequential(LegalizeOps), Normalize")
 
 
+def test_a_pass_that_needs_an_argument_opens_its_form(window, workspace, tree):
+    step_edits.add_passes(workspace, ["relax.transform.FuseOps"])
+    assert window.dock_area.docks["Step"].isHidden()
+    step_edits.add_passes(workspace, ["relax.transform.MetaScheduleTuneTIR"])
+    assert window.panel("Step").isVisible()
+
+
 def test_a_steps_menu_disables_and_requires_it_by_its_pass_name(workspace, tree):
     disable, require = (workspace.actions[f"steps.{name}"] for name in ("disable", "require"))
     assert {disable, require} <= set(tree.view.actions())

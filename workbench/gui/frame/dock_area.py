@@ -1,6 +1,6 @@
 """Where the panels go: the pipeline's page, with its tabs in the centre and its docks around."""
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -31,8 +31,8 @@ _DOCKS: dict[Area, Qt.DockWidgetArea] = {
 }
 _SIDE_AREAS: tuple[Area, ...] = ("details", "settings")
 """Their docks start closed, and have buttons in the side bar."""
-_SIDE_SIZE = QSize(280, 400)
-_LEFT_WIDTH, _PIPELINE_HEIGHT, _BOTTOM_HEIGHT = 0.205, 0.56, 0.19
+_SIDE_WIDTH = 250
+_LEFT_WIDTH, _PIPELINE_HEIGHT, _BOTTOM_HEIGHT = 0.205, 0.58, 0.19
 """Shares of the window. They leave the IR over half of its area at 1366x768."""
 
 
@@ -46,6 +46,8 @@ class LazyPanel(QWidget):
         self._panel: Panel | None = None
         self._column = column()
         self.setLayout(self._column)
+        if kind.area in _SIDE_AREAS:
+            self.setMinimumWidth(_SIDE_WIDTH)
 
     @property
     def panel(self) -> Panel:
@@ -53,9 +55,6 @@ class LazyPanel(QWidget):
             self._panel = self.kind(self._workspace)
             self._column.addWidget(self._panel)
         return self._panel
-
-    def sizeHint(self) -> QSize:
-        return _SIDE_SIZE if self.kind.area in _SIDE_AREAS else super().sizeHint()
 
     def showEvent(self, event: QShowEvent) -> None:
         if self.kind.area not in _DOCKS:
@@ -98,7 +97,8 @@ class DockArea(QMainWindow):
         heading = row(self.view_tabs, selection_bar, self.maximize_button, spacing=0)
         heading.setStretchFactor(selection_bar, 1)
         heading.setAlignment(self.view_tabs, Qt.AlignmentFlag.AlignBottom)
-        self.setCentralWidget(boxed(column(heading, self._views, spacing=0)))
+        self._centre = boxed(column(heading, self._views, spacing=0))
+        self.setCentralWidget(self._centre)
         self.docks: dict[str, QDockWidget] = {}
         for title, holder in panels.items():
             if holder.kind.area == "view":
@@ -115,11 +115,14 @@ class DockArea(QMainWindow):
 
     def reveal(self, title: str) -> None:
         dock = self.docks.get(title)
-        if (dock or self.centralWidget()).isHidden():
+        if (dock or self._centre).isHidden():
             self._end_maximizing()
         if dock:
+            opens = dock.isHidden()
             dock.show()
             dock.raise_()
+            if opens and self._panels[title].kind.area in _SIDE_AREAS:
+                self._share_side()
             self._panels[title].set_in_view(True)
         else:
             self.view_tabs.setCurrentIndex(self._views.indexOf(self._panels[title]))
@@ -144,6 +147,11 @@ class DockArea(QMainWindow):
             if workspace.safe_mode or not self._restore(QByteArray(workspace.settings.layout)):
                 self._size_docks()
             self._hide_what_does_not_apply()
+
+    def _share_side(self) -> None:
+        """The upper and lower side docks get equal heights, which Qt does not give closed ones."""
+        shown = [dock for dock in self._docks_of(*_SIDE_AREAS) if not dock.isHidden()]
+        self.resizeDocks(shown, [self.height() // 2] * len(shown), Qt.Orientation.Vertical)
 
     def _toggle_side_dock(self, title: str) -> None:
         """Closing one closes the side docks behind its tab, which would else take its place."""
@@ -170,14 +178,14 @@ class DockArea(QMainWindow):
             for dock in self.docks.values():
                 if dock is not kept and not dock.isFloating():
                     dock.hide()
-            self.centralWidget().setVisible(kept is None)
+            self._centre.setVisible(kept is None)
             self._workspace.notices.say("Press F11 to bring the other panels back.")
         self._show_maximized_state()
 
     def _end_maximizing(self) -> None:
         if self._before_maximizing is not None:
             state, self._before_maximizing = self._before_maximizing, None
-            self.centralWidget().show()
+            self._centre.show()
             self._restore(state)
             self._workspace.notices.said.emit("")
             self._show_maximized_state()

@@ -34,7 +34,8 @@ class SelectionBar(QWidget):
         self.functions.setPlaceholderText("Function")
         self.functions.setMaxVisibleItems(24)
         self.functions.setStyleSheet("combobox-popup: 0")
-        self.functions.setMinimumContentsLength(24)
+        self.functions.setMinimumContentsLength(14)
+        self.functions.setMaximumWidth(300)
         self.functions.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
@@ -47,7 +48,8 @@ class SelectionBar(QWidget):
         self.pin.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         hide = action_button(workspace.actions["view.hide-unchanged"])
         layout = row(*steps, self.heading, hide, self.pin, self.functions, margin=3, spacing=1)
-        layout.setStretchFactor(self.heading, 1)
+        layout.setStretchFactor(self.heading, 3)
+        layout.setStretchFactor(self.functions, 2)
         self.setLayout(layout)
         self._listed: object = None
         workspace.selected_ir.changed.connect(self._refresh)

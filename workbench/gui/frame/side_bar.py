@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QDragEnterEvent, QPaintEvent
+from PySide6.QtGui import QDragEnterEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QDockWidget,
     QStyle,
     QStyleOptionToolButton,
-    QStylePainter,
     QToolBar,
     QToolButton,
 )
@@ -28,7 +27,8 @@ class SideBar(QToolBar):
         self.buttons: dict[str, QToolButton] = {}
         for dock in docks:
             title = dock.windowTitle()
-            button = self.buttons[title] = _VerticalButton(autoRaise=True, acceptDrops=True)
+            button = self.buttons[title] = _VerticalButton(autoRaise=True)
+            button.setAcceptDrops(True)
             button.setText(title)
             button.setToolTip(f"Show or hide {title}")
             button.setCheckable(True)
@@ -58,8 +58,10 @@ class _VerticalButton(QToolButton):
         option = QStyleOptionToolButton()
         self.initStyleOption(option)
         option.text = ""
-        with QStylePainter(self) as painter:
-            painter.drawComplexControl(QStyle.ComplexControl.CC_ToolButton, option)
+        with QPainter(self) as painter:
+            self.style().drawComplexControl(
+                QStyle.ComplexControl.CC_ToolButton, option, painter, self
+            )
             if self.isChecked():
                 painter.fillRect(0, 1, 2, self.height() - 2, theme.colour("accent"))
             painter.translate(self.width(), 0)

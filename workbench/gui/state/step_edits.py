@@ -10,8 +10,8 @@ from workbench.model import edits, renamed_steps, wording
 from workbench.model.catalogue import SEQUENTIAL, CatalogueEntry, label_of
 from workbench.model.edits import InsertionPoint
 from workbench.model.gating import info_of
-from workbench.model.pipeline import SequentialStep, Steps, find
-from workbench.model.pipeline_text import new_call, parse_pipeline
+from workbench.model.pipeline import Call, SequentialStep, Steps, find
+from workbench.model.pipeline_text import missing_arguments, new_call, parse_pipeline
 
 PASSES_MIME = "application/x-workbench-passes"
 """What a drag from the catalogue carries: ids, one a line."""
@@ -59,6 +59,9 @@ def add_passes(
     find_pass = workspace.catalogue.find_pass
     steps = tuple(SequentialStep() if i == SEQUENTIAL else new_call(find_pass(i)) for i in ids)
     insert(workspace, "Add", steps, place)
+    last = steps[-1] if steps else None
+    if isinstance(last, Call) and missing_arguments(last, find_pass(last.id)):
+        workspace.reveal_without_focus.emit("Step")
 
 
 def paste(workspace: Workspace, text: str, place: InsertionPoint | None = None) -> None:

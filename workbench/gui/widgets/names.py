@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import QMimeData, QStringListModel, Qt, QTimer, Signal
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDropEvent, QPalette
 from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
 from workbench.gui.state.step_edits import holds_passes
@@ -29,6 +29,7 @@ class NameList(QWidget):
         self.field = QLineEdit(placeholderText="Type or drop a pass")
         self.field.setAcceptDrops(False)
         self.setAcceptDrops(True)
+        self.setBackgroundRole(QPalette.ColorRole.Highlight)
         self.field.setAccessibleName(f"Add to {title}")
         self.field.setCompleter(completer)
         # The completer writes into the field after it signals, so wait for that.
@@ -45,8 +46,17 @@ class NameList(QWidget):
         if holds_passes(event.mimeData()):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
+            self._highlight(True)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self._highlight(False)
+
+    def _highlight(self, on: bool) -> None:
+        self.setAutoFillBackground(on)
+        self.update()
 
     def dropEvent(self, event: QDropEvent) -> None:
+        self._highlight(False)
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         self.dropped.emit(event.mimeData())

@@ -126,9 +126,10 @@ class PipelinePanel(Panel):
 
     def _selected_rows(self) -> list[PipelineRow]:
         """The current one last."""
-        current, rows = self.model.row(self.view.currentIndex()), {}
+        current, rows = self.model.row(self.view.currentIndex()), dict[PipelineRow, None]()
         # Qt's selectedRows() takes a time that grows with the square of the number of ranges.
-        for chosen in self.view.selectionModel().selection():
+        ranges = self.view.selectionModel().selection()
+        for chosen in map(ranges.at, range(ranges.count())):
             siblings = self.model.row(chosen.parent()).children
             rows |= dict.fromkeys(siblings[chosen.top() : chosen.bottom() + 1])
         shown = (item for item in rows if not self._is_filtered(item))
