@@ -68,7 +68,7 @@ def test_opening_asks_for_shapes_of_any_rank(qtbot, window, workspace, settle, t
 def test_shares_of_time_show_on_the_ops(workspace, settle, panel):
     open_file(workspace, EXAMPLE / "residual-network.pwb")
     settle()
-    worth = panel("Worth")
+    worth = panel("Performance").show_tab("Time without each pass")
     worth.rounds.setValue(1)
     worth.measure.click()
     settle()

@@ -117,7 +117,7 @@ def test_the_catalogue_is_filtered_by_trials_at_the_selected_step(
 
 def test_worth_fills_its_tables_and_the_graph(workspace, panel, run_text, settle):
     run = run_text("LegalizeOps, AnnotateTIROpPattern, FuseOps, FuseTIR")
-    worth = panel("Worth")
+    worth = panel("Performance").show_tab("Time without each pass")
     worth.steps.item(2).setCheckState(Qt.CheckState.Checked)
     worth.rounds.setValue(1)
     worth.measure.click()

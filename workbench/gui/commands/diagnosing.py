@@ -8,6 +8,7 @@ from workbench.gui.actions import Command
 from workbench.gui.dialogs import files
 from workbench.gui.dialogs.details import show_details
 from workbench.gui.dialogs.node_errors import NodeErrorsDialog
+from workbench.gui.state.performance_tabs import ABLATION_TAB
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.main_window import main_window
 from workbench.model.diagnosis import FAULTS, Diagnosis, Reproducer
@@ -137,9 +138,9 @@ def toggle_cures(workspace: Workspace) -> None:
     workspace.settings.save()
 
 
-@Command("run.worth", "&What Is a Pass Worth?", ("Run", 25), icon="scale-balance")
-def show_worth(workspace: Workspace) -> None:
-    workspace.reveal.emit("Worth")
+@Command("run.worth", "Time &Without Each Pass", ("Run", 25), icon="scale-balance")
+def show_ablation(workspace: Workspace) -> None:
+    workspace.performance_tabs.reveal(ABLATION_TAB)
 
 
 def watch(workspace: Workspace) -> None:

@@ -36,6 +36,7 @@ from workbench.gui.panels.history import HistoryPanel
 from workbench.gui.panels.input import InputPanel
 from workbench.gui.panels.instruments import InstrumentsPanel
 from workbench.gui.panels.log import LogPanel
+from workbench.gui.panels.performance import PerformancePanel
 from workbench.gui.panels.pipeline.panel import PipelinePanel
 from workbench.gui.panels.plugins import PluginsPanel
 from workbench.gui.panels.problems import ProblemsPanel
@@ -47,14 +48,13 @@ from workbench.gui.panels.statistics import StatisticsPanel
 from workbench.gui.panels.step import StepPanel
 from workbench.gui.panels.text import TextPanel
 from workbench.gui.panels.timeline import TimelinePanel
-from workbench.gui.panels.worth.panel import WorthPanel
 
 PANELS: tuple[type[Panel], ...] = (
     StartPanel,
     SchedulePanel,
+    PerformancePanel,
     InputPanel,
     ComparePanel,
-    WorthPanel,
     CataloguePanel,
     PluginsPanel,
     PipelinePanel,

@@ -9,6 +9,7 @@ from workbench.gui.state.kernel_shares import KernelShares
 from workbench.gui.state.library_export import LibraryExporter
 from workbench.gui.state.marks import TimelineMarks
 from workbench.gui.state.pass_trials import PassTrials
+from workbench.gui.state.performance_tabs import PerformanceTabs
 from workbench.gui.state.prerequisite_search import PrerequisiteSearch
 from workbench.gui.state.problems import Problems
 from workbench.gui.state.search_requests import SearchRequests
@@ -37,6 +38,7 @@ class Workspace(CoreState):
         self.timeline_marks = TimelineMarks(self)
         self.step_notes = StepNotes(self)
         self.kernel_shares = KernelShares(self)
+        self.performance_tabs = PerformanceTabs(self)
         self.search_requests = SearchRequests(self)
         self.own_recordings: set[str] = set()
         self.problems = Problems(self)

@@ -21,7 +21,7 @@ _LABEL_MARGIN = 16
 """An axis leaves out a label that does not fit with its offset and padding."""
 
 
-class WorthCharts(pg.GraphicsLayoutWidget):
+class AblationCharts(pg.GraphicsLayoutWidget):
     """The bar charts of latency, kernel calls and compile time.
 
     The table beside it has the same figures as text.

@@ -11,6 +11,7 @@ from workbench.api.ablation import PipelineVariant
 from workbench.api.jobs import JobContext
 from workbench.gui.panel import Panel
 from workbench.gui.state.jobs import JobRunner
+from workbench.gui.state.performance_tabs import ABLATION_TAB
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.buttons import action_button
@@ -25,25 +26,24 @@ from workbench.model.pipeline import Step, find, walk
 from workbench.model.run import Run
 
 if TYPE_CHECKING:
-    from workbench.gui.panels.worth.bars import WorthCharts
+    from workbench.gui.panels.performance.ablation_charts import AblationCharts
 
 _UID = Qt.ItemDataRole.UserRole
 _HINT = (
-    "Tick the steps whose worth you want to know, and press Measure. The model is built, checked "
+    "Tick the steps whose effect you want to know, and press Measure. The model is built, checked "
     "and timed with the pipeline as it is, and with each of them off."
 )
 
 
-class WorthPanel(Panel):
-    """The panel that times the model with and without each chosen pass."""
+class AblationTab(Panel):
+    """The tab that times the model with and without each chosen pass."""
 
-    title = "Worth"
-    area = "page"
+    title = ABLATION_TAB
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.variants: list[PipelineVariant] = []
-        self.bars: WorthCharts | None = None
+        self.bars: AblationCharts | None = None
         self._runner = JobRunner(workspace)
         self.steps = QListWidget()
         self.steps.setAccessibleName("Steps to switch off in turn")
@@ -105,9 +105,9 @@ class WorthPanel(Panel):
         return [step for uid in uids if (step := find(self.workspace.project.pipeline, uid))]
 
     def _add_bars(self) -> None:
-        from workbench.gui.panels.worth.bars import WorthCharts
+        from workbench.gui.panels.performance.ablation_charts import AblationCharts
 
-        self.bars = WorthCharts()
+        self.bars = AblationCharts()
         self._results.insertWidget(0, self.bars)
         self._results.setSizes([3000, 2000, 3000])
         self.bars.show_variants(self.variants)
