@@ -111,7 +111,7 @@ def test_a_listed_name_that_matches_nothing_is_a_warning(cli):
         (["module.py", "--pipeline", "DeadCodeElimination(3)"], "TVM refuses its arguments"),
         (["module.py", "--pipeline", "Sequential(required=['Nope'])"], "no pass called Nope"),
         (["module.py", "--pipeline", "FuseOps", "--preset", "zero"], "not both"),
-        (["module.py", "--preset", "fast"], "Choose from"),
+        (["module.py", "--preset", "quick"], "Choose from"),
         (["module.py", "--target", "llvm -num-cores=2"], "JSON such as"),
         (["module.py", "--target", "{"], "not valid JSON"),
         (["module.py", "--opt-level", "-1"], "--opt-level"),

@@ -15,6 +15,9 @@ BUILT_IN_GROUP = "Built in"
 """The group of the instruments that come from no plugin."""
 SKIP_MATCHING = "instrument.SkipMatching"
 SKIP_AFTER = "instrument.SkipAfter"
+CPU_PREFIX = "workbench.cpu."
+"""Starts the ids of the `fast` preset's own passes and rules. A short name that the compiler or a
+plugin also has means theirs."""
 NO_PLUGINS = "WORKBENCH_NO_PLUGINS"
 """An environment variable. A worker that has it loads no plugin."""
 
@@ -154,6 +157,7 @@ class Catalogue(Struct, frozen=True):
         found = (
             [word] if word in self.values else [v for v in self.values if v.endswith(f".{word}")]
         )
+        found = [name for name in found if not name.startswith(CPU_PREFIX)] or found
         if len(found) > 1:
             raise UserError(f"{word} is ambiguous: write {' or '.join(found)}.")
         if not found:
@@ -168,7 +172,9 @@ class Catalogue(Struct, frozen=True):
     def pass_named(self, word: str) -> CatalogueEntry:
         """The pass that `word` means where a name is expected and an id will also do."""
         named = [entry for entry in self.passes if entry.name == word]
-        named.sort(key=lambda entry: entry.label != label_of(word))
+        named.sort(
+            key=lambda entry: (entry.label != label_of(word), entry.id.startswith(CPU_PREFIX))
+        )
         return named[0] if named else self.find_pass(word)
 
     def provider_of(self, name: str) -> CatalogueEntry | None:
@@ -214,6 +220,7 @@ def _find(word: str, entries: Sequence[CatalogueEntry]) -> CatalogueEntry | None
         or [e for e in entries if ("." + e.id).endswith(suffix)]
         or [e for e in entries if ("." + e.id).lower().endswith(suffix.lower())]
     )
+    found = [entry for entry in found if not entry.id.startswith(CPU_PREFIX)] or found
     if len(found) > 1:
         raise UserError(f"{word} is ambiguous: write {' or '.join(e.id for e in found)}.")
     return found[0] if found else None

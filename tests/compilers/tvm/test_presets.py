@@ -78,7 +78,7 @@ def test_the_default_for_a_module_without_relax_is_tir(project_of, expanded):
 @pytest.mark.parametrize(
     ("name", "target", "message"),
     [
-        ("fast", "llvm", "Choose from default, zero"),
+        ("quick", "llvm", "Choose from default, zero"),
         ("default", "qcom/adreno-opencl-clml", "no default pipeline"),
     ],
 )

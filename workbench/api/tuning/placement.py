@@ -6,13 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from workbench.model import edits, expressions
+from workbench.model.cpu_rules import is_default_schedule
 from workbench.model.edits import InsertionPoint
 from workbench.model.pipeline import Call, Steps, find, walk
 from workbench.model.project import Project
 from workbench.model.run import Run
 from workbench.model.traces import APPLY_DATABASE
 
-_DEFAULT_SCHEDULES = ("ApplyCPURules", "ApplyDefaultSchedule", "DefaultGPUSchedule")
 _KERNEL_MAKERS = ("LegalizeOps", "FuseTIR")
 _OWN_SCHEDULES = "schedule."
 
@@ -37,7 +37,7 @@ def place_in(run: Run) -> TuningPlace:
         for index, (_, step) in enumerate(ran)
         if step.label in _KERNEL_MAKERS or step.id.startswith(_OWN_SCHEDULES)
     )
-    defaults = (index for index, (_, step) in enumerate(ran) if step.label in _DEFAULT_SCHEDULES)
+    defaults = (index for index, (_, step) in enumerate(ran) if is_default_schedule(step))
     count = next(defaults, max(makers, default=0))
     later = tuple(s for _, s in ran[count:] if not s.id.startswith(("relax.", _OWN_SCHEDULES)))
     if not count:

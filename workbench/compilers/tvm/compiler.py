@@ -46,7 +46,7 @@ from workbench.compilers.tvm.serializing import TvmSerializer
 from workbench.compilers.tvm.verifier import verify
 from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
-from workbench.model.catalogue import Catalogue
+from workbench.model.catalogue import Catalogue, Preset
 from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary, ModelInput, PackedFunction
 from workbench.model.pipeline import Call, SequentialStep, Steps
@@ -64,14 +64,30 @@ class Tvm(Compiler):
         self._watcher = FailureWatcher(Context())
         self._registered: dict[str, Any] = {}
         self.abilities, self.obstacles = abilities.gather(self)
+        self._factories = discovery.factories() | steps.FACTORIES
+        self._values = discovery.values()
+        self._presets: dict[Preset, Callable[[Module | None, Context], Steps]] = {
+            preset: partial(presets.expand, preset.name) for preset in presets.PRESETS
+        }
+        passes = [*discovery.passes(), *steps.entries()]
+        try:
+            from workbench.compilers.tvm import fast_cpu
+        except (ImportError, AttributeError) as error:
+            # Like an ability, workbench.cpu may not import with the user's own build of TVM.
+            self.obstacles.append(explain(error))
+        else:
+            passes += fast_cpu.entries()
+            self._factories |= fast_cpu.FACTORIES
+            self._values = self._values | fast_cpu.RULES
+            self._presets[fast_cpu.PRESET] = fast_cpu.expand
         self._stock = Catalogue(
             versions=health.versions(),
-            passes=(*discovery.passes(), *steps.entries()),
+            passes=tuple(passes),
             instruments=instruments.entries(),
-            values=(discovery.TARGET, *discovery.values()),
+            values=(discovery.TARGET, *self._values),
             options=discovery.options(),
             targets=discovery.targets(),
-            presets=presets.PRESETS,
+            presets=tuple(self._presets),
             outputs={".py": "TVMScript", ".json": "TVM's JSON"},
             abilities=tuple(ability.name for ability in self.abilities),
         )
@@ -85,7 +101,7 @@ class Tvm(Compiler):
             error_names.learn()
         self.additions = plugins.sort_out(imported)
         extended = additions.extended(self._stock, self.additions, plugins.entry_for, plugins.slot)
-        instances = discovery.instances(discovery.values() | self.additions.values)
+        instances = discovery.instances(self._values | self.additions.values)
         self._catalogue = replace(extended, instances=instances)
 
     def hooks_of(self, instrument: object) -> Hooks:
@@ -98,7 +114,10 @@ class Tvm(Compiler):
         return reading.load(source, report)
 
     def preset(self, name: str, module: Module | None, context: Context) -> Steps:
-        return presets.expand(name, module, context)
+        by_name = {preset.name: expand for preset, expand in self._presets.items()}
+        if name not in by_name:
+            raise UserError(f"There is no preset called {name}. Choose from {', '.join(by_name)}.")
+        return by_name[name](module, context)
 
     def build(self, step: Call, context: Context) -> BuiltPass:
         entry = self._catalogue.find_pass(step.id)
@@ -121,10 +140,7 @@ class Tvm(Compiler):
     def _factory(self, entry_id: str) -> Callable[..., Any]:
         if entry_id in slots.SLOTS:
             return partial(plugins.slot, entry_id)
-        return (
-            self.additions.passes.get(entry_id)
-            or (discovery.factories() | steps.FACTORIES)[entry_id]
-        )
+        return self.additions.passes.get(entry_id) or self._factories[entry_id]
 
     def sequential(
         self, step: SequentialStep, passes: Sequence[BuiltPass], context: Context
@@ -157,7 +173,7 @@ class Tvm(Compiler):
         def lookup(name: str) -> Any:
             if name == discovery.TARGET:
                 return contexts.hosted_target(context.target, context.threads)
-            return (discovery.values() | self.additions.values)[self._catalogue.find_value(name)]
+            return (self._values | self.additions.values)[self._catalogue.find_value(name)]
 
         return expressions.evaluate(expression, lookup)
 

@@ -41,9 +41,7 @@ class StockPass(NamedTuple):
 
 
 def expand(name: str, module: Any, context: Context) -> Steps:
-    names = [preset.name for preset in PRESETS]
-    if name not in names:
-        raise UserError(f"There is no preset called {name}. Choose from {', '.join(names)}.")
+    """The steps of one of `PRESETS`."""
     if name == "default" and module is not None and not has_relax(module):
         name = "tir"
     provenance = PassProvenance()

@@ -46,7 +46,7 @@ class PassProvenance:
         """Raises UserError for a pass that the catalogue cannot make again."""
         if made in self._calls:
             entry_id, arguments = self._calls[made]
-            return Call(entry_id, {name: _spell(value) for name, value in arguments.items()})
+            return Call(entry_id, {name: spell(value) for name, value in arguments.items()})
         info = pass_infos.own(made)
         if not isinstance(made, tvm.transform.Sequential):
             raise UserError(f"{info.name} is not a pass of the catalogue.")
@@ -67,12 +67,12 @@ class PassProvenance:
         return noted
 
 
-def _spell(value: Any) -> str:
+def spell(value: Any) -> str:
     """The expression for an argument."""
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_spell, value))}]"
+        return f"[{', '.join(map(spell, value))}]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_spell(k)}: {_spell(v)}" for k, v in value.items()) + "}"
+        return "{" + ", ".join(f"{spell(k)}: {spell(v)}" for k, v in value.items()) + "}"
     if isinstance(value, tvm.target.Target):
         return discovery.TARGET
     for name, named in discovery.values().items():
@@ -81,7 +81,7 @@ def _spell(value: Any) -> str:
     for name, rule in discovery.rules().items():
         if type(value) is rule:
             settings = (k for k in inspect.signature(rule).parameters if k in vars(value))
-            return f"{name}({', '.join(f'{k}={_spell(getattr(value, k))}' for k in settings)})"
+            return f"{name}({', '.join(f'{k}={spell(getattr(value, k))}' for k in settings)})"
     if value is None or isinstance(value, bool | int | float | str):
         return expressions.canonical(repr(value))
     raise UserError(f"An argument of type {type(value).__name__} has no literal form.")

@@ -19,7 +19,7 @@ from workbench.compilers.export.steps import (
 )
 from workbench.compilers.interface import Module
 from workbench.compilers.tvm import contexts, host_cpu, names
-from workbench.compilers.tvm.export import schedules
+from workbench.compilers.tvm.export import cpu_package, schedules
 from workbench.compilers.tvm.export.loading import loader
 from workbench.model.catalogue import Catalogue, CatalogueEntry
 from workbench.model.pipeline import Call, Steps
@@ -108,8 +108,10 @@ def definitions(
     if slotted:
         header += _OURS
     header += schedules.prelude(project)
+    run = _run(project, catalogue, patterns, result)
+    header += cpu_package.prelude(run, installed=plugins.in_place)
     parts = [header, load, *([_SKIP] if patterns else [])]
-    return "\n".join([*parts, _run(project, catalogue, patterns, result)])
+    return "\n".join([*parts, run])
 
 
 def _run(project: Project, catalogue: Catalogue, patterns: list[str], result: str) -> str:
