@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +14,11 @@ from workbench.gui import theme
 from workbench.gui.panels.timeline import looks
 from workbench.gui.panels.timeline.looks import SpanStyle
 from workbench.gui.panels.timeline.tracks import Track
+from workbench.gui.panels.timeline.view import TimelineView
 from workbench.gui.state.marks import TimelineMark
 from workbench.model.project import Project
 from workbench.model.run import Remark, Run, Sample, Span
+from workbench.storage import run_file
 
 Key, LEFT, PLAIN = Qt.Key, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -250,6 +253,17 @@ def test_equal_steps_line_up_with_those_of_a_second_run(view, show, panel):
     assert view.second.lanes is None and view.second.height() == 0
 
 
+def test_a_saved_run_of_format_1_shows_on_top_and_underneath(view, panel, workspace, settle):
+    path = Path(__file__).parents[3] / "data" / "run-v1.pwbrun"
+    run = run_file.load(path)
+    workspace.runs.add(run)
+    panel("Timeline").second_run.open(path)
+    settle()
+    for lanes in (view.spans.lanes, view.second.lanes):
+        widths = [lanes.extent_of(step).length for step in lanes.steps()]
+        assert widths and widths == pytest.approx([step.seconds for step in run.leaves()])
+
+
 def test_dragging_totals_the_passes_in_a_range(view, show, panel, workspace, qtbot):
     earlier = show(*[{"seconds": 0.1}] * 4)
     run = show({}, {"seconds": 0.5}, {}, {"seconds": 0.5})
@@ -305,3 +319,12 @@ def test_follows_the_theme(view, show, qtbot):
     theme.apply("dark")
     qtbot.wait(1)
     assert view.grab().toImage().pixelColor(300, view.height() - 3) == theme.colour("base")
+
+
+def test_closes_without_an_error(qtbot):
+    alone = TimelineView()
+    alone.show_run(generated_run(50), [])
+    alone.show()
+    qtbot.wait(1)
+    alone.close()
+    assert not alone.isVisible()

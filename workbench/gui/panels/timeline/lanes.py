@@ -99,7 +99,7 @@ class Lanes:
         self.columns: dict[int, int] = {}
         self._steps: dict[int | None, int] = {}
         self._read = 0
-        self._host = 0
+        self._outermost_foreign: Span | None = None
         self._open: list[Span] = []
         self.update()
 
@@ -160,8 +160,8 @@ class Lanes:
             times = lane.times(self.now)
             clock += [times.starts, times.ends]
             axis += [lane.lefts, lane.hook_ends]
-        in_order = (np.sort(np.concatenate(edges), kind="stable") for edges in (clock, axis))
-        return np.asarray(np.interp(moments, *in_order))
+        known, places = (np.sort(np.concatenate(edges), kind="stable") for edges in (clock, axis))
+        return np.interp(moments, known, places)
 
     def extent_of(self, span: Span) -> TimeRange:
         lane = self.rows[span.depth]
@@ -193,13 +193,14 @@ class Lanes:
 
     def _take(self, fresh: list[Span]) -> list[Span]:
         """Count the steps and the passes on other modules, and give the spans that are shown."""
-        spans, shown = self.run.spans, []
+        shown = []
         for span in fresh:
-            if span.role == "foreign" and span.parent is not None:
-                if spans[span.parent].role != "foreign":
-                    self._host = span.parent
-                self.foreign_counts[self._host] += 1
-                if not self.folds.is_open(self._host):
+            outermost = self._outermost_foreign
+            if outermost is None or span.depth <= outermost.depth:
+                outermost = self._outermost_foreign = span if span.role == "foreign" else None
+            if outermost and outermost.parent is not None:
+                self.foreign_counts[outermost.parent] += 1
+                if not self.folds.is_open(outermost.parent):
                     continue
             elif span.parent is None or span.role in ("step", "required"):
                 self._steps.pop(span.parent, None)

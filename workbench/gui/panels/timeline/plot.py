@@ -20,7 +20,7 @@ from workbench.model.run import Run, Span
 
 _TRACK_SHARE, _TRACKS_SHARE = 0.2, 0.36
 """How much of the height one track may take, and all of them together."""
-_STEP_TICK_PIXELS = 48
+_STEP_TICK_PIXELS = 44
 
 
 class _TimeAxis(pg.AxisItem):
@@ -38,7 +38,8 @@ class _TimeAxis(pg.AxisItem):
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self.steps is not None:
             steps = (self.steps.get(int(value)) for value in values)
-            return [wording.duration(s.seconds) if s and s.seconds else "" for s in steps]
+            times = (wording.duration(s.seconds) if s and s.seconds else "" for s in steps)
+            return [time.replace(" ", "\N{HAIR SPACE}") for time in times]
         unit, factor = ("s", 1) if spacing >= 1 or self.range[1] >= 2 else ("ms", 1000)
         digits = max(math.ceil(-math.log10(spacing * factor) - 1e-9), 0)
         return [f"{value * factor:.{digits}f} {unit}" for value in values]
@@ -187,7 +188,7 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        if self.axis is not None:
+        if self.axis is not None and not self.closed:
             self._share_height()
 
     def changeEvent(self, event: QEvent) -> None:

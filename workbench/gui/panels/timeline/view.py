@@ -70,6 +70,7 @@ class TimelineView(TimelinePlot):
             if abs((point - self._press).x()) < QApplication.startDragDistance():
                 return
             self._grabbed = self.spans.time_at(self._press.x())
+            self.spans.hovered = self.second.hovered = None
             QToolTip.hideText()
             shape = Qt.CursorShape
             self.viewport().setCursor(
