@@ -37,7 +37,7 @@ class OrderedChoices(QWidget):
         ):
             buttons.append(icon_button(icon, f"{text} ({keys})", partial(self._shift, by)))
             bind(self.list, keys, partial(self._shift, by))
-        hint = label("The ticked ones are tried in order.", wrap=True, muted=True)
+        hint = label("Tick, and drag to reorder.", wrap=True, muted=True)
         heading = row(hint, *buttons, spacing=0)
         heading.setStretchFactor(hint, 1)
         self.setLayout(column(heading, self.list, spacing=0))
