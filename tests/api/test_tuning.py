@@ -168,11 +168,11 @@ def test_a_board_is_searched_with_metaschedules_own_rules(project_of, tune, tmp_
     server = rpc.Server("127.0.0.1", port, port + 50, silent=True)
     try:
         remote = RpcAddress("server", "127.0.0.1", server.port)
-        result = tune(project_of(), 2, kernels=("matmul",), remote=remote).result
+        result = tune(project_of(), 5, kernels=("matmul",), remote=remote).result
     finally:
         server.terminate()
-    assert (result.trials, result.failed_trials, result.check.outcome) == (2, {}, "agrees")
-    assert "meta_schedule.tiling_structure" in traces_in(tmp_path / "db")[1]
+    assert (result.trials, result.failed_trials, result.check.outcome) == (5, {}, "agrees")
+    assert "meta_schedule.tiling_structure" in "".join(traces_in(tmp_path / "db"))
     assert f"the board {remote}" in (tmp_path / "db" / tuning_database.RECORDS).read_text()
 
 

@@ -21,6 +21,7 @@ from workbench.gui.commands import (
     sources,
     trace_edits,
     traces,
+    tuning,
     viewing,
 )
 from workbench.gui.panel import Panel
@@ -48,6 +49,7 @@ from workbench.gui.panels.statistics import StatisticsPanel
 from workbench.gui.panels.step import StepPanel
 from workbench.gui.panels.text import TextPanel
 from workbench.gui.panels.timeline import TimelinePanel
+from workbench.gui.panels.tune.panel import TunePanel
 
 PANELS: tuple[type[Panel], ...] = (
     StartPanel,
@@ -55,6 +57,7 @@ PANELS: tuple[type[Panel], ...] = (
     PerformancePanel,
     InputPanel,
     ComparePanel,
+    TunePanel,
     CataloguePanel,
     PluginsPanel,
     PipelinePanel,
@@ -98,6 +101,7 @@ COMMAND_MODULES = (
     sources,
     trace_edits,
     traces,
+    tuning,
     viewing,
 )
 """Importing one declares its commands."""

@@ -31,7 +31,7 @@ class ToolBar(QToolBar):
         self.toggleViewAction().setVisible(False)
         actions = workspace.actions
         self.addActions(
-            [actions[n] for n in ("file.open", "run.start", "run.stop", "run.diagnose")]
+            [actions[n] for n in ("file.open", "run.start", "run.stop", "run.diagnose", "run.tune")]
         )
         rerun = QCheckBox("Re-run on edit")
         rerun.setChecked(actions["run.on-edit"].isChecked())

@@ -38,12 +38,16 @@ class JobRunner(LatestRequest):
         work: Callable[[JobContext], Result],
         done: Callable[[Result], object],
         failed: Callable[[UserError], object] | None = None,
+        stop: Callable[[], object] | None = None,
     ) -> None:
-        """`work` runs on a thread. `done` or `failed` is called on the UI thread."""
+        """`work` runs on a thread. `done` or `failed` is called on the UI thread.
+
+        The user's Stop calls `stop`, or else ends it at once.
+        """
         self.drop()
         activity = Activity(text)
         jobs = self._jobs = JobContext(self._pool, activity.hear)
-        activity.stop = jobs.stop
+        activity.stop = stop or jobs.stop
 
         def within_context() -> Result:
             with jobs:

@@ -19,6 +19,7 @@ from workbench.gui.state.traces.measure_controller import MeasureController
 from workbench.gui.state.traces.replay_controller import ReplayController
 from workbench.gui.state.traces.tuning import OpenDatabase
 from workbench.gui.state.traces.workload import TraceWorkload
+from workbench.gui.state.tuning import TuningController
 from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage.settings import Settings
@@ -48,6 +49,7 @@ class Workspace(CoreState):
         )
         self.pass_trials = PassTrials(self)
         self.library_exporter = LibraryExporter(self)
+        self.tuning = TuningController(self)
         self.console = ConsoleSession(self)
         self.trace_workload = TraceWorkload(self)
         self.trace_document = TraceDocument(self, self.trace_workload)

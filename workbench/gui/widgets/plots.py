@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from PySide6.QtGui import QFont
@@ -34,3 +35,9 @@ def apply_theme(view: Any, *axes: Any) -> None:
         axis.setPen(theme.colour("border"))
         axis.setTextPen(theme.colour("muted"))
         axis.setTickFont(small_font())
+
+
+def tick_spacing(span: int, most_ticks: int) -> int:
+    """A round whole number that gives few enough ticks for a narrow plot."""
+    rounds = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    return int(next(spacing for spacing in rounds if spacing * most_ticks >= span))

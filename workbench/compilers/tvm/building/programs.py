@@ -75,13 +75,21 @@ class RemoteModule(DeployedModule):
             return super().run(entry, arguments)
         self.vm.set_input(entry, *self.converted(list(arguments)))
         self.vm.invoke_stateful(entry)
-        return flattened(self.vm.get_outputs(entry))
+        return flattened(_outputs(self.vm.module, entry))
 
     def time(self, entry: str, arguments: Sequence[Any], repeats: int) -> tuple[float, ...]:
         if not self.vm:
             return super().time(entry, arguments, repeats)
         self.vm.set_input(entry, *self.converted(list(arguments)))
         return self._timed("invoke_stateful", [entry], repeats)
+
+
+def _outputs(vm: Any, entry: str, *index: int) -> Any:
+    """`VirtualMachine.get_outputs` leaves a reference cycle, which would keep the server taken."""
+    arity = vm["get_output_arity"](entry, *index)
+    if arity == -1:
+        return vm["get_output"](entry, *index)
+    return [_outputs(vm, entry, *index, number) for number in range(arity)]
 
 
 def load_here(artifact: BuildArtifact, exported: Path | None) -> DeployedModule:

@@ -53,6 +53,7 @@ class TraceBar(QWidget):
                 self.origin,
             ),
             *(self.provider, label("seed"), self.seed, self.postproc),
+            action_button(actions["trace.tune"]),
             margin=4,
             spacing=6,
         )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from itertools import count
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
@@ -105,13 +104,9 @@ class TimesPlot(QWidget):
         view.setRange(
             xRange=(left - 0.5, right + 0.5), yRange=(min(heights) - 0.15, max(heights) + 0.25)
         )
-        view.getAxis("bottom").setTickSpacing(levels=[(_spacing(right - left), 0)])
+        view.getAxis("bottom").setTickSpacing(
+            levels=[(plots.tick_spacing(right - left, _MOST_TICKS), 0)]
+        )
 
     def _place(self, item: Any, numbers: list[int]) -> None:
         item.setData(x=numbers, y=[math.log10(self.times[number]) for number in numbers])
-
-
-def _spacing(span: int) -> int:
-    """A round whole number that gives few enough ticks for a narrow plot."""
-    rounds = (digit * 10**power for power in count() for digit in (1, 2, 5))
-    return int(next(spacing for spacing in rounds if spacing * _MOST_TICKS >= span))

@@ -1,0 +1,58 @@
+"""The Tune page."""
+
+import pytest
+from PySide6.QtCore import QPointF, Qt
+
+from tests.api.test_tuning import MODEL
+
+PATIENCE_MS = 240_000
+
+
+@pytest.fixture
+def page(run_text, workspace, window):
+    run_text("LegalizeOps", module=MODEL, target="native", threads=1)
+    workspace.actions["run.tune"].trigger()
+    return window.panel("Tune")
+
+
+def test_stop_keeps_the_gain_which_opens_as_a_trace_and_becomes_a_step(
+    qtbot, page, workspace, settle, tmp_path
+):
+    tuning = workspace.tuning
+    assert page.isVisible()
+    assert not page.add_step.isEnabled()
+    page.start.click()
+    qtbot.waitUntil(lambda: bool(tuning.latencies), timeout=PATIENCE_MS)
+    workspace.actions["run.stop"].trigger()
+    qtbot.waitUntil(lambda: not tuning.busy, timeout=PATIENCE_MS)
+    settle()
+    assert "in place of" in page.verdict.text()
+    assert page.table.topLevelItem(0).text(0) == "matmul"
+    assert tuning.outcome.winners.is_relative_to(tmp_path)
+
+    page.add_step.click()
+    assert [step.label for step in workspace.project.pipeline] == ["LegalizeOps", "ApplyDatabase"]
+    assert not page.add_step.isEnabled()
+    workspace.document.history.undo()
+    assert page.add_step.isEnabled()
+
+    view = page.charts.trials
+    dots = next(item for item in view.plotItem.items if getattr(item, "points", None))
+    place = view.plotItem.vb.mapViewToScene(QPointF(dots.points()[0].pos()))
+    qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=view.mapFromScene(place))
+    settle()
+    assert workspace.trace_document.title == "trial 1"
+    assert list(workspace.replay_controller.setup.functions) == ["matmul"]
+    assert workspace.replay_controller.replay.fault is None
+
+    workspace.actions["trace.tune"].trigger()
+    assert page.isVisible()
+    assert page.form.kernels.text() == "matmul"
+
+
+def test_a_kernel_that_the_model_lacks_is_named(page, workspace, settle):
+    page.form.kernels.setText("matmul, softmax")
+    page.start.click()
+    settle()
+    assert "no kernel called softmax" in workspace.notices.standing["error"].text
+    assert page.start.text() == "Start"

@@ -1,0 +1,62 @@
+"""Tuning the model or some of its kernels, and opening a trial as a trace."""
+
+from workbench.gui.actions import Command
+from workbench.gui.dialogs.saving import may_lose
+from workbench.gui.state import traces, tuning
+from workbench.gui.state.workspace import Workspace
+from workbench.model.traces.trace import aimed_at
+from workbench.model.tuning import TUNING, KernelTuning
+from workbench.storage.trace_file import OpenedTrace
+
+
+def tune_kernels(workspace: Workspace, names: tuple[str, ...]) -> None:
+    """Show the Tune page, set for these kernels of the project, or for all if there are none."""
+    workspace.tuning.choose(names)
+    workspace.reveal.emit(tuning.PAGE)
+
+
+def open_trial(workspace: Workspace, kernel: KernelTuning, number: int) -> None:
+    if may_lose(workspace, workspace.trace_document):
+        trace = aimed_at(kernel.trials[number].trace, kernel.name)
+        workspace.trace_workload.clear()
+        workspace.trace_document.reset(OpenedTrace(trace, []), f"trial {number + 1}")
+        workspace.trace_workload.take({kernel.name: kernel.function}, "the tuning")
+        workspace.reveal.emit(traces.PAGE)
+
+
+@Command(
+    "run.tune",
+    "T&une",
+    ("Run", 26),
+    icon="chart-timeline-variant",
+    enabled=lambda workspace: workspace.project.input,
+    needs=TUNING,
+)
+def tune(workspace: Workspace) -> None:
+    tune_kernels(workspace, ())
+
+
+@Command(
+    "run.add-tuned-step",
+    "Add Tuned Schedules to Pipeline",
+    ("Run", 27),
+    enabled=lambda workspace: workspace.tuning.can_add_step,
+    needs=TUNING,
+)
+def add_tuned_step(workspace: Workspace) -> None:
+    workspace.tuning.add_step()
+
+
+@Command(
+    "trace.tune",
+    "Tune This Function",
+    ("Schedule", 19),
+    icon="chart-timeline-variant",
+    enabled=lambda workspace: workspace.replay_controller.setup,
+    needs=TUNING,
+)
+def tune_scheduled_function(workspace: Workspace) -> None:
+    setup = workspace.replay_controller.setup
+    assert setup is not None
+    workspace.tuning.choose(tuple(setup.functions), workspace.trace_workload.file_input)
+    workspace.reveal.emit(tuning.PAGE)

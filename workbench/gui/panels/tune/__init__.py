@@ -1,0 +1,1 @@
+"""The Tune page: the budget, each kernel's trials as they come, and the result."""

@@ -1,0 +1,164 @@
+"""Tunes the project's model on the worker pool, and puts the result in the project."""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from workbench.api.jobs import JobContext
+from workbench.api.tuning import placement
+from workbench.api.tuning.model_tuner import ModelTuner, TunedModel
+from workbench.api.tuning.use_case import headline
+from workbench.gui.state.core import CoreState
+from workbench.gui.state.jobs import JobRunner
+from workbench.gui.state.notices import Notice
+from workbench.model.errors import UserError
+from workbench.model.pipeline import find
+from workbench.model.project import Input
+from workbench.model.tuning import TuneConfig, TuningProgress
+from workbench.storage import places
+
+PAGE = "Tune"
+_NOTICE = "tuning"
+
+
+class LatencyPoint(NamedTuple):
+    """The model's estimated latency after the trial with this `number` among the `kernel`'s."""
+
+    kernel: str
+    number: int
+    seconds: float
+
+
+class TuningController(QObject):
+    """The window's tuning. `progress` and `latencies` follow it, and `outcome` is set at its end.
+
+    The next one tunes `kernels`, or else all. They are the project's, unless `source` is set.
+    `chosen` comes when those change.
+    """
+
+    changed = Signal()
+    chosen = Signal()
+
+    def __init__(self, core: CoreState) -> None:
+        super().__init__(core)
+        self._core = core
+        self.kernels: tuple[str, ...] = ()
+        self.source: Input | None = None
+        self.progress: TuningProgress | None = None
+        self.latencies: list[LatencyPoint] = []
+        self.outcome: TunedModel | None = None
+        self._work_dir = Path()
+        self._tuner: ModelTuner | None = None
+        self._runner = JobRunner(core)
+        self._runner.changed.connect(self.changed)
+        self.changed.connect(core.commands_stale)
+        core.document.replaced.connect(self._start_over)
+
+    @property
+    def busy(self) -> bool:
+        return self._runner.busy
+
+    @property
+    def is_finishing(self) -> bool:
+        return self.busy and self._tuner is not None and self._tuner.is_stopped
+
+    @property
+    def default_work_dir(self) -> Path:
+        """Beside the project, or else beside its input."""
+        source, saved = self.source or self._core.project.input, self._core.document.path
+        named = Path(source.path) if source and source.path else None
+        beside = saved if saved and not self.source else named
+        if beside and places.is_writable(beside.parent):
+            return beside.with_suffix(".tuning")
+        return places.state() / "tuning"
+
+    @property
+    def can_add_step(self) -> bool:
+        """Whether there is a gain, for the project's own input, that the project lacks."""
+        outcome, project = self.outcome, self._core.project
+        if not (outcome and outcome.project and outcome.winners):
+            return False
+        applied = placement.without_tuned_step(project, outcome.winners) != project
+        return outcome.project.input == project.input and not applied
+
+    def choose(self, kernels: tuple[str, ...] = (), source: Input | None = None) -> None:
+        self.kernels = kernels
+        self.source = None if source == self._core.project.input else source
+        self.chosen.emit()
+
+    def start(self, config: TuneConfig) -> None:
+        core = self._core
+        if self.source:
+            core.compiler_client.require_trust()
+            project = replace(core.project, input=self.source, pipeline=(), preset=None)
+            project = replace(project, checks=replace(project.checks, arrays=None, sizes={}))
+        else:
+            project = core.compiler_client.runnable()
+            if core.presets.defer(partial(self.start, config)):
+                return
+
+        def work(jobs: JobContext) -> TunedModel:
+            def post(progress: TuningProgress) -> None:
+                self._runner.post(jobs, partial(self._take, tuner, progress))
+
+            tuner = ModelTuner(jobs, project, config, post)
+            return tuner.tune()
+
+        self._forget()
+        self._work_dir = Path(config.work_dir)
+        core.notices.withdraw("error")
+        self._runner.start("Tuning", work, self._end, stop=self.stop)
+
+    def stop(self) -> None:
+        """End the search, and keep its gain. Before the search, or a second time, end at once."""
+        if self._tuner and not self._tuner.is_stopped:
+            self._tuner.stop()
+            self.changed.emit()
+        else:
+            self._runner.stop()
+
+    def add_step(self) -> None:
+        """It takes the place of any step from an earlier tuning in the same folder."""
+        outcome = self.outcome
+        assert outcome
+        assert outcome.winners
+        project = placement.without_tuned_step(self._core.project, self._work_dir)
+        if outcome.after and find(project.pipeline, outcome.after) is None:
+            raise UserError(
+                "The step that the tuned schedules follow is no longer in the pipeline. Tune "
+                "again: the trials so far are kept."
+            )
+        tuned = placement.with_tuned_step(project, outcome.after, outcome.winners)
+        self._core.document.edit("Add tuned schedules", pipeline=tuned.pipeline)
+        self._core.notices.withdraw(_NOTICE)
+        self._core.notices.say("Added the tuned schedules to the pipeline, as ApplyDatabase.")
+
+    def _take(self, tuner: ModelTuner, progress: TuningProgress) -> None:
+        earlier, self._tuner, self.progress = self.progress, tuner, progress
+        for old, new in zip(earlier.kernels if earlier else (), progress.kernels, strict=False):
+            numbers = range(len(old.trials), len(new.trials))
+            latency = progress.estimated_latency
+            self.latencies += (LatencyPoint(new.name, number, latency) for number in numbers)
+        self.changed.emit()
+
+    def _end(self, outcome: TunedModel) -> None:
+        self.outcome = outcome
+        self.changed.emit()
+        text, notices = headline(outcome.result), self._core.notices
+        if outcome.project is None:
+            diagnose = (("Diagnose", self._core.actions["run.diagnose"].trigger),)
+            notices.post(_NOTICE, Notice(text, "error", () if self.source else diagnose))
+        else:
+            notices.say(text)
+
+    def _forget(self) -> None:
+        self.progress, self.latencies, self.outcome, self._tuner = None, [], None, None
+        self._core.notices.withdraw(_NOTICE)
+        self.changed.emit()
+
+    def _start_over(self) -> None:
+        self._forget()
+        self.choose()
