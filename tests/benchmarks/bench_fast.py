@@ -59,16 +59,16 @@ def _figures(name, processor, threads, bound):
     import onnx
     import tvm
 
-    if processor == "haswell" and not tvm.target.codegen.target_has_features("avx2", _target()):
+    if processor == "haswell" and not tvm.target.codegen.target_has_features("avx2", target_of()):
         return []
     write = MODELS[name][0]
     model = write() if write else onnx.load(models.minilm().path)
-    feed, source = _feed(model), model.SerializeToString()
+    feed, source = feed_of(model), model.SerializeToString()
     shapes = {key: value.shape for key, value in feed.items()}
-    target = _target(processor, threads)
+    target = target_of(processor, threads)
     is_main_row = (processor, threads) == ("native", 1)
 
-    reference = _onnx_runtime(source, feed, threads)
+    reference = onnx_runtime(source, feed, threads)
     fast, fast_build = _library(source, shapes, feed, target, fast=True)
     contestants = {"fast": fast, "ONNX Runtime": reference}
     if is_main_row and not write:
@@ -78,7 +78,7 @@ def _figures(name, processor, threads, bound):
     for key in contestants.keys() & {"fast", "symbolic"}:
         _check(contestants[key], reference, feed)
     pause = PAUSE_SECONDS if threads > 1 else 0
-    times = medians({key: _timed(run, pause) for key, run in contestants.items()}, ROUNDS)
+    times = medians({key: timed(run, pause) for key, run in contestants.items()}, ROUNDS)
     if is_main_row:
         stock, stock_build = _library(source, shapes, feed, "llvm", fast=False)
         times |= medians({"stock TVM": stock}, 1)
@@ -97,14 +97,14 @@ def _figures(name, processor, threads, bound):
     return figures
 
 
-def _target(processor="native", threads=1):
+def target_of(processor="native", threads=1):
     import tvm
 
     name = tvm.target.codegen.llvm_get_system_cpu() if processor == "native" else processor
     return tvm.target.Target({"kind": "llvm", "mcpu": name, "num-cores": threads})
 
 
-def _feed(model):
+def feed_of(model):
     random = np.random.default_rng(0)
     if model.graph.input[0].name == "input_ids":
         return {
@@ -138,7 +138,7 @@ def _library(source, shapes, feed, target, fast):
     return lambda: main(*arguments), seconds
 
 
-def _onnx_runtime(source, feed, threads):
+def onnx_runtime(source, feed, threads):
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -168,7 +168,7 @@ def _check(run, reference, feed):
         raise AssertionError(f"The library disagrees with ONNX Runtime: {message}")
 
 
-def _timed(run, pause):
+def timed(run, pause):
     def turn():
         time.sleep(pause)
         run()

@@ -1,4 +1,4 @@
-"""The Tune page."""
+"""The Tune tab."""
 
 import pytest
 from PySide6.QtCore import QPointF, Qt
@@ -12,7 +12,7 @@ PATIENCE_MS = 240_000
 def page(run_text, workspace, window):
     run_text("LegalizeOps", module=MODEL, target="native", threads=1)
     workspace.actions["run.tune"].trigger()
-    return window.panel("Tune")
+    return window.panel("Performance").tabs.currentWidget()
 
 
 def test_stop_keeps_the_gain_which_opens_as_a_trace_and_becomes_a_step(

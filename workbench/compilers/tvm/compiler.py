@@ -43,6 +43,7 @@ from workbench.compilers.tvm.inputs import reading
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
 from workbench.compilers.tvm.serializing import TvmSerializer
+from workbench.compilers.tvm.tuning import stock_passes
 from workbench.compilers.tvm.verifier import verify
 from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
@@ -135,6 +136,8 @@ class Tvm(Compiler):
             raise UserError(f"it gives {type(native).__name__}, and not a pass.")
         for name in pass_infos.needs(native, tvm.transform.Sequential):
             self._provide(name, context)
+        if entry.id in stock_passes.TUNING_PASSES:
+            native = stock_passes.reporting_trials(native, Path(values["work_dir"]))
         return BuiltPass.of(native)
 
     def _factory(self, entry_id: str) -> Callable[..., Any]:

@@ -2,7 +2,8 @@
 
 from workbench.gui.actions import Command
 from workbench.gui.dialogs.saving import may_lose
-from workbench.gui.state import traces, tuning
+from workbench.gui.state import traces
+from workbench.gui.state.performance_tabs import TUNE_TAB
 from workbench.gui.state.workspace import Workspace
 from workbench.model.traces.trace import aimed_at
 from workbench.model.tuning import TUNING, KernelTuning
@@ -10,9 +11,9 @@ from workbench.storage.trace_file import OpenedTrace
 
 
 def tune_kernels(workspace: Workspace, names: tuple[str, ...]) -> None:
-    """Show the Tune page, set for these kernels of the project, or for all if there are none."""
+    """Show the Tune tab, set for these kernels of the project, or for all if there are none."""
     workspace.tuning.choose(names)
-    workspace.reveal.emit(tuning.PAGE)
+    workspace.performance_tabs.reveal(TUNE_TAB)
 
 
 def open_trial(workspace: Workspace, kernel: KernelTuning, number: int) -> None:
@@ -59,4 +60,4 @@ def tune_scheduled_function(workspace: Workspace) -> None:
     setup = workspace.replay_controller.setup
     assert setup is not None
     workspace.tuning.choose(tuple(setup.functions), workspace.trace_workload.file_input)
-    workspace.reveal.emit(tuning.PAGE)
+    workspace.performance_tabs.reveal(TUNE_TAB)

@@ -49,7 +49,6 @@ from workbench.gui.panels.statistics import StatisticsPanel
 from workbench.gui.panels.step import StepPanel
 from workbench.gui.panels.text import TextPanel
 from workbench.gui.panels.timeline import TimelinePanel
-from workbench.gui.panels.tune.panel import TunePanel
 
 PANELS: tuple[type[Panel], ...] = (
     StartPanel,
@@ -57,7 +56,6 @@ PANELS: tuple[type[Panel], ...] = (
     PerformancePanel,
     InputPanel,
     ComparePanel,
-    TunePanel,
     CataloguePanel,
     PluginsPanel,
     PipelinePanel,

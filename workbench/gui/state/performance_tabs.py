@@ -6,6 +6,7 @@ from workbench.gui.state.core import CoreState
 
 PAGE = "Performance"
 PROFILE_TAB = "Profile"
+TUNE_TAB = "Tune"
 ABLATION_TAB = "Time without each pass"
 
 

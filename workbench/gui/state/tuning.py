@@ -20,7 +20,6 @@ from workbench.model.project import Input
 from workbench.model.tuning import TuneConfig, TuningProgress
 from workbench.storage import places
 
-PAGE = "Tune"
 _NOTICE = "tuning"
 
 

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QPushButton, QSplitter
 from workbench.api.tuning.use_case import headline
 from workbench.gui.commands.tuning import open_trial
 from workbench.gui.panel import Panel
-from workbench.gui.panels.tune.form import TuneForm
-from workbench.gui.state.tuning import PAGE
+from workbench.gui.panels.performance.tune_form import TuneForm
+from workbench.gui.state.performance_tabs import TUNE_TAB
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.layouts import ContentOrHint, column, row
@@ -19,7 +19,7 @@ from workbench.model import wording
 from workbench.model.tuning import TUNING, KernelTuning
 
 if TYPE_CHECKING:
-    from workbench.gui.panels.tune.charts import TuningCharts
+    from workbench.gui.panels.performance.tune_charts import TuningCharts
 
 _HEADINGS = ("Kernel", "Share", "Trials", "Untuned", "Best", "Note")
 _HINT = (
@@ -28,11 +28,10 @@ _HINT = (
 )
 
 
-class TunePanel(Panel):
-    """The Tune page."""
+class TuneTab(Panel):
+    """The tab that tunes the model."""
 
-    title = PAGE
-    area = "page"
+    title = TUNE_TAB
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -124,7 +123,7 @@ class TunePanel(Panel):
             self._controller.start(self.form.config())
 
     def _add_charts(self) -> None:
-        from workbench.gui.panels.tune.charts import TuningCharts
+        from workbench.gui.panels.performance.tune_charts import TuningCharts
 
         self.charts = TuningCharts()
         self.charts.picked.connect(self._open)

@@ -1,1 +1,0 @@
-"""The Tune page: the budget, each kernel's trials as they come, and the result."""
