@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec.structs import replace
 
@@ -22,6 +22,9 @@ from workbench.runner.pool import PoolSlot, WorkerPool
 from workbench.runner.task import Reply, Task, stopped, was_stopped
 from workbench.storage import scratch
 from workbench.storage.content_store import ContentStore
+
+if TYPE_CHECKING:  # It needs Dask, which is optional.
+    from workbench.runner.cluster.cluster import Cluster
 
 DEFAULT_SECONDS = 300.0
 """The time limit where the project sets none, and the least that a build gets."""
@@ -38,11 +41,12 @@ class JobContext:
     """The jobs of one use case on a pool. Its methods block, and any thread may call them.
 
     Use it in a `with` block, which removes the content store, and ends a stopped use case with
-    the same error as a stopped request.
+    the same error as a stopped request. While it has a `cluster`, portable jobs go there.
     """
 
     def __init__(self, pool: WorkerPool, on_event: OnEvent = lambda event: None) -> None:
         self.pool, self.on_event = pool, on_event
+        self.cluster: Cluster | None = None
         self._folder = scratch.temporary_folder()
         self.store = ContentStore(Path(self._folder.name))
         self._stopped = threading.Event()
@@ -65,6 +69,15 @@ class JobContext:
         self._stopped.set()
         for task in list(self._tasks):
             self._stop_task(task)
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._stopped.is_set()
+
+    @property
+    def size(self) -> int:
+        """How many portable jobs can run at once."""
+        return (self.cluster or self.pool).size
 
     def raise_if_stopped(self) -> None:
         if self._stopped.is_set():
@@ -90,8 +103,13 @@ class JobContext:
 
         By default it has the limits of a build. `key` and `exclusive` are as for the pool's lease.
         """
+        limits = limits or build_limits(project.limits)
+        if (cluster := self.cluster) and cluster.takes(request):
+            group = None if without_plugins else project.plugins
+            with _as_jobs_stopped():
+                return cluster.ask(request, limits, key=key, group=group, exclusive=exclusive)
         with self.lease(project, key, exclusive, without_plugins) as slot:
-            task = slot.worker.submit(request, on_event, limits or build_limits(project.limits))
+            task = slot.worker.submit(request, on_event, limits)
             self._wait(task)
         return task.result()
 
@@ -105,13 +123,11 @@ class JobContext:
     ) -> Iterator[PoolSlot]:
         """A worker for a project, preferably one that has its plugins imported already."""
         group = None if without_plugins else project.plugins
-        try:
-            with self.pool.lease(key, group, exclusive, self._stopped.is_set) as slot:
-                yield slot
-        except Interrupted as error:
-            if was_stopped(error):
-                raise JobsStopped from None
-            raise
+        with (
+            _as_jobs_stopped(),
+            self.pool.lease(key, group, exclusive, self._stopped.is_set) as slot,
+        ):
+            yield slot
 
     def map(
         self, job: Callable[[Item], Reply], items: Iterable[Item], workers: int | None = None
@@ -121,13 +137,13 @@ class JobContext:
         Items are taken as workers come free, so other use cases get their turns in between.
         """
         remaining = iter(items)
-        width = workers or self.pool.size
+        width, executor = workers or self.size, self.cluster or self.pool
         futures: deque[Future[Reply]] = deque()
         while True:
             # Some wait in the queue, or a worker would idle behind a slow job before its own.
             room = (width if workers else 2 * width) - len(futures)
             try:
-                futures += (self.pool.submit(job, item) for item in list(islice(remaining, room)))
+                futures += (executor.submit(job, item) for item in list(islice(remaining, room)))
             except RuntimeError:  # The pool was shut down.
                 raise JobsStopped from None
             if not futures:
@@ -180,6 +196,16 @@ class JobContext:
             task.stop()
         else:
             task.abandon()
+
+
+@contextmanager
+def _as_jobs_stopped() -> Iterator[None]:
+    try:
+        yield
+    except Interrupted as error:
+        if was_stopped(error):
+            raise JobsStopped from None
+        raise
 
 
 def run_limits(limits: Limits) -> Limits:

@@ -143,6 +143,7 @@ class Session:
         seconds: float | None = None,
         kernels: Sequence[str] = (),
         rpc: str | None = None,
+        scheduler: str | None = None,
         save_project: PathLike | None = None,
         **options: Unpack[ProjectKeywords],
     ) -> TuneResult:
@@ -151,7 +152,7 @@ class Session:
             raise UserError("A project names its input, so give the input as a file.")
         names = (kernels,) if isinstance(kernels, str) else tuple(kernels)
         remote = parse_rpc_address(rpc) if rpc else None
-        config = TuneConfig(os.fspath(work_dir), trials, seconds, names, remote)
+        config = TuneConfig(os.fspath(work_dir), trials, seconds, names, remote, scheduler)
         with self._resolved(source, options) as (jobs, resolved):
             tuner = ModelTuner(jobs, resolved.project, config)
             result = tune_and_save(tuner, resolved, optional_path(save_project))

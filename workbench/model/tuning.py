@@ -22,7 +22,8 @@ _TIMED_ON = "timed on "
 class TuneConfig(Struct, frozen=True):
     """The settings of one tuning. It ends at `trials` or `seconds`, whichever comes first.
 
-    With no `kernels`, all are tuned. `remote` is a board to run on.
+    With no `kernels`, all are tuned. `remote` is a board to run on. `scheduler` is the address of
+    a Dask scheduler, whose workers then build and time the candidates.
     """
 
     work_dir: str
@@ -30,6 +31,7 @@ class TuneConfig(Struct, frozen=True):
     seconds: float | None = None
     kernels: tuple[str, ...] = ()
     remote: RpcAddress | None = None
+    scheduler: str | None = None
 
 
 class Trial(Struct, frozen=True):

@@ -74,6 +74,7 @@ REQUESTS: tuple[type[messages.Request[Any]], ...] = (
     traces.InsertPrimitive,
     traces.SaveScheduled,
     traces.SampleVariant,
+    tuning.DescribeMachine,
     tuning.ListKernels,
     tuning.NextCandidates,
     tuning.StoreCandidate,

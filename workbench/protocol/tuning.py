@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from workbench.model.pipeline import Steps
+from workbench.model.project import Project
 from workbench.model.stored_module import StoredModule
 from workbench.model.traces.trace import Trace
 from workbench.model.tuning import Trial
@@ -40,6 +41,36 @@ class KernelListing(Struct, frozen=True):
     threads: int
     is_graph: bool
     cost_model: bool
+
+
+class MachineInfo(Struct, frozen=True):
+    """The facts that two machines must share for their times to be compared.
+
+    `versions` are the compiler's. `target` is the project's, with `native` spelled out, and
+    `threads` is how many run a model.
+    """
+
+    versions: str
+    cpu: str
+    target: str
+    threads: int
+
+    def difference_from(self, other: "MachineInfo") -> str:
+        pairs = (
+            ("It has", self.versions, other.versions),
+            ("Its CPU is", self.cpu, other.cpu),
+            ("Its target is", self.target, other.target),
+            ("Its number of threads is", self.threads, other.threads),
+        )
+        return next(
+            f"{what} {own}, and not {wanted}." for what, own, wanted in pairs if own != wanted
+        )
+
+
+class DescribeMachine(Request[MachineInfo], frozen=True):
+    """A request for what a project's context means on the worker's machine."""
+
+    project: Project
 
 
 class ListKernels(Request[KernelListing], frozen=True):

@@ -19,6 +19,7 @@ from workbench.api.jobs import JobContext
 from workbench.api.running import failure_result
 from workbench.api.tuning import placement
 from workbench.api.tuning.kernel_tuner import KernelTuner, TrialSetup
+from workbench.api.tuning.on_cluster import on_cluster
 from workbench.api.tuning.results import TunedKernelResult, TuneResult
 from workbench.model import wording
 from workbench.model.errors import UserError, how_to_install, suggest
@@ -94,6 +95,15 @@ class ModelTuner:
         self._stopped.set()
 
     def tune(self) -> TunedModel:
+        if not (scheduler := (self._config.scheduler or "").strip()):
+            return self._tune()
+        notes: list[str] = []
+        board = self._config.remote is not None
+        with on_cluster(self._jobs, self._project, scheduler, notes, board) as self._project:
+            tuned = self._tune()
+        return tuned._replace(result=replace(tuned.result, notes=(*tuned.result.notes, *notes)))
+
+    def _tune(self) -> TunedModel:
         self._jobs.say("Running the pipeline")
         run = self._jobs.run(self._project)
         if run.failure:
@@ -181,7 +191,7 @@ class ModelTuner:
         if not self._can_profile:
             self._share_by_own_times(wanted)
         self._report()
-        batch = max(_MIN_BATCH, 2 * self._jobs.pool.size)
+        batch = max(_MIN_BATCH, 2 * self._jobs.size)
         while not self._is_over() and (left := [k for k in wanted if not k.state.note]):
             kernel = max(left, key=lambda kernel: kernel.priority)
             self._jobs.say(f"Tuning {kernel.state.name}", self._trials, self._config.trials or 0)

@@ -33,6 +33,10 @@ def command(
         str | None,
         typer.Option(metavar="HOST:PORT[/KEY]", help="A board's RPC server, or tracker and key."),
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Build and time on this Dask scheduler's workers."),
+    ] = None,
     save_project: Annotated[
         Path | None, typer.Option(help="Write a project (.pwb) that builds the tuned model.")
     ] = None,
@@ -40,7 +44,7 @@ def command(
 ) -> None:
     """Search for faster schedules, and keep those that are right and make the model faster."""
     remote = parse_rpc_address(rpc) if rpc else None
-    config = TuneConfig(str(work_dir), trials, seconds, tuple(kernel or ()), remote)
+    config = TuneConfig(str(work_dir), trials, seconds, tuple(kernel or ()), remote, scheduler)
     options.check_outputs([(save_project, "project")])
     with command_jobs() as jobs:
         resolved = options.resolve(jobs)

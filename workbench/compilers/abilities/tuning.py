@@ -17,6 +17,10 @@ class Tuning(Ability, ABC):
     name = TUNING
 
     @abstractmethod
+    def on_this_machine(self, context: Context) -> tuple[str, int]:
+        """The target and the number of threads, in a form that means the same on any machine."""
+
+    @abstractmethod
     def kernels(
         self, module: Module, context: Context, store: Callable[[Module], StoredModule]
     ) -> KernelListing: ...

@@ -11,7 +11,18 @@ from workbench.model.stored_module import StoredModule
 from workbench.model.traces.trace import Trace
 from workbench.protocol import tuning
 from workbench.worker.job_scope import JobScope
+from workbench.worker.processor import processor_name
 from workbench.worker.session import WorkerSession, handle
+
+
+@handle.register
+def _describe_machine(
+    request: tuning.DescribeMachine, session: WorkerSession
+) -> tuning.MachineInfo:
+    compiler = session.bare_compiler(request.project)
+    versions = ", ".join(" ".join(entry) for entry in compiler.describe().versions.items())
+    target, threads = compiler.ability(Tuning).on_this_machine(request.project.context)
+    return tuning.MachineInfo(versions, processor_name(), target, threads)
 
 
 @handle.register

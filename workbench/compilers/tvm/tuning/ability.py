@@ -1,6 +1,7 @@
 """TVM's implementation of the Tuning ability."""
 
 import importlib.util
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -26,6 +27,11 @@ class TvmTuning(Tuning):
         self._store = ""
         self._searches: dict[StoredModule, search.KernelSearch] = {}
         self._cost_model = search.SharedCostModel()
+
+    def on_this_machine(self, context: Context) -> tuple[str, int]:
+        is_native = context.target.strip() == host_cpu.NATIVE
+        target = json.dumps(host_cpu.native_spec()) if is_native else context.target
+        return target, host_cpu.use_threads(context.threads or host_cpu.physical_cores())
 
     def kernels(
         self, module: Module, context: Context, store: Callable[[Module], StoredModule]

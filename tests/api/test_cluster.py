@@ -1,0 +1,254 @@
+"""Jobs on a real Dask scheduler and workers, all on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from msgspec.structs import replace
+
+from tests.dask_cluster import LoopbackCluster, wait_until
+from workbench.api.builds import Build
+from workbench.api.checking import workload_of
+from workbench.api.jobs import JobsStopped
+from workbench.api.options import Options, resolve
+from workbench.api.tuning.model_tuner import ModelTuner
+from workbench.api.tuning.on_cluster import on_cluster
+from workbench.model.errors import UserError
+from workbench.model.pipeline import Call
+from workbench.model.project import Project
+from workbench.model.tuning import TuneConfig
+from workbench.protocol.jobs import BuildSpec, TimeBuild, TryPass
+from workbench.protocol.tuning import DescribeMachine
+from workbench.runner.cluster import cluster as cluster_module
+from workbench.runner.cluster import connection
+from workbench.runner.cluster.machine_lock import machine_lock, machine_lock_file
+from workbench.runner.limits import Interrupted
+
+
+MODEL = """
+@I.ir_module
+class Module:
+    @R.function
+    def main(x: R.Tensor((32, 256), "float32"), w: R.Tensor((256, 256), "float32")):
+        return R.matmul(x, w)
+"""
+PLUGIN = """
+import os, pathlib, time
+import tvm
+
+def Abort():
+    return tvm.transform.module_pass(lambda mod, ctx: os.abort(), 0, "Abort")
+
+def HangOnce():
+    def hang(mod, ctx):
+        mark = pathlib.Path({mark!r})
+        if not mark.exists():
+            mark.write_text(f"{{os.getpid()}} {{pathlib.Path(os.environ['TMPDIR']).name}}")
+            time.sleep(600)
+        return mod
+    return tvm.transform.module_pass(hang, 0, "HangOnce")
+"""
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    with LoopbackCluster(tmp_path_factory.mktemp("dask")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def dask(started):
+    started.start_workers(*{"a", "b"} - started.processes.keys())
+    return started
+
+
+@pytest.fixture
+def project(jobs, tmp_path):
+    (tmp_path / "model.py").write_text(MODEL)
+    (tmp_path / "faults.py").write_text(PLUGIN.format(mark=str(tmp_path / "mark")))
+    plugins = (str(tmp_path / "faults.py"),)
+    options = Options("LegalizeOps", target="native", threads=1, plugins=plugins)
+    return resolve(jobs, tmp_path / "model.py", options, print).project
+
+
+@pytest.fixture
+def workload(jobs, project):
+    return workload_of(jobs, jobs.run(project))
+
+
+def try_pass(jobs, workload, name):
+    request = TryPass(workload.environment, workload.module, Call(name))
+    return jobs.ask(request, workload.environment.project)
+
+
+def hanging_process(tmp_path):
+    """The compiler's process, and the name of its Dask worker."""
+    mark = tmp_path / "mark"
+    pid, name = wait_until(lambda: mark.exists() and mark.read_text()).split()
+    return psutil.Process(int(pid)), name
+
+
+def test_a_scheduler_with_no_workers_is_an_error(jobs, started, monkeypatch):
+    for name in started.processes.keys() - {"scheduler"}:
+        started.kill(name)
+    monkeypatch.setattr(cluster_module, "FIRST_WORKER_SECONDS", 0.3)
+    with (
+        pytest.raises(UserError, match=r"has no workers\. Start one with `dask worker tcp://127"),
+        on_cluster(jobs, Project(), started.address, []),
+    ):
+        pass
+
+
+@pytest.mark.parametrize("listens", [False, True])
+def test_an_unreachable_scheduler_is_an_error(jobs, monkeypatch, listens):
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        if listens:
+            held.listen()
+        address = f"127.0.0.1:{held.getsockname()[1]}"
+        with (
+            pytest.raises(UserError, match=f"Cannot reach a Dask scheduler at {address}"),
+            on_cluster(jobs, Project(), address, []),
+        ):
+            pass
+    assert jobs.cluster is None
+    assert "dask" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_without_dask_the_error_has_the_cure(jobs, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("workbench.runner.cluster")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with (
+        pytest.raises(UserError, match=r"pip install 'dask\[distributed\]'"),
+        on_cluster(jobs, Project(), "unused", []),
+    ):
+        pass
+
+
+def test_tuning_uses_every_worker_and_leaves_nothing_there(jobs, dask, project, tmp_path):
+    seen = {}
+
+    def on_progress(progress):
+        seen.update({name: dask.stored(name) for name in "ab"})
+
+    config = TuneConfig(str(tmp_path / "tuning"), trials=3, scheduler=dask.address)
+    result = ModelTuner(jobs, project, config, on_progress).tune().result
+    assert (result.trials, result.failed_trials, result.check.outcome) == (3, {}, "agrees")
+    assert not result.notes and seen["a"] and seen["b"]
+    wait_until(lambda: not dask.stored("a") and not dask.stored("b"))
+
+
+def test_content_travels_once_and_a_crash_costs_one_job(jobs, dask, project, workload, tmp_path):
+    weights = tmp_path / "weights.bin"
+    weights.write_bytes(os.urandom(9 << 20))
+    digest = jobs.store.put(weights.read_bytes())
+    jobs.store.path(digest).unlink()
+    files = workload.environment.files | {str(weights): digest}
+    workload = replace(workload, environment=replace(workload.environment, files=files))
+    (tmp_path / "faults.py").unlink()
+    with on_cluster(jobs, project, dask.address, notes := []):
+        with pytest.raises(Interrupted, match="SIGABRT"):
+            try_pass(jobs, workload, "faults.Abort")
+        build = Build(jobs, BuildSpec(workload, workload.module, "deployable", library=".tar"))
+        (expected, *_) = build.reference().expected
+        assert len(jobs.store.get(expected.outputs[0].data)) == 32 * 256 * 4
+        assert jobs.store.get(build.info.library)
+        assert 9 << 20 < sum(worker.bytes_sent for worker in jobs.cluster.workers) < 10 << 20
+        assert digest in dask.stored("a") | dask.stored("b")
+    assert not notes
+
+
+def test_a_timing_waits_for_builds_on_the_same_machine(jobs, dask, project, workload):
+    with on_cluster(jobs, project, dask.address, []), ThreadPoolExecutor() as threads:
+        with machine_lock(machine_lock_file(), exclusive=False, cancelled=lambda: False):
+            build = Build(jobs, BuildSpec(workload, workload.module, "deployable"))
+            timing = threads.submit(build.run, TimeBuild(build.spec, 1), exclusive=True)
+            with pytest.raises(TimeoutError):
+                timing.result(1.5)
+        assert timing.result(120).cpu == jobs.cluster.machine.cpu
+
+
+def test_stop_kills_the_job_on_its_worker(jobs, dask, project, workload, tmp_path):
+    with ThreadPoolExecutor() as threads, on_cluster(jobs, project, dask.address, []):
+        job = threads.submit(try_pass, jobs, workload, "faults.HangOnce")
+        process, _ = hanging_process(tmp_path)
+        jobs.stop()
+        assert isinstance(job.exception(30), JobsStopped)
+    wait_until(lambda: not process.is_running())
+
+
+def test_the_store_of_a_killed_client_is_removed(dask):
+    script = (
+        "import distributed, os, sys\n"
+        "from workbench.runner.cluster import tasks\n"
+        "held = distributed.Client(sys.argv[1]).submit(tasks.open_store)\n"
+        "print(held.result(), flush=True)\n"
+        "input()\n"
+    )
+    command = [sys.executable, "-c", script, dask.address]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as own:
+        folder = dask.folder / own.stdout.readline().strip()
+        assert folder != dask.folder and folder.is_dir()
+        own.kill()
+    wait_until(lambda: not folder.exists())
+
+
+def test_workers_with_another_tvm_are_refused_by_name(jobs, dask, monkeypatch):
+    ask = jobs.ask
+    monkeypatch.setattr(jobs, "ask", lambda *given: replace(ask(*given), versions="TVM 0.1"))
+    refusal = r"no usable worker.*worker a \(tcp.*\) was refused\. It has TVM 0\.27.*not TVM 0\.1\."
+    with pytest.raises(UserError, match=refusal), on_cluster(jobs, Project(), dask.address, []):
+        pass
+
+
+def test_native_is_spelled_out_if_no_worker_is_like_this_machine(jobs, dask, project, monkeypatch):
+    theirs = jobs.ask(DescribeMachine(project), project)
+    monkeypatch.setattr(jobs, "ask", lambda *given: replace(theirs, cpu="A laptop"))
+    with on_cluster(jobs, project, dask.address, notes := []) as tuned_for:
+        assert json.loads(tuned_for.context.target)["mcpu"]
+    assert f"tuned for {theirs.cpu}" in notes[0]
+
+
+def test_unlike_workers_are_left_out_by_name(jobs, dask, project, tmp_path):
+    (tmp_path / "pass_workbench-9.9.dist-info").mkdir()
+    (tmp_path / "pass_workbench-9.9.dist-info/METADATA").write_text("Version: 9.9\n")
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text(
+        "from workbench.worker import processor\nprocessor.processor_name = lambda: 'Z80'\n"
+    )
+    dask.start_workers("newer", PYTHONPATH=str(tmp_path))
+    dask.start_workers("slower", PYTHONPATH=str(tmp_path / "site"))
+    with on_cluster(jobs, project, dask.address, notes := []) as tuned_for:
+        assert {worker.listed.name for worker in jobs.cluster.workers} == {"a", "b"}
+    dask.kill("newer")
+    dask.kill("slower")
+    newer, slower = sorted(notes)
+    assert "worker newer" in newer and "refused. It has Pass Workbench 9.9" in newer
+    assert "worker slower" in slower and "Its CPU is Z80" in slower
+    assert tuned_for == project
+
+
+def test_the_job_of_a_killed_worker_goes_to_another(
+    jobs, dask, project, workload, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cluster_module, "REPLACEMENT_SECONDS", 0.1)
+    with (
+        ThreadPoolExecutor() as threads,
+        pytest.raises(UserError, match=r"no usable worker.* was lost.* was lost"),
+        on_cluster(jobs, project, dask.address, []),
+    ):
+        job = threads.submit(try_pass, jobs, workload, "faults.HangOnce")
+        process, name = hanging_process(tmp_path)
+        dask.kill(name)
+        assert job.result(120).effect == "nothing"
+        wait_until(lambda: not process.is_running())
+        dask.kill("a" if name == "b" else "b")
+        try_pass(jobs, workload, "faults.HangOnce")

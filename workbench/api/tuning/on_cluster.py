@@ -1,0 +1,55 @@
+"""Sends a tuning's builds, checks and timings to a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from workbench.api.jobs import JobContext, JobsStopped
+from workbench.model.errors import UserError, how_to_install
+from workbench.model.project import Project
+from workbench.protocol.tuning import DescribeMachine
+from workbench.runner.task import was_stopped
+from workbench.storage.compiler_choice import compiler_of
+
+
+@contextmanager
+def on_cluster(
+    jobs: JobContext, project: Project, scheduler: str, notes: list[str], board: bool = False
+) -> Iterator[Project]:
+    """Until the block ends, portable jobs go to the cluster. It gives the project to tune there.
+
+    What the user should know of the workers is added to `notes`.
+    """
+    try:
+        from workbench.runner.cluster.cluster import Cluster, ClusterUnavailable
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in ("dask", "distributed"):
+            raise
+        cure = how_to_install("dask[distributed]")
+        raise UserError(f"A scheduler needs Dask, which is not installed. {cure}") from None
+    jobs.say(f"Connecting to {scheduler}")
+    describe = DescribeMachine(Project(context=project.context, compiler=compiler_of(project)))
+    local = jobs.ask(describe, project)
+    cluster = Cluster(scheduler, jobs.store, describe, local, lambda: jobs.is_stopped, board)
+    try:
+        with cluster as jobs.cluster:
+            machine = cluster.machine
+            if machine != local:
+                context = replace(project.context, target=machine.target, threads=machine.threads)
+                project = replace(project, context=context)
+                notes.append(
+                    f"No worker is like this machine, so it was tuned for {machine.cpu}. To build "
+                    f"the result, use the target {machine.target} and threads {machine.threads}, "
+                    "as a saved project does."
+                )
+            yield project
+    except ClusterUnavailable as error:
+        raise UserError(str(error)) from None
+    except UserError as error:
+        if was_stopped(error):
+            raise JobsStopped from None
+        raise
+    finally:
+        jobs.cluster = None
+        notes += cluster.notes

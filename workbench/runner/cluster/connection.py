@@ -1,0 +1,159 @@
+"""A Dask client whose every call can be given up at once."""
+
+import asyncio
+import secrets
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import wait
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+import distributed
+
+from workbench.model.errors import UserError
+from workbench.runner.task import stopped
+
+CONNECT_SECONDS = 4.0
+_ANSWER_SECONDS = 60.0
+_CLOSE_SECONDS = 1.0
+_POLL_SECONDS = 0.1
+
+Result = TypeVar("Result")
+
+
+class WorkerLost(Exception):
+    """The error for a task that failed through its Dask worker, and not through its job."""
+
+
+class DaskWorker(NamedTuple):
+    """A worker as the scheduler lists it."""
+
+    address: str
+    name: str
+    threads: int
+
+
+class DaskConnection:
+    """A connection to a scheduler, with its own event loop. Any thread may call its methods.
+
+    Dask's blocking client cannot be stopped, and waits for ever on a server that says nothing.
+    TLS is set up by Dask's own configuration.
+    """
+
+    def __init__(self, address: str, cancelled: Callable[[], bool]) -> None:
+        self.address, self._cancelled = address, cancelled
+        self._closed = False
+        self._client: Any = None
+        self._held: dict[DaskWorker, Any] = {}
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._serve, name="dask", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._closed or self._cancelled()
+
+    def connect(self) -> None:
+        self._wait(self._connect())
+
+    def workers(self) -> list[DaskWorker]:
+        """Raises OSError if the scheduler has gone."""
+        return self._wait(self._workers())
+
+    def call(
+        self,
+        worker: DaskWorker,
+        function: Callable[..., Result],
+        *arguments: Any,
+        is_lost: Callable[[], bool],
+        hold: bool = False,
+    ) -> Result:
+        """Run a task on one worker. With `hold`, its future is kept until `release`."""
+
+        async def run() -> Any:
+            future = None
+            try:
+                key = f"{function.__name__}-{secrets.token_hex(16)}"
+                future = self._client.submit(function, *arguments, key=key, workers=worker.address)
+                return await future
+            except (Exception, asyncio.CancelledError) as error:
+                raise WorkerLost(f"{type(error).__name__}: {error}") from None
+            finally:
+                if hold:
+                    self._held[worker] = future
+                elif future:
+                    future.release()
+
+        result: Result = self._wait(run(), is_lost)
+        return result
+
+    def release(self, worker: DaskWorker) -> None:
+        if future := self._held.pop(worker, None):
+            future.release()
+
+    def close(self) -> None:
+        """The scheduler then releases every task of this client."""
+        if not self._closed:
+            self._closed = True
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.get_loop().run_forever()
+            if self._client:
+                with suppress(Exception):
+                    runner.run(self._disconnect())
+
+    async def _disconnect(self) -> None:
+        await asyncio.wait_for(self._client.close(), _CLOSE_SECONDS)
+
+    async def _connect(self) -> None:
+        try:
+            # Dask's own time limit comes first, since its error has the cause.
+            async with asyncio.timeout(CONNECT_SECONDS + 1):
+                self._client = distributed.Client(
+                    self.address,
+                    timeout=CONNECT_SECONDS,
+                    asynchronous=True,
+                    set_as_default=False,
+                    direct_to_workers=False,
+                )
+                await self._client
+        except Exception as error:
+            raise UserError(self._why_unreachable(error)) from None
+
+    def _why_unreachable(self, error: BaseException) -> str:
+        while error.__cause__ and str(error.__cause__):
+            error = error.__cause__
+        cause = str(error).rstrip(".") or f"No answer came in {CONNECT_SECONDS:g} s"
+        advice = "Check that `dask scheduler` is running there."
+        if self.address.startswith("tls://"):
+            advice += " For TLS, Dask's configuration must name this client's certificates."
+        return f"Cannot reach a Dask scheduler at {self.address}. {cause}. {advice}"
+
+    async def _workers(self) -> list[DaskWorker]:
+        if self._client.status != "running":
+            raise ConnectionError
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            listed = (await self._client.scheduler.identity(n_workers=-1))["workers"]
+        return [
+            DaskWorker(address, str(info["name"]), info["nthreads"])
+            for address, info in listed.items()
+        ]
+
+    def _wait(
+        self, coroutine: Coroutine[Any, Any, Result], is_lost: Callable[[], bool] = lambda: False
+    ) -> Result:
+        if self.is_stopped:
+            coroutine.close()
+            raise stopped()
+        future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        while not wait([future], _POLL_SECONDS).done and not self.is_stopped:
+            if is_lost():
+                future.cancel()
+                raise WorkerLost("The scheduler no longer lists it.")
+        if self.is_stopped:
+            future.cancel()
+            raise stopped()
+        return future.result()
