@@ -12,7 +12,7 @@ from tvm.s_tir import meta_schedule
 from workbench.api.options import Options, resolve
 from workbench.api.tuning.model_tuner import ModelTuner
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, walk
+from workbench.model.pipeline import transform, walk
 from workbench.model.traces.measurement import RpcAddress, parse_rpc_address
 from workbench.model.tuning import TuneConfig
 from workbench.storage import tuning_database
@@ -146,14 +146,14 @@ def test_stop_keeps_the_gain(jobs, project_of, tmp_path):
 
 def test_the_step_goes_before_the_default_schedules(project_of, tune):
     project = project_of(None, preset="fast")
-    # With no rule at work, the first candidate wins.
-    steps = tuple(
-        replace(step, arguments={"rules": "[]"}) if step.label == "ApplyCPURules" else step
-        for step in project.pipeline
+    # With the rules for products off, the first candidate wins.
+    steps = transform(
+        project.pipeline,
+        lambda step: replace(step, enabled=not step.label.endswith("Rule") or "Elem" in step.label),
     )
     tuned = tune(replace(project, pipeline=steps))
-    labels = [step.label for step in tuned.project.pipeline if isinstance(step, Call)]
-    assert labels[labels.index("ApplyCPURules") - 1] == "ApplyDatabase"
+    labels = [step.label for _, step in walk(tuned.project.pipeline)]
+    assert labels.index("FuseTIR") < labels.index("ApplyDatabase") < labels.index("ElementwiseRule")
 
 
 def test_a_symbolic_kernel_is_tuned_at_the_given_size(project_of, tune):

@@ -4,7 +4,7 @@
 float32, on one thread, for this CPU.
 
 The time to the first trial is from the start of a fresh process to the first record on disk. For
-the best kernel, stock `tune_tir` gets a builder that waits for its imports, or it may build nothing.
+the best kernel, stock `tune_tir` gets a builder that waits for its imports, or it builds nothing.
 Both winners are then exported, compared with each other, and timed in turns.
 """
 

@@ -7,7 +7,7 @@ import tvm
 from tvm.s_tir import meta_schedule
 
 from tests.schedules import MATMUL
-from workbench.compilers.tvm.compiler import TvmCompiler
+from workbench.compilers.tvm.compiler import Tvm
 from workbench.model.pipeline import Call
 from workbench.model.project import Context
 
@@ -16,7 +16,7 @@ TUNE_TIR = "tvm.s_tir.meta_schedule.tune_tir"
 
 @pytest.fixture
 def run_with_trial(tmp_path):
-    stock, compiler = tvm.get_global_func(TUNE_TIR), TvmCompiler()
+    stock, compiler = tvm.get_global_func(TUNE_TIR), Tvm()
 
     def run(seconds):
         def tune_tir(func, target, work_dir, trials):
@@ -32,7 +32,8 @@ def run_with_trial(tmp_path):
         arguments = {"work_dir": repr(str(tmp_path)), "max_trials_global": "1"}
         built = compiler.build(Call("relax.transform.MetaScheduleTuneTIR", arguments), Context())
         assert built.info.name == "MetaScheduleTuneTIR"
-        compiler.runner(Context(), (), nullcontext)(built, tvm.script.from_source(MATMUL))
+        module = tvm.IRModule({"main": tvm.script.from_source(MATMUL)})
+        compiler.runner(Context(), (), nullcontext)(built, module)
 
     yield run
     tvm.register_global_func(TUNE_TIR, stock, override=True)

@@ -44,7 +44,7 @@ class SharedCostModel:
 
 
 @derived_object
-class PoolBuilder(meta_schedule.builder.PyBuilder):  # type: ignore[misc]
+class PoolBuilder(meta_schedule.builder.PyBuilder):
     """A builder that has the pool build, check and time its batch, by calling `measure`."""
 
     def __init__(self, measure: Callable[[], list[Trial | None]]) -> None:
@@ -61,7 +61,7 @@ class PoolBuilder(meta_schedule.builder.PyBuilder):  # type: ignore[misc]
 
 
 @derived_object
-class PoolRunner(meta_schedule.runner.PyRunner):  # type: ignore[misc]
+class PoolRunner(meta_schedule.runner.PyRunner):
     """A runner that reports the times that the pool took for a PoolBuilder."""
 
     def run(self, runner_inputs: Sequence[Any]) -> list[Any]:
@@ -69,7 +69,7 @@ class PoolRunner(meta_schedule.runner.PyRunner):  # type: ignore[misc]
 
 
 @derived_object
-class FinishedRun(meta_schedule.runner.PyRunnerFuture):  # type: ignore[misc]
+class FinishedRun(meta_schedule.runner.PyRunnerFuture):
     """A RunnerFuture that has its result."""
 
     def __init__(self, seconds: float) -> None:

@@ -38,7 +38,7 @@ def search_space(start: Any, target: Any) -> tuple[Any, Any]:
 
 
 @derived_object
-class MutateCategorical(meta_schedule.mutator.PyMutator):  # type: ignore[misc]
+class MutateCategorical(meta_schedule.mutator.PyMutator):
     """A mutator that changes one SampleCategorical. TVM's own change only annotated ones."""
 
     def _initialize_with_tune_context(self, context: Any) -> None:
