@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from workbench.api.ablation import time_without_each_step
+
 MODULE = """
 @I.ir_module
 class Module:
@@ -89,6 +91,14 @@ def test_shapes_fit_the_match_casts(locate, parameters, lines):
 def test_a_kv_cache_is_fed(locate, mode, rows, debug):
     found = locate(FOLD, KV_CACHE.format(mode=mode, rows=rows, debug=debug), plugins=())
     assert found.kind == "none", found.message
+
+
+@pytest.mark.parametrize("mode", ["packed", "plain"])
+def test_a_function_that_appends_to_a_kv_cache_is_timed(jobs, project_of, mode):
+    project = project_of("", KV_CACHE.format(mode=mode, rows=1, debug=False))
+    (timed,) = time_without_each_step(jobs, project, [], rounds=1)
+    assert timed.check.outcome == "agrees" and timed.kernel_calls
+    assert len(timed.seconds) == 5 and min(timed.seconds) > 0
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,11 @@ class DeployedModule(LoadedModule):
         }
 
     def time(self, entry: str, arguments: Sequence[Any], repeats: int) -> tuple[float, ...]:
-        return self._timed(entry, self.converted(list(arguments)), repeats)
+        given = self.converted(list(arguments))
+        if not _has_kv_cache(list(arguments)):
+            return self._timed(entry, given, repeats)
+        self._timed_on_new_caches(entry, arguments, given)  # A warm-up.
+        return tuple(self._timed_on_new_caches(entry, arguments, given) for _ in range(repeats))
 
     def profile(self, entry: str, arguments: Sequence[Any]) -> list[tuple[str, float]]:
         calls = []
@@ -66,6 +70,27 @@ class DeployedModule(LoadedModule):
         )
         return tuple(map(float, evaluator(*given).results))
 
+    def _timed_on_new_caches(
+        self, entry: str, arguments: Sequence[Any], given: Sequence[Any]
+    ) -> float:
+        """The mean seconds of a batch of calls. A call appends to its KV caches, so each gets its
+        own, which `time_evaluator` cannot do.
+        """
+        function = (self.vm or self.library)[entry]
+        seconds: list[float] = []
+        end = time.perf_counter() + _MIN_REPEAT_MS / 1000
+        while not seconds or time.perf_counter() < end:
+            renewed = [
+                self.converted(argument) if _has_kv_cache(argument) else value
+                for argument, value in zip(arguments, given, strict=True)
+            ]
+            self.device.sync()
+            began = time.perf_counter()
+            function(*renewed)
+            self.device.sync()
+            seconds.append(time.perf_counter() - began)
+        return sum(seconds) / len(seconds)
+
 
 class RemoteModule(DeployedModule):
     """A deployable build on an RPC server, whose VM takes its arguments ahead of a call."""
@@ -90,6 +115,12 @@ def _outputs(vm: Any, entry: str, *index: int) -> Any:
     if arity == -1:
         return vm["get_output"](entry, *index)
     return [_outputs(vm, entry, *index, number) for number in range(arity)]
+
+
+def _has_kv_cache(argument: Any) -> bool:
+    if isinstance(argument, list):
+        return any(map(_has_kv_cache, argument))
+    return isinstance(argument, str) and argument == "kv_cache"
 
 
 def load_here(artifact: BuildArtifact, exported: Path | None) -> DeployedModule:
