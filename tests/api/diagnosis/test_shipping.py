@@ -77,6 +77,20 @@ def test_a_failure_of_code_generation_is_named_as_such(result_of):
     assert result.message.startswith("Code generation raises an error.")
 
 
+def test_a_kernel_that_breaks_llvms_optimizer_still_has_a_reference(result_of, tmp_path):
+    plugin = tmp_path / "maximum.py"
+    plugin.write_text(
+        "import tvm\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "def TakesMaximum(mod, ctx):\n"
+        "    return tvm.script.from_source(mod.script().replace('avg_pool2d', 'max_pool2d'))\n"
+    )
+    result = result_of(POOL, pipeline="TakesMaximum", plugins=(str(plugin),))
+    assert verdict(result)[:3] == ("wrong-result", "pipeline", "maximum.TakesMaximum")
+    result = result_of(POOL, pipeline="Normalize", target='{"kind": "llvm", "opt-level": 0}')
+    assert result.kind == "none" and "So does the build" in result.message
+
+
 def test_a_result_that_is_wrong_only_in_generated_code_is_a_fault_of_codegen(result_of, tmp_path):
     (tmp_path / "swaps.py").write_text(SWAPS_ADD)
     result = result_of(DOUBLE, pipeline="LegalizeOps", plugins=(str(tmp_path / "swaps.py"),))

@@ -170,7 +170,17 @@ def flattened(value: Any) -> list[Any]:
 
 def build(module: Any) -> LoadedModule:
     """For this machine's CPU, whatever the pipeline's target, and in a context of its own."""
-    target = tvm.target.Target("llvm", host="llvm")
+    try:
+        return built_for(module, {"kind": "llvm"})
+    except Exception as error:
+        if "LLVM module verification failed" not in str(error):
+            raise
+    # LLVM's optimizer breaks on some valid kernels, such as that of a small avg_pool2d.
+    return built_for(module, {"kind": "llvm", "opt-level": 0})
+
+
+def built_for(module: Any, options: dict[str, Any]) -> LoadedModule:
+    target = tvm.target.Target(options, host=options)
     with tvm.transform.PassContext():
         if any(isinstance(function, relax.Function) for function in module.functions.values()):
             return LoadedModule(linked_graphs(module, target), tvm.cpu(), has_graphs=True)
