@@ -131,3 +131,36 @@ def test_a_data_file_of_the_script_is_read_again(project_of, run_of, module_of, 
     for n in (1, 7):
         (tmp_path / "n.txt").write_text(str(n))
         assert module_of(run_of(project, reuse=True)).attrs["n"] == n
+
+
+LEGALIZES = """
+import tvm
+from tvm import topi
+
+@tvm.ir.register_op_attr("relax.cosh", "FLegalize", level=11)
+def wrongly(builder, call):
+    return builder.call_te(topi.{op}, call.args[0])
+"""
+COSH = """
+@R.function
+def main(x: R.Tensor((4,), "float32")):
+    return R.cosh(x)
+"""
+
+
+def test_what_a_script_no_longer_registers_is_gone(project_of, run_of, module_of, jobs, tmp_path):
+    """In the worker that runs the script again, and in those that only get its stored module."""
+    project, helper = project_of("LegalizeOps", f"import rules\n{COSH}"), tmp_path / "rules.py"
+
+    def legalized():
+        text = module_of(run_of(project)).script()
+        run = jobs.run(project)
+        jobs.print_snapshots(run, [run.final])
+        pooled = "".join(function.text for function in run.archive.snapshot(run.final).values())
+        return [[op for op in ("cosh", "sin", "tan") if f"T.{op}(" in t] for t in (text, pooled)]
+
+    for op in ("sin", "tan"):
+        helper.write_text(LEGALIZES.format(op=op))
+        assert legalized() == [[op], [op]]
+    helper.write_text("")
+    assert legalized() == [["cosh"], ["cosh"]]

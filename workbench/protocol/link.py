@@ -59,6 +59,7 @@ class ApplicationLink:
         self._sending = threading.Lock()
         self._requests: SimpleQueue[tuple[Request[Any], threading.Event]] = SimpleQueue()
         self._cancel = threading.Event()
+        self.has_answered = False
         if sys.platform == "linux":
             # The listener notices a closed pipe, but not while native code holds the GIL.
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -70,6 +71,7 @@ class ApplicationLink:
             while True:
                 request, self._cancel = self._requests.get()
                 self.send(_answer(handle, request))
+                self.has_answered = True
         os._exit(0)
 
     def send(self, event: Event, flush: bool = True) -> None:

@@ -23,6 +23,7 @@ class JobScope:
         paths = self.cache.local_paths(environment.files)
         project = map_paths(environment.project, lambda name: paths.get(name, name))
         self.project = replace(project, compiler=environment.compiler)
+        session.drop_other_registrations(self.project)
         if environment.without_plugins:
             self.compiler = session.compiler_without_plugins(self.project)
         else:

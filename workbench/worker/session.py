@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import singledispatch
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -49,6 +49,14 @@ class HeldRun:
     sent: set[str] = field(default_factory=set)
 
 
+class _Registration(NamedTuple):
+    """A run of an input script that registered something with the compiler."""
+
+    input_key: str
+    reads: tuple[str, ...]
+    reads_stamp: str
+
+
 class WorkerSession:
     """The state of one worker process."""
 
@@ -59,7 +67,7 @@ class WorkerSession:
         self._extended: dict[Compiler, list[ImportedPlugin]] = {}
         self._stored_inputs = stored_inputs
         self._input: tuple[str, LoadedInput] | None = None
-        self._registered: set[str] = set()
+        self._registrations: list[_Registration] = []
         self._job_caches: dict[Path, JobCache] = {}
 
     def warm_up(self) -> None:
@@ -82,8 +90,8 @@ class WorkerSession:
         return checked(compiler_of(project), self.link)
 
     def compiler_without_plugins(self, project: Project) -> Compiler:
-        """A compiler that no plugin, and no other project's script, can have altered."""
-        if self.plugins.ever_imported or self._registered - {self._input_key(project)}:
+        """A compiler that no plugin can have altered."""
+        if self.plugins.ever_imported:
             raise RestartWorker
         return self.bare_compiler(project)
 
@@ -121,12 +129,27 @@ class WorkerSession:
 
     def run_registrations(self, project: Project, compiler: Compiler) -> None:
         """Run the input script for what it registers, unless this process already has."""
-        if self._input_key(project) not in self._registered:
+        if not any(self._is_current(each, project) for each in self._registrations):
             self._run_input(project, compiler)
+
+    def drop_other_registrations(self, project: Project) -> None:
+        """Restart if another script, or an earlier version of this one, registered something.
+
+        A compiler cannot take a registration back. A process that was started for this request
+        goes on, or a file that keeps changing would restart it without end.
+        """
+        outdated = any(not self._is_current(each, project) for each in self._registrations)
+        if outdated and self.link.has_answered:
+            raise RestartWorker
+
+    def _is_current(self, registration: _Registration, project: Project) -> bool:
+        key, reads, reads_stamp = registration
+        return key == self._input_key(project) and reads_stamp == stamp(reads)
 
     def _loaded_input(self, project: Project) -> LoadedInput:
         if project.input is None:
             raise UserError("The project has no input yet. Open a module first.")
+        self.drop_other_registrations(project)
         key = self._input_key(project)
         if self._input and self._input[0] == key:
             known = self._input[1]
@@ -149,12 +172,20 @@ class WorkerSession:
     def _run_input(self, project: Project, compiler: Compiler) -> LoadedInput:
         source = project.input
         assert source is not None
-        with self.link.limited(f"Loading {source.name}", project.limits):
-            module, loaded = compiler.load(source, lambda *a: self.link.send(Progress(*a)))
+        key = self._input_key(project)
+        try:
+            with self.link.limited(f"Loading {source.name}", project.limits):
+                module, loaded = compiler.load(source, lambda *a: self.link.send(Progress(*a)))
+        except UserError:
+            if registers_with_compiler(source, ()):
+                # It may have got as far as a registration. No input has this key.
+                self._registrations.append(_Registration("", (), ""))
+            raise
+        reads_stamp = stamp(loaded.reads)
         if registers_with_compiler(source, loaded.reads):
-            self._registered.add(self._input_key(project))
+            self._registrations.append(_Registration(key, loaded.reads, reads_stamp))
             loaded = replace(loaded, registers=True)
-        return LoadedInput(module, loaded, stamp(loaded.reads), loaded.weights_digest)
+        return LoadedInput(module, loaded, reads_stamp, loaded.weights_digest)
 
     def _input_key(self, project: Project) -> str:
         """Changes with the input, its file and the compiler that reads it."""
