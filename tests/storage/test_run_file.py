@@ -72,6 +72,16 @@ def test_version_1_still_opens():
     assert recording.parts(run)[0].input in run.archive.functions
 
 
+def test_version_2_opens_and_is_what_is_written(tmp_path):
+    stored = STORED.with_name("run-v2.pwbrun")
+    run = run_file.load(stored)
+    assert (run.status, run.project.context.threads) == ("ok", 3)
+    assert run.archive.snapshot(run.final)["main"].structural_hash
+    run_file.save(run, tmp_path / "again.pwbrun")
+    for path in (stored, tmp_path / "again.pwbrun"):
+        assert execute(path, "PRAGMA user_version") == [(2,)]
+
+
 @given(st.integers(0, STORED.stat().st_size - 1))
 def test_a_file_cut_anywhere_is_refused(scratch, length):
     scratch.write_bytes(STORED.read_bytes()[:length])
@@ -104,7 +114,7 @@ def test_foreign_files_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "version 2.*Upgrade"),
+        ("PRAGMA user_version = 3", "version 3.*Upgrade"),
         ("CREATE VIEW extra AS SELECT 1", "tables are not those of a run"),
         ("DELETE FROM entries", "holds no run"),
         ("DELETE FROM entries WHERE id = 2", "out of order"),

@@ -25,7 +25,8 @@ from workbench.storage import files, owners, run_entries
 from workbench.storage.run_entries import RunFileEntry, RunHeader, WriterProcess
 
 SUFFIX = ".pwbrun"
-VERSION = 1
+VERSION = 2
+"""Version 2 adds `context.threads`, structural hashes, and constants for all kinds of metadata."""
 MAX_BYTES = 4_000_000_000
 
 _APPLICATION_ID = int.from_bytes(b"PWBR")
