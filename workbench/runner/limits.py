@@ -6,7 +6,7 @@ from collections.abc import Callable
 from workbench.model.errors import UserError
 from workbench.model.project import Limits
 from workbench.model.run import Status
-from workbench.storage.memory import memory_ceiling as memory_ceiling
+from workbench.storage.memory import memory_ceiling
 
 MeasureMemory = Callable[[float], float]
 """Gives a process tree's megabytes, exactly if they are over the figure that it is called with."""

@@ -8,9 +8,7 @@ from typing import TypeVar
 
 from workbench.model.project import Limits
 from workbench.protocol.messages import Event, Request
-from workbench.runner.limits import Interrupted as Interrupted
-from workbench.runner.limits import LimitCheck, MeasureMemory
-from workbench.runner.limits import memory_ceiling as memory_ceiling
+from workbench.runner.limits import Interrupted, LimitCheck, MeasureMemory
 
 Reply = TypeVar("Reply")
 Result = TypeVar("Result")

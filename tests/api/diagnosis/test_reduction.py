@@ -17,7 +17,7 @@ from workbench.model.pipeline_text import parse_instrument
 from workbench.model.project import Limits
 from workbench.protocol.diagnosis import ReproducerScript
 from workbench.protocol.messages import Progress
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 OTHERS = """
     @R.function

@@ -16,7 +16,7 @@ from workbench.model.pipeline import Call, Steps
 from workbench.model.stored_module import StoredModule
 from workbench.protocol.jobs import BuildSpec, JobEnvironment, Mismatch, Reference, Workload
 from workbench.protocol.reduction import OutlinedModule, RunSteps, StepsOutcome
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 _GIST_WORDS = 6
 

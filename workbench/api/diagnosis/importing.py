@@ -28,7 +28,7 @@ from workbench.protocol.importers import (
     WriteNodeReproducer,
 )
 from workbench.protocol.jobs import JobEnvironment, Workload
-from workbench.runner.task import Interrupted
+from workbench.runner.limits import Interrupted
 
 _TOTAL_LOSS = 0.9
 """The relative error from which lost precision counts as a wrong result."""

@@ -22,8 +22,8 @@ from workbench.model.scripts import DATA_SUFFIX, REPRODUCED, STARTED
 from workbench.protocol.diagnosis import ReproducerScript, ScriptStyle, WriteReproducer
 from workbench.runner.limits import LimitCheck
 from workbench.runner.process import SupervisedProcess
-from workbench.runner.task import memory_ceiling
 from workbench.storage import files
+from workbench.storage.memory import memory_ceiling
 from workbench.storage.outputs import check_outputs
 
 _KEPT_OUTPUT = 3000
