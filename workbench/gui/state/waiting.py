@@ -85,10 +85,16 @@ class BackgroundWork(QObject):
         A paint takes the GIL hundreds of times, and would wait for the import each time. So before
         each module that it runs, the import lets the UI thread finish its turn.
         """
+        answered = threading.Event()
+        answered.set()
 
         def before_call(frame: FrameType, event: str, argument: object) -> None:
-            if frame.f_code.co_name == "<module>" and not self._wait_for_ui_thread():
-                sys.settrace(None)
+            # After a wait in vain, there is no other until the UI thread has answered.
+            if frame.f_code.co_name == "<module>" and answered.is_set():
+                answered.clear()
+                with suppress(RuntimeError):  # The window may have gone.
+                    self._arrived.emit(answered.set)
+                answered.wait(_UI_TURN_SECONDS)
 
         def load() -> None:
             sys.settrace(before_call)
@@ -104,13 +110,6 @@ class BackgroundWork(QObject):
     def close(self) -> None:
         self._closed = True
         self.stop_all()
-
-    def _wait_for_ui_thread(self) -> bool:
-        """Whether the UI thread came back to its event loop in time."""
-        answered = threading.Event()
-        with suppress(RuntimeError):  # The window may have gone.
-            self._arrived.emit(answered.set)
-        return answered.wait(_UI_TURN_SECONDS)
 
     def _deliver(self, deliver: Callable[[], None]) -> None:
         if not self._closed:
