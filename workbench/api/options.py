@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from workbench.api.jobs import JobContext
 from workbench.model.catalogue import Catalogue
+from workbench.model.cpu_rules import generic_target_note
 from workbench.model.diagnosis import MAX_ARRAY_BYTES
 from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary
@@ -132,6 +133,8 @@ def resolve(
         project = with_preset(project, preset, ask(ExpandPreset(project, preset)))
     elif is_stored and (outdated := ask(CheckPreset(project, earlier))):
         project = _follow_preset(project, outdated, options.update_preset, on_note)
+    if options.target is None and (generic := generic_target_note(project)):
+        on_note(f"Note: {generic}")
     for note in loaded.notes:
         on_note(f"{'Warning' if note.level == 'warning' else 'Note'}: {note}")
     if compiled:

@@ -66,6 +66,7 @@ REQUESTS: tuple[type[messages.Request[Any]], ...] = (
     runs.SaveModule,
     traces.InputFunctions,
     traces.SnapshotFunctions,
+    traces.RuleSchedule,
     traces.WorkloadFunctions,
     traces.MatchWorkloads,
     traces.ListPrimitives,

@@ -20,6 +20,18 @@ class SnapshotFunctions(Request[Functions], frozen=True):
     number: int
 
 
+class RuleSchedule(Request[tuple[Functions, Trace]], frozen=True):
+    """A request for a kernel of a snapshot, and the trace that a CPU rule gives it.
+
+    With no `rule`, the trace is empty.
+    """
+
+    run: RunRef
+    number: int
+    function: str
+    rule: str | None
+
+
 class WorkloadFunctions(Request[Functions], frozen=True):
     """A request for the functions of a tuning database's workload."""
 

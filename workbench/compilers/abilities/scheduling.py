@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from workbench.compilers.interface import Ability, Module
+from workbench.model.project import Context
 from workbench.model.traces import ABILITY
 from workbench.model.traces.replay import Functions, Primitive, Replay, ReplaySpec, ReplayStep
 from workbench.model.traces.trace import Trace
@@ -19,6 +20,12 @@ class Scheduling(Ability, ABC):
 
     @abstractmethod
     def functions(self, module: Module) -> Functions: ...
+
+    @abstractmethod
+    def rule_schedule(
+        self, module: Module, name: str, rule: str | None, context: Context
+    ) -> tuple[Functions, Trace]:
+        """One unscheduled function, and the trace that the named CPU rule gives it."""
 
     @abstractmethod
     def workload(self, stored: str) -> Module:

@@ -11,11 +11,14 @@ from workbench.compilers.tvm import contexts, discovery, presets
 from workbench.compilers.tvm.provenance import spell
 from workbench.cpu.kernels.rule_passes import RULE_PASSES
 from workbench.model.catalogue import CPU_PREFIX, CatalogueEntry, Preset
+from workbench.model.cpu_rules import FAST_PRESET
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, SequentialStep, Step, Steps
 from workbench.model.project import Context
 
-PRESET = Preset("fast", "Fast CPU code: packed weights and scheduled kernels; best with native")
+PRESET = Preset(
+    FAST_PRESET, "Fast CPU code: packed weights and scheduled kernels; best with native"
+)
 
 FACTORIES: dict[str, Callable[..., Any]] = {
     CPU_PREFIX + factory.__name__: factory for factory in (*cpu.PASSES, *RULE_PASSES.values())
@@ -51,3 +54,25 @@ def expand(module: Any, context: Context) -> Steps:
 
     steps = tuple(map(step, chosen))
     return slots.around(steps, "relax.transform.FuseOps", "relax.transform.FuseTIR")
+
+
+def scheduled_by(rule: str | None, function: Any, context: Context) -> tuple[Any, Any]:
+    """The kernel as a rule found it, and that rule's Schedule of it, if there is a rule."""
+    if rule is None:
+        return function, None
+    if CPU_PREFIX + rule not in RULES:
+        raise UserError(f"There is no CPU rule called {rule}.")
+    target = function.attrs.get("target") or contexts.target_of(context)
+    try:
+        with target:
+            sch = RULES[CPU_PREFIX + rule]().schedule(function, target)
+    except cpu.Declined as declined:
+        raise UserError(f"The rule {rule} declines this kernel. {declined}") from None
+    return function.without_attr(cpu.DECLINED_ATTRIBUTE).with_attr(cpu.RULE_ATTRIBUTE, rule), sch
+
+
+def with_kernel_passes(module: Any) -> Any:
+    """The module after the passes that follow the rules in the preset."""
+    for factory in cpu.KERNEL_PASSES:
+        module = factory()(module)
+    return module

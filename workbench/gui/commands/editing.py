@@ -12,6 +12,7 @@ from workbench.gui.state.step_edits import ContextList, named, selected
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.model import edits, renamed_steps
+from workbench.model.cpu_rules import NATIVE_TARGET, generic_target_note
 from workbench.model.pipeline import SequentialStep, Steps, renewed
 from workbench.model.pipeline_text import format_pipeline
 from workbench.model.presets import with_preset
@@ -24,6 +25,7 @@ def watch(workspace: Workspace) -> None:
     history.redoTextChanged.connect(lambda t: actions["edit.redo"].setText(f"&Redo {t}".strip()))
     history.indexChanged.connect(workspace.commands_stale)
     _offer_new_names(workspace)
+    workspace.document.state_changed.connect(lambda: _withdraw_native_offer(workspace))
 
 
 def _offer_new_names(workspace: Workspace) -> None:
@@ -146,11 +148,23 @@ def load_preset(workspace: Workspace, name: str) -> None:
             stock = with_preset(project, name, steps).preset
             workspace.document.edit(f"Load preset {name}", pipeline=steps, preset=stock)
             workspace.selection.set_steps(())
+            _offer_native_target(workspace)
 
     task = compiler_client.worker.submit(ExpandPreset(project, name))
     workspace.background.when(
         task, take, activity=Activity(f"Reading the preset {name}", task.stop)
     )
+
+
+def _offer_native_target(workspace: Workspace) -> None:
+    if note := generic_target_note(workspace.project):
+        use = partial(workspace.document.edit_context, "Set target", target=NATIVE_TARGET)
+        workspace.notices.post("generic-target", Notice(note, "info", (("Use native", use),)))
+
+
+def _withdraw_native_offer(workspace: Workspace) -> None:
+    if generic_target_note(workspace.project) is None:
+        workspace.notices.withdraw("generic-target")
 
 
 @_on_steps("switch", "Switch &On or Off", ("Pipeline", 10), "Space", "checkbox-marked-outline")

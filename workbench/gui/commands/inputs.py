@@ -38,13 +38,13 @@ def open_input(workspace: Workspace, path: Path) -> None:
 
     if not path.is_file():
         raise UserError(f"Cannot open {path}: there is no such file.")
-    _with_shapes(workspace, Input(str(path)), begin)
+    with_shapes(workspace, Input(str(path)), begin)
 
 
 @Command("input.choose", "Change &Input…", ("File", 10), "Ctrl+I")
 def choose(workspace: Workspace) -> None:
     if path := ask_to_open(workspace, "Choose the input", _FILTERS):
-        _with_shapes(
+        with_shapes(
             workspace,
             Input(str(path)),
             lambda source: workspace.document.edit("Change input", input=source),
@@ -55,7 +55,7 @@ def choose(workspace: Workspace) -> None:
 def shapes(workspace: Workspace) -> None:
     source = workspace.compiler_client.runnable().input
     assert source is not None
-    _with_shapes(
+    with_shapes(
         workspace,
         source,
         lambda shaped: workspace.document.edit("Set input shapes", input=shaped),
@@ -73,7 +73,7 @@ def compiler(workspace: Workspace) -> Choices:
         yield f"{title} (chosen)" if name == chosen else title, choose
 
 
-def _with_shapes(
+def with_shapes(
     workspace: Workspace, source: Input, take: Callable[[Input], None], always_ask: bool = False
 ) -> None:
     """Call `take` with the input, once the user has fixed any shapes that it leaves open."""

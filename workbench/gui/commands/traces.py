@@ -13,16 +13,21 @@ from workbench.gui.dialogs.saving import may_lose, save
 from workbench.gui.state import step_edits
 from workbench.gui.state.notices import Notice
 from workbench.gui.state.traces import PAGE
+from workbench.gui.state.traces.workload import BEFORE_RULES
 from workbench.gui.state.waiting import Activity
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.main_window import main_window
-from workbench.model import edits, expressions, wording
+from workbench.model import cpu_rules, edits, expressions, wording
+from workbench.model.cpu_rules import RuleOutcome
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call
+from workbench.model.pipeline import Call, Steps
 from workbench.model.project import Input, Project
+from workbench.model.run import Run
 from workbench.model.traces import ABILITY, APPLY_DATABASE, APPLY_TRACE, checks, replay, spelling
-from workbench.model.traces.trace import postproc_start
-from workbench.protocol.traces import SaveScheduled
+from workbench.model.traces.replay import Functions
+from workbench.model.traces.trace import Trace, postproc_start
+from workbench.protocol.runs import RunRef
+from workbench.protocol.traces import RuleSchedule, SaveScheduled
 from workbench.storage import examples, trace_file, tuning_database
 from workbench.storage.tuning_database import TuningRecord
 
@@ -125,6 +130,39 @@ def pair_with_selected_ir(workspace: Workspace) -> None:
     workspace.reveal.emit(PAGE)
 
 
+def _selected_outcome(workspace: Workspace) -> RuleOutcome | None:
+    side = workspace.selected_ir.after or workspace.selected_ir.before
+    return cpu_rules.rule_outcome(side.function(workspace.selection.function)) if side else None
+
+
+@Command("trace.from-rule", "Open the Selected &Kernel's Schedule", ("Schedule", 12))
+def open_selected_schedule(workspace: Workspace) -> None:
+    outcome, selection = _selected_outcome(workspace), workspace.selection
+    if outcome is None or selection.run is None or selection.function is None:
+        raise UserError("Select a kernel after the CPU rules of the fast preset have run.")
+    open_rule_schedule(workspace, selection.run, selection.function, outcome.rule)
+
+
+def open_rule_schedule(workspace: Workspace, run: Run, function: str, rule: str | None) -> None:
+    """Open the trace that `rule` gave a kernel of the run. With no rule, start an empty one."""
+    number = cpu_rules.snapshot_before_rule(run, rule)
+    if number is None:
+        raise UserError("No CPU rule ran in this run. The kernel was scheduled before it.")
+
+    def take(opened: tuple[Functions, Trace]) -> None:
+        if _may_replace(workspace):
+            functions, trace = opened
+            title = f"{rule} rule" if rule else "a new trace"
+            workspace.trace_workload.clear()
+            workspace.trace_document.reset(trace_file.OpenedTrace(trace, []), title)
+            workspace.trace_workload.take(functions, BEFORE_RULES, function)
+            workspace.reveal.emit(PAGE)
+
+    request = RuleSchedule(RunRef.of(run), number, function, rule)
+    task = workspace.compiler_client.worker.submit(request)
+    workspace.background.when(task, take, activity=Activity("Reading the schedule", task.stop))
+
+
 @Command(
     "trace.copy", "Copy as P&ython", ("Schedule", 50), (), "language-python", enabled=_has_trace
 )
@@ -158,6 +196,15 @@ def export(workspace: Workspace) -> None:
 
 @Command("trace.to-pipeline", "Add &Trace to the Pipeline", ("Schedule", 52), enabled=_has_trace)
 def add_trace_step(workspace: Workspace) -> None:
+    _add_trace(workspace, all_alike=False)
+
+
+@Command("trace.to-alike", "Add Trace for All E&qual Kernels", ("Schedule", 53), enabled=_has_trace)
+def add_trace_step_for_alike(workspace: Workspace) -> None:
+    _add_trace(workspace, all_alike=True)
+
+
+def _add_trace(workspace: Workspace, all_alike: bool) -> None:
     """The step reads the trace from its file, so it is saved first."""
     document, setup = workspace.trace_document, workspace.replay_controller.setup
     if document.path is None or document.modified:
@@ -166,15 +213,21 @@ def add_trace_step(workspace: Workspace) -> None:
         return
     arguments = {"trace": expressions.path_expression(str(document.path))}
     source, present = workspace.trace_workload.file_input, workspace.project.input
+    before_rules = workspace.trace_workload.origin == BEFORE_RULES
     if setup and len(setup.functions) == 1:
         ((name, stored),) = setup.functions.items()
         if source is None and present is None:
             source = Input(text=stored)
-        elif name != "main":
+        elif name != "main" or before_rules:
             arguments["func_name"] = repr(name)
     if document.seed != 1:
         arguments["seed"] = str(document.seed)
-    _add_step(workspace, Call(APPLY_TRACE, arguments), present or source)
+    if all_alike:
+        arguments["all_alike"] = "True"
+    step, pipeline = Call(APPLY_TRACE, arguments), None
+    if before_rules and "func_name" in arguments:
+        pipeline = cpu_rules.with_trace_before_rules(workspace.project.pipeline, step)
+    _add_step(workspace, step, present or source, pipeline)
     if source and present and source.file != present.file:
         use = partial(workspace.document.edit, f"Use {source.name} as the input", input=source)
         text = f"The trace is paired with {source.name}, but the pipeline runs on {present.name}."
@@ -185,7 +238,7 @@ def add_trace_step(workspace: Workspace) -> None:
 @Command(
     "trace.database-to-pipeline",
     "Add Data&base to the Pipeline",
-    ("Schedule", 53),
+    ("Schedule", 54),
     enabled=lambda w: w.open_database.database,
 )
 def add_database_step(workspace: Workspace) -> None:
@@ -195,10 +248,13 @@ def add_database_step(workspace: Workspace) -> None:
     _add_step(workspace, Call(APPLY_DATABASE, {"database": folder}), workspace.project.input)
 
 
-def _add_step(workspace: Workspace, step: Call, source: Input | None) -> None:
-    """The step and the project's input, as one undo step."""
-    place = step_edits.insertion_place(workspace)
-    pipeline = edits.insert(workspace.project.pipeline, place, (step,))
+def _add_step(
+    workspace: Workspace, step: Call, source: Input | None, pipeline: Steps | None = None
+) -> None:
+    """The step and the project's input, as one undo step. A given `pipeline` holds the step."""
+    if pipeline is None:
+        place = step_edits.insertion_place(workspace)
+        pipeline = edits.insert(workspace.project.pipeline, place, (step,))
     workspace.document.edit(f"Add {step.label}", pipeline=pipeline, input=source)
     workspace.selection.set_steps([step.uid])
     workspace.reveal.emit("Sequential")

@@ -9,8 +9,9 @@ from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import action_button
 from workbench.gui.widgets.function_names import FunctionComboBox
 from workbench.gui.widgets.layouts import row
-from workbench.gui.widgets.text import label
+from workbench.gui.widgets.text import label, tooltip
 from workbench.model import wording
+from workbench.model.cpu_rules import rule_outcome
 
 MARKS = {
     "added": ("plus-box-outline", "good"),
@@ -47,7 +48,10 @@ class SelectionBar(QWidget):
         self.pin.setMenu(workspace.actions["view.from"].menu())  # type: ignore[arg-type]
         self.pin.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         hide = action_button(workspace.actions["view.hide-unchanged"])
-        layout = row(*steps, self.heading, hide, self.pin, self.functions, margin=3, spacing=1)
+        self.rule = QToolButton(autoRaise=True)
+        self.rule.clicked.connect(workspace.actions["trace.from-rule"].trigger)
+        parts = (self.heading, hide, self.pin, self.functions, self.rule)
+        layout = row(*steps, *parts, margin=3, spacing=1)
         layout.setStretchFactor(self.heading, 3)
         layout.setStretchFactor(self.functions, 2)
         self.setLayout(layout)
@@ -80,6 +84,12 @@ class SelectionBar(QWidget):
             self.functions.view().setMinimumWidth(width)
         self.functions.setEnabled(bool(functions))
         self.functions.setCurrentIndex(self.functions.findData(selection.function))
+        side = selected_ir.after or selected_ir.before
+        outcome = rule_outcome(side.function(selection.function)) if side else None
+        self.rule.setVisible(outcome is not None)
+        if outcome:
+            self.rule.setText(f"{outcome.rule or 'No'} rule")
+            self.rule.setToolTip(tooltip(f"{outcome.explanation}\nClick to open its schedule."))
 
 
 def _heading(selection: Selection) -> str:

@@ -36,6 +36,10 @@ class StartPanel(Panel):
         )
         write = _link("Write or Build…", "Paste TVMScript, or use the Builder", "pencil-outline")
         new = _link("New Pipeline", "Start empty, and drag passes in", "playlist-plus")
+        fast = _link(
+            "Make a Fast Library…", "From a model to a checked library for this CPU", "speedometer"
+        )
+        fast.clicked.connect(workspace.actions["file.fast-library"].trigger)
         new.clicked.connect(workspace.actions["file.new"].trigger)
         write.clicked.connect(workspace.actions["input.edit"].trigger)
         browse.clicked.connect(workspace.actions["file.open"].trigger)
@@ -45,7 +49,7 @@ class StartPanel(Panel):
         ]
         columns = row(
             _list("Run an example", tour),
-            _list("Your own work", [new, browse, write, *recent]),
+            _list("Your own work", [new, browse, write, fast, *recent]),
             spacing=32,
         )
         lead = label("Build a TVM pipeline, run it, and see what each pass did.", muted=True)

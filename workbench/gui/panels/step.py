@@ -12,6 +12,7 @@ from workbench.gui.state import step_edits
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets.buttons import text_button
 from workbench.gui.widgets.form import ParameterForm
+from workbench.gui.widgets.kernel_rules import KernelRulesList
 from workbench.gui.widgets.layouts import ContentOrHint, boxed, column, scrolling
 from workbench.gui.widgets.names import NameList
 from workbench.gui.widgets.text import label, menu_text
@@ -52,7 +53,8 @@ class StepPanel(Panel):
         self._slot = column()
         self.new_names: list[QPushButton] = []
         self._offers = column()
-        above = (self.heading, self.facts, self.status, self._offers)
+        self.kernel_rules = KernelRulesList(workspace)
+        above = (self.heading, self.facts, self.status, self.kernel_rules, self._offers)
         parts = (*above, self._slot, self.required, self.doc, None)
         self.body = ContentOrHint(scrolling(boxed(column(*parts, margin=6, spacing=6))))
         self.setLayout(column(self.body))
@@ -91,6 +93,7 @@ class StepPanel(Panel):
         self.doc.setText(_flowing(entry.doc) if entry else "")
         for text in (self.facts, self.status):
             text.setVisible(bool(text.text()))
+        self.kernel_rules.refresh()
         self._show_form(step, entry)
         self._offer_new_names(step.id if step and entry is None else None)
 

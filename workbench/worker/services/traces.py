@@ -26,6 +26,13 @@ def _snapshot_functions(request: traces.SnapshotFunctions, session: WorkerSessio
 
 
 @handle.register
+def _rule_schedule(request: traces.RuleSchedule, session: WorkerSession) -> tuple[Functions, Trace]:
+    module, project = session.module(request.run, request.number), request.run.project
+    scheduling = _scheduling(session, project)
+    return scheduling.rule_schedule(module, request.function, request.rule, project.context)
+
+
+@handle.register
 def _workload_functions(request: traces.WorkloadFunctions, session: WorkerSession) -> Functions:
     scheduling = _scheduling(session, Project())
     return scheduling.functions(scheduling.workload(request.stored))

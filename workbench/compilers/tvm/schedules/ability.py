@@ -30,7 +30,7 @@ from workbench.model.traces.replay import (
     ReplayStep,
     headline,
 )
-from workbench.model.traces.trace import Trace, with_decisions
+from workbench.model.traces.trace import Trace, aimed_at, with_decisions
 
 _MARKS = {-2: "inline it", -1: "at the root"}
 
@@ -47,6 +47,19 @@ class TvmScheduling(Scheduling):
 
     def functions(self, module: Module) -> Functions:
         return {name: str(tvm.ir.save_json(f)) for name, f in workloads.prim_funcs(module).items()}
+
+    def rule_schedule(
+        self, module: Module, name: str, rule: str | None, context: Context
+    ) -> tuple[Functions, Trace]:
+        # The other methods must work with a TVM that workbench.cpu does not import with.
+        from workbench.compilers.tvm import fast_cpu
+
+        function = workloads.prim_funcs(module).get(name)
+        if function is None:
+            raise UserError(f"There was no PrimFunc called {name} when the rules ran.")
+        function, sch = fast_cpu.scheduled_by(rule, function, context)
+        trace = aimed_at(native.recorded(sch), name) if sch else ()
+        return self.functions(tvm.IRModule({name: function})), trace
 
     def workload(self, stored: str) -> Module:
         return workloads.load(stored)
@@ -98,9 +111,11 @@ class TvmScheduling(Scheduling):
             raise UserError("Only a trace for one function can be measured.")
         modules, (name,) = self._upto(setup, len(setup.trace))[0], setup.functions
         module = tvm.IRModule({name: modules[-1][name].with_attr("global_symbol", name)})
-        if target is None or setup.trace:
+        if target is None:
             return module
         with contexts.hosted_target(target) as hosted:
+            if setup.trace:
+                return _as_in_fast_preset(module, name)
             # A GPU runs nothing that is bound to no thread.
             on_gpu = "gpu" in hosted.keys
             return tvm.s_tir.transform.DefaultGPUSchedule()(module) if on_gpu else module
@@ -119,6 +134,15 @@ class TvmScheduling(Scheduling):
     def _printed(self, module: Any) -> Function:
         functions = (f.script(name=name) for name, f in workloads.prim_funcs(module).items())
         return Function(DIALECT, "\n\n".join(text[text.find("@T.") :] for text in functions))
+
+
+def _as_in_fast_preset(module: Any, name: str) -> Any:
+    """A kernel that came from the CPU rules is measured with the passes that follow them."""
+    if not any(key in module[name].attrs for key in ("cpu.rule", "cpu.declined")):
+        return module
+    from workbench.compilers.tvm import fast_cpu
+
+    return fast_cpu.with_kernel_passes(module)
 
 
 @lru_cache(maxsize=1)

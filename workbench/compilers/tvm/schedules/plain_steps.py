@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 import tvm
+import tvm_ffi
 from tvm import relax, s_tir, tirx
 from tvm.s_tir import meta_schedule
 
@@ -12,7 +13,11 @@ FILES: dict[str, str] = {}
 
 
 def apply_trace(
-    trace: str, func_name: str | None = None, seed: int = 1, mark_scheduled: bool = True
+    trace: str,
+    func_name: str | None = None,
+    seed: int = 1,
+    mark_scheduled: bool = True,
+    all_alike: bool = False,
 ) -> Any:
     def transform(mod: Any, _: Any) -> Any:
         document = json.loads(FILES[trace])
@@ -26,6 +31,8 @@ def apply_trace(
         result = mod.clone()
         for var, function in replayed(part_of(mod, names), document, seed).mod.functions.items():
             result[var] = function
+        if all_alike:
+            names = copy_to_alike(mod, result, names)
         return marked(result, names) if mark_scheduled else result
 
     return tvm.transform.module_pass(transform, opt_level=0, name="ApplyTrace")
@@ -61,6 +68,29 @@ def replayed(mod: Any, document: Any, seed: int) -> Any:
 
 def part_of(mod: Any, names: list[str]) -> Any:
     return tvm.IRModule({mod.get_global_var(name): mod[name] for name in names})
+
+
+def copy_to_alike(before: Any, after: Any, names: list[str]) -> list[str]:
+    """Copy the named functions of `after` to those that equalled them `before`, and name them all.
+
+    The trace cannot be replayed on those, since their blocks may have other names.
+    """
+    scheduled = list(names)
+    for var, function in before.functions.items():
+        if not isinstance(function, tirx.PrimFunc) or function.attrs.get("tirx.is_scheduled"):
+            continue
+        for name in names:
+            if var.name_hint not in scheduled and tvm_ffi.structural_equal(
+                without_attrs(function), without_attrs(before[name])
+            ):
+                copy = s_tir.renew_defs(after[name])
+                after[var] = tirx.PrimFunc(copy.params, copy.body, copy.ret_type, function.attrs)
+                scheduled.append(str(var.name_hint))
+    return scheduled
+
+
+def without_attrs(function: Any) -> Any:
+    return tirx.PrimFunc(function.params, function.body, function.ret_type)
 
 
 def marked(mod: Any, names: list[str]) -> Any:

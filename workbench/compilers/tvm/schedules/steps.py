@@ -22,7 +22,11 @@ from workbench.storage import trace_file, tuning_database
 
 
 def apply_trace(
-    trace: Path, func_name: str | None = None, seed: int = 1, mark_scheduled: bool = True
+    trace: Path,
+    func_name: str | None = None,
+    seed: int = 1,
+    mark_scheduled: bool = True,
+    all_alike: bool = False,
 ) -> Any:
     """Apply a schedule trace to one PrimFunc.
 
@@ -36,6 +40,8 @@ def apply_trace(
         For the decisions that the trace leaves open.
     mark_scheduled : bool
         Set tirx.is_scheduled, so that DLight and DefaultGPUSchedule leave the function alone.
+    all_alike : bool
+        Give the same schedule to each PrimFunc that is structurally equal to that one.
     """
 
     def transform(module: Any, _: Any) -> Any:
@@ -43,6 +49,8 @@ def apply_trace(
         aimed, names = replay.choose(loaded, list(workloads.prim_funcs(module)), func_name)
         native.load_intrinsics(native.intrinsics_in(aimed), _log)
         result = replaying.within(module, names, aimed, seed)
+        if all_alike:
+            names = plain_steps.copy_to_alike(module, result, names)
         return plain_steps.marked(result, names) if mark_scheduled else result
 
     return tvm.transform.module_pass(transform, opt_level=0, name="ApplyTrace")

@@ -8,6 +8,7 @@ import tvm
 import tvm_ffi
 from tvm import tirx
 
+from workbench.compilers.tvm.schedules.plain_steps import without_attrs
 from workbench.model.errors import UserError
 
 _LENGTH_BYTES = 8
@@ -39,16 +40,14 @@ def matches(module: Any, stored: dict[int, str]) -> Iterator[tuple[int, str]]:
     """Each workload with a function that has its body. Attributes and names do not count."""
     by_hash: dict[int, list[tuple[str, Any]]] = {}
     for name, function in prim_funcs(module).items():
-        by_hash.setdefault(tvm_ffi.structural_hash(_bare(function)), []).append((name, function))
+        by_hash.setdefault(tvm_ffi.structural_hash(without_attrs(function)), []).append(
+            (name, function)
+        )
     for number, text in stored.items():
         try:
-            (tuned,) = map(_bare, prim_funcs(load(text)).values())
+            (tuned,) = map(without_attrs, prim_funcs(load(text)).values())
         except (UserError, ValueError):
             continue
         for name, function in by_hash.get(tvm_ffi.structural_hash(tuned), ()):
-            if tvm_ffi.structural_equal(tuned, _bare(function)):
+            if tvm_ffi.structural_equal(tuned, without_attrs(function)):
                 yield number, name
-
-
-def _bare(function: Any) -> Any:
-    return tirx.PrimFunc(function.params, function.body, function.ret_type)

@@ -19,6 +19,9 @@ from workbench.protocol.messages import Request
 from workbench.protocol.runs import LoadInput, RunRef
 from workbench.protocol.traces import InputFunctions, SnapshotFunctions, WorkloadFunctions
 
+BEFORE_RULES = "the run, before the CPU rules"
+"""The origin of a kernel whose trace belongs ahead of the rules in the pipeline."""
+
 
 class TraceWorkload(QObject):
     """The function that the open trace is applied to, among those that it came with.
