@@ -30,7 +30,6 @@ from workbench.runner.cluster import connection
 from workbench.runner.cluster.machine_lock import machine_lock, machine_lock_file
 from workbench.runner.limits import Interrupted
 
-
 MODEL = """
 @I.ir_module
 class Module:

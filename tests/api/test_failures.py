@@ -10,6 +10,7 @@ from workbench.api.advice import without_failing_rules
 from workbench.api.options import Options, resolve
 from workbench.api.running import failure_result
 from workbench.model import edits, wording
+from workbench.model.building import FINALIZE_DEVICE, with_build
 from workbench.model.project import Input
 from workbench.storage import run_file
 
@@ -70,6 +71,18 @@ def test_a_dlight_failure_has_its_frames_function_rule_and_cure(run_of, jobs, tm
     assert cure.rules == ("Reduction",) and "GeneralReduction" in str(cure.step.arguments)
     cured = replace(run.project, pipeline=edits.update(run.project.pipeline, cure.step))
     assert jobs.run(cured).status == "ok"
+
+
+def test_a_rule_that_fails_inside_the_build_is_cured_too(run_of, jobs):
+    project = run_of(MEAN, target="cuda", pipeline="LegalizeOps").project
+    run = jobs.run(with_build(project))
+    assert run.failure.rule == "Reduction"
+    cure = without_failing_rules(jobs, run)
+    cured = replace(project, pipeline=cure.applied_to(project.pipeline))
+    labels = [step.label for step in cured.pipeline]
+    assert (labels.count("LegalizeOps"), labels[-1]) == (1, "ApplyDefaultSchedule")
+    built = jobs.run(with_build(cured))
+    assert any(span.name == FINALIZE_DEVICE for span in built.spans), built.failure
 
 
 def test_the_function_that_a_cpp_pass_fails_on_is_found(run_of):

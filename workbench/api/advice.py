@@ -10,19 +10,22 @@ from msgspec.structs import replace
 from workbench.api.environments import environment_of
 from workbench.api.jobs import JobContext
 from workbench.model import edits, expressions, wording
+from workbench.model.building import BUILD, without_build
 from workbench.model.catalogue import Catalogue, label_of
 from workbench.model.diagnosis import PassTrial
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, find, walk
+from workbench.model.pipeline import Call, Steps, find, walk
 from workbench.model.pipeline_text import missing_arguments, new_call
 from workbench.model.project import Limits, Project
 from workbench.model.run import Run, Span
 from workbench.protocol.jobs import TryPass
+from workbench.protocol.runs import ExpandPreset
 from workbench.runner.limits import Interrupted
 
 CURABLE = ("error", "crash", "ill-formed")
 """The faults for which it is worth looking for a missing pass."""
 
+_DLIGHT = "ApplyDefaultSchedule"
 _MIN_SECONDS = 10.0
 _SLOWDOWN = 5
 """A trial may take this many times as long as the whole pipeline before it did."""
@@ -32,10 +35,18 @@ OnTrial = Callable[[Call, PassTrial], None]
 
 
 class RuleRemoval(NamedTuple):
-    """A cure for a DLight step: `step` is the same step without the `rules` that fail."""
+    """A cure for a DLight step: `step` is the same step without the `rules` that fail.
+
+    Where DLight failed in the build, `appended` are the passes of the build up to it, which become
+    the pipeline's last steps so that its rules can be chosen.
+    """
 
     step: Call
     rules: tuple[str, ...]
+    appended: Steps = ()
+
+    def applied_to(self, pipeline: Steps) -> Steps:
+        return edits.update((*pipeline, *self.appended), self.step)
 
 
 def candidates(catalogue: Catalogue) -> list[Call]:
@@ -78,7 +89,11 @@ def prerequisites(jobs: JobContext, run: Run, failed: Span) -> list[Call]:
 def without_failing_rules(jobs: JobContext, run: Run) -> RuleRemoval | None:
     """Leave out the rule that raised, and any that raises next, until the step succeeds."""
     failed, rules = run.culprit(), []
-    step = find(run.project.pipeline, failed.step if failed else None)
+    own = without_build(run.project)
+    step = find(own.pipeline, failed.step if failed else None)
+    appended: Steps = ()
+    if failed and failed.step == BUILD.uid and (appended := _build_up_to_dlight(jobs, run)):
+        step = appended[-1]
     while isinstance(step, Call) and run.failure and (rule := run.failure.rule):
         arguments = {name: _without_rule(text, rule) for name, text in step.arguments.items()}
         if arguments == step.arguments or "[]" in arguments.values():
@@ -86,11 +101,25 @@ def without_failing_rules(jobs: JobContext, run: Run) -> RuleRemoval | None:
         step = replace(step, arguments=arguments)
         rules.append(rule)
         jobs.say(f"Trying {step.label} without {' and '.join(rules)}")
-        pipeline = edits.up_to(edits.update(run.project.pipeline, step), step.uid)
-        run = jobs.run(replace(run.project, pipeline=pipeline), reuse=True)
+        removal = RuleRemoval(step, tuple(rules), appended)
+        pipeline = edits.up_to(removal.applied_to(own.pipeline), step.uid)
+        run = jobs.run(replace(own, pipeline=pipeline), reuse=True)
         if not run.failure:
-            return RuleRemoval(step, tuple(rules))
+            return removal
     return None
+
+
+def _build_up_to_dlight(jobs: JobContext, run: Run) -> Steps:
+    """The stock passes that a run's Build step started, as steps, if DLight is the last of them."""
+    started = {span.name for span in run.spans if span.step == BUILD.uid}
+    project = without_build(run.project)
+    steps: list[Call] = []
+    for step in jobs.ask(ExpandPreset(project, "default"), project):
+        if isinstance(step, Call) and step.label in started:
+            steps.append(step)
+            if step.label == _DLIGHT:
+                return tuple(steps)
+    return ()
 
 
 def _without_rule(argument: str, rule: str) -> str:

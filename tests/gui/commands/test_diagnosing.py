@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 from tests import faults
 from workbench.gui.dialogs.checks import ChecksDialog
-from workbench.model.project import Checks
+from workbench.model.project import Checks, Input, Project
 from workbench.storage import project_file
 
 PATIENCE_MS = 180_000
@@ -73,6 +73,22 @@ def test_stop_ends_a_diagnosis_and_the_users_run_never_waits_for_it(
     workspace.actions["run.stop"].trigger()
     settle()
     assert workspace.diagnoses.found is None and not workspace.notices.standing
+
+
+def test_diagnose_waits_for_a_script_to_load_and_stop_keeps_the_verdict(
+    qtbot, workspace, panel, settle
+):
+    text = faults.relax_module('x: R.Tensor((7,), "float32")', "return R.mean(x, axis=[0])")
+    workspace.document.reset(Project(Input(text=f'{text}\ntvm.compile(Module, target="cuda")')))
+    assert workspace.compiler_client.loaded is None
+    workspace.actions["run.diagnose"].trigger()
+    qtbot.waitUntil(lambda: workspace.diagnoses.found is not None, timeout=PATIENCE_MS)
+    press(panel("Problems"), "Stop Reducing")
+    settle()
+    found = workspace.diagnoses.shown
+    assert (found.culprit.label, found.reproducer) == ("ApplyDefaultSchedule", None)
+    assert "Stop Reducing" not in [button.text() for button in panel("Problems").buttons]
+    assert not any(notice.level == "error" for notice in workspace.notices.standing.values())
 
 
 def test_a_failed_step_is_flagged_with_its_cure(workspace, panel, run_case, settle):

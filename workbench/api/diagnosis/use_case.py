@@ -17,6 +17,7 @@ from workbench.model.catalogue import Catalogue
 from workbench.model.diagnosis import FAULTS, Diagnosis
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call, walk
+from workbench.model.pipeline_text import format_pipeline
 from workbench.storage import files
 from workbench.storage.outputs import Outputs, check_outputs, files_read
 
@@ -73,6 +74,9 @@ def diagnose(
         if options.cure and found.culprit and found.kind in CURABLE:
             if found.kind == "error" and (removal := without_failing_rules(jobs, found.run)):
                 found.rules_to_leave_out = removal.rules
+                if removal.appended:
+                    steps = format_pipeline(removal.applied_to(()), resolved.catalogue)
+                    found.notes.append(f"To choose the rules, end the pipeline with: {steps}")
             else:
                 found.cures = [call.id for call in prerequisites(jobs, found.run, found.culprit)]
         if options.report and found.kind in FAULTS and not options.include_private:

@@ -54,6 +54,7 @@ class CompilerClient(QObject):
         self._compiler: CompilerName = "tvm"
         self._described: tuple[str, ...] = ()
         self._loading = LatestRequest(background)
+        self._after_load: Callable[[], object] | None = None
         self._held: set[int] = set()
         self.quiet = False
         self._watcher = FileWatcher(self)
@@ -95,6 +96,17 @@ class CompilerClient(QObject):
         self.require_trust()
         self.release()
         return project
+
+    def defer_until_loaded(self, work: Callable[[], object]) -> bool:
+        """If a script is being loaded, give True and call `work` once it has.
+
+        A script may bring a target and a pipeline of its own, which the project then takes.
+        """
+        source = self._document.project.input
+        if source and source.is_code and self.loaded is None and self._loading.busy:
+            self._after_load = work
+            return True
+        return False
 
     def require_trust(self) -> None:
         """Raise UserError, and ask for trust, unless the project may run."""
@@ -164,7 +176,7 @@ class CompilerClient(QObject):
         self.describe()
 
     def _forget_input(self) -> None:
-        self._seen, self.reads = None, ()
+        self._seen, self.reads, self._after_load = None, (), None
 
     def _reload(self) -> None:
         self._seen = None
@@ -215,7 +227,10 @@ class CompilerClient(QObject):
             else:
                 self.loaded, self.reads = outcome, outcome.reads
                 self._watch()
+            work, self._after_load = self._after_load, None
             self.input_changed.emit()
+            if work and self.loaded:
+                work()
 
         self._loading.wait(task, settle, activity, failed=settle, cancel=task.stop)
 

@@ -78,8 +78,9 @@ class DiagnosisController(QObject):
 
     def start(self) -> None:
         """The culprit is shown as soon as it is known, while reduction goes on."""
-        project = self._core.compiler_client.runnable()
-        if self._core.presets.defer(self.start):
+        client = self._core.compiler_client
+        project = client.runnable()
+        if client.defer_until_loaded(self.start) or self._core.presets.defer(self.start):
             return
 
         def work(jobs: JobContext) -> tuple[Diagnosis, bug_report.FaultDescription | None]:

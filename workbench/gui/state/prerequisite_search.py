@@ -11,6 +11,7 @@ from workbench.gui.state.jobs import JobRunner
 from workbench.gui.state.problems import Problem, Problems
 from workbench.gui.state.step_notes import StepNote, StepNotes
 from workbench.model import edits
+from workbench.model.building import without_build
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
 from workbench.model.run import Run, Span
@@ -41,7 +42,9 @@ class PrerequisiteSearch(QObject):
         """For a run of the project as it is now, unless it has been done for that very failure."""
         core = self._core
         wanted = core.settings.look_for_cures and kind in advice.CURABLE
-        current = not run.file and run.project == core.project and core.document.trusted
+        current = (
+            not run.file and without_build(run.project) == core.project and core.document.trusted
+        )
         known = self._failure and (self._failure[0].fingerprint, self._failure[1].step)
         if not wanted or not current or known == (run.fingerprint, failed.step):
             return
@@ -81,7 +84,7 @@ class PrerequisiteSearch(QObject):
             self._problems.changed.emit()
 
     def _leave_out(self, removal: advice.RuleRemoval) -> None:
-        pipeline = edits.update(self._core.project.pipeline, removal.step)
+        pipeline = removal.applied_to(self._core.project.pipeline)
         self._core.document.edit(f"Leave out {' and '.join(removal.rules)}", pipeline=pipeline)
         self._core.selection.set_steps([removal.step.uid])
 
@@ -96,11 +99,15 @@ class PrerequisiteSearch(QObject):
     def _listed(self) -> Iterator[Problem]:
         if removal := self.removal:
             rules = " and ".join(removal.rules)
+            detail = "In a trial, it succeeded with its other rules, which may give slower code."
+            if removal.appended:
+                names = ", ".join(step.label for step in removal.appended)
+                detail += f" The build runs it, so the button adds these to the pipeline: {names}."
             yield Problem(
                 "warning",
                 f"{removal.step.label} succeeds without {rules}.",
-                "In a trial, the step succeeded with its other rules, which may give slower code.",
-                step=removal.step.uid,
+                detail,
+                step=None if removal.appended else removal.step.uid,
                 offers=((f"Leave Out {rules}", partial(self._leave_out, removal)),),
             )
         if not self.found or not self._failure:
