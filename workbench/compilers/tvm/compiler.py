@@ -1,7 +1,7 @@
 """TVM behind the Compiler interface."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -43,6 +43,7 @@ from workbench.compilers.tvm.inputs import reading
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
 from workbench.compilers.tvm.serializing import TvmSerializer
+from workbench.compilers.tvm.tensor_copies import TensorCopies, may_write_tensors
 from workbench.compilers.tvm.tuning import stock_passes
 from workbench.compilers.tvm.verifier import verify
 from workbench.compilers.user_code.user_frames import places
@@ -64,6 +65,7 @@ class Tvm(Compiler):
         self._printer = Printer()
         self._watcher = FailureWatcher(Context())
         self._registered: dict[str, Any] = {}
+        self._tensor_copies: TensorCopies | None = None
         self.abilities, self.obstacles = abilities.gather(self)
         self._factories = discovery.factories() | steps.FACTORIES
         self._values = discovery.values()
@@ -101,6 +103,9 @@ class Tvm(Compiler):
         if imported:
             error_names.learn()
         self.additions = plugins.sort_out(imported)
+        self._may_write_tensors = may_write_tensors(
+            name for item in imported for name in item.plugin.files
+        )
         extended = additions.extended(self._stock, self.additions, plugins.entry_for, plugins.slot)
         instances = discovery.instances(self._values | self.additions.values)
         self._catalogue = replace(extended, instances=instances)
@@ -211,10 +216,20 @@ class Tvm(Compiler):
                 self._watcher.watching(),
                 contexts.guarding(guard),
                 pass_context,
+                self._with_own_tensors(module) as own,
             ):
-                return root.native(module)
+                return root.native(own)
 
         return run
+
+    @contextmanager
+    def _with_own_tensors(self, module: Module) -> Iterator[Module]:
+        """The module to run passes on. If they may write tensors, `clone` copies those here."""
+        self._tensor_copies = TensorCopies() if self._may_write_tensors else None
+        try:
+            yield self._tensor_copies.writable(module) if self._tensor_copies else module
+        finally:
+            self._tensor_copies = None
 
     def failure_site(self, module: Module, info: Any, may_rerun: bool) -> FailureSite:
         # A plugin's pass may have effects, so only TVM's own are run again.
@@ -222,7 +237,7 @@ class Tvm(Compiler):
         return self._watcher.site(module, info, rerunnable)
 
     def clone(self, module: Module) -> Module:
-        return module.clone()
+        return self._tensor_copies.snapshot(module) if self._tensor_copies else module.clone()
 
     def equal(self, a: Module, b: Module) -> bool:
         return equality.modules_equal(a, b)

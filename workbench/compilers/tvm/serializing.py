@@ -46,7 +46,7 @@ class TvmSerializer(ModuleSerializer):
             return tvm.runtime.tensor(np.frombuffer(bytes.fromhex(digest), "uint8"))
 
         try:
-            text = tvm.ir.save_json(_with_tensors_replaced(module, placeholder))
+            text = tvm.ir.save_json(with_tensors_replaced(module, placeholder))
         except UserError:
             raise
         except Exception as error:
@@ -63,7 +63,7 @@ class TvmSerializer(ModuleSerializer):
             return self._load_tensor(digest) if digest in digests else None
 
         module = tvm.ir.load_json(self.store.get(stored.digest).decode())
-        return _with_tensors_replaced(module, original) if digests else module
+        return with_tensors_replaced(module, original) if digests else module
 
     def _save_tensor(self, tensor: Any) -> Digest:
         address = tensor.__chandle__()
@@ -81,7 +81,7 @@ class TvmSerializer(ModuleSerializer):
         return self._tensors[digest]
 
 
-def _with_tensors_replaced(module: Any, replacement: Callable[[Any], Any]) -> Any:
+def with_tensors_replaced(module: Any, replacement: Callable[[Any], Any]) -> Any:
     """A copy in which each constant keeps its type. `replacement` gives None to keep a tensor."""
     replaced: dict[int, Any] = {}
 
