@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tvm import relax
 
 from tests import models
+from workbench.api.diagnosis.diagnoser import Diagnoser
 from workbench.model.catalogue import NO_PLUGINS
 from workbench.model.errors import UserError
 from workbench.model.pipeline_text import parse_instrument, parse_pipeline
@@ -223,6 +224,47 @@ def test_a_registration_with_tvm_goes_when_its_plugin_does(plugin, using, run_of
     project = using(plugin(sabotage), "LegalizeOps")
     assert "relu" not in module_of(run_of(project))
     assert "relu" in module_of(run_of(replace(project, plugins=())))
+
+
+def test_a_plugin_with_a_tensor_intrinsic_reloads(plugin, describe):
+    text = HEAD + (
+        "kernel = tvm.tirx.PrimFunc([], tvm.tirx.Evaluate(0))\n"
+        "tvm.s_tir.TensorIntrin.register('test.nothing', kernel, kernel)\n"
+    )
+    for ending in ("", "\n"):
+        assert describe(plugin(text + ending)).plugins[0].error is None
+
+
+@pytest.mark.parametrize(
+    "write", ["tensor.copyfrom(tensor.numpy() * 2)", "np.from_dlpack(tensor).data[0] *= 2"]
+)
+def test_a_pass_that_writes_into_a_weight_changes_only_its_result(
+    plugin, project_of, run_of, module_of, jobs, write
+):
+    file = plugin(
+        f"{HEAD}import numpy as np\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "def Doubles(mod, ctx):\n"
+        "    tensor = mod['main'].body.blocks[0].bindings[0].value.args[1].value\n"
+        f"    {write}\n"
+        "    return mod\n"
+    )
+    weighted = (
+        "weight = relax.const(np.ones(2000, 'float32'))\n"
+        "@R.function\n"
+        "def main(x: R.Tensor((2000,), 'float32')):\n"
+        "    y = R.add(x, weight)\n"
+        "    return y\n"
+    )
+    project = project_of("Normalize, Doubles, Doubles", weighted, plugins=[file])
+    for _ in range(2):
+        run = run_of(project)
+        assert [span.outcome for span in run.spans] == ["unchanged", "changed", "changed"]
+        modules = [module_of(run, span.after)["main"] for span in run.spans]
+        tensors = [main.body.blocks[0].bindings[0].value.args[1].value for main in modules]
+        assert [tensor.numpy()[0] for tensor in tensors] == [1, 2, 4]
+    found = Diagnoser(jobs, project).locate()
+    assert (found.kind, found.culprit.step) == ("wrong-result", project.pipeline[1].uid)
 
 
 def test_a_required_pass_goes_when_its_plugin_drops_it(plugin, using, run_of):

@@ -29,6 +29,7 @@ from workbench.storage import quarantine, wrong_files
 from workbench.storage.stamps import stamp
 
 ENTRY_POINTS = "pass_workbench.plugins"
+_LASTING_NAME = re.compile(r"register_|(TensorIntrin|setattr|set_attr)$")
 
 
 class PluginLoader:
@@ -172,11 +173,11 @@ def _run(path: Path, name: str) -> ModuleType:
 
 
 def _has_lasting_effects(file: str) -> bool:
-    """Judged from the source: it uses a `register_…` function, or sets an attribute on import."""
+    """Judged from the source: it registers something, or sets an attribute on import."""
     tree = syntax_of(Path(file))
     names = (getattr(node, "attr", None) or getattr(node, "id", "") for node in ast.walk(tree))
     on_import = (s for s in tree.body if not isinstance(s, ast.FunctionDef | ast.ClassDef))
-    return any(re.match(r"register_|setattr$|set_attr$", name) for name in names) or any(
+    return any(_LASTING_NAME.match(name) for name in names) or any(
         isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
         for statement in on_import
         for node in ast.walk(statement)
