@@ -35,14 +35,18 @@ def ApplyCPURules(rules: Sequence[str] = _NAMES) -> Any:
     known = {rule.__name__: rule for rule in RULES}
     if unknown := [name for name in rules if name not in known]:
         raise ValueError(f"There is no rule {unknown[0]}. The rules are {', '.join(known)}.")
-    chosen = [known[name]() for name in rules]
+    return rules_pass([known[name]() for name in rules], name="ApplyCPURules")
+
+
+def rules_pass(rules: Sequence[CPURule], name: str) -> Any:
+    """The pass that tries these rules on each kernel. It keeps the reasons of earlier passes."""
 
     def transform(func: Any, _mod: Any, _context: Any) -> Any:
         if func.attrs.get("tirx.is_scheduled"):
             return func
         target = func.attrs.get("target") or tvm.target.Target.current(allow_none=False)
         reasons = dict(func.attrs.get(DECLINED_ATTRIBUTE) or {})
-        for rule in chosen:
+        for rule in rules:
             try:
                 scheduled = rule.schedule(func, target).mod["main"]
             except Declined as declined:
@@ -52,4 +56,4 @@ def ApplyCPURules(rules: Sequence[str] = _NAMES) -> Any:
             return scheduled.without_attr(DECLINED_ATTRIBUTE).with_attr(marks)
         return func.with_attr(DECLINED_ATTRIBUTE, reasons)
 
-    return tirx.transform.prim_func_pass(transform, opt_level=0, name="ApplyCPURules")
+    return tirx.transform.prim_func_pass(transform, opt_level=0, name=name)
