@@ -8,13 +8,17 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import onnx
 import psutil
 import pytest
 from msgspec.structs import replace
+from tvm import rpc
 
 from tests.dask_cluster import LoopbackCluster, wait_until
 from workbench.api.builds import Build
 from workbench.api.checking import workload_of
+from workbench.api.deployable import DeployableChecker
 from workbench.api.jobs import JobsStopped
 from workbench.api.options import Options, resolve
 from workbench.api.tuning.model_tuner import ModelTuner
@@ -22,6 +26,7 @@ from workbench.api.tuning.on_cluster import on_cluster
 from workbench.model.errors import UserError
 from workbench.model.pipeline import Call
 from workbench.model.project import Project
+from workbench.model.traces.measurement import RpcAddress
 from workbench.model.tuning import TuneConfig
 from workbench.protocol.jobs import BuildSpec, TimeBuild, TryPass
 from workbench.protocol.tuning import DescribeMachine
@@ -118,7 +123,7 @@ def test_an_unreachable_scheduler_is_an_error(jobs, monkeypatch, listens):
         ):
             pass
     assert jobs.cluster is None
-    assert "dask" not in [thread.name for thread in threading.enumerate()]
+    assert "dask-connection" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_without_dask_the_error_has_the_cure(jobs, monkeypatch):
@@ -165,6 +170,34 @@ def test_content_travels_once_and_a_crash_costs_one_job(jobs, dask, project, wor
     assert not notes
 
 
+def test_a_model_file_that_the_worker_lacks_is_checked_and_timed_on_a_board(jobs, dask, tmp_path):
+    x, y = (onnx.helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [64, 64]) for n in "xy")
+    weight = onnx.numpy_helper.from_array(np.eye(64, dtype="float32"), "w")
+    node = onnx.helper.make_node("MatMul", ["x", "w"], ["y"])
+    graph = onnx.helper.make_graph([node], "g", [x], [y], [weight])
+    opsets = [onnx.helper.make_opsetid("", 17)]
+    model = onnx.helper.make_model(graph, ir_version=9, opset_imports=opsets)
+    (folder := tmp_path / "modèle").mkdir()
+    onnx.save(model, folder / "m.onnx", save_as_external_data=True, location="m.data")
+    project = resolve(jobs, folder / "m.onnx", Options("LegalizeOps"), print).project
+    workload = workload_of(jobs, jobs.run(project))
+    for file in folder.iterdir():
+        jobs.store.put(file.read_bytes())
+        file.unlink()
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    server = rpc.Server("127.0.0.1", port, port + 50, silent=True)
+    try:
+        with on_cluster(jobs, project, dask.address, [], board=True):
+            board = RpcAddress("server", "127.0.0.1", server.port)
+            build = Build(jobs, BuildSpec(workload, workload.module, "deployable", remote=board))
+            checked = DeployableChecker(jobs, workload).check(build)
+            assert checked.check.outcome == "agrees" and "ONNX Runtime" in checked.check.against
+            assert checked.time(1).cpu == f"the board {board}"
+    finally:
+        server.terminate()
+
+
 def test_a_timing_waits_for_builds_on_the_same_machine(jobs, dask, project, workload):
     with on_cluster(jobs, project, dask.address, []), ThreadPoolExecutor() as threads:
         with machine_lock(machine_lock_file(), exclusive=False, cancelled=lambda: False):
@@ -182,6 +215,23 @@ def test_stop_kills_the_job_on_its_worker(jobs, dask, project, workload, tmp_pat
         jobs.stop()
         assert isinstance(job.exception(30), JobsStopped)
     wait_until(lambda: not process.is_running())
+
+
+def test_a_lost_scheduler_is_an_error_and_no_failure_of_the_job(
+    jobs, project, workload, tmp_path, caplog
+):
+    with LoopbackCluster(tmp_path) as own, ThreadPoolExecutor() as threads:
+        own.start_workers("c")
+        with (
+            pytest.raises(UserError, match=r"connection to the scheduler at .* was lost"),
+            on_cluster(jobs, project, own.address, []),
+        ):
+            job = threads.submit(try_pass, jobs, workload, "faults.HangOnce")
+            hanging_process(tmp_path)
+            own.kill("scheduler")
+            assert not isinstance(job.exception(120), UserError)
+            job.result()
+    assert not [record for record in caplog.records if record.exc_info]
 
 
 def test_the_store_of_a_killed_client_is_removed(dask):

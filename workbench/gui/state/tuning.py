@@ -49,7 +49,7 @@ class TuningController(QObject):
         self.progress: TuningProgress | None = None
         self.latencies: list[LatencyPoint] = []
         self.outcome: TunedModel | None = None
-        self._work_dir = Path()
+        self._work_dir, self._context = Path(), core.project.context
         self._tuner: ModelTuner | None = None
         self._runner = JobRunner(core)
         self._runner.changed.connect(self.changed)
@@ -107,7 +107,7 @@ class TuningController(QObject):
             return tuner.tune()
 
         self._forget()
-        self._work_dir = Path(config.work_dir)
+        self._work_dir, self._context = Path(config.work_dir), project.context
         core.notices.withdraw("error")
         self._runner.start("Tuning", work, self._end, stop=self.stop)
 
@@ -120,10 +120,14 @@ class TuningController(QObject):
             self._runner.stop()
 
     def add_step(self) -> None:
-        """It takes the place of any step from an earlier tuning in the same folder."""
+        """It takes the place of any step from an earlier tuning in the same folder.
+
+        Schedules that a cluster tuned for another CPU bring their target and threads with them.
+        """
         outcome = self.outcome
         assert outcome
         assert outcome.winners
+        assert outcome.project
         project = placement.without_tuned_step(self._core.project, self._work_dir)
         if outcome.after and find(project.pipeline, outcome.after) is None:
             raise UserError(
@@ -131,7 +135,10 @@ class TuningController(QObject):
                 "again: the trials so far are kept."
             )
         tuned = placement.with_tuned_step(project, outcome.after, outcome.winners)
-        self._core.document.edit("Add tuned schedules", pipeline=tuned.pipeline)
+        context, tuned_for = project.context, outcome.project.context
+        if tuned_for != self._context:
+            context = replace(context, target=tuned_for.target, threads=tuned_for.threads)
+        self._core.document.edit("Add tuned schedules", pipeline=tuned.pipeline, context=context)
         self._core.notices.withdraw(_NOTICE)
         self._core.notices.say("Added the tuned schedules to the pipeline, as ApplyDatabase.")
 

@@ -132,12 +132,17 @@ class Cluster:
         try:
             return self._ask(request, options)
         except WorkerLost as error:
+            self._wait_for_a_worker()  # If all have gone, the job is not the cause.
             raise Interrupted("crash", f"Two Dask workers were lost with it. {error}") from None
 
-    def _ask(self, request: Request[Reply], options: JobOptions) -> Reply:
+    def _wait_for_a_worker(self) -> None:
         with self._changed:
             if not self._wait_for(lambda: bool(self._ready), REPLACEMENT_SECONDS):
                 raise self._no_usable_worker()
+
+    def _ask(self, request: Request[Reply], options: JobOptions) -> Reply:
+        with self._changed:
+            self._wait_for_a_worker()
             worker = self._holders.get(options.key)
             if worker is None or worker.is_lost:
                 worker = min(self._ready, key=lambda each: each.load / each.listed.threads)
@@ -182,7 +187,7 @@ class Cluster:
         while True:
             if self._connection.is_stopped:
                 raise stopped()
-            if self._is_disconnected:
+            if self._is_disconnected or not self._connection.is_connected:
                 address = self._connection.address
                 raise ClusterUnavailable(f"The connection to the scheduler at {address} was lost.")
             if condition() or time.monotonic() > deadline:
@@ -195,7 +200,7 @@ class Cluster:
             while True:
                 self._update(self._connection.workers())
                 time.sleep(_LISTING_SECONDS)
-        except (OSError, RuntimeError, Interrupted):
+        except (OSError, RuntimeError, Interrupted, WorkerLost):
             pass
         finally:
             with self._changed:

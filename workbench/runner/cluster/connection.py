@@ -1,10 +1,10 @@
 """A Dask client whose every call can be given up at once."""
 
 import asyncio
+import logging
 import secrets
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import wait
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,6 +17,10 @@ CONNECT_SECONDS = 4.0
 _ANSWER_SECONDS = 60.0
 _CLOSE_SECONDS = 1.0
 _POLL_SECONDS = 0.1
+_THREAD = "dask-connection"
+
+# Dask logs a traceback for a lost scheduler, which is reported here in one sentence.
+logging.getLogger("distributed.client").addFilter(lambda record: record.threadName != _THREAD)
 
 Result = TypeVar("Result")
 
@@ -46,12 +50,16 @@ class DaskConnection:
         self._client: Any = None
         self._held: dict[DaskWorker, Any] = {}
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._serve, name="dask", daemon=True)
+        self._thread = threading.Thread(target=self._serve, name=_THREAD, daemon=True)
         self._thread.start()
 
     @property
     def is_stopped(self) -> bool:
         return self._closed or self._cancelled()
+
+    @property
+    def is_connected(self) -> bool:
+        return bool(self._client and self._client.status == "running")
 
     def connect(self) -> None:
         self._wait(self._connect())
@@ -76,7 +84,7 @@ class DaskConnection:
                 key = f"{function.__name__}-{secrets.token_hex(16)}"
                 future = self._client.submit(function, *arguments, key=key, workers=worker.address)
                 return await future
-            except (Exception, asyncio.CancelledError) as error:
+            except Exception as error:
                 raise WorkerLost(f"{type(error).__name__}: {error}") from None
             finally:
                 if hold:
@@ -133,7 +141,7 @@ class DaskConnection:
         return f"Cannot reach a Dask scheduler at {self.address}. {cause}. {advice}"
 
     async def _workers(self) -> list[DaskWorker]:
-        if self._client.status != "running":
+        if not self.is_connected:
             raise ConnectionError
         async with asyncio.timeout(_ANSWER_SECONDS):
             listed = (await self._client.scheduler.identity(n_workers=-1))["workers"]
@@ -149,11 +157,15 @@ class DaskConnection:
             coroutine.close()
             raise stopped()
         future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
-        while not wait([future], _POLL_SECONDS).done and not self.is_stopped:
+        ended = threading.Event()
+        future.add_done_callback(lambda future: ended.set())
+        while not ended.wait(_POLL_SECONDS) and not self.is_stopped:
             if is_lost():
                 future.cancel()
                 raise WorkerLost("The scheduler no longer lists it.")
         if self.is_stopped:
             future.cancel()
             raise stopped()
+        if future.cancelled():
+            raise WorkerLost("The scheduler cancelled its task.")
         return future.result()
