@@ -53,6 +53,12 @@ def rule_outcome(function: Function | None) -> RuleOutcome | None:
         return None
 
 
+def is_marked_scheduled(function: Function | None) -> bool:
+    """Whether a printed PrimFunc has the attribute that makes the rules leave it alone."""
+    attributes = _ATTRIBUTES.search(function.text) if function else None
+    return attributes is not None and '"tirx.is_scheduled": ' in attributes[0]
+
+
 def is_rule_step(step: Step | Span) -> bool:
     """Whether it applies one CPU rule, or all of them."""
     step_id = step.id or ""

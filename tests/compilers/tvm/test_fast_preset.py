@@ -1,15 +1,25 @@
+import runpy
 import sys
 
 import pytest
+import tvm
 from msgspec.structs import replace
 
 from tests import plain
+from tests.compilers.tvm.test_deploying import after, listing
 from workbench import cpu
+from workbench.api.step_tests import step_test
+from workbench.compilers.abilities.building import Building
+from workbench.compilers.abilities.scheduling import Scheduling
+from workbench.compilers.tvm import contexts
 from workbench.compilers.tvm.compiler import Tvm
 from workbench.model.errors import UserError
-from workbench.model.pipeline import anonymous
+from workbench.model.pipeline import Call, SequentialStep, anonymous, walk
 from workbench.model.pipeline_text import format_pipeline, parse_pipeline
+from workbench.model.project import Context, Project
+from workbench.model.traces.replay import ReplaySpec
 from workbench.protocol.runs import ExpandPreset
+from workbench.storage import trace_file
 
 NETWORK = """
 @I.ir_module
@@ -87,3 +97,56 @@ def test_an_exported_script_needs_no_workbench(fast, monkeypatch):
     script = {"__name__": "script"}
     exec(text, script)
     assert plain.same(script["run"](plain.parsed(NETWORK)), expected)
+
+
+def test_an_exported_test_of_the_rules_passes(fast, jobs, tmp_path):
+    project = fast(KERNEL)
+    file = tmp_path / "exported.py"
+    file.write_text(step_test(jobs, jobs.run(project), project.pipeline[0].uid).text, "utf-8")
+    test = runpy.run_path(str(file))
+    (check,) = (function for name, function in test.items() if name.startswith("test_"))
+    check()
+
+
+def calls_of(steps):
+    return [step for _, step in walk(steps) if not isinstance(step, SequentialStep)]
+
+
+def test_the_build_has_the_code_of_tvm_compile():
+    compiler, context = Tvm(), Context("native")
+    steps, target = compiler.preset("fast", None, context), contexts.target_of(context)
+    module = after(compiler, plain.parsed(NETWORK), calls_of(steps), context)
+    artifact = compiler.ability(Building).build(module, Project(pipeline=steps, context=context))
+    expected = tvm.compile(plain.parsed(NETWORK), target, relax_pipeline=cpu.pipeline(target))
+    assert listing(artifact.executable) == listing(expected)
+
+
+EVERY_RULE = """
+@I.ir_module
+class Module:
+    @R.function
+    def main(x: R.Tensor((1, 3, 9, 9), "float32"), k: R.Tensor((8, 3, 3, 3), "float32"),
+             w: R.Tensor((8, 19), "float32")):
+        with R.dataflow():
+            y = R.nn.max_pool2d(R.nn.conv2d(x, k, padding=(1, 1)), (3, 3))
+            z = R.nn.softmax(R.matmul(R.reshape(y, (49, 8)), w))
+            R.output(z)
+        return z
+"""
+
+
+def test_each_rules_trace_survives_a_file_and_gives_the_rules_kernel():
+    compiler, context = Tvm(), Context("native", threads=2)
+    steps = compiler.preset("fast", None, context)
+    steps = steps[: [step.label for step in steps].index("ApplyCPURules")]
+    module = after(compiler, plain.parsed(EVERY_RULE), steps, context)
+    result = after(compiler, module, [Call("ApplyCPURules")], context)
+    scheduling, seen = compiler.ability(Scheduling), set()
+    for var, function in result.functions.items():
+        if rule := function.attrs.get(cpu.RULE_ATTRIBUTE):
+            functions, trace = scheduling.rule_schedule(module, var.name_hint, rule, context)
+            trace = trace_file.decode(trace_file.encode(trace), "the trace").trace
+            replayed = scheduling.scheduled(ReplaySpec(functions, trace), None)[var.name_hint]
+            assert plain.same(replayed.body, function.body), rule
+            seen.add(rule)
+    assert seen == {rule.__name__ for rule in cpu.RULES}

@@ -95,6 +95,9 @@ def test_an_edited_trace_goes_back(at_rules, workspace, settle, module_of, tmp_p
     assert changed_by("trace.to-pipeline") == {"first"}
     assert changed_by("trace.to-alike") == {"first", "twin"}
     assert [step.label for _, step in walk(workspace.project.pipeline)].count("ApplyTrace") == 1
+    workspace.selection.set_steps([workspace.project.pipeline[1].uid])
+    settle()
+    assert at_rules.summary.text().endswith("Scheduled by an earlier step: first, twin.")
 
 
 def test_start_makes_a_checked_library(workspace, panel, settle, tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from workbench.gui.widgets.function_names import FunctionComboBox
 from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label, tooltip
 from workbench.model import wording
-from workbench.model.cpu_rules import rule_outcome
+from workbench.model.cpu_rules import is_rule_step, rule_outcome
 
 MARKS = {
     "added": ("plus-box-outline", "good"),
@@ -50,7 +50,11 @@ class SelectionBar(QWidget):
         hide = action_button(workspace.actions["view.hide-unchanged"])
         self.rule = QToolButton(autoRaise=True)
         self.rule.clicked.connect(workspace.actions["trace.from-rule"].trigger)
-        parts = (self.heading, hide, self.pin, self.functions, self.rule)
+        self.all_rules = QToolButton(autoRaise=True)
+        self.all_rules.setText("Kernels and rules")
+        self.all_rules.setToolTip("List the rule that took each kernel, in the Step panel")
+        self.all_rules.clicked.connect(lambda: workspace.reveal.emit("Step"))
+        parts = (self.heading, hide, self.pin, self.functions, self.rule, self.all_rules)
         layout = row(*steps, *parts, margin=3, spacing=1)
         layout.setStretchFactor(self.heading, 3)
         layout.setStretchFactor(self.functions, 2)
@@ -86,6 +90,8 @@ class SelectionBar(QWidget):
         self.functions.setCurrentIndex(self.functions.findData(selection.function))
         side = selected_ir.after or selected_ir.before
         outcome = rule_outcome(side.function(selection.function)) if side else None
+        at_rules = selection.span is not None and is_rule_step(selection.span)
+        self.all_rules.setVisible(at_rules and outcome is None)
         self.rule.setVisible(outcome is not None)
         if outcome:
             self.rule.setText(f"{outcome.rule or 'No'} rule")

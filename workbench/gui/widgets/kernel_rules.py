@@ -9,7 +9,7 @@ from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.text import label, tooltip
 from workbench.gui.widgets.text_table import TextTable
 from workbench.model import wording
-from workbench.model.cpu_rules import RuleOutcome, is_rule_step, rule_outcome
+from workbench.model.cpu_rules import RuleOutcome, is_marked_scheduled, is_rule_step, rule_outcome
 
 _MAX_ROWS = 7
 
@@ -21,6 +21,7 @@ class KernelRulesList(QWidget):
         super().__init__()
         self._workspace = workspace
         self._outcomes: dict[str, RuleOutcome] = {}
+        self._scheduled_earlier: list[str] = []
         self._listed: object = None
         self.summary = label(wrap=True)
         self.table = TextTable("Kernels and their rules", ["Kernel", "Rule"])
@@ -47,8 +48,12 @@ class KernelRulesList(QWidget):
             # Those that no rule took come first, since they are the slow ones.
             known = [(name, outcome) for name, outcome in found.items() if outcome]
             self._outcomes = dict(sorted(known, key=lambda pair: (pair[1].rule or "", pair[0])))
+            unknown = (name for name, outcome in found.items() if outcome is None)
+            self._scheduled_earlier = [
+                name for name in unknown if after and is_marked_scheduled(after.function(name))
+            ]
             self._fill()
-        self.setVisible(bool(self._outcomes))
+        self.setVisible(bool(self._outcomes or self._scheduled_earlier))
         outcome = self._outcomes.get(selection.function or "")
         row = list(self._outcomes).index(selection.function or "") if outcome else -1
         with QSignalBlocker(self.table):
@@ -69,7 +74,10 @@ class KernelRulesList(QWidget):
         table.setFixedHeight(table.header().sizeHint().height() + rows + 2)
         taken = sum(outcome.rule is not None for outcome in outcomes.values())
         total = wording.plural(len(outcomes), "kernel")
-        self.summary.setText(f"A rule has taken {taken} of {total}.")
+        lines = [f"A rule has taken {taken} of {total}."] if outcomes else []
+        if self._scheduled_earlier:
+            lines.append(f"Scheduled by an earlier step: {', '.join(self._scheduled_earlier)}.")
+        self.summary.setText("\n".join(lines))
 
     def _select(self, item: QTreeWidgetItem | None) -> None:
         if item:

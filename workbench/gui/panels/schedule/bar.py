@@ -3,8 +3,9 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSpinBox, QWidget
 
+from workbench.gui import theme
 from workbench.gui.state.workspace import Workspace
-from workbench.gui.widgets.buttons import action_button
+from workbench.gui.widgets.buttons import action_button, menu_button
 from workbench.gui.widgets.function_names import FunctionComboBox
 from workbench.gui.widgets.layouts import row
 from workbench.gui.widgets.text import label, tooltip
@@ -42,6 +43,8 @@ class TraceBar(QWidget):
         self.postproc.setToolTip("Apply the instructions from enter_postproc on")
         from_file, self._from_selected_ir = QPushButton("From file…"), QPushButton("From pipeline")
         self._from_selected_ir.setToolTip("The PrimFuncs of the IR at the selected pass")
+        self.to_pipeline = menu_button(theme.icon("playlist-plus"), "To pipeline")
+        self.to_pipeline.addActions([actions["trace.to-pipeline"], actions["trace.to-alike"]])
         layout = row(
             *(action_button(actions[n]) for n in ("trace.open", "trace.database", "file.save")),
             *(
@@ -52,7 +55,7 @@ class TraceBar(QWidget):
                 self._from_selected_ir,
                 self.origin,
             ),
-            *(self.provider, label("seed"), self.seed, self.postproc),
+            *(self.provider, label("seed"), self.seed, self.postproc, self.to_pipeline),
             action_button(actions["trace.tune"]),
             margin=4,
             spacing=6,
