@@ -140,20 +140,22 @@ def test_stop_keeps_the_gain(jobs, project_of, tmp_path):
     config = TuneConfig(str(tmp_path / "db"), trials=100)
     tuner = ModelTuner(jobs, project_of(), config, lambda now: now.trials and tuner.stop())
     tuned = tuner.tune()
-    assert (tuned.result.status, tuned.result.trials) == ("cancelled", 1)
+    assert tuned.result.status == "cancelled"
+    assert 1 <= tuned.result.trials <= 2
     assert tuned_steps(tuned.project)
 
 
 def test_the_step_goes_before_the_default_schedules(project_of, tune):
     project = project_of(None, preset="fast")
     # With the rules for products off, the first candidate wins.
+    kept = "ApplyElementwiseRule"
     steps = transform(
         project.pipeline,
-        lambda step: replace(step, enabled=not step.label.endswith("Rule") or "Elem" in step.label),
+        lambda step: replace(step, enabled=not step.label.endswith("Rule") or step.label == kept),
     )
     tuned = tune(replace(project, pipeline=steps))
     labels = [step.label for _, step in walk(tuned.project.pipeline)]
-    assert labels.index("FuseTIR") < labels.index("ApplyDatabase") < labels.index("ElementwiseRule")
+    assert labels.index("FuseTIR") < labels.index("ApplyDatabase") < labels.index(kept)
 
 
 def test_a_symbolic_kernel_is_tuned_at_the_given_size(project_of, tune):
@@ -168,10 +170,10 @@ def test_a_board_is_searched_with_metaschedules_own_rules(project_of, tune, tmp_
     server = rpc.Server("127.0.0.1", port, port + 50, silent=True)
     try:
         remote = RpcAddress("server", "127.0.0.1", server.port)
-        result = tune(project_of(), 5, kernels=("matmul",), remote=remote).result
+        result = tune(project_of(), 6, kernels=("matmul",), remote=remote).result
     finally:
         server.terminate()
-    assert (result.trials, result.failed_trials, result.check.outcome) == (5, {}, "agrees")
+    assert (result.trials, result.failed_trials, result.check.outcome) == (6, {}, "agrees")
     assert "meta_schedule.tiling_structure" in "".join(traces_in(tmp_path / "db"))
     assert f"the board {remote}" in (tmp_path / "db" / tuning_database.RECORDS).read_text()
 

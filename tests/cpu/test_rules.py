@@ -158,3 +158,12 @@ def test_a_trace_replays_and_other_decisions_are_right_too(kernel, seed):
     sampled = s_tir.Schedule(func, seed=seed + 1)
     s_tir.Trace(sch.trace.insts, {}).apply_to_schedule(sampled, remove_postproc=False)
     check_kernel(tensors, finished(sampled), target)
+
+
+@pytest.mark.parametrize(("rows", "columns", "cores"), [(24, 64, 1), (37, 67, 2)])
+def test_the_variant_that_copies_panels(rows, columns, cores):
+    a, b = te.placeholder((rows, 31)), te.placeholder((31, columns), name="b")
+    tensors, target = [a, b, topi.nn.relu(topi.matmul(a, b))], host(cores)
+    sch = cpu.MatmulWithCopiedPanels().schedule(te.create_prim_func(tensors), target)
+    assert "b_global" in sch.mod.script()
+    check_kernel(tensors, finished(sch), target)

@@ -31,7 +31,7 @@ from workbench.cpu.rules.base import CPURule
 from workbench.cpu.rules.blocks import Declined
 from workbench.cpu.rules.convolution import Convolution
 from workbench.cpu.rules.elementwise import Elementwise
-from workbench.cpu.rules.matmul import Matmul
+from workbench.cpu.rules.matmul import Matmul, MatmulWithCopiedPanels
 from workbench.cpu.rules.pooling import Pooling
 from workbench.cpu.rules.row_reduction import RowReduction
 
@@ -55,6 +55,7 @@ __all__ = [
     "FoldViews",
     "LegalizeDynamicSlices",
     "Matmul",
+    "MatmulWithCopiedPanels",
     "MergeProjections",
     "PackConvolution",
     "PackMatmul",

@@ -17,14 +17,16 @@ TUNE_TIR = "tvm.s_tir.meta_schedule.tune_tir"
 @pytest.fixture
 def run_with_trial(tmp_path):
     stock, compiler = tvm.get_global_func(TUNE_TIR), Tvm()
+    times = []  # The pass keeps the first function that it finds.
 
     def run(seconds):
-        def tune_tir(func, target, work_dir, trials):
+        times.append(seconds)
+
+        def tune_tir(module, target, work_dir, trials):
             database = meta_schedule.database.JSONDatabase(work_dir=str(work_dir))
-            module = tvm.IRModule({"main": func})
             workload, trace = database.commit_workload(module), tvm.s_tir.Schedule(module).trace
             database.commit_tuning_record(
-                meta_schedule.database.TuningRecord(trace, workload, [seconds], target, [])
+                meta_schedule.database.TuningRecord(trace, workload, times[-1:], target, [])
             )
             return database
 

@@ -56,3 +56,14 @@ def test_a_kernel_that_the_model_lacks_is_named(page, workspace, settle):
     settle()
     assert "no kernel called softmax" in workspace.notices.standing["error"].text
     assert page.start.text() == "Start"
+
+
+def test_the_form_gives_the_settings(page, tmp_path):
+    form = page.form
+    form.unit.setCurrentText("minutes")
+    form.budget.setValue(2)
+    form.folder.setText("mine")
+    form.scheduler.setText(" tcp://127.0.0.1:8786 ")
+    config = form.config()
+    assert (config.trials, config.seconds, config.remote) == (None, 120, None)
+    assert (config.work_dir, config.scheduler) == (str(tmp_path / "mine"), "tcp://127.0.0.1:8786")

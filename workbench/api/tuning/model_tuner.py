@@ -268,7 +268,7 @@ class ModelTuner:
             return self._tuned_model(untuned, rest, may_retry=False)
         before, after = (Spread.of([s for t in side for s in t.seconds]) for side in (old, new))
         # Without a graph, each function is an entry point, and was timed as one.
-        if self._listing.is_graph and after.median >= before.median:
+        if self._listing.is_graph and (after.median >= before.median or after.low >= before.low):
             for kernel in winners:
                 kernel.discard_winner("Its best schedule does not make the model faster.")
             return None

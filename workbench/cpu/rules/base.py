@@ -58,9 +58,14 @@ class CPURule(dlight.ScheduleRule):
 
 
 def choose(sch: Any, candidates: Sequence[int], choice: int) -> Any:
-    """`choice`, as a sampled decision that a tuner may replace by another candidate."""
+    """`choice`, as a sampled decision that a tuner may replace by another candidate.
+
+    Those nearer to it are sampled more often, since the rule's choice is seldom far from the best.
+    """
     values = sorted({*candidates, choice})
-    return sch.sample_categorical(values, [1 / len(values)] * len(values), values.index(choice))
+    decision = values.index(choice)
+    weights = [2.0 ** -abs(index - decision) for index in range(len(values))]
+    return sch.sample_categorical(values, [weight / sum(weights) for weight in weights], decision)
 
 
 def is_worth_threads(iterations: int, processor: Processor) -> bool:

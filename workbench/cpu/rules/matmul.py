@@ -46,6 +46,27 @@ class Matmul(CPURule):
         schedule_tiles(sch, blocks, _choices(sch, block, processor), processor)
 
 
+class MatmulWithCopiedPanels(Matmul):
+    """A variant of `Matmul` for a tuner to try, which copies each panel of an unpacked operand.
+
+    The copy is contiguous, so it stays in the cache while the rows go past it.
+    """
+
+    def transform(self, sch: Any, blocks: list[KernelBlock], processor: Processor) -> None:
+        block = only_reduction(blocks)
+        columns = block.spatial[-1]
+        loads = [load for load in block.loads if uses(load.indices, columns.var)]
+        if len(loads) != 1 or not runs_along(loads[0], columns.var) or _panel_width(loads, columns):
+            raise Declined("No single unpacked operand lies along the columns.")
+        choices = _choices(sch, block, processor)
+        if choices.row_axis is None or estimate(choices.row_axis.extent) < _ROWS_THAT_REPAY_A_COPY:
+            raise Declined("Too few rows use a panel to repay a copy.")
+        copying = choices._replace(
+            row_tiles_per_panel=None, copied_read=_read_index(block, loads[0])
+        )
+        schedule_tiles(sch, blocks, copying, processor)
+
+
 def product_block(blocks: list[KernelBlock]) -> KernelBlock:
     """The kernel's reduction, if it is a sum of products that can be vectorized across columns."""
     block = only_reduction(blocks)
@@ -71,11 +92,12 @@ def _transposed_operand(block: KernelBlock) -> Any:
     return loads[0] if is_transposed and not is_shared else None
 
 
+def _read_index(block: KernelBlock, load: Any) -> int:
+    return next(n for n, read in enumerate(block.node.reads) if read.source.same_as(load.source))
+
+
 def _copy_transposed(sch: Any, block: KernelBlock, load: Any) -> None:
-    read = next(
-        n for n, region in enumerate(block.node.reads) if region.source.same_as(load.source)
-    )
-    copy = sch.cache_read(block.handle, read, "global")
+    copy = sch.cache_read(block.handle, _read_index(block, load), "global")
     swap = tirx.IndexMap.from_func(lambda *i: (*i[:-2], i[-1], i[-2]), ndim=len(load.indices))
     sch.transform_layout(copy, ("write", 0), swap)
     sch.transform_block_layout(copy, swap)

@@ -24,6 +24,8 @@ class TileChoices(NamedTuple):
     """How many tiles are computed down one panel of columns before the next. None is all."""
     prefetch: bool = False
     """Whether to mark the loop over one panel's tiles for `PrefetchPanels`."""
+    copied_read: int | None = None
+    """The index of the operand of which each panel is first copied to a buffer of its own."""
 
 
 def only_reduction(blocks: list[KernelBlock]) -> KernelBlock:
@@ -67,6 +69,11 @@ def schedule_tiles(
     if choices.row_axis is not None:
         outer[-2:] = _order_tiles(sch, panels, row_tiles, choices.row_tiles_per_panel)
     sch.reverse_compute_at(consumer, outer[-1], preserve_unit_loops=True)
+    if choices.copied_read is not None:
+        copy = sch.cache_read(block.handle, choices.copied_read, "global")
+        sch.compute_at(copy, panels, preserve_unit_loops=True)
+        sch.vectorize(sch.split(sch.get_loops(copy)[-1], [None, choices.lanes])[1])
+        outer.pop()  # The copy stands between this loop and the others, so they cannot be fused.
     shared = use_threads(sch, outer, block.size, processor)
     if choices.prefetch and shared < len(outer):
         sch.annotate(outer[-1], PREFETCH_ANNOTATION, 1)

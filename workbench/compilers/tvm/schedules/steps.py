@@ -122,7 +122,7 @@ def _leave_out_other_machines(database: tuning_database.TuningDatabase, target: 
     chosen = max(suitable, key=lambda options: machines[options["model"]], default=None)
     for workload in database.workloads.values():
         workload.records = [r for r in workload.records if r.tuned_for in (None, chosen)]
-    if count := len(known) - known.count(chosen):
+    if count := sum(options != chosen for options in known):
         _log(f"Left out: {wording.plural(count, 'record')} for another CPU or number of threads.")
     return count
 

@@ -83,7 +83,7 @@ class FinishedRun(meta_schedule.runner.PyRunnerFuture):
 
 
 class KernelSearch:
-    """The search for one kernel. Its first candidate is a CPU rule's own schedule, if one applies.
+    """The search for one kernel. Its first candidates are the CPU rules' own schedules, if any.
 
     It proposes no schedule that is the same code as a trial, even one of an earlier tuning.
     """
@@ -99,8 +99,8 @@ class KernelSearch:
     ) -> None:
         self._kernel, self._target, self._cost_model = kernel, target, cost_model
         self._batch, self._seed = batch, seed
-        self._start = spaces.rule_schedule(kernel, target)
-        self._space = None if board else self._start
+        self._starts = spaces.rule_schedules(kernel, target)
+        self._space = [] if board else self._starts
         self._trials_read = 0
         self._measured: dict[int, tuple[Any, Trial]] = {}
         self._thread: threading.Thread | None = None
@@ -114,10 +114,10 @@ class KernelSearch:
                 sch = replaying.applied(self._kernel, trial.trace, 1).schedule
                 self._measured[tvm_ffi.structural_hash(sch.mod)] = (sch, trial)
         self._trials_read = len(trials)
-        start, self._start = self._start, None
-        if start and self._trial_of(start) is None:
-            return [native.recorded(start)]
-        if self._finished or (self._space and not self._space.trace.decisions):
+        starts, self._starts = [sch for sch in self._starts if self._trial_of(sch) is None], []
+        if starts:
+            return [native.recorded(sch) for sch in starts]
+        if self._finished or (self._space and not self._space[0].trace.decisions):
             return []
         if self._thread:
             self._goes_on.put(True)

@@ -9,25 +9,26 @@ from tvm.s_tir import meta_schedule
 from workbench import cpu
 
 
-def rule_schedule(kernel: Any, target: Any) -> Any:
-    """The schedule of the first CPU rule that takes the kernel, or None."""
+def rule_schedules(kernel: Any, target: Any) -> list[Any]:
+    """The schedule of the first CPU rule that takes the kernel, and then that of its variant."""
     schedules = (rule().apply(kernel["main"], target) for rule in cpu.RULES)
-    return next(filter(None, schedules), None)
+    variant = cpu.MatmulWithCopiedPanels().apply(kernel["main"], target)
+    return list(filter(None, [next(filter(None, schedules), None), variant]))
 
 
-def search_space(start: Any, target: Any) -> tuple[Any, Any]:
-    """A SpaceGenerator and a SearchStrategy: for the decisions of `start`, unless that is None.
+def search_space(starts: list[Any], target: Any) -> tuple[Any, Any]:
+    """A SpaceGenerator and a SearchStrategy: for the decisions of `starts`, if there are any.
 
     The populations are smaller than MetaSchedule's, since a batch here is a few trials, not 64.
     """
-    if start is None:
+    if not starts:
         # By name, the rules are those that need no tensor intrinsic.
         kind = "cuda" if "gpu" in target.keys else "llvm"
         generator = meta_schedule.space_generator.PostOrderApply(None, kind, kind, kind)
         population, generations = 32, 2
     else:
         mutators = {meta_schedule.mutator.MutateTileSize(): 0.3, MutateCategorical(): 0.7}
-        generator = meta_schedule.space_generator.ScheduleFn(lambda _: start, [], [], mutators)
+        generator = meta_schedule.space_generator.ScheduleFn(lambda _: starts, [], [], mutators)
         population, generations = 16, 1
     return generator, meta_schedule.search_strategy.EvolutionarySearch(
         population_size=population,
@@ -46,15 +47,16 @@ class MutateCategorical(meta_schedule.mutator.PyMutator):
 
     def apply(self, trace: Any, _: Any) -> Any:
         choices = [
-            (instruction, index)
+            ((instruction, index), float(probability))
             for instruction in trace.insts
             if instruction.kind.name == "SampleCategorical"
-            for index in range(len(instruction.attrs[0]))
+            for index, probability in enumerate(instruction.attrs[1])
             if index != int(trace.get_decision(instruction))
         ]
         if not choices:
             return None
-        return trace.with_decision(*self._random.choice(choices), remove_postproc=True)
+        changes, weights = zip(*choices, strict=True)
+        return trace.with_decision(*self._random.choices(changes, weights)[0], remove_postproc=True)
 
     def clone(self) -> Any:
         return MutateCategorical()

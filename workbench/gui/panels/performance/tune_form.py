@@ -27,11 +27,14 @@ class TuneForm(QWidget):
         self.unit.setAccessibleName("Unit of the budget")
         self.folder = _field("Folder of the tuning database", "")
         self.board = _field("RPC address of a board", "none, or HOST:PORT[/KEY]")
+        self.scheduler = _field("Address of a Dask scheduler", "none, or tls://HOST:PORT")
         browse = icon_button("folder-outline", "Choose the folder", self._choose_folder)
         what = row(
             label("Kernels"), self.kernels, self.origin, label(" for"), self.budget, self.unit
         )
         where = row(label("Database"), self.folder, browse, label(" Board"), self.board)
+        where.addWidget(label(" Dask scheduler"))
+        where.addWidget(self.scheduler, 1)
         where.setStretchFactor(self.folder, 2)
         where.setStretchFactor(self.board, 1)
         self.setLayout(column(what, where))
@@ -53,6 +56,7 @@ class TuneForm(QWidget):
             seconds=None if self._counts_trials else 60.0 * budget,
             kernels=tuple(self.kernels.text().replace(",", " ").split()),
             remote=parse_rpc_address(board) if board else None,
+            scheduler=self.scheduler.text().strip() or None,
         )
 
     @property
