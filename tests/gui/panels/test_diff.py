@@ -41,7 +41,8 @@ def test_a_fused_call_leads_to_the_ops_that_were_fused(view, select, workspace, 
     view.finder.setText("fused_matmul")
     table = view.table
     rect = table.visualRect(table.currentIndex())
-    points = (QPoint(x, y) for y in range(rect.top(), rect.bottom(), 4) for x in range(0, 600, 20))
+    columns = range(0, rect.right(), 20)
+    points = (QPoint(x, y) for y in range(rect.top(), rect.bottom(), 4) for x in columns)
     point = next(p for p in points if table.word_at(p).startswith("fused_matmul"))
     name = table.word_at(point)
     qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=point)

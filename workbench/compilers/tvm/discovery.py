@@ -82,7 +82,8 @@ def instances(named: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
         if isinstance(value, base):
             found.append(name)
         elif inspect.isclass(value) and issubclass(value, base):
-            is_usable = value.apply is not base.apply and not inspect.isabstract(value)
+            overrides = inspect.getattr_static(value, "apply") is not base.apply
+            is_usable = overrides and not inspect.isabstract(value)
             if is_usable and not any(p.required for p in signatures.parameters_of(value)):
                 found.append(f"{name}()")
     return {base.__name__: tuple(found)}
