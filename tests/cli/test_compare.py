@@ -83,7 +83,7 @@ def test_grouping_idle_passes_and_names_make_no_difference(saved, compared):
 def test_a_difference_that_heals_still_counts(saved, compared):
     document = compared(saved("LegalizeOps, ToNonDataflow"), saved("ToNonDataflow, LegalizeOps"))
     assert not document["same"]
-    assert document["message"].endswith("It is the same again at the end.")
+    assert document["message"].endswith("The final IR is the same in both runs.")
 
 
 def test_different_inputs(saved, compared):

@@ -50,8 +50,8 @@ def test_tolerances_and_inputs_are_taken(cli):
         (("--size", "n"), "such as n=32"),
         (("--rtol", "inf"), "finite"),
         (("--reproducer", "no/r.py"), "no folder"),
-        (("--reproducer", "module.py"), "a name of its own"),
-        (("--reproducer", "r.py", "--report", "r.py"), "a name of its own"),
+        (("--reproducer", "module.py"), "another name"),
+        (("--reproducer", "r.py", "--report", "r.py"), "different names"),
     ],
 )
 def test_a_mistake_is_status_2(cli, options, words):

@@ -153,7 +153,7 @@ def test_the_chosen_interpreter_runs_the_script(tmp_path):
     ("words", "cause"),
     [
         (("-o", "out.pwbrun", "absent.py"), "Cannot read absent.py"),
-        (("-o", "script.py", "script.py"), "a name of its own"),
+        (("-o", "script.py", "script.py"), "another name"),
         (("-o", "notes.txt", "script.py"), "was left as it is"),
         (("-o", "absent/out.pwbrun", "script.py"), "no folder"),
         (("script.py",), "--output"),

@@ -200,7 +200,7 @@ def test_a_plugin_supplies_the_decisions(apply, document):
 @pytest.mark.parametrize(
     ("does", "status", "cause"),
     [
-        ("return [512, 0]", "error", "provider's answer is no good"),
+        ("return [512, 0]", "error", "provider returned an invalid decision"),
         ("1 / 0", "error", "mine.py"),
         ("os.abort()", "crash", "SIGABRT"),
         ("time.sleep(60)", "timeout", "limit of 2 s"),

@@ -85,7 +85,7 @@ class RunComparison(Struct, frozen=True):
         if first and self.pairs:
             parts.append(f"The IR first differs after {first.label}{_cause(first)}.")
             if self.pairs[-1].likeness == "same":
-                parts.append("It is the same again at the end.")
+                parts.append("The final IR is the same in both runs.")
         elif not first and not self.unknown:
             parts.append("The IR is the same after every step.")
         steps = wording.plural(self.unknown, "step")

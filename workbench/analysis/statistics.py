@@ -108,7 +108,7 @@ CONSTANTS = Metric(
 )
 PLANNED = Metric(
     "Planned memory",
-    "All that is allocated for results, once the IR spells its allocations out.",
+    "Memory allocated for results. It is known once the IR has explicit allocations.",
     lambda s: s.planned_bytes,
     True,
 )

@@ -33,7 +33,7 @@ class TextQuery(Struct, frozen=True):
             reason = getattr(error, "msg", "it is too large")
             raise UserError(f"This is not a regular expression: {reason}.") from None
         if pattern.fullmatch(""):
-            raise UserError("This matches empty text, and so it matches everywhere.")
+            raise UserError("This pattern matches the empty string, so it would match everywhere.")
         return pattern
 
 

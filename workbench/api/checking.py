@@ -76,7 +76,7 @@ class DifferentialChecker:
         try:
             info = jobs.ask(MakeInputs(own), project, without_plugins=isolated)
         except Interrupted as error:
-            self.input = Verdict(obstacle=f"No inputs can be made for it. {error}")
+            self.input = Verdict(obstacle=f"Test inputs cannot be generated for it. {error}")
             return
         self.lowering, self._guessed = info.lowering, info.guessed
         self.reference = self.outside = info.outside
@@ -221,7 +221,7 @@ class DifferentialChecker:
             cause = "This is lost precision, not a wrong operator."
         else:
             self.caveats.append("The framework's runtimes disagree with each other on a node.")
-            cause = "Another runtime sides with TVM on the node that differs."
+            cause = "Another runtime agrees with TVM on the node that differs."
         self.notes.append(f"{mismatch.message} {cause} {finding.message}")
         return True
 

@@ -14,7 +14,7 @@ def time_by_function(jobs: JobContext, run: Run, span: Span) -> FunctionTimes:
     if span.role == "foreign":
         raise UserError(f"{span.label} ran on another module. Select the pass that ran it.")
     if span.outcome not in ("changed", "unchanged"):
-        raise UserError(f"{span.label} did not run to its end ({wording.outcome(span)}).")
+        raise UserError(f"{span.label} did not finish ({wording.outcome(span)}).")
     holder = next(s for s in run.lineage(span.index) if s.role in ("step", "required"))
     inner = None
     if holder.index != span.index:

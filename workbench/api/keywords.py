@@ -57,7 +57,7 @@ def options_of(keywords: Mapping[str, Any]) -> Options:
     try:
         return msgspec.convert(msgspec.to_builtins(given, enc_hook=_plain), Options)
     except (msgspec.ValidationError, TypeError) as error:
-        raise UserError(f"An option has a value that it cannot take. {error}") from None
+        raise UserError(f"An option has an invalid value. {error}") from None
 
 
 def source_of(given: PathLike | IRModule, folder: Path) -> Path | Input:
@@ -65,7 +65,7 @@ def source_of(given: PathLike | IRModule, folder: Path) -> Path | Input:
     if isinstance(given, str | os.PathLike):
         return Path(given)
     if not any(kind.__module__.startswith("tvm.") for kind in type(given).__mro__):
-        raise TypeError(f"The input is a path or an IRModule, and not a {type(given).__name__}.")
+        raise TypeError(f"The input must be a path or an IRModule, not a {type(given).__name__}.")
     content = importlib.import_module("tvm").ir.save_json(given).encode()
     file = folder / digest_of(content)[:16] / "module.json"
     file.parent.mkdir(exist_ok=True)
@@ -83,4 +83,4 @@ def _plain(value: Any) -> Any:
         return os.fspath(value)
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise TypeError(f"{value!r} is not a number, a text, a list or a dict.")
+    raise TypeError(f"{value!r} is not a number, a string, a list or a dict.")

@@ -108,7 +108,7 @@ class RunAndSave:
 
     def _save_run(self, engine: Engine, run: Run, path: Path) -> None:
         """The IR of a run that killed its worker comes from a replay, unless this was stopped."""
-        cause = "It was stopped before all was printed."
+        cause = "Printing was stopped before all the IR was printed."
         try:
             if not self._stopped:
                 self._print(engine, run, seconds=None)
@@ -142,7 +142,9 @@ class RunAndSave:
 def check_not_read(path: Path, run: Run) -> None:
     """Refuse an output that a pass turned out to read, which is known only after the run."""
     if among([path], map(Path, run.reads)):
-        raise UserError(f"Cannot write {path}: a pass reads it. Give the output a name of its own.")
+        raise UserError(
+            f"Cannot write {path}: a pass reads it. Choose another name for the output."
+        )
 
 
 def run_result(run: Run) -> RunResult:

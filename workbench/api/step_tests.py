@@ -16,7 +16,9 @@ def finished_step(run: Run, uid: str | None) -> tuple[Step, Span]:
     if step is None or span is None or step == BUILD:
         raise UserError("Run the pipeline, and select one of its steps first.")
     if span.outcome not in ("changed", "unchanged"):
-        raise UserError(f"{step.label} gave no result in this run, so there is none to expect.")
+        raise UserError(
+            f"{step.label} gave no result in this run, so a test would have no expected IR."
+        )
     return step, span
 
 

@@ -18,7 +18,7 @@ MaxMemory = Annotated[
 ]
 CompilerOption = Annotated[
     CompilerName | None,
-    Option(help="Says which, where the input does not. By default tvm."),
+    Option(help="The compiler to use, if the input does not decide it. By default tvm."),
 ]
 
 

@@ -30,7 +30,7 @@ from workbench.model.project import MAX_THREADS
 from workbench.storage import project_file
 from workbench.storage.outputs import Outputs, check_outputs
 
-_Tolerance = Annotated[float | None, Option(min=0, help="By default it follows the dtype.")]
+_Tolerance = Annotated[float | None, Option(min=0, help="The default depends on the dtype.")]
 
 
 @dataclass
@@ -55,7 +55,7 @@ class ProjectOptions:
         bool,
         Option(
             "--update-preset",
-            help="Make a project's edited preset again for the target and config, keeping edits.",
+            help="Regenerate a project's edited preset for the target and config, keeping edits.",
         ),
     ] = False
     target: Annotated[
@@ -82,7 +82,7 @@ class ProjectOptions:
         Repeated, Option(metavar="NAME=1,32", help="Fix the shape of a model's input.")
     ] = None
     module: Annotated[
-        str | None, Option(metavar="NAME", help="Pick one, where a script defines several.")
+        str | None, Option(metavar="NAME", help="The module to use, if the script defines several.")
     ] = None
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", min=0.001, help="Limit the pipeline's time.")
@@ -126,7 +126,7 @@ class CheckedProjectOptions(ProjectOptions):
     """The options of a command that also runs the built model, and compares its outputs."""
 
     inputs: Annotated[
-        Path | None, Option(help="An .npz of inputs, and perhaps of expected outputs.")
+        Path | None, Option(help="An .npz of inputs, and optionally of expected outputs.")
     ] = None
     seed: Annotated[int | None, Option(min=0, max=2**31 - 1, help="For made-up inputs.")] = None
     size: Annotated[Repeated, Option(metavar="NAME=N", help="Fix a symbolic dimension.")] = None

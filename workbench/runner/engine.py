@@ -89,7 +89,7 @@ class Engine:
         try:
             request = runs.PrintSnapshots(runs.RunRef.of(run), missing)
         except UserError:
-            done.set_exception(UserError("The run's file does not hold the IR of this point."))
+            done.set_exception(UserError("The run's file does not hold the IR of this snapshot."))
             return done
 
         def finish(task: Future[runs.Printed]) -> Run:

@@ -210,7 +210,9 @@ class Worker:
             with suppress(OSError):
                 process.channel.send(task.request)
         except (OverflowError, UnicodeEncodeError, RecursionError) as error:
-            raise UserError(f"A setting or file name cannot go to the compiler: {error}.") from None
+            raise UserError(
+                f"A setting or file name cannot be sent to the compiler: {error}."
+            ) from None
         last, log, self._importing, self._crash_context = None, "", None, ""
         try:
             with process.checked_by(self._check_for(task, process)):

@@ -67,14 +67,15 @@ def check_outputs(outputs: Outputs, reads: Iterable[Path | str] = ()) -> None:
         identity = _identity(path)
         if identity in inputs:
             raise UserError(
-                f"Cannot write {path}: it is an input too. Give the output a name of its own."
+                f"Cannot write {path}: it is an input too. Choose another name for the output."
             )
         if identity in written:
-            raise UserError(f"Two outputs would be written to {path}. Give each a name of its own.")
+            raise UserError(f"Two outputs would be written to {path}. Give them different names.")
         written.add(identity)
         if (existing := _kind_of(path)) not in (kind, "other"):
             raise UserError(
-                f"{path} is a {existing}, and was left as it is. Give the output a name of its own."
+                f"{path} is a {existing}, and was left as it is. Choose another name for the "
+                "output."
             )
         if kind == "project":
             project_file.check_output(path)

@@ -79,7 +79,9 @@ def check(project: Project) -> None:
     try:
         msgspec.msgpack.encode(project)
     except (OverflowError, UnicodeEncodeError):
-        raise UserError("it holds a number past 64 bits, or half a Unicode character") from None
+        raise UserError(
+            "it holds a number that needs more than 64 bits, or an unpaired Unicode surrogate"
+        ) from None
     calls = [(f"step {list(path)}", step) for path, step in walk(project.pipeline)]
     calls += [(f"instrument [{n}]", call) for n, call in enumerate(project.instruments)]
     for place, call in calls:

@@ -10,8 +10,8 @@ from workbench.model.run import Run
 from workbench.storage import files, outputs, project_file
 
 _NO_INPUT = (
-    "The project has no input, since the recording does not hold the module. Choose the input "
-    "in the window. A module that has weights is held if you record with --keep-weights."
+    "The project has no input, since the recording does not hold the module. Choose the input in "
+    "the window. To keep a module that has weights, record with --keep-weights."
 )
 
 

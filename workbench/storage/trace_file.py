@@ -67,7 +67,7 @@ def decode(text: str, origin: str) -> OpenedTrace:
         raise UserError(f"{origin} nests deeper than the limit of {MAX_NESTING} levels.") from None
     except ValueError:
         raise UserError(
-            f"{origin} holds a number past 64 bits, or text that is not Unicode."
+            f"{origin} holds a number that needs more than 64 bits, or text that is not Unicode."
         ) from None
     for index, _ in decisions:
         if not 0 <= index < len(rows):

@@ -116,7 +116,9 @@ def load(path: Path) -> TuningDatabase:
         workloads[number] = TuningWorkload(number, row and row[1], row and row[0])
     for line, (number, (trace, times, target, arguments)) in rows.items():
         if number not in workloads:
-            database.problems.append(f"{WORKLOADS} lacks workload {number}, which records name.")
+            database.problems.append(
+                f"{WORKLOADS} lacks workload {number}, which its records refer to."
+            )
             workloads[number] = TuningWorkload(number, None)
         workload = workloads[number]
         workload.arguments = workload.arguments or _arguments(arguments)

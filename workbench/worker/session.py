@@ -114,8 +114,8 @@ class WorkerSession:
         module, loaded = self.read(project)
         if loaded.needs_choice:
             raise UserError(
-                f"The input defines several modules: {', '.join(loaded.modules)}. Which one is "
-                "meant? Pick it on the Input page, or with --module NAME."
+                f"The input defines several modules: {', '.join(loaded.modules)}. Pick one on the "
+                "Input page, or with --module NAME."
             )
         return module, loaded
 

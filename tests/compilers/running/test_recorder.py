@@ -159,7 +159,7 @@ def test_a_failure_that_is_swallowed_is_a_warning(project_of, run_of):
 def test_fold_constant_swallows_a_kernel_that_does_not_compile(project_of, run_of):
     run = run_of(project_of("LegalizeOps, FoldConstant", disabled=("tirx.MakePackedAPI",)))
     assert (run.status, steps(run)[-1]) == ("ok", "FoldConstant unchanged")
-    assert "inside FoldConstant, which went on" in run.warnings[0].text
+    assert "inside FoldConstant, which ignored the error" in run.warnings[0].text
 
 
 def test_a_pass_that_changes_its_module_in_place_spoils_nothing(project_of, run_of, module_of):

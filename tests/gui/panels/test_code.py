@@ -43,7 +43,7 @@ def test_builds_without_running_the_pipeline_again(panel, run_text, build, works
     assert "generate code" in [run.spans[index].name for index in lanes.rows[1].indexes]
 
     workspace.document.edit_context("Set target", target="cuda")
-    assert "other settings" in code.note.text()
+    assert "settings have changed" in code.note.text()
     code.forms.textActivated.emit("CUDA")
     assert "__global__" in build().view.text
     assert not code.note.isVisible()

@@ -29,6 +29,6 @@ def test_the_paired_file_and_its_imports_are_followed(workspace, settle, qtbot, 
     write(tmp_path / "kernel_sizes.py", "N = 16", lambda: trace_workload.functions != before)
 
     write(kernel, "def broken(", lambda: "pairing" in workspace.notices.standing)
-    assert "shows it as it was" in workspace.notices.standing["pairing"].text
+    assert "shows the earlier version" in workspace.notices.standing["pairing"].text
     write(kernel, KERNEL.format(name="third"), lambda: "third" in trace_workload.functions)
     assert "pairing" not in workspace.notices.standing

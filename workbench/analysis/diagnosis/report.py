@@ -95,7 +95,7 @@ def details(found: Diagnosis, catalogue: Catalogue) -> str:
         count = wording.plural(len(found.dropped), "function")
         lines.append(f"It does not need {count}: {', '.join(found.dropped[:20])}")
     if rules := found.rules_to_leave_out:
-        lines.append(f"It succeeds if you leave out of its rules: {', '.join(rules)}")
+        lines.append(f"It succeeds if you leave out these DLight rules: {', '.join(rules)}")
     if found.cures:
         lines.append(f"It succeeds if this runs just before it: {' or '.join(found.cures)}")
     return "\n\n".join([*lines, *found.notes])

@@ -46,9 +46,15 @@ def _public_evidence(jobs: JobContext, found: Diagnosis, folder: str) -> FaultDe
     elif private := _private_parts(found):
         why = private
     elif not (public := _on_random_data(jobs, found, module)) or not public.reproducer:
-        why = "It did not come back with random weights and inputs. The real ones are left out."
+        why = (
+            "The fault did not reproduce with random weights and inputs. The real ones are left "
+            "out."
+        )
     elif not _is_quotable(public.reproducer):
-        why = "It also shows with random weights and inputs, but that script is too long to quote."
+        why = (
+            "The fault also reproduces with random weights and inputs, but that script is too "
+            "long to quote."
+        )
     else:
         note = [] if public is found else ["Any weights and inputs in the script are random."]
         return FaultDescription(

@@ -121,7 +121,7 @@ def _retried(jobs: JobContext, run: Run, crash: PipelineFault) -> PipelineFault:
     """A crash counts once its step fails again. Reading stray memory may raise the next time."""
     assert crash.culprit is not None
     for _ in range(_RETRIES):
-        jobs.say("Running the pipeline again, to see whether the crash comes back")
+        jobs.say("Running the pipeline again, to see whether the crash repeats")
         again = jobs.run(run.project)
         culprit = again.culprit() if again.failure else None
         if culprit and (culprit.step, culprit.id) == (crash.culprit.step, crash.culprit.id):
@@ -131,7 +131,7 @@ def _retried(jobs: JobContext, run: Run, crash: PipelineFault) -> PipelineFault:
 
 
 def _did_not_come_back(subject: str) -> str:
-    return f"{subject} crashed once, but the crash did not come back in {_RETRIES} more runs."
+    return f"{subject} crashed once, but the crash did not happen again in {_RETRIES} more runs."
 
 
 def _flaw(jobs: JobContext, run: Run, *numbers: int) -> IllFormedSnapshot | None:
@@ -150,7 +150,9 @@ def _by_results(
     jobs: JobContext, run: Run, stages: list[Span], checker: DifferentialChecker
 ) -> Diagnosis:
     if checker.reference is None:
-        reason = f"The input gives nothing to compare with. {checker.input.obstacle}"
+        reason = (
+            f"The input module gives no reference outputs to compare with. {checker.input.obstacle}"
+        )
         unchecked = [UncheckedPass(span, reason) for span in stages]
         if checker.crashed:
             return Diagnosis(run, "bad-input", str(checker.input.obstacle), not_checked=unchecked)
@@ -186,7 +188,10 @@ def _by_results(
             and found.culprit.id in checker.lowering
             and checker.plugins_alter_lowering()
         ):
-            found.message += " The reference was built without plugins: one alters this pass."
+            found.message += (
+                " The reference was built without plugins, and a plugin changes what this pass "
+                "does."
+            )
     for stage, span in enumerate(stages[:wrong], 1):
         if obstacle := verdicts.get(stage, Verdict()).obstacle:
             found.not_checked.append(UncheckedPass(span, obstacle))

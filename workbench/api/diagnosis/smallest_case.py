@@ -60,8 +60,8 @@ class SmallestCaseSearch:
         reduced = None
         if not comes_back:
             found.notes.append(
-                "The pipeline could not be reduced: the fault did not come back when the "
-                "passes up to it were run again as a plain list."
+                "The pipeline could not be reduced: the fault did not reproduce when the passes "
+                "up to it were run again as a plain list."
             )
         elif REDUCING in self._jobs.catalogue(passes.project).abilities:
             reduced = self._reduce_module()
@@ -76,7 +76,10 @@ class SmallestCaseSearch:
         if reproducer or test:
             cases = [self._with_needed_plugins(case) for case in (reduced, whole) if case]
             if add_scripts(self._jobs, found, cases, test) not in (None, cases[0]):
-                found.notes.append("The reproducer has the whole input: the reduced one failed.")
+                found.notes.append(
+                    "The reproducer has the whole input, because the script for the reduced "
+                    "module did not work."
+                )
                 self._show(self._input)
         return found
 

@@ -39,9 +39,9 @@ class DiagnoseOptions(NamedTuple):
     def check(self) -> None:
         check_outputs(self.outputs)
         if self.reproducer and not self.reduce:
-            raise UserError("A reproducer is made by reducing: leave out --no-reduce.")
+            raise UserError("Writing a reproducer needs reduction, so leave out --no-reduce.")
         if self.test and not self.reduce:
-            raise UserError("A test is made by reducing: leave out --no-reduce.")
+            raise UserError("Writing a test needs reduction, so leave out --no-reduce.")
         if self.include_private and not self.report:
             raise UserError("--include-private applies to a bug report: add --report OUT.md.")
 

@@ -39,9 +39,9 @@ def on_cluster(
                 context = replace(project.context, target=machine.target, threads=machine.threads)
                 project = replace(project, context=context)
                 notes.append(
-                    f"No worker is like this machine, so it was tuned for {machine.cpu}. To build "
-                    f"the result, use the target {machine.target} and threads {machine.threads}, "
-                    "as a saved project does."
+                    "No cluster worker matches this machine, so the model was tuned for "
+                    f"{machine.cpu}. To build the result, use the target {machine.target} and "
+                    f"threads {machine.threads}, as a saved project does."
                 )
             yield project
     except ClusterUnavailable as error:

@@ -20,7 +20,12 @@ def command(
     output: Annotated[
         Path, typer.Option("-o", "--output", help="The library: .so, or .tar for object files.")
     ],
-    check: Annotated[bool, typer.Option(help="Compare its outputs with the input's.")] = True,
+    check: Annotated[
+        bool,
+        typer.Option(
+            help="Check the library's outputs against the input model's before writing it."
+        ),
+    ] = True,
     as_json: JsonFlag = False,
 ) -> None:
     """Build a library that plain TVM loads, and write it unless it computes a wrong result."""

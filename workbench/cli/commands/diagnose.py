@@ -45,8 +45,15 @@ def command(
             help="Put your weights, arrays, plugin source and paths in the bug report.",
         ),
     ] = False,
-    cure: Annotated[bool, typer.Option("--cure", help="Look for a missing earlier pass.")] = False,
-    reduce: Annotated[bool, typer.Option(help="Shrink the pipeline and the module.")] = True,
+    cure: Annotated[
+        bool,
+        typer.Option(
+            "--cure", help="Look for a pass that lets the failing step succeed when it runs first."
+        ),
+    ] = False,
+    reduce: Annotated[
+        bool, typer.Option(help="Reduce the pipeline and the module to a minimal case.")
+    ] = True,
     as_json: JsonFlag = False,
 ) -> None:
     """Find the earliest pass that fails, leaves ill-formed IR or changes the result."""

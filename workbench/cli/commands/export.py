@@ -27,14 +27,14 @@ def command(
         Path | None, Option(metavar="OUT.pwb", help="An editable project, from a recording.")
     ] = None,
     part: Annotated[
-        int, Option(metavar="N", min=1, help="Which part of the recording the project is of.")
+        int, Option(metavar="N", min=1, help="The part of the recording to make the project from.")
     ] = 1,
 ) -> None:
     """Write a saved run in other programs' formats. No compiler is started."""
     asked: dict[exports.Format, Path | None] = {"perfetto": perfetto, "html": html, "csv": csv}
     outputs = {kind: path for kind, path in asked.items() if path}
     if not (outputs or project):
-        raise UserError("Say what to write: --perfetto, --html, --csv or --project.")
+        raise UserError("Choose an output: --perfetto, --html, --csv or --project.")
     written: list[tuple[Path, OutputKind]] = [(path, "other") for path in outputs.values()]
     if project:
         written += [(project, "project"), (recorded_project.input_file(project), "module")]
@@ -52,10 +52,14 @@ def _write_project(run: Run, number: int, path: Path) -> None:
     if not parts:
         raise UserError("--project needs a recording in which a pass was called.")
     if number > len(parts):
-        raise UserError(f"There is no part {number}, of {wording.plural(len(parts), 'part')}.")
+        raise UserError(
+            f"There is no part {number}. The recording has {wording.plural(len(parts), 'part')}."
+        )
     for note in recorded_project.save(run, parts[number - 1], path):
         notice(f"Warning: {note}")
     if len(parts) > 1:
-        notice(f"The project is of part {number}. Choose another with --part:")
+        notice(
+            f"The project was made from part {number} of the recording. Choose another with --part:"
+        )
         for count, part in enumerate(parts, 1):
             notice(f"  {count}: {part.summary}")

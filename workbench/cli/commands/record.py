@@ -20,7 +20,10 @@ def command(
     ] = None,
     keep_weights: Annotated[
         bool,
-        Option("--keep-weights", help="Store inputs that have weights too, to make a project."),
+        Option(
+            "--keep-weights",
+            help="Also store the weights, so that a project can be made from the recording.",
+        ),
     ] = False,
     python: PythonOption = None,
 ) -> None:

@@ -28,7 +28,8 @@ def command(
         Path | None, typer.Option(help="Write the run, with all its IR (.pwbrun).")
     ] = None,
     save_script: Annotated[
-        Path | None, typer.Option(help="Write a script that does the same with the compiler alone.")
+        Path | None,
+        typer.Option(help="Write a script that runs this pipeline with plain TVM or PyTorch."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

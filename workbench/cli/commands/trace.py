@@ -41,14 +41,29 @@ def apply(
     module: Annotated[Path, Argument(help="A module in any supported form.")],
     trace: Annotated[Path, Argument(help="A trace's JSON, or a MetaSchedule database's folder.")],
     record: Annotated[
-        int | None, Option(min=0, help="The database's line, from 0. By default the fastest.")
+        int | None,
+        Option(
+            min=0, help="The record's line in the database, from 0. By default the fastest record."
+        ),
     ] = None,
-    seed: Annotated[int, Option(min=1, max=MAX_SEED, help="For decisions that are left open.")] = 1,
+    seed: Annotated[
+        int,
+        Option(
+            min=1,
+            max=MAX_SEED,
+            help="The seed for sampling the decisions that the trace leaves open.",
+        ),
+    ] = 1,
     function: Annotated[
-        str | None, Option(metavar="NAME", help="The PrimFunc, if not the one the trace names.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The PrimFunc to schedule. By default the one that the trace names.",
+        ),
     ] = None,
     module_name: Annotated[
-        str | None, Option("--module", metavar="NAME", help="Pick one where a file has several.")
+        str | None,
+        Option("--module", metavar="NAME", help="The module to use, if the file defines several."),
     ] = None,
     postproc: Annotated[bool, Option(help="Apply the post-processing instructions.")] = True,
     plugin: Plugins = None,

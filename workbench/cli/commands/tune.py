@@ -22,7 +22,10 @@ from workbench.model.tuning import TuneConfig
 def command(
     options: CheckedProjectOptions,
     work_dir: Annotated[
-        Path, typer.Option(metavar="DIR", help="The MetaSchedule database. Name it again to go on.")
+        Path,
+        typer.Option(
+            metavar="DIR", help="The folder of the MetaSchedule database. Give it again to resume."
+        ),
     ],
     trials: Annotated[
         int | None, typer.Option(min=0, help="Measure at most this many candidates.")
@@ -54,7 +57,7 @@ def command(
             if tuner.is_stopped:
                 raise KeyboardInterrupt
             tuner.stop()
-            notice("Checking what was found. Press Ctrl+C again to leave at once.")
+            notice("Checking what was found. Press Ctrl+C again to exit at once.")
 
         with on_interrupt(stop):
             result = tune_and_save(tuner, resolved, save_project)

@@ -17,10 +17,11 @@ from workbench.cli.terminal import FAILED, JsonFlag, console, print_json
 def command(
     options: CheckedProjectOptions,
     without: Annotated[
-        Repeated, typer.Option(metavar="STEP", help="Time it with this step off too.")
+        Repeated,
+        typer.Option(metavar="STEP", help="Also time the model with this step switched off."),
     ] = None,
     rounds: Annotated[
-        int, typer.Option(min=1, help="How often each variant is timed, in turns.")
+        int, typer.Option(min=1, help="How many times each variant is timed.")
     ] = ablation.ROUNDS,
     as_json: JsonFlag = False,
 ) -> None:

@@ -372,7 +372,9 @@ class PassRecorder:
             self._close("failed", note=message)
         if failed and self.current:
             holder = self.current.label
-            self.warn(f"{failed.name} failed inside {holder}, which went on. {message}", failed)
+            self.warn(
+                f"{failed.name} failed inside {holder}, which ignored the error. {message}", failed
+            )
 
     def _keep(self, module: Module) -> int:
         self.recording.modules.append(self.compiler.clone(module))

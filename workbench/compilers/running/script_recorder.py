@@ -30,7 +30,7 @@ from workbench.storage.run_entries import MAX_SPAN_DEPTH
 MAX_INVOCATIONS = 200
 """Each one writes the pipeline again. Later calls have their spans and IR, but no steps."""
 
-_OWN_WORK = "it changes the module by itself, beside the passes that it calls"
+_OWN_WORK = "it changes the module directly, as well as calling other passes"
 
 
 class DescribedPass(NamedTuple):
@@ -229,7 +229,7 @@ class ScriptRecorder(PassRecorder):
         self, module: Module, name: str, moment: float, reason: Reason | None = None
     ) -> tuple[Span, deque[PlannedPass] | None]:
         if len(self._stack) >= MAX_SPAN_DEPTH:
-            raise UserError(f"Passes nest past the limit of {MAX_SPAN_DEPTH}.")
+            raise UserError(f"Passes nest deeper than the limit of {MAX_SPAN_DEPTH}.")
         item, self._called = self._called, None
         if item is None and self.in_group():
             coming = (i.name for i in self._stack[-1].expected or () if i.reason is None)
@@ -261,7 +261,7 @@ class ScriptRecorder(PassRecorder):
             failure, self._last_failure = self._last_failure[1], None
             span = None if failure.span is None else self.recording.spans[failure.span]
             name = span.label if span else "A pass"
-            self.warn(f"{name} failed, and the script went on. {failure.message}", span)
+            self.warn(f"{name} failed, and the script continued. {failure.message}", span)
 
     def _let_go(self) -> None:
         """What has been printed is not needed again, and a script may run for hours."""

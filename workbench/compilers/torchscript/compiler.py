@@ -102,7 +102,7 @@ class TorchScript(Compiler):
         except Exception as error:
             raise UserError(f"its arguments are wrong. {explain(error)}{places(error)}") from None
         if not isinstance(native, jit.Pass):
-            raise UserError(f"it gives {type(native).__name__}, and not a pass of workbench.jit.")
+            raise UserError(f"it returns {type(native).__name__}, not a pass of workbench.jit.")
         return native
 
     def _required(self, word: str, context: Context) -> jit.Pass:

@@ -47,8 +47,8 @@ def _spec(argument: Argument) -> ParameterSpec:
     name = argument.name
     if not argument.dtype:
         raise UserError(
-            f"No value can be made up for {name}, of type {argument.type}. "
-            "Give it one in example_inputs, in a Python file."
+            f"No value can be generated for {name}, of type {argument.type}. Give it one in "
+            "example_inputs, in a Python file."
         )
     if argument.type != "Tensor":
         return ParameterSpec(name, "number", argument.dtype)

@@ -59,7 +59,7 @@ def load(source: Input) -> tuple[Scripted | None, InputSummary]:
     schema = (found.made._c._get_method("forward") if is_module else found.made).schema
     mod.arguments = arguments_of(mod, schema, found.examples, source.shapes)
     mod.eager, mod.variable = found.eager, found.name
-    notes = [InputNote("The module was in training mode, and is taken in eval mode.")]
+    notes = [InputNote("The module was in training mode, and was switched to eval mode.")]
     return mod, InputSummary(
         functions=1,
         notes=tuple(notes) if found.was_training else (),

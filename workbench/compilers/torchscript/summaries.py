@@ -41,5 +41,5 @@ SUMMARIES = {
     ),
     "peephole": "Apply small local simplifications, such as dropping an addition of zero.",
     "remove_dropout": "Remove the dropouts of a module in eval mode.",
-    "remove_mutation": "Replace in-place ops by functional ones, where no alias can tell.",
+    "remove_mutation": "Replace in-place ops by functional ones, if no alias is affected.",
 }

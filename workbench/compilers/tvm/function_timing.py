@@ -116,7 +116,9 @@ class TvmFunctionTiming(FunctionTiming):
         name, needed = str(var.name_hint), _reachable(var, callees)
         if var in needed:
             return FunctionTime(
-                name, None, "It cannot be parted from a function that calls it back."
+                name,
+                None,
+                "It is mutually recursive with another function, so it cannot be timed alone.",
             )
         try:
             alone = _time(native, part_of(module, [var, *needed]))

@@ -24,7 +24,9 @@ PRESETS = (
     Preset("default", "The target's default pipeline, with fusion; tir if there is no Relax"),
     Preset("zero", "Legalize, fold constants and fuse"),
     Preset("build", "What tvm.compile runs on Relax: lowering, without fusion"),
-    Preset("tir", "Bind the target and lower TIR, up to the host and device fork"),
+    Preset(
+        "tir", "Bind the target and lower TIR, until host and device code are lowered separately"
+    ),
 )
 
 

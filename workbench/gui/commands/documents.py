@@ -52,7 +52,10 @@ def _announce_changes(workspace: Workspace, document: FileDocument[Any]) -> None
         notices.post(topic, Notice(text, "warning", offers))
 
     def reload_failed(error: UserError) -> None:
-        text = f"The {document.kind} has changed on disk, and is shown as it was. {error}"
+        text = (
+            f"The {document.kind} has changed on disk but could not be reloaded, so the earlier "
+            f"version is shown. {error}"
+        )
         notices.post(topic, Notice(text, "warning"))
 
     def recovery_failed(error: UserError) -> None:

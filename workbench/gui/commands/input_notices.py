@@ -93,7 +93,7 @@ class _InputNotices:
         ]
         if len(loaded.modules) > _MAX_BUTTONS:
             offers.append(("Another…", partial(self._workspace.reveal.emit, PAGE)))
-        text = f"The input defines {len(loaded.modules)} modules. Which one is meant?"
+        text = f"The input defines {len(loaded.modules)} modules. Which one do you want to use?"
         return Notice(text, "warning", tuple(offers))
 
     def _passes(self, loaded: InputSummary) -> Notice | None:
@@ -105,7 +105,10 @@ class _InputNotices:
         labels = [step.label for step in steps]
         listed = ", ".join(labels[:6]) + ("…" if len(labels) > 6 else "")
         adopt = partial(input_edits.adopt_passes, self._workspace, loaded)
-        text = f"The script goes on to run {listed}. The input is {loaded.module} before that."
+        text = (
+            f"The script goes on to run {listed}. The input is {loaded.module} as it was before "
+            "that."
+        )
         return Notice(text, "info", (("Use as the pipeline", adopt),))
 
     def _notes(self, loaded: InputSummary) -> Notice | None:

@@ -79,7 +79,7 @@ def open_trace(workspace: Workspace, path: Path) -> None:
         workspace.settings.remember(path)
         if module.is_file() and trace_workload.origin != module.name:
             offers = ((f"Pair with {module.name}", partial(trace_workload.from_file, module)),)
-            text = f"A trace holds no function. Is {module.name}, beside it, the one?"
+            text = f"A trace needs a function to apply to. Use {module.name} from the same folder?"
             workspace.notices.post("pairing", Notice(text, "info", offers))
     document.reset(opened, path.name, None if shipped else path)
     workspace.reveal.emit(PAGE)

@@ -31,7 +31,7 @@ class ChecksDialog(QDialog):
         self.setWindowTitle("Inputs and tolerances")
         self._workspace, checks = workspace, workspace.project.checks
         sizes = ", ".join(f"{name}={size}" for name, size in checks.sizes.items())
-        self.arrays = QLineEdit(checks.arrays or "", placeholderText="made up from the seed")
+        self.arrays = QLineEdit(checks.arrays or "", placeholderText="generated from the seed")
         self.sizes = QLineEdit(sizes, placeholderText="such as n=32, batch=1")
         self.rtol, self.atol = (
             QLineEdit("" if value is None else repr(value), placeholderText="by the dtype")

@@ -17,8 +17,8 @@ from workbench.runner.worker import Worker, worker_command
 from workbench.storage import interpreter
 
 _LEAD = (
-    "To work with your own build of TVM, choose the Python that imports it. That needs to be "
-    "3.11 or later, with msgspec, platformdirs and psutil, and onnx for ONNX models."
+    "To work with your own build of TVM, choose the Python that imports it. It must be Python "
+    "3.11 or later, with diskcache, msgspec, platformdirs and psutil, and onnx for ONNX models."
 )
 
 
@@ -36,7 +36,9 @@ class InterpreterDialog(QDialog):
         self._trial: Worker | None = None
         self.field = QLineEdit(self.python, clearButtonEnabled=True)
         self.field.setAccessibleName("Python interpreter")
-        self.field.setPlaceholderText("The application's own. Or give a python, or a venv's folder")
+        self.field.setPlaceholderText(
+            "A Python executable or a venv folder. Empty for the application's own"
+        )
         self.field.textChanged.connect(lambda: self._say(""))
         self.verdict = label(wrap=True)
         browse = QPushButton("&Browse…", autoDefault=False)

@@ -14,9 +14,9 @@ from workbench.gui.widgets.layouts import column
 from workbench.model.diagnosis import Diagnosis, NodeError
 
 _HOW_TO_READ = (
-    "The relative error of each node's result, against the framework's. Rounding errors add up "
-    "slowly or at long sums, and a wrong operator is one large step. Click a dot, or press Left "
-    "and Right, to show a node on the graph."
+    "The relative error of each node's result, against the framework's. Rounding errors grow "
+    "slowly, or jump at long sums. A wrong operator shows as one large jump. Click a dot, or "
+    "press Left and Right, to show a node on the graph."
 )
 
 

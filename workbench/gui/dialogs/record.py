@@ -31,7 +31,9 @@ class RecordDialog(QDialog):
         self._workspace = workspace
         self.path, self.arguments, self.output = QLineEdit(), QLineEdit(), QLineEdit()
         self.arguments.setPlaceholderText("as in a shell, such as --model 'my model.onnx'")
-        self.weights = QCheckBox("Keep inputs that have &weights, to make a project from them")
+        self.weights = QCheckBox(
+            "Keep the &weights, so that a project can be made from the recording"
+        )
         self.problem = label(wrap=True, bold=True)
         form = QFormLayout()
         for name, field, browse in (

@@ -23,7 +23,7 @@ from workbench.protocol.building import GenerateCode
 from workbench.protocol.runs import RunRef
 
 _INVITATION = (
-    "Press Build (F7) to lower what the pipeline has left, and read the code for the target."
+    "Press Build (F7) to finish compiling the pipeline's result, and see the generated code."
 )
 _MAX_EXPLANATION = 20_000
 
@@ -124,7 +124,11 @@ class CodePanel(Panel):
         self.forms.clear()
         self.forms.addItems([code.title for code in codes])
         self.forms.setCurrentText(code.title)
-        stale = "This was built with other settings. Press Build (F7)." if outdated else ""
+        stale = (
+            "The settings have changed since this build. Press Build (F7) to update it."
+            if outdated
+            else ""
+        )
         self._arrange(code, f"{stale} {code.warning}".strip())
         self.view.show_code(code.text, code.language)
         function = self.workspace.selection.function

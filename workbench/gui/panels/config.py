@@ -103,4 +103,4 @@ def _as_json(expression: str) -> Any:
     try:
         return msgspec.json.decode(msgspec.json.encode(expressions.literal(expression)))
     except TypeError:
-        raise UserError(f"A config value is plain data, which {expression} is not.") from None
+        raise UserError(f"A config value must be plain data, and {expression} is not.") from None

@@ -23,9 +23,9 @@ _Role = Qt.ItemDataRole
 _COLUMNS = {
     "Pass": "Click a row to select its slowest call.",
     "Calls": "How often it ran. Skipped passes do not count.",
-    "Total": "With the passes inside it, and without instruments' hooks.",
+    "Total": "Its time including nested passes, and excluding instrument hooks.",
     "Self": "Without the passes inside it.",
-    "Share": "Its self time, as a part of the time in all passes.",
+    "Share": "Its self time, as a share of the time in all passes.",
     "Slowest": "Its longest call.",
 }
 
@@ -106,7 +106,9 @@ class ProfilePanel(Panel):
         self.filter.setAccessibleName("Filter passes")
         self.foreign = QCheckBox("Passes on other modules")
         self.foreign.setChecked(True)
-        self.foreign.setToolTip(tooltip("When off, their time goes to the pass that ran them."))
+        self.foreign.setToolTip(
+            tooltip("When this is off, their time counts towards the pass that ran them.")
+        )
         self.summary = label(wrap=True, muted=True)
         side = boxed(column(self.filter, self.foreign, self.summary, None, margin=4))
         side.setFixedWidth(self.foreign.sizeHint().width() + 24)

@@ -76,7 +76,11 @@ SPECS: dict[Kind, NodeSpec] = {
         (
             _RESULT,
             FieldSpec("function", "A PrimFunc of this module", ("kernel",)),
-            FieldSpec("arguments", "Its first buffers. The rest are its results.", ("value",)),
+            FieldSpec(
+                "arguments",
+                "Values for the PrimFunc's first buffers. Its remaining buffers are the results.",
+                ("value",),
+            ),
         ),
     ),
     "prim_func": NodeSpec(

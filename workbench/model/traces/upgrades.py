@@ -71,7 +71,10 @@ def _upgrades(old: Instruction) -> Iterator[tuple[str, Instruction]]:
         yield f"{kind} gained {', '.join(f'{k}={v}' for k, v in gained.items())}", old
     inputs, attrs = tuple(map(_index_map, old.inputs)), tuple(map(_index_map, old.attrs))
     if (inputs, attrs) != (old.inputs, old.attrs):
-        yield "its IndexMap is in today's JSON", replace(old, inputs=inputs, attrs=attrs)
+        yield (
+            "its IndexMap was converted to the current JSON encoding",
+            replace(old, inputs=inputs, attrs=attrs),
+        )
 
 
 def _index_map(value: Any) -> Any:

@@ -133,7 +133,9 @@ class Cluster:
             return self._ask(request, options)
         except WorkerLost as error:
             self._wait_for_a_worker()  # If all have gone, the job is not the cause.
-            raise Interrupted("crash", f"Two Dask workers were lost with it. {error}") from None
+            raise Interrupted(
+                "crash", f"Two Dask workers were lost while running it. {error}"
+            ) from None
 
     def _wait_for_a_worker(self) -> None:
         with self._changed:
@@ -239,7 +241,9 @@ class Cluster:
         for worker, machine in list(self._ready.items()):
             if machine != self.machine:
                 difference = machine.difference_from(self.machine)
-                self._drop(worker, f"was left out, since its times would not compare. {difference}")
+                self._drop(
+                    worker, f"was left out, since its timings would not be comparable. {difference}"
+                )
 
     def _drop(self, worker: RemoteWorker, what_happened: str) -> None:
         with self._changed:

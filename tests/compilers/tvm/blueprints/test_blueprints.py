@@ -133,7 +133,7 @@ def test_each_scope_offers_only_what_is_valid():
         (MATMUL, STORE, "value", "A[i, vk]", "`i` cannot be used here. In scope: vi, vj, vk"),
         (MATMUL, STORE, "value", "A[vi]", "dimension"),
         (MATMUL, STORE, "value", "1 +", "Cannot read `1 +`"),
-        (MATMUL, STORE, "value", "9 ** 9 ** 9", "cannot stand"),
+        (MATMUL, STORE, "value", "9 ** 9 ** 9", "is not allowed"),
         (MATMUL, STORE, "value", "-" * 100 + "1", "nests deeper"),
         (MATMUL, STORE, "indices", "vi", "2 dimensions"),
         (MATMUL, (*BLOCK, 0), "name", "i", "is taken"),
@@ -143,7 +143,7 @@ def test_each_scope_offers_only_what_is_valid():
         (MLP, (0, 5, 0), "op", "matmull", "Did you mean matmul"),
         (MLP, (0, 5, 0), "op", "call_py_func", "no op"),
         (MLP, (0,), "returns", "hidden", "cannot be used here"),
-        (MIXED, (0, 1, 0), "arguments", "x, x", "none for a result"),
+        (MIXED, (0, 1, 0), "arguments", "x, x", "no buffer for a result"),
     ],
 )
 def test_an_error_points_at_its_scope(root, place, field, text, words):

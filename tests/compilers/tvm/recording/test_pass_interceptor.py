@@ -167,7 +167,7 @@ def test_a_pass_that_raises_is_blamed_unless_the_script_goes_on(taped):
     run = taped(careful)
     assert steps(run) == [(0, "Fails", "failed"), (0, "Normalize", "unchanged")]
     assert (run.culprit(), run.failure.message) == (None, "KeyError: 'later'")
-    assert "Fails failed, and the script went on" in run.warnings[0].text
+    assert "Fails failed, and the script continued" in run.warnings[0].text
 
 
 def test_passes_that_compiled_code_runs_are_seen_and_do_not_swallow_later_ones(taped):

@@ -72,7 +72,7 @@ def buffer(name: str, scope: Scope, indexes: int) -> str:
     found = variable(name, scope, "buffer")
     if indexes != (rank := len(scope[name].node.items("shape"))):
         has = wording.plural(rank, "dimension")
-        raise UserError(f"{name} has {has}, and takes an index for each, not {indexes}.")
+        raise UserError(f"{name} has {has} and needs one index for each, but was given {indexes}.")
     return found
 
 
@@ -161,7 +161,7 @@ def _scalar(node: ast.expr, scope: Scope, depth: int) -> str:
 
 def _outside_scalars(node: ast.AST) -> UserError:
     return UserError(
-        f"`{ast.unparse(node)[:60]}` cannot stand in an expression. Use numbers, variables, "
+        f"`{ast.unparse(node)[:60]}` is not allowed in an expression. Use numbers, variables, "
         f"buffer elements, arithmetic, a cast such as float32(i), {', '.join(scopes.FUNCTIONS)}."
     )
 

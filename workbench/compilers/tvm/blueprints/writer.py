@@ -184,7 +184,9 @@ class BlueprintWriter:
         buffers = [child for child in kernels[name].node.children if child.kind == "buffer"]
         if len(inputs) >= len(buffers):
             has = wording.plural(len(buffers), "buffer")
-            raise UserError(f"{name} has {has}, so {len(inputs)} inputs leave none for a result.")
+            raise UserError(
+                f"{name} has {has}, so {len(inputs)} inputs leave no buffer for a result."
+            )
         results = ", ".join(f"relax.TensorType({_array(b, scope)})" for b in buffers[len(inputs) :])
         call = f"R.call_tir(module.global_vars[{name!r}], [{', '.join(inputs)}], [{results}])"
         self._emit(node, scope, call)
@@ -203,7 +205,9 @@ class BlueprintWriter:
         if not names or len(set(names)) != len(extents) or len(names) != len(extents):
             raise UserError("A loop needs variables of different names, and an extent for each.")
         if kind != "serial" and len(names) > 1:
-            raise UserError(f"A loop of the kind {kind} has one variable. Nest one for each.")
+            raise UserError(
+                f"A loop of the kind {kind} has one variable. Use a nested loop for each variable."
+            )
         listed = ", ".join(self._new(name, scope) for name in names)
         sizes = ", ".join(map(_wide, extents))
         with self._frame(

@@ -20,8 +20,9 @@ _ARCHIVE = ".tar"
 def check(path: Path) -> None:
     if path.suffix not in (*_SHARED, _ARCHIVE):
         raise UserError(
-            f"TVM would not load {path.name}, because it goes by the suffix. End the name with "
-            ".so, or with .tar for object files that are linked on another machine."
+            f"TVM would not load {path.name}, because it chooses the loader by the file's suffix. "
+            "End the name with .so, or with .tar for object files that are linked on another "
+            "machine."
         )
     files.check_writable(path)
     if path.suffix == _ARCHIVE:

@@ -119,7 +119,7 @@ class Signature:
             shape, symbols = self._shape(dimensions(ty), rank)
             any_rank = rank < 0 and dimensions(ty) is None
             return ParameterSpec(name, "tensor", dtype, shape, symbols, any_rank=any_rank)
-        raise UserError(f"No value can be made for the parameter {name}, which is {ty}.")
+        raise UserError(f"No test value can be generated for the parameter {name}, which is {ty}.")
 
     def _make_room_in_caches(self) -> None:
         """A symbolic length of a view must exceed the rows that are appended before it."""

@@ -171,7 +171,9 @@ class ThreadLoopRewriter:
         if bind and any(
             self.is_written(buffer_of(load)) for load in found(value, tvm.ir.TensorLoad)
         ):
-            raise ValueError(f"{name} holds a value across threads' turns, so it needs a device.")
+            raise ValueError(
+                f"{name} holds a value while other threads run, so the kernel needs a real device."
+            )
         if self.is_uniform(value):
             return [item], []
         self.varying.add(name)

@@ -76,7 +76,7 @@ def apply(
         if provider:
             decision = given[step] = _ask(provider, instruction, inputs, attrs, given.get(step))
             if decision is not None and (cause := checks.decision_fault(sound[step], decision)):
-                raise UserError(f"The decision provider's answer is no good. {cause}")
+                raise UserError(f"The decision provider returned an invalid decision. {cause}")
         return given.get(step)
 
     try:

@@ -51,7 +51,7 @@ def shadowing_scopes(editable: EditableSource) -> Iterator[SourceEdit]:
             continue
         if _is_bound_before(editable, node, target.id):
             new = f"{target.id}_{node.lineno}"
-            note = f"{target.id} hid another variable, and is now {new}."
+            note = f"{target.id} shadowed another variable, and was renamed to {new}."
             for name in (target, *_uses(node.body, target.id)):
                 yield replacing(name, new, note)
 

@@ -81,11 +81,13 @@ class EdgeExplainer(QObject):
         run, span = edge.side.point.run, self._span_for(edge.side)
         selected = self._workspace.selection.span
         if selected and selected.role == "foreign":
-            self.answer = EdgeAnswer(note="This is not your module, so FuseOps never saw it.")
+            self.answer = EdgeAnswer(
+                note="This pass ran on another module, which FuseOps did not process."
+            )
         elif span is None and run.status == "ok":
             self.answer = EdgeAnswer(note=_NO_FUSE_OPS)
         elif span is None or span.outcome in ("running", "failed"):
-            self.answer = EdgeAnswer(note="This run has not got past a FuseOps.")
+            self.answer = EdgeAnswer(note="No FuseOps pass has finished in this run.")
         else:
             self._print(edge, run, span)
 

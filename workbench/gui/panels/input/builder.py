@@ -103,7 +103,7 @@ class BuilderTab(Panel):
             )
         lines = [
             label("Compose a module as a tree of IRBuilder scopes, with no TVMScript to write."),
-            label("It takes the place of the present input, which Undo brings back.", muted=True),
+            label("It replaces the current input. Undo brings that input back.", muted=True),
         ]
         parts = [row(None, line, None) for line in lines]
         starts = row(None, *self.starts.values(), None, spacing=8)

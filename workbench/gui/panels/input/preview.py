@@ -70,7 +70,11 @@ class PreviewPane(QWidget):
         self._latest = preview
         if not preview.fault:
             self._built = preview
-        stale = " The preview is of the last module that did build." if self._built.text else ""
+        stale = (
+            " The preview shows the last module that built without errors."
+            if self._built.text
+            else ""
+        )
         self.fault.setText(
             f"{preview.fault[:600]}\n{stale.strip()}".strip() if preview.fault else ""
         )

@@ -136,7 +136,9 @@ class SourceTab(Panel):
         if text == self._shown[1]:
             return
         if len(text) > MAX_TEXT:
-            raise UserError(f"The text has over {MAX_TEXT:,} characters, so it was not taken.")
+            raise UserError(
+                f"The text has over {MAX_TEXT:,} characters, which is too long for the editor."
+            )
         self._shown = (source.path, text)
         if self.workspace.document.trusted and input_edits.is_script(text):
             self.workspace.compiler_client.hold(text)
@@ -192,5 +194,5 @@ def _text_of(source: Input | None, printable: bool) -> tuple[str | None, str | N
         except UserError as error:
             if not isinstance(error.__context__, UnicodeDecodeError):
                 return None, f"{error} It cannot be edited here."
-    offer = " Edit as Text turns a copy of it into that." if printable else ""
+    offer = " Edit as Text converts a copy of it to editable text." if printable else ""
     return None, f"{source.name} is not source text.{offer}"

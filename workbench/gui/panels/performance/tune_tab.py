@@ -108,7 +108,7 @@ class TuneTab(Panel):
             return ""
         trials = wording.plural(progress.trials, "trial")
         if not controller.busy:
-            return f"It ended after {trials}, which the database keeps. Start goes on from there."
+            return f"It ended after {trials}, which the database keeps. Press Start to resume."
         if controller.is_finishing:
             return f"Checking and timing the best of {trials} again…"
         return (

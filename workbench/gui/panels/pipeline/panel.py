@@ -102,7 +102,7 @@ class PipelinePanel(Panel):
         if run and run.file and not project.input:
             notes.append(f"From {run.file.name}.")
         elif run and without_build(run.project) != project:
-            notes.append("The run shown had other settings.")
+            notes.append("The settings have changed since the run that is shown.")
         self.footer.setText(" ".join(notes))
         self.footer.setVisible(bool(notes))
 

@@ -106,7 +106,7 @@ class DatabaseTab(QWidget):
         self.opener.setEnabled(bool(chosen))
         pair = [*self.rows.records[:1], *chosen][-2:]
         if len(pair) < 2 or pair[0] is pair[1]:
-            advice = "Select another record to set it beside the fastest, or any two with Ctrl."
+            advice = "Select another record to compare it with the fastest, or Ctrl+click any two."
             self.diff.show_hint(advice if pair else "This workload has no records.")
             return
         try:

@@ -55,7 +55,7 @@ class InstructionDetails(QWidget):
         fault = result.fault if result else checks.first_fault(trace)
         notes = [f"Instruction {n}: {note}" for n, note in (result.notes if result else {}).items()]
         if any(kinds.samples(i.kind) and not i.decided for i in document.trace):
-            notes.append("~ marks a decision that is sampled. Saving keeps it as it fell.")
+            notes.append("~ marks a sampled decision. Saving stores the sampled value.")
         if document.remarks:
             notes += [*document.remarks, "The file stays as it is."]
         for shown, text in (

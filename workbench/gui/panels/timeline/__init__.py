@@ -50,7 +50,7 @@ class TimelinePanel(Panel):
     def refresh(self) -> None:
         run, span = self.workspace.selection.run, self.workspace.selection.span
         if run is None or self.view is None:
-            self.body.set_hint("Press Run (F5) to watch each pass take its time here.")
+            self.body.set_hint("Press Run (F5) to see when each pass runs and how long it takes.")
         elif not run.spans:
             advice = "" if run.status == "running" else " No pass ran: add some to the pipeline."
             self.body.set_hint(wording.headline(run) + ("" if run.failure else advice))
@@ -105,14 +105,14 @@ class TimelinePanel(Panel):
         )
         self.equal_steps = QAction(theme.icon("view-column-outline"), "Equal Steps", self)
         self.equal_steps.setCheckable(True)
-        self.equal_steps.setToolTip(tooltip("Give each step the same room, however long it took."))
+        self.equal_steps.setToolTip(tooltip("Give each step the same width, however long it took."))
         self.equal_steps.toggled.connect(view.set_equal_steps)
         self.by_function = QAction(theme.icon("function-variant"), "By Function", self)
         self.by_function.setToolTip(tooltip("Time the selected pass on each function alone."))
         self.by_function.triggered.connect(self._time_by_function)
         self._by_function_button = action_button(self.by_function)
         second = menu_button(theme.icon("view-agenda-outline"), self.second_run.title())
-        second.setToolTip(tooltip("Lay another run under this one."))
+        second.setToolTip(tooltip("Show another run below this one."))
         second.setMenu(self.second_run)
         buttons: list[QToolButton] = [action_button(self.equal_steps), second]
         for button in (*buttons, self._by_function_button):

@@ -118,7 +118,7 @@ class FunctionTimesPane(QWidget):
     def _show_times(self, times: FunctionTimes) -> None:
         self.model.show_times(times.functions)
         parts, whole = wording.duration(self.model.seconds), wording.duration(times.whole)
-        text = f"{parts} one by one, {whole} as one module."
+        text = f"{parts} for the functions one by one, {whole} for the whole module."
         if untimed := sum(function.seconds is None for function in times.functions):
             text += f" {untimed:,} not timed: hover to see why."
         if times.estimates:

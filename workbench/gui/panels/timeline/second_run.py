@@ -66,7 +66,7 @@ class SecondRunMenu(QMenu):
         action.setChecked(run is self._fixed and previous == self._previous)
 
     def _browse(self) -> None:
-        if path := ask_to_open(self._workspace, "Lay a saved run under this one", FILTER):
+        if path := ask_to_open(self._workspace, "Show a saved run below this one", FILTER):
             self.open(path)
 
 

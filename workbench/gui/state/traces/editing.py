@@ -30,7 +30,8 @@ def call(
     setup, trace = replay_controller.setup, document.trace
     if setup is None or position > replay_controller.applied:
         raise UserError(
-            replay_controller.hint or "An instruction can only follow those that were applied."
+            replay_controller.hint
+            or "An instruction can be inserted only after instructions that were applied."
         )
 
     def take(new: Trace) -> None:

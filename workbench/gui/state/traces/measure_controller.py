@@ -63,7 +63,10 @@ class MeasureController(QObject):
         replay_controller = self._replay_controller
         setup = replay_controller.sound()
         if variants and not any(kinds.samples(instruction.kind) for instruction in setup.trace):
-            raise UserError("The trace makes no decision. Add one, with sample_perfect_tile.")
+            raise UserError(
+                "The trace makes no decision that could be varied. Add a sampling instruction, "
+                "such as sample_perfect_tile."
+            )
         assert replay_controller.replay is not None
         setup = replace(
             setup, trace=with_decisions(setup.trace, replay_controller.replay.decisions)

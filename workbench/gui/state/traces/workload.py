@@ -129,7 +129,9 @@ class TraceWorkload(QObject):
         activity.stop = task.stop
 
         def failed(error: UserError) -> None:
-            text = f"{self.origin} has changed, and the Schedule page shows it as it was."
+            text = (
+                f"{self.origin} has changed, and the Schedule page still shows the earlier version."
+            )
             notice = Notice(f"{text} {error}", "warning", detail=error.detail)
             core.notices.post("pairing", notice)
 
