@@ -38,7 +38,9 @@ def main() -> None:
 
 
 def _take_options(arguments: list[str]) -> list[str]:
-    """Act on the leading options, which is how the window is given them. Gives the rest."""
+    """Apply the options that come first, as the window takes them, and return the other
+    arguments.
+    """
     first = arguments[0].split("=", 1) if arguments else []
     match [*first, *arguments[1:]]:
         case ["--python", python, *rest]:
@@ -53,7 +55,9 @@ def _take_options(arguments: list[str]) -> list[str]:
 
 
 def _record_at_once(arguments: list[str]) -> None:
-    """The usual form of `record` skips Typer, whose import takes a good part of a recording."""
+    """Run the usual form of `record` without Typer, whose import would slow down a short
+    recording.
+    """
     match arguments:
         case ["record", "-o", output, script, *rest] if not script.startswith("-"):
             from workbench.runner.script import ScriptCommand

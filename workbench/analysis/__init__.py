@@ -1,1 +1,1 @@
-"""What is worked out from runs and their IR, with no compiler in this process and no Qt."""
+"""Analyses of runs and their printed IR. They import neither a compiler nor Qt."""

@@ -37,7 +37,10 @@ class AnalysisProcess:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Future[Result]:
-        """`function` stands at the top of its module, and is fully annotated."""
+        """Call `function` in the process.
+
+        It must be a module-level function with full annotations.
+        """
         self.stop()
         named = dict(zip(function.__code__.co_varnames, args, strict=False)) | kwargs
         encoded = {name: msgpack.encode(value) for name, value in named.items()}

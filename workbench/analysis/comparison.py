@@ -1,4 +1,6 @@
-"""Two runs side by side: their steps aligned, where their IR parts, and what that costs."""
+"""Compares two runs: aligns their steps, finds where their IR differs, and totals time and
+memory.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
@@ -48,7 +50,9 @@ class StepPair(Struct, frozen=True):
         return span.label if span else "the input"
 
     def cells(self) -> tuple[str, str, str, str, str]:
-        """Its name, each side's time, the change in that, and how the IR stands."""
+        """The table row: the step's name, its time in each run, the change, and whether the IR
+        differs.
+        """
         seconds = [span.seconds if span else 0.0 for span in (self.a, self.b)]
         failed = any(span and span.outcome == "failed" for span in (self.a, self.b))
         change = ""
@@ -71,7 +75,10 @@ class RunComparison(Struct, frozen=True):
 
     @property
     def first_difference(self) -> StepPair | None:
-        """The inputs count only where there is no step to name."""
+        """The first step after which the IR differs.
+
+        The inputs are compared only if there is no such step.
+        """
         pairs = self.pairs or [self.inputs]
         return next((pair for pair in pairs if pair.likeness == "different"), None)
 
@@ -113,7 +120,7 @@ class ComparedMetric(NamedTuple):
     unknown: tuple[bool, ...] = (False, False)
 
     def cells(self) -> tuple[str, str, str, str]:
-        """Its title, each side, and the change."""
+        """The table row: the metric's title, its value in each run, and the change."""
         a, b, change = self.a, self.b, ""
         if a is not None and b is not None:
             change = signed(b - a, self.spell)
@@ -196,8 +203,10 @@ def _functions(run_snapshots: RunSnapshots, listing: Listing) -> Iterator[Functi
 
 
 def _is_respelled(a: Iterator[Function], b: Iterator[Function]) -> bool:
-    """Whether just one snapshot is from an older run file, and has names that are not valid
-    Python. They are printed otherwise now, so the texts differ even if the modules do not.
+    """Whether exactly one snapshot is from an older run file and has names that are not valid
+    Python.
+
+    Such names are now printed differently, so the texts differ even if the modules do not.
     """
     this, that = next(a), next(b)
     if bool(this.hashed_by) == bool(that.hashed_by):
@@ -211,7 +220,10 @@ def _is_respelled(a: Iterator[Function], b: Iterator[Function]) -> bool:
 
 
 def _aligned(a: list[Span], b: list[Span]) -> Iterator[tuple[Span | None, Span | None]]:
-    """By name. Where a pass stands more than once, by the step that it is, if both have that."""
+    """Align the steps by name.
+
+    A pass that occurs several times is aligned by step id, if both runs have that id.
+    """
     finer = [(s.name, s.step) for s in a], [(s.name, s.step) for s in b]
     stretches = align([span.name for span in a], [span.name for span in b], finer)
     for went, came, count in gaps(stretches, len(a), len(b)):
@@ -225,7 +237,10 @@ def _after(span: Span) -> int | None:
 
 
 def _result(run_snapshots: RunSnapshots) -> Statistics | None:
-    """A build takes the kernels and leaves the rest behind, so what it was given counts."""
+    """The snapshot whose statistics are compared.
+
+    For a build it is the input of the Build step, since the build transforms only the kernels.
+    """
     if any(step.outcome == "failed" and step.step != BUILD.uid for step in run_snapshots.steps):
         return None
     built = next(
@@ -236,7 +251,7 @@ def _result(run_snapshots: RunSnapshots) -> Statistics | None:
 
 
 def _seconds(run: Run, with_build: bool) -> float | None:
-    """None if the run stopped short of the end of the steps that count."""
+    """The time in the compared steps, or None if the run stopped before the last of them."""
     steps = [span for span in run.leaves() if with_build or span.step != BUILD.uid]
     failed = any(span.outcome == "failed" for span in steps)
     if failed or (run.status != "ok" and not any(s.step == BUILD.uid for s in run.spans)):
@@ -245,7 +260,7 @@ def _seconds(run: Run, with_build: bool) -> float | None:
 
 
 def _peak(run: Run, with_build: bool) -> float | None:
-    """Only the memory instrument takes these samples."""
+    """The peak memory, which is known only if the run had the Memory instrument."""
     build = None if with_build else run.step_spans().get(BUILD.uid)
     held = (
         sample.value * 1e6

@@ -104,5 +104,5 @@ def export(run: Run, kind: Format, path: Path) -> None:
 
 
 def export_file(source: str, kind: Format, path: str) -> None:
-    """For an AnalysisProcess, to which a run travels as a file."""
+    """Export a run that is given as a file, which is how an AnalysisProcess receives one."""
     export(run_file.load(Path(source)), kind, Path(path))

@@ -1,4 +1,4 @@
-"""What became of the user's module in a run, in a form that can travel to an AnalysisProcess."""
+"""The passes and snapshots of a run, in a form that can be sent to an AnalysisProcess."""
 
 from msgspec import Struct
 

@@ -70,7 +70,7 @@ class Metric(NamedTuple):
     in_bytes: bool = False
 
     def of(self, figures: Statistics) -> int | None:
-        """None if it is unknown, or if there is no such figure yet."""
+        """The value of a figure, or None if it is unknown or does not apply yet."""
         if figures.unread and self not in (FUNCTIONS, CONSTANTS, LINES):
             return None
         return self.read(figures)
@@ -91,7 +91,10 @@ class Metric(NamedTuple):
         return "–" if value is None else wording.size(value) if self.in_bytes else f"{value:,}"
 
     def change(self, before: int | None, after: int | None) -> str:
-        """With its sign; empty if there is none, or nothing to compare."""
+        """The signed change as text.
+
+        It is empty if there is no change, or nothing to compare with.
+        """
         return "" if before is None or after is None else wording.signed(after - before, self.text)
 
 
@@ -143,8 +146,9 @@ def measure(snapshot: Snapshot) -> Statistics:
 
 
 def survey(listings: list[Listing], functions: dict[str, bytes]) -> list[Statistics]:
-    """The same for several snapshots, given as `excerpt` gives them. What they share, with each
-    other or with earlier calls, is parsed once.
+    """As `measure`, for several snapshots in the form that `excerpt` returns.
+
+    A function that they share with each other, or with earlier calls, is parsed once.
     """
     return [
         _total(

@@ -88,7 +88,10 @@ class SearchResults(Struct, frozen=True):
 
 
 def search(run_snapshots: RunSnapshots, query: TextQuery) -> SearchResults:
-    """A pass is left out where one inside it accounts for the change."""
+    """Find the passes that changed the number of matches.
+
+    A pass is left out if a pass inside it accounts for the change.
+    """
     pattern = query.pattern()
 
     @cache

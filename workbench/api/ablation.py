@@ -54,7 +54,7 @@ class PipelineVariant:
         return sum(kernel.calls for kernel in self.kernel_times)
 
     def kernels(self) -> list[KernelResult]:
-        """Each with its share of the time in kernels, largest first."""
+        """The kernels, each with its share of the total kernel time, largest first."""
         total = sum(kernel.seconds for kernel in self.kernel_times) or 1.0
         ranked = sorted(self.kernel_times, key=lambda kernel: -kernel.seconds)
         return [KernelResult(k.name, k.calls, k.seconds, k.seconds / total) for k in ranked]
@@ -67,8 +67,10 @@ def time_without_each_step(
     rounds: int = ROUNDS,
     on_progress: Callable[[list[PipelineVariant]], None] = lambda variants: None,
 ) -> list[PipelineVariant]:
-    """The pipeline as it is comes first. All are built and checked side by side, and then timed
-    in turns, so that a drift of the machine affects them alike.
+    """Time the unchanged pipeline first, and then each variant with one step off.
+
+    All are built and checked in parallel. They are timed in alternation, so that a drift in the
+    machine's speed affects them equally.
     """
     pairs = build_variants(jobs, project, steps)
     variants = [variant for variant, _ in pairs]

@@ -56,7 +56,7 @@ def candidates(catalogue: Catalogue) -> list[Call]:
 
 
 def survey(jobs: JobContext, project: Project, calls: Sequence[Call], on_trial: OnTrial) -> None:
-    """Try each call on what the project's pipeline gives."""
+    """Try each call on the result of the project's pipeline."""
     jobs.say("Running the steps up to here")
     run = jobs.run(project, reuse=True)
     if run.failure:
@@ -66,10 +66,11 @@ def survey(jobs: JobContext, project: Project, calls: Sequence[Call], on_trial: 
 
 
 def prerequisites(jobs: JobContext, run: Run, failed: Span) -> list[Call]:
-    """The passes that, run just before a step that failed, let it succeed.
+    """Find the passes that let a failed step succeed when they run just before it.
 
-    Those that the pipeline has later on, or has off, come first, as the very steps that they are.
-    Taking away a step's work is no cure, so it has to change the IR then, unless it only verifies.
+    Steps that the pipeline already has, later or switched off, are tried first. The failed step
+    must then change the IR, unless it only verifies: a pass that leaves it nothing to do is not a
+    fix.
     """
     steps = [step for _, step in walk(run.project.pipeline)]
     step = find(run.project.pipeline, failed.step)
@@ -138,7 +139,10 @@ def _without_rule(argument: str, rule: str) -> str:
 def _trials(
     jobs: JobContext, run: Run, number: int, calls: Sequence[Call], then: Call | None = None
 ) -> Iterator[tuple[Call, PassTrial]]:
-    """A call that kills its worker has failed. One core is left for the user's own work."""
+    """Try the calls on the pool, leaving one core free.
+
+    A call that kills its worker counts as failed.
+    """
     project, own = run.project, run.project.limits
     share = int(psutil.virtual_memory().total * _MEMORY_SHARE / 1e6)
     limits = Limits(own.seconds or max(_MIN_SECONDS, _SLOWDOWN * run.now()), own.megabytes or share)

@@ -45,7 +45,7 @@ class Build:
         self.info = self._ask(BuildModule(spec), None, "It cannot be built.")
 
     def reference(self) -> Reference:
-        """What it gives on the workload's inputs."""
+        """Run the build on the workload's inputs, and return its outputs as a reference."""
         return self.run(ComputeExpected(self.spec))
 
     def compare(self, reference: Reference) -> Mismatch | None:

@@ -98,7 +98,7 @@ class DifferentialChecker:
             self.input = self._verdict_on_input()
 
     def verdict(self, module: ModuleRef) -> Verdict:
-        """On the minimal build of a module that came from the workload."""
+        """Check the minimal build of a module that was derived from the workload."""
         if (key := msgpack.encode(module)) not in self._verdicts:
             assert self.reference is not None
             verdict = self._compared(module, self.reference, self.isolated)
@@ -127,7 +127,9 @@ class DifferentialChecker:
 
     @cached_property
     def _precise_reference(self) -> Reference | None:
-        """The input's outputs with float32 sums, if its 16-bit sums miss them."""
+        """The input's outputs with float32 accumulation, if they differ from those with 16-bit
+        accumulation.
+        """
         if not self._has_16_bit_sums or self._input_build is None or self.input.mismatch:
             return None
         with suppress(UserError):
@@ -159,7 +161,10 @@ class DifferentialChecker:
         return self.import_finding.errors if self.import_finding else ()
 
     def _verdict_on_input(self) -> Verdict:
-        """Unless an outside reference says that it is wrong, the input becomes the reference."""
+        """Check the input.
+
+        It becomes the reference, unless an outside reference says that it is wrong.
+        """
         outside, drift, mismatch = self.outside, None, None
         own, obstacle, build = None, None, None
         try:
@@ -237,7 +242,9 @@ class DifferentialChecker:
         return self.import_finding
 
     def _is_disputed(self, outside: Reference, mismatch: Mismatch | None) -> bool:
-        """Whether a second runtime sides with the input, against the outside reference."""
+        """Whether a second runtime agrees with the input module and not with the outside
+        reference.
+        """
         expected = mismatch.expected if mismatch else outside.expected[0]
         project = self.workload.environment.project
         try:

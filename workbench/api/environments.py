@@ -15,7 +15,10 @@ from workbench.storage.content_store import digest_of_file
 
 
 def environment_of(jobs: JobContext, project: Project) -> JobEnvironment:
-    """Plugins are copied into the store. Models and arrays may be large, and are only hashed."""
+    """Describe the project for jobs.
+
+    Plugins are copied into the store. Models and arrays may be large, so they are only hashed.
+    """
     catalogue = jobs.catalogue(project)
     code = [name for plugin in catalogue.plugins for name in (*plugin.files, *plugin.reads)]
     data = [project.checks.arrays]

@@ -46,7 +46,7 @@ class ProjectKeywords(TypedDict, total=False):
 
 
 def options_of(keywords: Mapping[str, Any]) -> Options:
-    """A keyword that is None is left out."""
+    """The options for these keywords, ignoring those that are None."""
     if unknown := keywords.keys() - ProjectKeywords.__annotations__.keys():
         known = ", ".join(ProjectKeywords.__annotations__)
         raise TypeError(f"There is no option {min(unknown)!r}. The project's options are {known}.")

@@ -61,8 +61,10 @@ class ScheduleTimer:
         return self._measure(self._setup.trace, Progress("Scheduled"))
 
     def variants(self, count: int) -> Iterator[MeasuredSchedule]:
-        """Fewer than `count` if no more that differ are found. As in tuning, decisions that do not
-        apply are drawn again; the last such is given at the end, if some are lacking.
+        """Sample up to `count` distinct variants of the trace.
+
+        As in tuning, decisions that do not apply are sampled again. If too few variants are found,
+        the last one that did not apply is returned at the end.
         """
         seen = [self._setup.trace]
         refused: list[MeasuredSchedule] = []

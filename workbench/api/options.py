@@ -230,7 +230,10 @@ def _context(context: Context, options: Options, catalogue: Catalogue) -> Contex
 def _follow_preset(
     project: Project, outdated: OutdatedPreset, update: bool, on_note: OnNote
 ) -> Project:
-    """A stock pipeline is made again. An edited one stays, with a warning, unless `update`."""
+    """Regenerate an unedited preset.
+
+    An edited one is kept with a warning, unless `update` is set.
+    """
     if update or outdated.follows(project):
         updated = outdated.updated(project)
         on_note(f"Note: {outdated.confirmation(project)}")

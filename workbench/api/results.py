@@ -1,4 +1,7 @@
-"""What the use cases give. Each attribute is a key of the command's JSON; `pass_` is `pass`."""
+"""The results of the use cases.
+
+Each attribute is a key of the command's JSON; `pass_` is `pass`.
+"""
 
 from msgspec import UNSET, Struct, UnsetType, field
 

@@ -67,7 +67,10 @@ class RunAndSave:
             self._task.stop()
 
     def run(self) -> Run:
-        """An output that cannot be written does not cost the others: see `raise_errors`."""
+        """Run the project and write its outputs.
+
+        If one cannot be written, the others still are; see `raise_errors`.
+        """
         (project, catalogue, _), outputs = self._resolved, self._outputs
         with self._jobs.lease(project) as slot:
             engine = slot.engine
@@ -107,7 +110,10 @@ class RunAndSave:
             raise
 
     def _save_run(self, engine: Engine, run: Run, path: Path) -> None:
-        """The IR of a run that killed its worker comes from a replay, unless this was stopped."""
+        """Save the run.
+
+        If it killed its worker, replay it to get the IR, unless the user stopped it.
+        """
         cause = "Printing was stopped before all the IR was printed."
         try:
             if not self._stopped:
@@ -128,7 +134,10 @@ class RunAndSave:
         run.archive.add(printed.listings, printed.functions)
 
     def _wait(self, task: Task[Reply], stoppable: bool = False) -> Reply:
-        """A `stoppable` task also ends on a `stop` that came before it. Saving goes on then."""
+        """Wait for a task.
+
+        An earlier `stop` also cancels a `stoppable` task, and saving then continues.
+        """
         self._task = task
         if stoppable and self._stopped:
             task.stop()

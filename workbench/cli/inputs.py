@@ -9,7 +9,7 @@ from workbench.storage import wrong_files
 
 
 def named(path: Path) -> Input:
-    """`-` is text on standard input."""
+    """The input for this argument. `-` means text on standard input."""
     if str(path) != "-":
         return Input(str(path))
     given = sys.stdin.buffer.read()

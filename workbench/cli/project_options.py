@@ -96,7 +96,10 @@ class ProjectOptions:
         return resolve(jobs, source, self.options(), notice, must_import)
 
     def check_outputs(self, outputs: Outputs) -> None:
-        """Refuse what can be refused before a compiler starts. A project may be saved again."""
+        """Check the outputs as far as possible before a compiler starts.
+
+        A project may be saved over itself.
+        """
         is_project = project_file.is_project(self.input)
         check_outputs(outputs, [] if is_project else [input_file(self.input)])
 

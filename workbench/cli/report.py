@@ -23,7 +23,10 @@ def report(run: Run, as_json: bool) -> None:
 
 
 def shown_log(run: Run) -> str:
-    """After a failure it is only that pass's, unless the user asked for the IR to be printed."""
+    """The log to print.
+
+    After a failure it is only that pass's, unless the user asked to print the IR.
+    """
     prints = run.project.instruments or any(span.label == "PrintIR" for span in run.steps())
     if run.failure and run.status != "cancelled" and not prints:
         return run.failure_log()

@@ -32,7 +32,10 @@ def console() -> Console:
 
 
 def notice(text: str, end: str = "\n") -> None:
-    """A reader that has gone, such as `head`, does not stop the work that is still to be saved."""
+    """Print a notice to standard error.
+
+    A closed pipe, as after `head`, is ignored so that outputs are still saved.
+    """
     with suppress(BrokenPipeError):
         print(text, end=end, file=sys.stderr)
 

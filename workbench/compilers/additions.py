@@ -59,9 +59,10 @@ class _BuiltPassFactory:
 def sort_out(
     imported: Sequence[ImportedPlugin], a_pass: type, an_instrument: type, makers: re.Pattern[str]
 ) -> PluginAdditions:
-    """By the compiler's two base classes, and the names of the callables that make a pass.
+    """Sort the plugins' members into passes, instruments and values.
 
-    Whatever is neither a pass nor an instrument is a value.
+    It uses the compiler's two base classes, and the names of the callables that make a pass.
+    Anything that is neither a pass nor an instrument is a value.
     """
 
     def factory_of(member: Any) -> Callable[..., Any] | None:
@@ -122,7 +123,10 @@ def extended(
 
 
 def own_hooks(instrument: object, base: type, hooks: Sequence[str]) -> dict[str, Any]:
-    """Only those that it defines: TVM's own `should_run` would veto every pass."""
+    """The hooks that the instrument itself defines.
+
+    TVM's base `should_run` would veto every pass.
+    """
     kind = type(instrument)
     return {h: getattr(instrument, h) for h in hooks if getattr(kind, h) is not getattr(base, h)}
 
@@ -157,7 +161,7 @@ def _gives_a_pass(
         return is_maker(node.func if isinstance(node, ast.Call) else node)
 
     def is_pass(node: ast.expr | None) -> bool:
-        """A pass, and not the module that calling one gives."""
+        """Whether the value is a pass, and not the module that calling a pass returns."""
         match node:
             case ast.Call(func=ast.Call(func=inner)):
                 return ast.unparse(inner).endswith("_pass") and is_maker(inner)
@@ -188,7 +192,7 @@ def _statements(defined: ModuleType | Callable[..., Any]) -> list[ast.stmt]:
 
 
 def _members(plugin: Plugin, module: ModuleType) -> Iterator[tuple[str, Any]]:
-    """The names in `__all__`; without it, the public ones that no library lent."""
+    """The names in `__all__`, or else the public names that were not imported from a library."""
     listed = getattr(module, "__all__", None)
     for name, member in vars(module).items():
         if name in listed if listed is not None else _is_own(name, member, plugin, module):

@@ -86,7 +86,7 @@ class Compiler(ABC):
 
     @abstractmethod
     def extend(self, imported: Sequence[ImportedPlugin]) -> None:
-        """Take up these plugins in place of the earlier ones, and set `additions`."""
+        """Replace the earlier plugins with these, and set `additions`."""
 
     @abstractmethod
     def hooks_of(self, instrument: object) -> Hooks:
@@ -98,7 +98,10 @@ class Compiler(ABC):
 
     @abstractmethod
     def load(self, source: Input, report: Report) -> tuple[Module, InputSummary]:
-        """The module is None while the user has yet to pick one of several."""
+        """Load the input.
+
+        The module is None if there are several and the user has not picked one.
+        """
 
     @abstractmethod
     def preset(self, name: str, module: Module | None, context: Context) -> Steps:
@@ -127,10 +130,11 @@ class Compiler(ABC):
         instruments: Sequence[Hooks],
         guard: Callable[[], AbstractContextManager[None]],
     ) -> Callable[[BuiltPass, Module], Module]:
-        """A function that runs a pass under the context, and raises whatever the pass raises.
+        """Return a function that runs a pass under the context, and raises whatever the pass
+        raises.
 
-        Where the compiler can, it runs each nested pass inside `guard()`, which so learns of a
-        failure that an outer pass goes on to swallow.
+        Where the compiler allows, each nested pass runs inside `guard()`, which therefore sees a
+        failure even if an outer pass swallows it.
         """
 
     def failure_site(self, module: Module, info: Any, may_rerun: bool) -> FailureSite:
@@ -170,7 +174,7 @@ class Compiler(ABC):
 
     @abstractmethod
     def evict_caches(self) -> None:
-        """Let go of what was cached, unless it has been used since the last call."""
+        """Evict the cache entries that have not been used since the last call."""
 
     @abstractmethod
     def save(self, module: Module, path: Path) -> None:

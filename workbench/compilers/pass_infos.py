@@ -1,5 +1,7 @@
-"""What a built pass tells of itself. Every compiler's has TVM's shape: it has an `info`, and one
-of the compiler's class `sequential` has `passes` too.
+"""Reads the PassInfo of built passes.
+
+Every compiler's passes follow TVM's interface: each has an `info`, and an instance of the
+compiler's `sequential` class also has `passes`.
 """
 
 from collections.abc import Iterator
@@ -23,7 +25,7 @@ def needs(native: Any, sequential: type) -> tuple[str, ...]:
 
 
 def completed(entry: CatalogueEntry, native: Any, sequential: type) -> CatalogueEntry:
-    """The entry, with what only a built pass can tell."""
+    """The catalogue entry, completed with the facts that are known only once the pass is built."""
     info, *inner = _nested(native, sequential)
     return replace(
         entry,

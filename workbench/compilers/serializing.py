@@ -1,4 +1,4 @@
-"""How a compiler's modules travel between workers."""
+"""Serializes a compiler's modules, to send them between workers."""
 
 from abc import ABC, abstractmethod
 from typing import Any

@@ -1,4 +1,4 @@
-"""Between Python callables and catalogue parameters, in both directions."""
+"""Converts Python signatures to catalogue parameters, and calls functions with such parameters."""
 
 import ast
 import inspect
@@ -37,7 +37,7 @@ def parameters_of(factory: Callable[..., Any], skip: int = 0) -> tuple[Parameter
 
 
 def doc_of(factory: Callable[..., Any]) -> str:
-    """Its own docstring, never an inherited one."""
+    """The object's own docstring, never an inherited one."""
     return inspect.cleandoc(factory.__doc__ or "")
 
 

@@ -1,4 +1,7 @@
-"""Two searches that ask as few questions as they can, since each answer costs a run or a build."""
+"""Bisection and list reduction.
+
+Both keep the number of tests low, since each costs a run or a build.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -7,10 +10,11 @@ Item = TypeVar("Item")
 
 
 def boundary(count: int, is_right: Callable[[int], bool | None]) -> tuple[int, int | None]:
-    """The last right stage and the first wrong one, of stages 0 to `count`; 0 is taken as right.
+    """Find the last correct stage and the first wrong one, among stages 0 to `count`.
 
-    `is_right` gives None for a stage that cannot be judged, and every stage between the two is
-    such a one. The last stage is asked first, so a pipeline that is right costs one question.
+    Stage 0 is assumed correct. `is_right` returns None for a stage that cannot be checked, and all
+    stages between the two results are of that kind. The last stage is tested first, so a correct
+    pipeline costs one test.
     """
     right, wrong = 0, None
     open_ = list(range(1, count + 1))
@@ -28,9 +32,10 @@ def boundary(count: int, is_right: Callable[[int], bool | None]) -> tuple[int, i
 
 
 def minimal(items: Sequence[Item], holds: Callable[[list[Item]], bool]) -> list[Item]:
-    """A part of `items` for which `holds`, and for which it does not with any one taken away.
+    """Find a subset of `items` for which `holds` is true, and false once any one item is removed.
 
-    It is known to hold for all of them. Large cuts are tried first, starting with everything.
+    `holds` must be true for the whole list. Large removals are tried first, starting with all
+    items.
     """
     kept, size = list(items), len(items)
     while kept:

@@ -13,7 +13,10 @@ _NAME = re.compile(r"[\w.]+")
 
 
 def place_of(message: str, snapshot: Snapshot, after: bool) -> MessageLocation | None:
-    """Messages hold no positions, so this looks for the code and the variables that they quote."""
+    """Find the line that a message is about.
+
+    Messages have no positions, so this searches for the code and the variables that they quote.
+    """
     words = _NAME.findall(message)
     named = [word for word in reversed(words) if word in snapshot]
     order = dict.fromkeys([*named, *snapshot])
@@ -26,7 +29,10 @@ def place_of(message: str, snapshot: Snapshot, after: bool) -> MessageLocation |
 
 
 def place_of_variable(variable: str, snapshot: Snapshot) -> MessageLocation:
-    """The binding in an imported model. Importers bind the model's result last, by another name."""
+    """Find a variable's binding in an imported model.
+
+    Importers bind the model's result last, under another name.
+    """
     lines = snapshot["main"].text.splitlines()
     bindings = {
         found[1]: number
@@ -38,7 +44,9 @@ def place_of_variable(variable: str, snapshot: Snapshot) -> MessageLocation:
 
 
 def _patterns(message: str) -> Iterator[tuple[str, bool]]:
-    """What to look for, best first, and whether its last use is meant and not its first."""
+    """The patterns to search for, best first, each with whether to take its last match or its
+    first.
+    """
     for code in (*_UNDERLINED.findall(message), *_CALL.findall(message)):
         yield re.escape(code.strip()), False
     for variable in _VARIABLE.findall(message):

@@ -73,7 +73,9 @@ def minimal_text(found: Diagnosis, catalogue: Catalogue) -> str | None:
 
 
 def reduction_title(found: Diagnosis) -> str | None:
-    """None unless the module was made smaller, or is at least short enough to show."""
+    """The title of the reduced IR, or None unless the module was reduced or is short enough to
+    show.
+    """
     size = found.reduced
     if size is None or (size.after >= size.before and not found.reduced_text):
         return None

@@ -28,7 +28,10 @@ DIALECTS = {
 
 
 def read(function: Function) -> Graph:
-    """Raises UserError for text that cannot be read. Text that is no function has no nodes."""
+    """Read a printed function as a graph.
+
+    Raises UserError if the text cannot be read. Text that is not a function gives an empty graph.
+    """
     if function.dialect not in DIALECTS:
         raise UserError(f"This version cannot draw graphs of {function.dialect[:40]} text.")
     return DIALECTS[function.dialect].read(function)
@@ -39,7 +42,7 @@ def naming_of(dialect: str) -> NamingRules | None:
 
 
 def lowers(dialect: str) -> bool:
-    """Whether text of this dialect can come to hold kernels and allocations."""
+    """Whether lowering can give this dialect's IR kernels and allocations."""
     return dialect not in DIALECTS or DIALECTS[dialect].allocations is not None
 
 

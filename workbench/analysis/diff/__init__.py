@@ -1,7 +1,7 @@
-"""How two versions of a function differ, once renumbered variables and constants are set aside.
+"""Diffs two versions of a function, ignoring renumbered variables and constants.
 
-`naming` knows the syntax, and `normalizing` finds each line's shape and variables with it.
-`alignment` matches lines of equal shape, `pairing` sets the edited ones opposite each other, and
-`functions` then checks every operand. `long_functions` has shortcuts past all that. `rows`, `words`
-and `finding` serve any display.
+`naming` describes a dialect's syntax, and `normalizing` uses it to split each line into its shape
+and its variables. `alignment` matches lines of equal shape, `pairing` pairs the edited lines, and
+`functions` then checks every operand. `long_functions` has shortcuts for very long functions.
+`rows`, `words` and `finding` prepare a diff for display and search.
 """

@@ -53,7 +53,7 @@ def gaps(stretches: list[Stretch], old: int, new: int) -> Iterator[tuple[range, 
 
 
 def _items(stretches: list[Stretch]) -> list[Stretch]:
-    """From stretches of keys, two to an item, to stretches of items. The finer key prevails."""
+    """Convert matches of keys, two per item, to matches of items. The finer key wins a conflict."""
     items: list[Stretch] = []
     for a, b, length in stretches:
         i, j, size = a // 2, b // 2, (a + length + 1) // 2 - a // 2
@@ -66,7 +66,9 @@ def _items(stretches: list[Stretch]) -> list[Stretch]:
 
 
 def _bounded_cuts(old: Keys, new: Keys) -> Iterator[tuple[int, int]]:
-    """`_cuts`, and more in a piece that is too large: past its equal ends, at even steps."""
+    """As `_cuts`, but also cut a piece that is too large: after its equal ends, and at even
+    intervals.
+    """
     yield 0, 0
     for (i, j), end in pairwise(_cuts(old, new)):
         i_end, j_end = end
@@ -101,7 +103,7 @@ def _cuts(old: Keys, new: Keys) -> list[tuple[int, int]]:
 
 
 def _longest_rising(places: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The most of `places` that rise in their first member."""
+    """The longest subsequence of `places` whose first members increase."""
     tails: list[int] = []
     lengths = []
     for first, _ in places:

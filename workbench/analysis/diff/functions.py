@@ -67,7 +67,7 @@ class FunctionDiff(Struct, frozen=True):
         return {word: name for word, name in names.items() if name != word}
 
     def counts(self) -> tuple[int, int]:
-        """How many lines went, and how many came."""
+        """The numbers of removed and added lines."""
         went = sum(n for kind, _, _, n in self.blocks if kind in ("edited", "removed"))
         return went, sum(n for kind, _, _, n in self.blocks if kind in ("edited", "added"))
 

@@ -87,7 +87,9 @@ def _with_edits(blocks: list[Block], lines: list[int]) -> list[Block]:
 
 
 def with_names_kept(old: Function, new: Function, naming: NamingRules) -> list[Block] | None:
-    """The text's own diff, if lines only came, went or were edited under the names they had."""
+    """The plain text diff, if lines were only added, removed or edited, and no variable was
+    renamed.
+    """
     renumbered = old.constants != new.constants
     before, after = (lines_of(side, renumbered) for side in (old, new))
     blocks: list[Block] = []

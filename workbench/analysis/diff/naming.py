@@ -1,4 +1,7 @@
-"""All that a diff knows of an IR's syntax. Without it, text is compared as it stands."""
+"""The syntax rules that a diff needs from a dialect.
+
+Without them, lines are compared as plain text.
+"""
 
 import re
 from collections.abc import Callable, Mapping

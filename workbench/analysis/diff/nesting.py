@@ -1,4 +1,4 @@
-"""Whether a line still stands in the blocks that it stood in."""
+"""Checks whether a line is still nested in the same blocks."""
 
 from workbench.analysis.diff.normalizing import NormalizedFunction
 

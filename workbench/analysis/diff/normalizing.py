@@ -123,7 +123,9 @@ def read(function: Function) -> NormalizedFunction:
 
 
 def essence(function: Function) -> bytes:
-    """A digest that two functions share just when a diff finds no change in their texts."""
+    """A digest that is equal for two functions exactly when a diff finds no change in their
+    texts.
+    """
     if naming_of(function.dialect):
         normalized = read(function)
         return hashlib.sha256(

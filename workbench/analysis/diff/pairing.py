@@ -1,4 +1,4 @@
-"""Within one change, decides which new line is an edit of which old one."""
+"""Pairs the removed and added lines of one change, to find which lines were edited."""
 
 import re
 from collections import Counter
@@ -20,9 +20,9 @@ _Chain = tuple[float, tuple[int, int], "_Chain"] | tuple[float, None, None]
 
 
 def pair(old: Lines, new: Lines, went: range, came: range, bonus: Worth | None = None) -> Pairs:
-    """Pairs, in order, of the lines of `old` that went and those of `new` that came.
+    """Pair the removed lines of `old` with the added lines of `new`, in order.
 
-    Lines are alike by the terms that they share, in any order. A rare term counts for more.
+    Two lines are similar if they share terms, in any order. Rare terms weigh more.
     """
     if not went or not came:
         return []
@@ -44,7 +44,7 @@ def pair(old: Lines, new: Lines, went: range, came: range, bonus: Worth | None =
 
 
 def _best(old: range, new: range, worth: Worth) -> Pairs:
-    """The pairs of the greatest total worth."""
+    """The pairing with the highest total score."""
     best: list[_Chain] = [(0.0, None, None)]
     for row, i in enumerate(old):
         low = max(row * len(new) // len(old) - _BAND, 0)

@@ -18,7 +18,7 @@ class Renumbering(Struct, frozen=True):
     new: list[int]
 
     def new_name(self, name: str) -> str:
-        """It is "" for a variable that has gone, and `name` for any other word."""
+        """The variable's new name: "" if it was removed, and `name` itself for any other word."""
         stem = name.rstrip(digits)
         number = name[len(stem) :]
         if stem not in self.stems or len(number) > MAX_DIGITS:

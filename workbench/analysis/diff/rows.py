@@ -1,4 +1,4 @@
-"""A diff as rows to show, with its unchanged stretches folded: for window, page and terminal."""
+"""A diff as display rows, with unchanged lines folded, for the window, HTML and the terminal."""
 
 from collections.abc import Container
 from functools import cached_property
@@ -68,7 +68,7 @@ class DiffRows:
 
     @cached_property
     def verdict(self) -> str:
-        """What became of the function, with how many lines went and came."""
+        """How the function changed, with the numbers of removed and added lines."""
         went, came = self.diff.counts()
         return {
             "changed": f"changed, −{went:,} +{came:,}",
@@ -114,7 +114,7 @@ class DiffRows:
         )
 
     def unified(self, row: Row) -> list[DiffCell]:
-        """The same one below the other. An unchanged line is given once, with its new names."""
+        """The rows of a unified diff. An unchanged line appears once, with its new names."""
         cells = [cell for cell in self.cells(row) if cell]
         return cells[-1:] if row[0] == "same" else cells
 

@@ -1,4 +1,4 @@
-"""Which variable of the old function is which of the new."""
+"""Matches the variables of the old function with those of the new one."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -42,7 +42,9 @@ class VariableMatch:
                 self._used_alike.update(zip(these, those, strict=False))
 
     def kinship(self, i: int, j: int) -> float:
-        """What speaks for pairing two lines: the blocks they open, and their results' uses."""
+        """The evidence for pairing two lines: the blocks that they open, and the uses of their
+        results.
+        """
         old, new = self._old, self._new
         this, that = old.shapes[i], new.shapes[j]
         alike = this.endswith(":") and that.endswith(":") and this.split()[0] == that.split()[0]
@@ -123,7 +125,9 @@ class VariableMatch:
         return {name: alias for name, alias in named if name != alias}
 
     def _match_edited(self, these: range, those: range) -> None:
-        """By name, and the rest in order, unless their uses show that their names live on."""
+        """Match the variables of edited lines by name, and the rest in order, unless their uses
+        show that their names were kept.
+        """
         self._match_by_name(these, those)
         olds = [u for u in these if u not in self._forward]
         news = [v for v in those if v not in self._taken]

@@ -83,7 +83,10 @@ def _lacking(these: list[str], those: list[str]) -> list[range]:
 
 
 def _marks(words: list[str], parts: list[range], indent: int) -> Marks:
-    """Parts with only punctuation between them are joined, since confetti is hard to read."""
+    """The ranges to highlight.
+
+    Those with only punctuation between them are joined, to read more easily.
+    """
     starts = list(accumulate(map(len, words), initial=indent))
     joined: list[tuple[int, int]] = []
     for part in filter(None, parts):

@@ -59,7 +59,7 @@ class FunctionFusion(Struct, frozen=True):
 def explain_function(
     before: PrintedModule, after: PrintedModule, name: str, settings: FuseOpsSettings
 ) -> FunctionFusion:
-    """It is empty for anything but a Relax function."""
+    """Explain each edge of a function. The result is empty unless it is a Relax function."""
     function = _bindings(before, name)
     if function is None:
         return FunctionFusion()

@@ -30,7 +30,7 @@ def kernel_pattern(module: PrintedModule, kernel: str) -> PatternKind | None:
 
 
 def binding_patterns(module: PrintedModule, function: RelaxBindings) -> list[PatternKind]:
-    """As GraphCreator in TVM's fuse_ops.cc."""
+    """The pattern kind of each binding, as GraphCreator assigns it in TVM's fuse_ops.cc."""
     bindings = function.bindings
     given = function.attributes.get("num_input", "")
     first_weight = int(given) if given.isdecimal() else len(bindings)

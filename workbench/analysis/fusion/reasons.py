@@ -187,7 +187,9 @@ class ReasonFinder:
         return f"{start}, up to where they meet at {self._name(refusal.sink)}, but {blocker}."
 
     def _groups(self, source: int, user: int, refusal: FusionRefusal) -> str:
-        """The two would fuse by themselves, but not with what they are already fused with."""
+        """The reason when two calls could fuse by themselves, but the groups that they are in
+        cannot.
+        """
         outer = PatternKind.OUT_ELEMENTWISE_FUSABLE
         ours = self._with_anchor(source, refusal.anchor)
         if refusal.anchor is not None and not may_fuse(outer, self._partition.kinds[user]):

@@ -61,7 +61,7 @@ class GraphDiff(Struct, frozen=True):
         return [index if ref >= 0 else ~index for index in found]
 
     def refs(self) -> list[Ref]:
-        """The nodes after, and among them, where they stood, those before that have no heir."""
+        """The nodes after the pass, with the removed nodes inserted at their old positions."""
         following: dict[Ref, list[Ref]] = {}
         latest = -1
         for index in range(len(self.before.nodes)):

@@ -98,7 +98,10 @@ def _placed(graph_diff: GraphDiff, boxes: list[Box], links: list[DrawnEdge], sty
 
 
 def _is_bushy(tree: list[tuple[int, int]]) -> bool:
-    """Whether it has more leaves than levels. Boxes are wide, so it then reads best sideways."""
+    """Whether the tree has more leaves than levels.
+
+    It is then drawn sideways, since boxes are wide.
+    """
     depths: dict[int, int] = {}
     for parent, child in tree:
         depths[child] = depths.get(parent, 0) + 1
@@ -203,7 +206,7 @@ def _label(node: GraphNode) -> list[str]:
 
 
 def _printable(text: str) -> str:
-    """A name may hold line breaks, and control characters, which SVG cannot."""
+    """Remove line breaks and control characters from a name, since SVG cannot hold them."""
     return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
 
 

@@ -68,7 +68,7 @@ class Box(Struct, frozen=True, array_like=True, gc=False):
 
 
 def caption(node: GraphNode) -> str:
-    """What a node goes by: a value by its name, a loop or block by both, and the rest by title."""
+    """A node's label: a value's name, a loop's or block's title and name, or else the title."""
     if node.kind in ("input", "buffer"):
         return node.name or node.op
     return f"{node.op} {node.name}".strip() if node.kind in ("loop", "block") else node.title

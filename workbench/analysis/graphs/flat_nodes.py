@@ -1,4 +1,4 @@
-"""A function with some of its calls opened up, so that an op is found inside a fused call.
+"""A function with some of its calls inlined, so that an op can be found inside a fused call.
 
 A pass that fuses shares one function between many calls. Each call gets its own copy here.
 """
@@ -40,7 +40,7 @@ class FlatNode(NamedTuple):
 
 
 def flatten(module: PrintedModule, graph: Graph, closed: Collection[str]) -> list[FlatNode]:
-    """Calls of the module's dataflow functions are opened, but for the callees in `closed`."""
+    """Inline the calls of the module's dataflow functions, except for the callees in `closed`."""
     flat_nodes: list[FlatNode] = []
 
     def opens(node: GraphNode, depth: int) -> Graph | None:
@@ -80,7 +80,7 @@ def flatten(module: PrintedModule, graph: Graph, closed: Collection[str]) -> lis
 
 
 def _handed_on(node: GraphNode, operands: list[int], flat_nodes: list[FlatNode]) -> int:
-    """The flat node whose value the node has. Mostly that is the one that it is about to become."""
+    """The flat node that holds this node's value. Usually that is the next one to be added."""
     if len(operands) == 1:
         if node.kind == "alias":
             return operands[0]

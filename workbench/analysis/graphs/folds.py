@@ -75,7 +75,10 @@ def folds_of(network: Network, graph_diff: GraphDiff) -> list[Fold]:
     stepped = {*steps, *held, next(iter(network), 0)}
 
     def members(start: int, end: int) -> list[Ref]:
-        """With the weights that only they take. The first input is no weight."""
+        """The fold's nodes, with the weights that only they use.
+
+        The first input is not a weight.
+        """
         own = [member for ref in steps[start:end] for member in family(ref)]
         given = (source for ref in own for source in network.pred[ref])
         return own + [ref for ref in given if ref not in stepped and len(network.succ[ref]) == 1]
@@ -124,8 +127,9 @@ def _spans(
 
 
 def _repeats(tokens: Sequence[Hashable]) -> list[tuple[int, int, int]]:
-    """Stretches that say the same thing twice or more, as start, end and period. The longest
-    are taken first, and none overlap.
+    """Find the runs that repeat at least twice, as start, end and period.
+
+    The longest are taken first, and none overlap.
     """
     latest: dict[Hashable, int] = {}
     distances = Counter[int]()

@@ -1,4 +1,4 @@
-"""Which node of a function became which, between two snapshots.
+"""Matches the nodes of a function between two snapshots.
 
 Names and source spans do not survive fusion, so the match goes by dataflow. It starts from what
 cannot be mistaken, such as the parameters, and spreads to neighbours that some rule tells apart.
@@ -131,7 +131,10 @@ class MatchSide:
 def match(
     before: PrintedModule, after: PrintedModule, function: str
 ) -> tuple[MatchSide, MatchSide]:
-    """A call is opened up only if the other side has no call of that function."""
+    """Match the nodes of two functions.
+
+    A call is inlined only if the other side has no call of that function.
+    """
     old, new = before.graph(function), after.graph(function)
     closed = {node.callee for node in old.nodes} & {node.callee for node in new.nodes}
     sides = MatchSide(flatten(before, old, closed)), MatchSide(flatten(after, new, closed))
@@ -173,7 +176,7 @@ class _Matcher:
         self._spread(sure, 0, old.links(a), new.links(b))
 
     def _spread(self, sure: bool, tried: int, olds: list[Neighbour], news: list[Neighbour]) -> None:
-        """Queue the next rule for what is still free of two neighbourhoods."""
+        """Queue the next rule for the unmatched nodes of two neighbourhoods."""
         olds, news = self._old.free(olds), self._new.free(news)
         level = _NEXT[tried]
         if olds and news and level:
@@ -192,7 +195,10 @@ _NEXT = [
 def _pairs(
     ours: dict[int, int], theirs: dict[int, int], in_order: bool
 ) -> Iterator[tuple[int, int]]:
-    """Of flat nodes that a rule finds alike, each with its slot. Slots settle a tie if they can."""
+    """Pair the flat nodes that a rule finds alike.
+
+    Ties are broken by operand slot where possible.
+    """
     if in_order or len(ours) == len(theirs) == 1:
         yield from zip(ours, theirs, strict=False)
     elif len(set(ours.values())) == len(ours):

@@ -1,4 +1,4 @@
-"""A Subject as a networkx graph, whose nodes are Refs in the order to read them."""
+"""A GraphDiff as a networkx graph, with its nodes in reading order."""
 
 from typing import TYPE_CHECKING
 
@@ -27,7 +27,10 @@ def network_of(graph_diff: GraphDiff) -> Network:
 
 
 def hide_plumbing(network: Network, graph_diff: GraphDiff) -> dict[Ref, Ref]:
-    """Take it out, and join what it lay between. Gives a neighbour for each hidden node."""
+    """Remove the bookkeeping nodes, and connect their neighbours.
+
+    Returns a neighbour for each hidden node.
+    """
     hosts: dict[Ref, Ref] = {}
     hidden = [ref for ref in network if graph_diff.node(ref).kind in PLUMBING]
     if len(hidden) == len(network):
@@ -56,8 +59,10 @@ def related(network: Network, relation: Relation) -> list[tuple[Ref, Ref]]:
 
 
 def implied(network: Network, graph_diff: GraphDiff) -> set[tuple[Ref, Ref]]:
-    """The edges that others make plain: a statement's reads and writes of a buffer that its block
-    declares, and a branch's hold on an op that follows from another in that branch.
+    """The redundant edges.
+
+    These are a statement's reads and writes of a buffer that its block declares, and the edge from
+    a branch to an op that already follows another op in that branch.
     """
     parents = {child: parent for parent, child in related(network, "holds")}
     repeated = {

@@ -1,4 +1,4 @@
-"""A line with parts of it abbreviated, and the way between its columns and the exact text's."""
+"""A line with abbreviated parts, and the mapping between its columns and the exact text's."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable

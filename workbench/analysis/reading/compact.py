@@ -95,7 +95,7 @@ def _compact(
 def _hiding_a_change(
     lines: tuple[str, str], found: list[list[Abbreviation]]
 ) -> set[AbbreviationKind]:
-    """The kinds that leave out something else on one side than at that place on the other."""
+    """The kinds of abbreviation that would hide a difference between the two sides."""
     kinds: set[AbbreviationKind] = set()
     for kind in {each.kind for side in found for each in side}:
         old, new = (

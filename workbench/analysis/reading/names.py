@@ -8,9 +8,9 @@ _PART = re.compile(r"[^_]+_*|_+")
 
 
 def shortened(name: str, others: Iterable[str], fits: Callable[[str], bool]) -> str:
-    """`fused_conv2d_add3_relu` among its like becomes `…add3_relu`, or whatever more `fits`.
+    """Shorten a name until it `fits`, so `fused_conv2d_add3_relu` may become `…add3_relu`.
 
-    Parts are left out by how little they tell. The last to go is the one where the name departs
+    The least distinctive parts are dropped first. The last to go is the part where the name differs
     from the most similar other name.
     """
     if fits(name):

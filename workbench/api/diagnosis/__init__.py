@@ -1,1 +1,1 @@
-"""The diagnosis use case: locate a fault, reduce it, and prove a reproducer."""
+"""The diagnosis use case: locate a fault, reduce it, and write a verified reproducer."""

@@ -1,4 +1,6 @@
-"""A diagnosis in two steps: locate the culprit, then reduce the case and prove a reproducer."""
+"""A diagnosis in two steps: locate the faulty pass, then reduce the case and verify a
+reproducer.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -29,7 +31,7 @@ class Diagnoser:
         self._import_search = ImportSearch(jobs, project) if is_model else None
 
     def locate(self) -> Diagnosis:
-        """Of a script that compiles several times, each compile is checked."""
+        """Locate the fault. If a script compiles several times, each compile is checked."""
         return locate_in_each(self._jobs, self._project, self._locate)
 
     def _locate(self, project: Project) -> Diagnosis:

@@ -84,7 +84,10 @@ def _is_quotable(script: Reproducer) -> bool:
 
 
 def _on_random_data(jobs: JobContext, found: Diagnosis, module: PublicModule) -> Diagnosis | None:
-    """The same fault with nothing of the user's, or None if it does not come back so."""
+    """Diagnose again with random weights and inputs.
+
+    Returns None if the fault does not reproduce.
+    """
     project = bug_report.project_of(found)
     if found.reproducer and found.reproducer.public:
         return found

@@ -1,4 +1,7 @@
-"""Makes a module smaller for as long as it has the fault. It knows none of the reductions."""
+"""The driver that reduces a module while it keeps the fault.
+
+The back end provides the reductions.
+"""
 
 import time
 from collections.abc import Callable
@@ -58,7 +61,7 @@ class ModuleReducer:
         self.ran_out_of_time = False
 
     def reduce(self) -> ReducedCase:
-        """Go round the reductions until none of them makes the module smaller."""
+        """Apply the reductions in turn until none of them makes the module smaller."""
         reductions = self._ask(ListReductions(self.best.case.workload.environment))
         # On less data a slow pass only just passes the limit, and may not on the next run.
         keeps_sizes = self._kind in ("timeout", "out-of-memory")
@@ -122,7 +125,7 @@ class ModuleReducer:
         return ReducedCase(case, edited.outline) if case else None
 
     def _width(self) -> int:
-        """Isolated trials already take two workers each."""
+        """The number of trials to run at once. An isolated trial takes two workers."""
         is_short = time.monotonic() - self._began < _ALONE_SECONDS
         return 1 if is_short or self._is_heavy or self._trials.isolated else self._jobs.pool.size
 

@@ -37,7 +37,7 @@ def passes_of(run: Run) -> list[Span]:
 
 
 def stages_of(run: Run) -> list[Span]:
-    """The passes that left other IR than they got, and those whose IR an instrument rejected."""
+    """The passes that changed the IR, and those whose IR an instrument rejected."""
     return [s for s in passes_of(run) if s.outcome != "unchanged" and s.after is not None]
 
 
@@ -60,7 +60,9 @@ def pipeline_fault(jobs: JobContext, run: Run) -> PipelineFault | None:
 def locate(
     jobs: JobContext, run: Run, can_build: bool
 ) -> tuple[Diagnosis, DifferentialChecker | None]:
-    """Failures and well-formedness come first, then results up to the first of those."""
+    """Look for failures and ill-formed IR first, and then check the results up to the first of
+    those.
+    """
     jobs.say("Checking that each stage is well-formed")
     broken = pipeline_fault(jobs, run)
     stages = stages_of(run)
@@ -97,7 +99,7 @@ def locate(
 def verdict_after(
     jobs: JobContext, checker: DifferentialChecker, run: Run, stages: list[Span]
 ) -> Verdict:
-    """On the IR after the last of `stages`, which are all that changed it so far."""
+    """Check the IR after the last of `stages`, which are all the passes that changed it so far."""
     if not stages:
         return checker.input
     assert stages[-1].after is not None
@@ -118,7 +120,10 @@ def _checker_of_input(jobs: JobContext, run: Run) -> DifferentialChecker:
 
 
 def _retried(jobs: JobContext, run: Run, crash: PipelineFault) -> PipelineFault:
-    """A crash counts once its step fails again. Reading stray memory may raise the next time."""
+    """Re-run a pipeline that crashed.
+
+    The crash counts if the same step fails again, even by raising, as a read of invalid memory may.
+    """
     assert crash.culprit is not None
     for _ in range(_RETRIES):
         jobs.say("Running the pipeline again, to see whether the crash repeats")
@@ -135,7 +140,11 @@ def _did_not_come_back(subject: str) -> str:
 
 
 def _flaw(jobs: JobContext, run: Run, *numbers: int) -> IllFormedSnapshot | None:
-    """IR that kills the verifier is flawed. IR that is lost is not: building it will say so."""
+    """Why the IR is ill-formed.
+
+    IR that crashes the verifier counts as ill-formed. Missing IR does not, since building it
+    reports that.
+    """
     try:
         return jobs.ask(Verify(RunRef.of(run), numbers), run.project, key=run.uid)
     except UserError as error:

@@ -1,4 +1,4 @@
-"""Takes a located fault down to its smallest pipeline and module, and proves scripts for it."""
+"""Reduces a located fault to its smallest pipeline and module, and verifies scripts for it."""
 
 import time
 from collections.abc import Callable
@@ -96,7 +96,7 @@ class SmallestCaseSearch:
         )
 
     def _reduce_module(self) -> FaultCase | None:
-        """The input is reduced first. If it stays large, so is the IR just before the culprit."""
+        """Reduce the input. If it stays large, also reduce the IR just before the faulty pass."""
         found, whole = self.found, self._whole_case()
         self._deadline = time.monotonic() + REDUCTION_SECONDS
         self._input = self._outlined(self._workload.module)
@@ -124,9 +124,9 @@ class SmallestCaseSearch:
     def _reduced(
         self, case: FaultCase, module: OutlinedModule, is_known: bool = False
     ) -> ReducedCase | None:
-        """None if neither the module nor a smaller one has the fault on seeded inputs.
+        """The reduced case, or None if no module has the fault on seeded inputs.
 
-        The whole module is the dearest to try, so that is left until no edit has been kept.
+        The whole module is the most expensive to test, so it is tested only if no edit was kept.
         """
         start = ReducedCase(on_module(case, module), module.outline)
 
@@ -157,7 +157,10 @@ class SmallestCaseSearch:
         return start._replace(case=shown) if shown else None
 
     def _fewest_steps(self, case: FaultCase) -> FaultCase:
-        """A build needs no step. Otherwise the last one is the culprit, and stays."""
+        """Remove unneeded steps.
+
+        A fault of the build needs none; otherwise the last step is the faulty one, and stays.
+        """
         last = () if case.deployable else case.steps[-1:]
         best = case
 
@@ -185,7 +188,10 @@ class SmallestCaseSearch:
         return whole
 
     def _with_needed_plugins(self, case: FaultCase) -> FaultCase:
-        """A plugin's pass needs its plugin. Any other plugin is tried without."""
+        """Drop the plugins that the fault does not need.
+
+        A plugin whose pass is a step is always kept.
+        """
         environment = case.workload.environment
 
         def using(plugins: tuple[str, ...]) -> FaultCase:

@@ -52,7 +52,10 @@ def diagnose(
     options: DiagnoseOptions,
     on_located: Callable[[Diagnosis], None] = lambda found: None,
 ) -> Diagnosis:
-    """`on_located` hears the verdict before reducing. After that, Ctrl+C keeps what is found."""
+    """Diagnose, and write the files.
+
+    `on_located` is called before reduction starts. After that, Ctrl+C keeps what has been found.
+    """
     resolved.check_outputs(options.outputs)
     diagnoser = Diagnoser(jobs, resolved.project)
     found, evidence = diagnoser.locate(), None

@@ -107,7 +107,10 @@ class KernelTuner:
         return traces
 
     def measure(self, traces: Sequence[Trace], is_over: Callable[[], bool]) -> Iterator[Trial]:
-        """Each trial as it ends. Those that have not begun when `is_over` are left out."""
+        """Yield each trial as it ends.
+
+        Trials that have not begun when `is_over` is true are skipped.
+        """
         # A board takes one client at a time.
         workers = 1 if self._setup.remote else None
         trials = self._jobs.map(lambda t: None if is_over() else self._trial(t), traces, workers)
@@ -181,14 +184,18 @@ class KernelTuner:
 
     @property
     def priority(self) -> float:
-        """The model's time that is still in this kernel, for each trial that it has had."""
+        """The time that the model still spends in this kernel, divided by the trials that it has
+        had.
+        """
         state = self.state
         left = state.best / state.before if state.best and state.before else 1.0
         return state.share * left / (1 + len(state.trials))
 
 
 def _environment_for(environment: JobEnvironment, kernel: TunableKernel) -> JobEnvironment:
-    """The kernel gets made-up inputs, with those of the project's sizes that it has."""
+    """The kernel's job environment: generated inputs, with the project's values for its symbolic
+    sizes.
+    """
     project = environment.project
     sizes = {n: v for n, v in project.checks.sizes.items() if find_identifier(n, kernel.symbols)}
     checks = replace(project.checks, arrays=None, sizes=sizes)

@@ -210,7 +210,7 @@ class ModelTuner:
             kernel.state = replace(kernel.state, share=(kernel.state.before or 0) / total)
 
     def _is_over(self) -> bool:
-        """However short the time, one candidate is measured."""
+        """Whether the budget is spent. At least one candidate is always measured."""
         out_of_time = self._trials > 0 and time.monotonic() > self._deadline
         return self.is_stopped or out_of_time or self._trials == self._config.trials
 

@@ -1,4 +1,4 @@
-"""What `tune` gives. Each attribute is a key of the command's JSON."""
+"""The result of `tune`. Each attribute is a key of the command's JSON."""
 
 from msgspec import Struct
 

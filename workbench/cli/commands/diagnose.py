@@ -70,7 +70,7 @@ def command(
     shown = ""
 
     def show_verdict(located: Diagnosis) -> None:
-        """Reducing may take minutes, and the verdict need not wait for it."""
+        """Print the verdict at once, since reduction may take minutes."""
         nonlocal shown
         if not reduce or located.kind not in FAULTS:
             return
@@ -101,7 +101,7 @@ def _say_written(path: Path | None, script: Reproducer | None) -> None:
 
 
 def _print(found: Diagnosis, catalogue: Catalogue, shown: str) -> None:
-    """`shown` is what was printed of it before it was reduced."""
+    """Print the diagnosis, leaving out `shown`, which was printed before reduction."""
     text = f"{report.headline(found)}\n\n{report.details(found, catalogue)}\n"
     print(text.removeprefix(shown), end="")
     if title := report.reduction_title(found):

@@ -1,1 +1,1 @@
-"""The interfaces of what only some compilers can do."""
+"""The interfaces of the features that only some compilers support."""

@@ -1,1 +1,1 @@
-"""Checking what a built module computes, and writing down a fault."""
+"""Checks what a built module computes, and writes reproducers for faults."""

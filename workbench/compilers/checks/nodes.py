@@ -81,10 +81,11 @@ class NodeComparison:
         self._actual = model.run(arguments)
 
     def verdicts(self) -> Iterator[NodeVerdict]:
-        """On the nodes that differ, starting with those whose difference reaches an output.
+        """The verdicts on the nodes that differ, starting with those whose difference reaches an
+        output.
 
-        Only these are held to their shape and dtype: an importer is free to keep another type for
-        a value that later nodes take correctly.
+        Shape and dtype are checked only for those: an importer may use another type for a value
+        that later nodes handle correctly.
         """
         differing, suspects = set(self._graph.outputs), []
         for index in reversed(range(len(self._graph.nodes))):

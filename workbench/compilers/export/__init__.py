@@ -1,1 +1,1 @@
-"""The parts of an exported script that every compiler's has."""
+"""The parts of an exported script that all compilers share."""

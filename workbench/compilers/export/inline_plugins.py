@@ -13,7 +13,10 @@ _NEEDS_OWN_MODULE = re.compile(r"workbench|__(?:file|name|future)__|import \*")
 
 
 def with_plugin_inlined(script: str, catalogue: Catalogue, needed: frozenset[str]) -> str | None:
-    """`script` was written with its plugins left out. None unless it has just one, of one file."""
+    """Put the plugin's source into `script`, which was written without its plugins.
+
+    Returns None unless there is exactly one plugin, of one file.
+    """
     working = [plugin for plugin in catalogue.plugins if not plugin.error]
     if LEFT_OUT not in script or len(working) != 1 or len(working[0].files) != 1:
         return None

@@ -110,7 +110,10 @@ def _import(plugin: Plugin, source: str | None) -> list[str]:
 
 
 def _import_in_place(plugin: Plugin) -> list[str]:
-    """From its source, as bytecode is dated to the second and would hide a fix made within one."""
+    """Code that imports a plugin from its source.
+
+    Cached bytecode is dated to the second, and could hide a quick edit.
+    """
     if not plugin.files:
         return _import(plugin, None)
     file, name = plugin.files[0], f"{plugin.name}_plugin"

@@ -78,7 +78,7 @@ def _bound(alias: ast.alias) -> str:
 
 
 def _lines(source: str) -> list[str]:
-    """As Python counts them. `splitlines` also breaks at a form feed."""
+    """Split into lines as Python does. `splitlines` would also split at a form feed."""
     return io.StringIO(source, newline=None).readlines()
 
 

@@ -97,7 +97,10 @@ def named_call(call: Call, entry: CatalogueEntry, catalogue: Catalogue) -> str:
 
 
 def plain(expression: str, catalogue: Catalogue) -> str:
-    """An argument as Python. A project file can hold any name, and the program would call it."""
+    """An argument as Python source.
+
+    Names are checked, since a project file can hold any name and the program would call it.
+    """
     if (path := expressions.path_in(expression)) is not None:
         return repr(path)
     return expressions.renamed(expression, lambda n: reference(catalogue.find_value(n), catalogue))

@@ -69,7 +69,9 @@ def execute(
 
 
 def reusable(earlier: Project, recording: Recording, project: Project) -> Recording | None:
-    """The start of an earlier run of the same files that running `project` would only repeat."""
+    """The leading part of an earlier run of the same files that running `project` would repeat
+    exactly.
+    """
     if (
         (earlier.input, earlier.context) != (project.input, project.context)
         or earlier.compiler != project.compiler
@@ -101,7 +103,7 @@ def reusable(earlier: Project, recording: Recording, project: Project) -> Record
 
 
 def before_plugins(project: Project, catalogue: Catalogue) -> Project:
-    """The project with only its first steps, in which no plugin has a part."""
+    """The project with only the steps before the first one that involves a plugin."""
 
     def is_stock(step: Step) -> bool:
         if isinstance(step, SequentialStep):

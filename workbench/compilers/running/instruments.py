@@ -22,7 +22,7 @@ from workbench.storage import outputs
 
 
 def _own_pass(recorder: PassRecorder) -> Span | None:
-    """The pass in question, if it works on the user's module and is no mere Sequential."""
+    """The current pass, if it works on the user's module and is not a Sequential."""
     span = recorder.current
     return span if span and span.role != "foreign" and not recorder.in_group() else None
 

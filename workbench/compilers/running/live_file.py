@@ -1,4 +1,4 @@
-"""A run that is written as it goes, by the very process whose passes it tells of."""
+"""A run file that is written during the run, by the process that runs the passes."""
 
 import time
 from pathlib import Path
@@ -63,7 +63,7 @@ class LiveRunFile:
         return not (is_data or self.arguments.appear_in(expression))
 
     def open(self) -> None:
-        """Write the file afresh with all of the run so far, which is then under way again."""
+        """Rewrite the file with the whole run so far, and mark the run as running again."""
         self.run.status, self.run.failure = "running", None
         self._writer = run_file.record(self.run, self.path)
 
@@ -77,7 +77,7 @@ class LiveRunFile:
             self._writer.flush()
 
     def close(self, status: Status, failure: Failure | None = None) -> None:
-        """Passes that are still open are the ones that failed."""
+        """End the run. Passes that are still open are marked as failed."""
         writer, self._writer = self._writer, None
         if writer is None:
             return

@@ -31,7 +31,10 @@ class PipelinePlan(NamedTuple):
 
 
 def plan(compiler: Compiler, sequential: SequentialStep, project: Project) -> PipelinePlan:
-    """Steps that are switched off are not built, so they need not be valid."""
+    """Build the pipeline's passes.
+
+    Steps that are switched off are not built, so they need not be valid.
+    """
     catalogue, context = compiler.describe(), project.context
     passes: list[BuiltPass] = []
     expected: list[PlannedPass] = []

@@ -221,7 +221,7 @@ class PassRecorder:
         self._halt_if_asked()
 
     def _verdict(self, module: Module, info: Any) -> bool:
-        """The last `should_run`, which sees what the others decided."""
+        """The last `should_run` hook, which records what the other instruments decided."""
         if self._vetoed and not self.halted:
             if self._stack or self._root is None:
                 self._open(module, str(info.name), perf_counter(), "instrument")
@@ -233,7 +233,10 @@ class PassRecorder:
         return True
 
     def _exit(self) -> None:
-        """Raises what an exit hook did. Raised there, it would have left later ones running."""
+        """Raise the error of an exit hook.
+
+        Raising it inside the hook would have skipped the later instruments' exit hooks.
+        """
         if self._exit_errors:
             raise self._exit_errors[0]
 
@@ -302,7 +305,7 @@ class PassRecorder:
         return self._add(item._replace(reason=reason), before, moment), children
 
     def _skip_ahead(self, frame: _OpenPass) -> None:
-        """Record the steps that the Sequential has passed over without a hook."""
+        """Record the steps that the Sequential skipped without calling a hook."""
         while frame.expected and frame.expected[0].reason:
             self._add(frame.expected.popleft(), frame.latest, perf_counter())
 
@@ -353,10 +356,11 @@ class PassRecorder:
         self._hook_time += perf_counter() - entered
 
     def _settle(self, ending: Any = None) -> None:
-        """A hook has fired, so any failure since the last one was swallowed: close its spans.
+        """Close the spans of any failure since the last hook. Since another hook fired, it was
+        swallowed.
 
-        `ending` is the info of a pass that has ended, which gives away a failure that `guard`
-        could not see.
+        `ending` is the info of a pass that has just ended. It reveals a failure that `guard` could
+        not see.
         """
         if self.halted:
             return

@@ -1,7 +1,8 @@
-"""Records passes that someone else's code runs.
+"""Records the passes that the user's script runs.
 
-A project's run has a plan. Here each call is described as it comes, and the pipeline grows. There
-is no second chance, so IR is printed at every boundary, and written before the pass goes on.
+A project's run is planned ahead, but here each call is described as it happens, and added to the
+pipeline. A script cannot be replayed, so the IR is printed at every pass boundary, and written
+before the pass continues.
 """
 
 from collections import deque
@@ -264,7 +265,7 @@ class ScriptRecorder(PassRecorder):
             self.warn(f"{name} failed, and the script continued. {failure.message}", span)
 
     def _let_go(self) -> None:
-        """What has been printed is not needed again, and a script may run for hours."""
+        """Release the modules that have been printed, since a script may run for hours."""
         modules = self.recording.modules
         modules[self._released :] = [None] * (len(modules) - self._released)
         self._released = len(modules)
@@ -301,7 +302,9 @@ class ScriptRecorder(PassRecorder):
             self.warn(f"Passes after call {MAX_INVOCATIONS} are recorded, but are not steps.")
 
     def _own_work(self, module: Module) -> list[Step]:
-        """A placeholder, if the open pass has made `module` other than by calling passes."""
+        """A placeholder step, if the open pass changed `module` directly and not by calling
+        passes.
+        """
         frame = self._stack[-1]
         same = self.compiler.equal(self.recording.modules[frame.latest], module)
         return [] if same else [recording.unknown(str(frame.info.name), _OWN_WORK)]

@@ -51,7 +51,10 @@ def arguments_of(
 
 
 def _argument(tensor: Argument, formal: Any, type_: Any, example: Sequence[Any]) -> Argument:
-    """`tensor` is what it is if it is a tensor of which nothing more is known."""
+    """Describe one argument.
+
+    `tensor` is the default for a tensor of which nothing more is known.
+    """
     if example and isinstance(given := example[0], torch.Tensor):
         counts = not given.is_floating_point() and given.dtype != torch.bool and given.numel()
         # Integers may index something, unless the example shows that they can be negative.

@@ -28,7 +28,10 @@ MAX_ARCHIVE_BYTES = 64_000_000_000
 
 
 def model_inputs(source: Input) -> tuple[ModelInput, ...]:
-    """Nothing for an input that does not load, which then says why when it is opened."""
+    """The inputs whose shapes can be set.
+
+    It is empty if the file does not load; opening it reports why.
+    """
     with suppress(UserError):
         if mod := load(Input(source.path, module=source.module, text=source.text))[0]:
             tensors = (argument for argument in mod.arguments if argument.type == "Tensor")
@@ -71,7 +74,10 @@ def load(source: Input) -> tuple[Scripted | None, InputSummary]:
 
 
 def _weights_digest(module: Any) -> str:
-    """Seeding does not reach a generator that the script makes for itself."""
+    """A digest of the weights.
+
+    They can vary despite the seed, if the script makes its own generator.
+    """
     digest = hashlib.sha256()
     for tensor in module.state_dict().values():
         if isinstance(tensor, torch.Tensor) and tensor.is_floating_point():

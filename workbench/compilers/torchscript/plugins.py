@@ -1,4 +1,4 @@
-"""Knows the passes and instruments of `workbench.jit` among the things that a plugin defines."""
+"""Finds the passes and instruments of `workbench.jit` among the things that a plugin defines."""
 
 import inspect
 import re

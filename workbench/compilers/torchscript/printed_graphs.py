@@ -28,7 +28,7 @@ def graph_in(text: str) -> tuple[str, int] | None:
 
 
 def parse(text: str, skipped: int = 0) -> Any:
-    """Gives a ScriptFunction. Errors count lines as if `skipped` more stood before the text."""
+    """Parse a graph into a ScriptFunction. Line numbers in errors are offset by `skipped`."""
 
     def refusal(message: str, offset: int) -> UserError:
         return UserError(message, line=skipped + text.count("\n", 0, offset) + 1)

@@ -1,4 +1,4 @@
-"""Runs a Python file, and finds the module or function that it is about."""
+"""Runs a Python file, and finds the module or function to use as the input."""
 
 import inspect
 import random
@@ -82,7 +82,10 @@ def _take(defined: dict[str, Any], pick: str | None) -> FoundModel:
 
 
 def _candidates(defined: dict[str, Any]) -> list[list[str]]:
-    """Names, from the likeliest kind to the least. An object with two names has the first."""
+    """The names of the candidates, likeliest kind first.
+
+    An object with two names gets the first.
+    """
     public: dict[int, tuple[str, Any]] = {}
     for name, value in defined.items():
         if not name.startswith("_"):

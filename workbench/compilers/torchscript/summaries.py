@@ -1,4 +1,4 @@
-"""What the common passes do. PyTorch's bindings do not say, and a pass needs no line here."""
+"""Summaries of the common passes, since PyTorch's bindings have none. A pass works without one."""
 
 SUMMARIES = {
     "batch_mm": "Batch matrix products that are summed, or that share an operand.",

@@ -57,7 +57,7 @@ class Block:
 
 
 def parse(text: str) -> Block:
-    """The graph's own block."""
+    """Parse a printed graph, and return its top-level block."""
     lines = enumerate((line.strip() for line in text.split("\n")), 1)
     open_blocks = [root := Block(1)]
     for number, line in lines:
@@ -94,7 +94,7 @@ def _declared(text: str) -> Declared:
 
 
 def _short(type_: str) -> str:
-    """A tensor is given as `float32[1, 32]`, and a class without its package."""
+    """Shorten a type: a tensor becomes `float32[1, 32]`, and a class loses its package."""
 
     def tensor(found: re.Match[str]) -> str:
         if found[1] in ("Dict", "Future", "Await", "Union", "RRef", "NamedTuple"):

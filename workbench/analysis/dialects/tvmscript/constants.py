@@ -12,7 +12,7 @@ _ATTRIBUTES = re.compile(r"^ *[RT]\.func_attr\(.*", re.MULTILINE)
 
 @lru_cache(maxsize=8)
 def by_reference(function: Function) -> dict[str, Constant]:
-    """A reference whose value was not recorded is left out."""
+    """Map each `metadata[...]` reference to its value, leaving out those that were not recorded."""
     if any(constant.reference for constant in function.constants):
         return {constant.reference: constant for constant in function.constants}
     # Older run files list only the Relax constants of the body, in the order of first use.

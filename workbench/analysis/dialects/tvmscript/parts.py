@@ -16,8 +16,10 @@ _DATAFLOW = "    with R.dataflow():"
 
 
 def parts_of(text: str) -> Iterator[ast.Module]:
-    """The first holds the function's definition. Each later one is a `def` with more of its body,
-    at its own lines and columns.
+    """Split a function's text into parts.
+
+    The first has the function's header. Each later one is a `def` with more of the body, at the
+    original lines and columns.
     """
     lines = text.split("\n")
     start, in_dataflow = 0, False
@@ -32,7 +34,9 @@ def parts_of(text: str) -> Iterator[ast.Module]:
 
 
 def _can_cut(above: str, below: str, in_dataflow: bool) -> bool:
-    """Between two bindings that stand directly in the function or in its dataflow block."""
+    """Whether this point is between two bindings at the top level of the function or its dataflow
+    block.
+    """
     indent = " " * (8 if in_dataflow else 4)
     return all((found := _BINDING.match(line)) and found[1] == indent for line in (above, below))
 

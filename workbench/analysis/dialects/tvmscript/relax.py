@@ -185,7 +185,10 @@ class RelaxReader:
         return index is not None and self._nodes[index].type.startswith("Callable")
 
     def _branch(self, statement: ast.If) -> None:
-        """Both arms end by binding one name, which then stands for whichever ran."""
+        """Read an `if`.
+
+        Both branches end by binding the same name, which is the result of the `if`.
+        """
         outer = self._parent
         self._parent = self._apply("branch", "if", statement.test, [statement.test])
         otherwise = GraphNode("branch", "else", parent=self._parent)
@@ -209,7 +212,7 @@ class RelaxReader:
 
 
 def declares_symbol(value: ast.expr) -> bool:
-    """As `n = T.int64()` and `cls = Module` do."""
+    """Whether the statement only declares a symbol, as `n = T.int64()` and `cls = Module` do."""
     if isinstance(value, ast.Call):
         return not value.args and dotted(value).startswith("T.")
     return dotted(value) == "Module"
@@ -223,7 +226,7 @@ def is_op(call: ast.Call) -> bool:
 
 
 def _is_literal(argument: ast.expr | ast.keyword) -> bool:
-    """Whether it is a shape or a scalar expression, of which the operands do not tell all."""
+    """Whether it is a shape or a scalar expression, which its operands alone do not describe."""
     value = argument.value if isinstance(argument, ast.keyword) else argument
     if isinstance(value, ast.Call):
         return dotted(value) != "R.const" and not is_op(value)

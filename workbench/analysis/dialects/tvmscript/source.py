@@ -13,7 +13,7 @@ _MODULES = ("Module", "cls")
 
 
 def is_relax(text: str) -> bool:
-    """Declarations of symbolic sizes may stand before the function."""
+    """Whether the text is a Relax function. Declarations of symbolic sizes may come before it."""
     decorator = _DECORATOR.search(text)
     return decorator is not None and decorator[1] == "R.function"
 
@@ -78,7 +78,7 @@ class FunctionSource:
         return self._types[key]
 
     def array_type(self, call: ast.Call, default: str) -> str:
-        """Of a call that takes a shape and a dtype."""
+        """The short type for a call that takes a shape and a dtype."""
         given = [*call.args, *filter(None, [keyword(call, "dtype")])]
         dtype = next(filter(None, map(string, given)), default)
         if shape := next((a for a in call.args if isinstance(a, ast.Tuple | ast.List)), None):
@@ -89,7 +89,7 @@ class FunctionSource:
         return f"{dtype}[…]"
 
     def _extent(self, extent: ast.expr) -> str:
-        """A signature puts an expression in quotes, and a body does not."""
+        """The text of an extent. TVM quotes an expression in a signature, but not in a body."""
         return _TYPED_INTEGER.sub(r"\1", string(extent)) or self.text(extent)
 
     def _described(self, reference: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""What every layout takes and gives."""
+"""The geometry types that all layouts take and return."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -36,6 +36,6 @@ class Placement(NamedTuple):
 
 
 def bend(start: Point, end: Point) -> Route:
-    """One curve that leaves and arrives upright."""
+    """A curve that is vertical at both ends."""
     middle = (start[1] + end[1]) / 2
     return [start, (start[0], middle), (end[0], middle), end]

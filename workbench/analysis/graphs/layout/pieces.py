@@ -36,8 +36,10 @@ class LayoutPiece(NamedTuple):
 
 
 def place_all(pieces: list[LayoutPiece]) -> list[tuple[Placement, float]]:
-    """As `place` for each. A model's layers repeat, and mostly differ only in the widths of their
-    boxes. Such pieces are laid out once, with room for the widest.
+    """Lay out each piece, as `place` does.
+
+    A model's layers repeat, and mostly differ only in the widths of their boxes. Such pieces are
+    laid out once, with room for the widest.
     """
     alike: dict[Hashable, list[int]] = {}
     for number, piece in enumerate(pieces):
@@ -109,7 +111,7 @@ def with_dot(piece: LayoutPiece) -> tuple[Placement, float]:
 
 
 def _in_rows(piece: LayoutPiece, ranks: dict[int, int]) -> tuple[Placement, float]:
-    """Each box stands in the order of what feeds it. Edges pass behind whatever is in their way."""
+    """Lay out in rows, ordering the boxes by their predecessors. Edges may pass behind boxes."""
     sizes = [*piece.sizes, *[(0.0, 0.0)] * (len(ranks) - len(piece.sizes))]
     sources: dict[int, list[int]] = {box: [] for box in ranks}
     for a, b in piece.edges:

@@ -39,7 +39,7 @@ def ranked(count: int, edges: Sequence[Edge]) -> list[int]:
 
 
 def _ordered(count: int, edges: Sequence[Edge]) -> list[int]:
-    """Topologically. A cycle is entered at its first box, which in a tree is never a child."""
+    """Sort topologically. A cycle is entered at its first box, which in a tree is never a child."""
     waiting = [0] * count
     targets: list[list[int]] = [[] for _ in range(count)]
     for a, b in edges:

@@ -52,7 +52,7 @@ def arrange(style: str, sizes: Sequence[Point], edges: Sequence[Edge]) -> Placem
 
 
 def _straight(start: Point, start_size: Point, end: Point, end_size: Point) -> Route:
-    """From rim to rim."""
+    """A straight edge between the borders of two boxes."""
     dx, dy = end[0] - start[0], end[1] - start[1]
     near, far = (1 / max(2 * abs(dx) / w, 2 * abs(dy) / h, 2) for w, h in (start_size, end_size))
     shares = (near + (1 - far - near) * third / 3 for third in range(4))

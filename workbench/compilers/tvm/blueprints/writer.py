@@ -111,7 +111,10 @@ class BlueprintWriter:
         return inner
 
     def _new(self, name: str, scope: Scope) -> str:
-        """Python has one scope for a whole function, so a name may not hide another."""
+        """Declare a name.
+
+        Python has one scope for a whole function, so it may not shadow another.
+        """
         if any(name in known for known in (scope, *self._outer)):
             raise UserError(f"The name {name} is taken here. Choose another.")
         return terms.identifier(name)
@@ -250,7 +253,10 @@ def _chosen(node: BlueprintNode, name: str) -> str:
 
 
 def _wide(size: str) -> str:
-    """Relax's shapes are int64, and fusion refuses a PrimFunc whose own are not."""
+    """Make the shape int64.
+
+    Relax's shapes are int64, and fusion refuses a PrimFunc whose shapes are not.
+    """
     return f"T.int64({size})" if size.isdecimal() else size
 
 
