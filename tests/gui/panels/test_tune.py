@@ -1,6 +1,7 @@
 """The Tune tab."""
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import QPointF, Qt
 
 from tests.api.test_tuning import MODEL
@@ -35,6 +36,13 @@ def test_stop_keeps_the_gain_which_opens_as_a_trace_and_becomes_a_step(
     assert not page.add_step.isEnabled()
     workspace.document.history.undo()
     assert page.add_step.isEnabled()
+
+    # As after a cluster of other machines tuned it.
+    theirs = replace(workspace.project.context, target="llvm", threads=3)
+    tuning.outcome = tuning.outcome._replace(project=replace(workspace.project, context=theirs))
+    page.add_step.click()
+    assert workspace.project.context == theirs
+    workspace.document.history.undo()
 
     view = page.charts.trials
     dots = next(item for item in view.plotItem.items if getattr(item, "points", None))
