@@ -153,9 +153,12 @@ class JobContext:
     def catalogue(self, project: Project) -> Catalogue:
         return self.ask(DescribeCompiler(project), project, limits=Limits())
 
-    def run(self, project: Project, reuse: bool = False) -> Run:
-        """Run a project, with the default time limit if it has none."""
-        with self.lease(project) as slot:
+    def run(self, project: Project, reuse: bool = False, key: Hashable = None) -> Run:
+        """Run a project, with the default time limit if it has none.
+
+        The uid of an earlier run, as the `key`, picks the worker that has that run's input loaded.
+        """
+        with self.lease(project, key) as slot:
             started = slot.engine.run(replace(project, limits=run_limits(project.limits)), reuse)
             slot.keys.append(started.run.uid)
             self._wait(started.task)

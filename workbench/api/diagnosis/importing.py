@@ -105,7 +105,9 @@ class ImportSearch:
                     tried.add(script.text)
                     limits = run_limits(self._project.limits)
                     found.reproducer = prove(self._jobs, script, [sign], found.kind, limits)
-                    found.test = found.reproducer._replace(text=as_pytest(script.text, "import"))
+                    found.test = found.reproducer
+                    if found.kind in ("crash", "timeout", "out-of-memory"):
+                        found.test = found.test._replace(text=as_pytest(script.text, "import"))
                     found.reduced = ReducedSize(len(self._model.nodes), written.nodes)
                     return found
             except UserError as error:

@@ -79,7 +79,11 @@ def _requests(found: Diagnosis, case: FaultCase) -> Iterator[WriteReproducer]:
     headline = report.headline(found, numbered=False)
     first_line = case.message.partition("\n")[0][:_MAX_SUMMARY]
     paths = redaction.paths_of(found.run.project)
-    for style in _STYLES:
+    attempts = [(style, case.outside) for style in _STYLES]
+    if case.mismatch and not case.outside and not environment.project.plugins:
+        # The compiler's driver may run the faulty stock pass on both sides. Stored outputs show it.
+        attempts.insert(_STYLES.index(ScriptStyle()) + 1, (ScriptStyle(), True))
+    for style, outside in attempts:
         yield WriteReproducer(
             workload=replace(case.workload, environment=environment),
             steps=case.steps,
@@ -90,7 +94,7 @@ def _requests(found: Diagnosis, case: FaultCase) -> Iterator[WriteReproducer]:
             style=style,
             deployable=case.deployable,
             mismatch=case.mismatch,
-            outside=case.outside,
+            outside=outside,
         )
 
 

@@ -14,7 +14,7 @@ from workbench.model.building import BUILD
 from workbench.model.catalogue import BUILT_IN_GROUP, SKIP_MATCHING
 from workbench.model.diagnosis import Diagnosis
 from workbench.model.errors import UserError
-from workbench.model.pipeline import Call, Steps, find
+from workbench.model.pipeline import Call, Steps, find, walk
 from workbench.model.project import Project
 from workbench.model.run import Run, Span
 from workbench.protocol.jobs import Mismatch
@@ -67,8 +67,24 @@ class PipelineReduction:
         if likely:
             self._holds(pipeline=likely)
         self._shrink_passes()
-        minimal(self.project.plugins, lambda kept: self._holds(plugins=tuple(kept)))
+        self._shrink_plugins()
         self._shrink_passes()
+
+    def _run(self, project: Project) -> Run:
+        """Another worker would have to load the input too, with all its weights."""
+        return self._jobs.run(project, key=self._found.run.uid)
+
+    def _shrink_plugins(self) -> None:
+        """A plugin that gives one of the steps is needed, without a trial."""
+        catalogue, plugins = self._jobs.catalogue(self.project), self.project.plugins
+        steps = (step for _, step in walk(self.project.pipeline) if isinstance(step, Call))
+        owners = filter(None, (catalogue.plugin_of(step.id) for step in steps))
+        needed = {file for plugin in owners for file in plugin.files[:1]}
+
+        def holds(kept: list[str]) -> bool:
+            return self._holds(plugins=tuple(p for p in plugins if p in needed or p in kept))
+
+        minimal([plugin for plugin in plugins if plugin not in needed], holds)
 
     def _proves_a_crash(self, project: Project) -> bool:
         """A pass that reads stray memory raises or crashes by chance. The crash is its fault."""
@@ -76,7 +92,7 @@ class PipelineReduction:
         if found.kind != "error":
             return False
         with suppress(UserError):
-            run = self._jobs.run(project)
+            run = self._run(project)
             culprit = run.culprit() if run.status == "crash" else None
             if run.failure and culprit and culprit.step == project.pipeline[-1].uid:
                 found.notes.append(f"On one run it raised an error instead. {found.message}")
@@ -97,7 +113,7 @@ class PipelineReduction:
                 f"Reducing: trying {len(candidate.pipeline)} of {len(self._steps)} passes"
             )
             try:
-                self._tried[key] = self._has_fault(self._jobs.run(candidate))
+                self._tried[key] = self._has_fault(self._run(candidate))
             except UserError:
                 self._tried[key] = False
         if self._tried[key]:

@@ -29,6 +29,8 @@ class ImportChecker:
     ) -> None:
         self._read_graph, self._checker, self._program = read_graph, checker, program
         self._entry = checker.entries[0]
+        self._runtimes = {runtime.name: runtime for runtime in checker.runtimes()}
+        self._functions: dict[str, Function | None] = {}
 
     def explain(self, expected: ExpectedOutputs) -> ImportFinding:
         """Why the build does not give `expected`, which a runtime or the user's file has."""
@@ -69,11 +71,11 @@ class ImportChecker:
         got = self._own_outputs(sample)
         if not agreement.difference(Baseline(wanted), got, arguments, tolerance):
             return []
-        again = self._functions[runtime](arguments)
+        again = self._function(runtime)(arguments)
         if agreement.difference(Baseline(wanted), again, arguments, tolerance):
             return []  # The model is random.
-        names = list(self._functions)
-        return names[names.index(runtime) :]
+        names = list(self._runtimes)
+        return [name for name in names[names.index(runtime) :] if self._loads(name)]
 
     def _by_nodes(self, runtimes: Sequence[str], sample: int, must_confirm: bool) -> ImportFinding:
         self._checker.before_each_run()
@@ -147,20 +149,25 @@ class ImportChecker:
     def _model(self) -> ImportedModel:
         return ImportedModel(self._graph)
 
-    @cached_property
-    def _functions(self) -> dict[str, Function]:
-        functions = {}
-        for runtime in self._checker.runtimes():
+    def _loads(self, runtime: str) -> bool:
+        """Each runtime holds a copy of the weights, so none is loaded until it is needed."""
+        if runtime not in self._functions:
+            self._functions[runtime] = None
             with suppress(Exception):
-                functions[runtime.name] = runtime.load()
-        return functions
+                self._functions[runtime] = self._runtimes[runtime].load()
+        return self._functions[runtime] is not None
+
+    def _function(self, runtime: str) -> Function:
+        function = self._functions[runtime]
+        assert function is not None
+        return function
 
     def _results(self, sample: int) -> Iterator[tuple[str, list[Any]]]:
         """Of each runtime that can run the set of inputs."""
-        for name, function in self._functions.items():
+        for name in filter(self._loads, self._runtimes):
             self._checker.before_each_run()
             try:
-                results = function(self._arguments(sample))
+                results = self._function(name)(self._arguments(sample))
             except Exception:
                 if self._checker.samples.edge_kind(self._entry, sample):
                     return  # The preferred runtime finds these inputs invalid.

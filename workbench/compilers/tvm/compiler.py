@@ -43,9 +43,9 @@ from workbench.compilers.tvm.inputs import reading
 from workbench.compilers.tvm.printing import Printer
 from workbench.compilers.tvm.schedules import steps
 from workbench.compilers.tvm.serializing import TvmSerializer
+from workbench.compilers.tvm.sliced_verifier import verify
 from workbench.compilers.tvm.tensor_copies import TensorCopies, may_write_tensors
 from workbench.compilers.tvm.tuning import stock_passes
-from workbench.compilers.tvm.verifier import verify
 from workbench.compilers.user_code.user_frames import places
 from workbench.model import expressions
 from workbench.model.catalogue import Catalogue, Preset

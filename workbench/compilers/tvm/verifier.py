@@ -9,6 +9,10 @@ from tvm import relax, s_tir, tirx
 def verify(module: Any) -> None:
     """Raises if the module is ill-formed."""
     relax.analysis.well_formed(module)
+    verify_kernels(module)
+
+
+def verify_kernels(module: Any) -> None:
     try:
         s_tir.analysis.verify_well_formed(module)
     except Exception as error:

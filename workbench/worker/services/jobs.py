@@ -16,6 +16,7 @@ from workbench.model.evaluation import KernelTime, Timing
 from workbench.model.pipeline import Call, SequentialStep
 from workbench.model.project import Project
 from workbench.protocol import jobs
+from workbench.storage.memory import trimming_heap
 from workbench.worker.job_scope import JobScope
 from workbench.worker.processor import processor_name
 from workbench.worker.session import WorkerSession, handle
@@ -36,7 +37,8 @@ def _store_snapshot(request: jobs.StoreSnapshot, session: WorkerSession) -> jobs
 
 @handle.register
 def _make_inputs(request: jobs.MakeInputs, session: WorkerSession) -> jobs.WorkloadInfo:
-    return JobScope(session, request.workload.environment).checker(request.workload).info()
+    with trimming_heap():
+        return JobScope(session, request.workload.environment).checker(request.workload).info()
 
 
 @handle.register
@@ -44,7 +46,8 @@ def _run_second_runtime(
     request: jobs.RunSecondRuntime, session: WorkerSession
 ) -> jobs.SecondReference | None:
     checker = JobScope(session, request.workload.environment).checker(request.workload)
-    return checker.second_reference(request.first, request.expected)
+    with trimming_heap():
+        return checker.second_reference(request.first, request.expected)
 
 
 @handle.register

@@ -22,7 +22,11 @@ def prelude(project: Project) -> str:
     calls = [s for s in switched_on(project.pipeline) if isinstance(s, Call) and s.id in FACTORIES]
     if not calls:
         return ""
-    named = "schedule = SimpleNamespace(ApplyTrace=apply_trace, ApplyDatabase=apply_database)"
+    used = {
+        "ApplyTrace=apply_trace" if c.id == APPLY_TRACE else "ApplyDatabase=apply_database"
+        for c in calls
+    }
+    named = f"schedule = SimpleNamespace({', '.join(sorted(used))})"
     lines = ["from types import SimpleNamespace", source_of(plain_steps), "", named]
     target = contexts.target_of(project.context)
     for call in calls:
