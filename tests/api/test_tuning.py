@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tvm import relax, rpc
 from tvm.s_tir import meta_schedule
 
+from workbench.api.jobs import JobContext
 from workbench.api.options import Options, resolve
 from workbench.api.tuning.model_tuner import ModelTuner
 from workbench.model.errors import UserError
@@ -44,6 +45,12 @@ def Abort():
         return os.abort() if func.attrs.get("tirx.is_scheduled") else func
     return tvm.tirx.transform.prim_func_pass(change, 0, "Abort")
 
+def NeedsModel():
+    def change(mod, ctx):
+        assert isinstance(mod["main"], tvm.relax.Function)
+        return mod
+    return tvm.transform.module_pass(change, 0, "NeedsModel")
+
 def CorruptInModel():
     def change(func, mod, ctx):
         if not func.attrs.get("tirx.is_scheduled") or len(mod.functions) == 1:
@@ -66,9 +73,11 @@ def project_of(jobs, tmp_path):
 
 
 @pytest.fixture
-def tune(jobs, tmp_path):
+def tune(pool, tmp_path):
     def run(project, trials=1, **config):
-        return ModelTuner(jobs, project, TuneConfig(str(tmp_path / "db"), trials, **config)).tune()
+        settings = TuneConfig(str(tmp_path / "db"), trials, **config)
+        with JobContext(pool) as jobs:
+            return ModelTuner(jobs, project, settings).tune()
 
     return run
 
@@ -129,8 +138,8 @@ def test_a_failed_candidate_never_wins(project_of, tune, tmp_path, fault, cause)
 
 
 def test_a_schedule_that_is_wrong_only_in_the_model_is_not_kept(project_of, tune):
-    tuned = tune(project_of("LegalizeOps, CorruptInModel", faults=True))
-    assert not tuned.result.failed_trials
+    tuned = tune(project_of("LegalizeOps, NeedsModel, CorruptInModel", faults=True))
+    assert (tuned.result.trials, tuned.result.failed_trials) == (1, {})
     assert tuned.result.notes[-1].startswith("No schedule was kept")
     assert not tuned_steps(tuned.project)
     assert tuned.result.kernels[0].after == tuned.result.kernels[0].before

@@ -37,11 +37,13 @@ _WORTHWHILE = 0.98
 class TrialSetup(NamedTuple):
     """The settings that all kernels of a tuning share.
 
-    `steps` follow scheduling in the pipeline. Only times taken on `cpu` are compared.
+    `steps` follow scheduling in the pipeline. `stock_steps` are those of them that are no plugin's.
+    Only times taken on `cpu` are compared.
     """
 
     environment: JobEnvironment
     steps: Steps
+    stock_steps: Steps
     remote: RpcAddress | None
     cpu: str
 
@@ -83,7 +85,7 @@ class KernelTuner:
             began = time.monotonic()
             try:
                 self._checker = DeployableChecker(self._jobs, self._workload)
-                self._untuned = self._checked(())
+                self._untuned = self._untuned_build()
                 (seconds,) = self._times([self._untuned], rounds=1)
             except UserError as error:
                 self.state = replace(self.state, note=f"It cannot be timed alone. {error}")
@@ -106,15 +108,24 @@ class KernelTuner:
             self.state = replace(self.state, note="The search finds no more schedules.")
         return traces
 
-    def measure(self, traces: Sequence[Trace], is_over: Callable[[], bool]) -> Iterator[Trial]:
-        """Yield each trial as it ends.
+    def measure(
+        self, traces: Sequence[Trace], is_over: Callable[[], bool], record: Callable[[Trial], None]
+    ) -> Iterator[Trial]:
+        """Yield the trials in order. Those that have not begun when `is_over` is true are skipped.
 
-        Trials that have not begun when `is_over` is true are skipped.
+        `record` gets each one as soon as it ends, on its own thread.
         """
+
+        def job(trace: Trace) -> Trial | None:
+            if is_over():
+                return None
+            trial = self._trial(trace)
+            record(trial)
+            return trial
+
         # A board takes one client at a time.
         workers = 1 if self._setup.remote else None
-        trials = self._jobs.map(lambda t: None if is_over() else self._trial(t), traces, workers)
-        for trial in filter(None, trials):
+        for trial in filter(None, self._jobs.map(job, traces, workers)):
             ranked = trial
             if trial.seconds and trial.cpu != self._setup.cpu:
                 ranked = replace(trial, seconds=None, message=f"It was timed on {trial.cpu}.")
@@ -144,6 +155,16 @@ class KernelTuner:
 
     def discard_winner(self, reason: str) -> None:
         self.state = replace(self.state, after=self.state.before, note=reason)
+
+    def _untuned_build(self) -> CheckedBuild:
+        """A plugin's pass may need the whole model. Then only the stock steps are applied."""
+        try:
+            return self._checked(())
+        except UserError:
+            if self._setup.steps == self._setup.stock_steps:
+                raise
+        self._setup = self._setup._replace(steps=self._setup.stock_steps)
+        return self._checked(())
 
     def _still_right(self, trials: list[Trial]) -> Iterator[tuple[Trial, CheckedBuild]]:
         for trial in trials:

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +23,10 @@ from workbench.api.tuning.kernel_tuner import KernelTuner, TrialSetup
 from workbench.api.tuning.on_cluster import on_cluster
 from workbench.api.tuning.results import TunedKernelResult, TuneResult
 from workbench.model import wording
+from workbench.model.catalogue import Catalogue
 from workbench.model.errors import UserError, how_to_install, suggest
 from workbench.model.evaluation import CheckResult, Spread, Timing, not_checked
+from workbench.model.pipeline import Step
 from workbench.model.project import Project
 from workbench.model.run import Run
 from workbench.model.stored_module import StoredModule
@@ -168,9 +171,9 @@ class ModelTuner:
     def _kernel_tuners(self, database: TuningDatabase) -> list[KernelTuner]:
         """Without a profile, the shares are 0 until each kernel has been timed alone."""
         environment, profile = self._workload.environment, self._timing.kernels
-        setup = TrialSetup(
-            environment, self._place.kernel_steps, self._config.remote, self._timing.cpu
-        )
+        catalogue, steps = self._jobs.catalogue(self._project), self._place.kernel_steps
+        stock = tuple(step for step in steps if _is_stock(step, catalogue))
+        setup = TrialSetup(environment, steps, stock, self._config.remote, self._timing.cpu)
         total, tuners = sum(entry.seconds for entry in profile), []
         for kernel in self._listing.kernels:
             entries = [entry for entry in profile if entry.name in kernel.names]
@@ -198,8 +201,8 @@ class ModelTuner:
             traces = kernel.candidates(batch) if kernel.prepare() else ()
             if self._config.trials is not None:
                 traces = traces[: self._config.trials - self._trials]
-            for trial in kernel.measure(traces, self._is_over):
-                self._record(self._writer, kernel, trial)
+            record = partial(self._record, self._writer, kernel)
+            for _ in kernel.measure(traces, self._is_over, record):
                 self._report()
             self._report()
 
@@ -267,8 +270,9 @@ class ModelTuner:
             rest = {kernel: trial for kernel, trial in winners.items() if kernel not in slower}
             return self._tuned_model(untuned, rest, may_retry=False)
         before, after = (Spread.of([s for t in side for s in t.seconds]) for side in (old, new))
-        # Without a graph, each function is an entry point, and was timed as one.
-        if self._listing.is_graph and (after.median >= before.median or after.low >= before.low):
+        # Of several functions with no graph, the latency is only the first one's.
+        is_whole = self._listing.is_graph or len(self._listing.kernels) == 1
+        if is_whole and (after.median >= before.median or after.low >= before.low):
             for kernel in winners:
                 kernel.discard_winner("Its best schedule does not make the model faster.")
             return None
@@ -313,6 +317,11 @@ def _check_budget(config: TuneConfig) -> None:
         raise UserError("The number of trials cannot be negative.")
     if config.seconds is not None and not config.seconds > 0:
         raise UserError("The number of seconds must be more than 0.")
+
+
+def _is_stock(step: Step, catalogue: Catalogue) -> bool:
+    entry = catalogue.entry(step.id)
+    return entry is not None and not entry.is_slot and not catalogue.plugin_of(step.id)
 
 
 def _earlier_trials(

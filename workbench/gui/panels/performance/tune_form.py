@@ -27,13 +27,13 @@ class TuneForm(QWidget):
         self.unit.setAccessibleName("Unit of the budget")
         self.folder = _field("Folder of the tuning database", "")
         self.board = _field("RPC address of a board", "none, or HOST:PORT[/KEY]")
-        self.scheduler = _field("Address of a Dask scheduler", "none, or tls://HOST:PORT")
+        self.scheduler = _field("Address of a Dask scheduler", "none, or Dask's tls://HOST:PORT")
         browse = icon_button("folder-outline", "Choose the folder", self._choose_folder)
         what = row(
             label("Kernels"), self.kernels, self.origin, label(" for"), self.budget, self.unit
         )
         where = row(label("Database"), self.folder, browse, label(" Board"), self.board)
-        where.addWidget(label(" Dask scheduler"))
+        where.addWidget(label(" Scheduler"))
         where.addWidget(self.scheduler, 1)
         where.setStretchFactor(self.folder, 2)
         where.setStretchFactor(self.board, 1)
