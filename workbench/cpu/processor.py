@@ -34,7 +34,10 @@ class Processor:
         return Processor(vector_bits=128, registers=16, cores=cores)
 
     def lanes(self, dtype: Any) -> int:
-        """Narrow types count as 32 bits, because arithmetic on them is mostly done in 32."""
+        """The vector lanes for a dtype.
+
+        Narrow types count as 32 bits, because most arithmetic on them is done in 32.
+        """
         return self.vector_bits // max(int(tvm.DataType(str(dtype)).bits), 32)
 
     def register_tiles(self) -> list[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""What a panel is. `frame.contents` lists them."""
+"""The base class of panels. `frame.contents` lists the panels."""
 
 from typing import ClassVar, Literal
 
@@ -32,7 +32,10 @@ class Panel(QWidget):
         return True
 
     def follow(self, *signals: SignalInstance) -> None:
-        """Call `refresh` on these signals; or, while out of sight, once on coming back."""
+        """Call `refresh` on these signals.
+
+        A hidden panel is refreshed once, when it is shown again.
+        """
         for signal in signals:
             signal.connect(self._invalidate)
 

@@ -79,7 +79,10 @@ def apply(appearance: Appearance) -> None:
 
 
 def with_visible_boxes(palette: QPalette) -> QPalette:
-    """Fusion outlines a check box in a darker shade of the window, which is lost on a dark one."""
+    """The palette with visible check boxes.
+
+    Fusion outlines them in a darker shade of the window, which does not show in a dark theme.
+    """
     outlined = QPalette(palette)
     outlined.setColor(QPalette.ColorRole.Window, colour("muted" if _dark else "window"))
     return outlined

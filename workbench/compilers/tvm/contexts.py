@@ -113,13 +113,19 @@ def _plain(value: Any) -> Any:
 
 
 def instrument(hooks: Hooks) -> Any:
-    """A real PassInstrument. TVM calls into Python only for the hooks that it has."""
+    """Wrap hooks as a real PassInstrument.
+
+    TVM calls into Python only for the hooks that it defines.
+    """
     return _instrument_class(frozenset(hooks))(hooks)
 
 
 @cache
 def _instrument_class(names: frozenset[str]) -> Any:
-    """The hooks go on the instance: a class is never freed, and would keep a whole run alive."""
+    """The instrument class.
+
+    Hooks are set on instances, because a class is never freed and would keep a whole run alive.
+    """
 
     def adopt(self: Any, hooks: Hooks) -> None:
         vars(self).update(hooks)

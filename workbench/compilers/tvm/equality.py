@@ -62,7 +62,10 @@ def _signature_and_result(function: Any) -> Any:
 
 
 def _same_items(a: Any, b: Any) -> bool:
-    """By identity. `==` would confuse two variables of one name, and iterating is slower."""
+    """Compare items by identity.
+
+    `==` would confuse two variables of one name, and iterating is slower.
+    """
     indices = range(len(a))
     return len(b) == len(indices) and all(
         map(_same_as, map(partial(_item, a), indices), map(partial(_item, b), indices))

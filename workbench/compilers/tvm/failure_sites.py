@@ -72,7 +72,10 @@ class FailureWatcher:
             yield
 
     def site(self, module: Any, info: Any, rerunnable: Collection[str]) -> FailureSite:
-        """Only a pass whose name is in `rerunnable` is run again."""
+        """Find the function that the pass failed on.
+
+        Only passes named in `rerunnable` are run again.
+        """
         # The others are of errors that some pass has caught.
         own = [held for held in reversed(self._held) if held.places <= self._places]
         rule = next((held.rule for held in own if held.rule), None)
@@ -86,7 +89,10 @@ class FailureWatcher:
         return FailureSite(self._by_rerunning(native, module), rule)
 
     def _by_rerunning(self, native: Any, module: Any) -> str | None:
-        """Callees come first, so the shortest prefix that fails ends in the function at fault."""
+        """Re-run the pass on prefixes of the functions.
+
+        Callees come first, so the shortest prefix that fails ends in the faulty function.
+        """
         order = _callees_first(module)
 
         def fails(count: int) -> bool:

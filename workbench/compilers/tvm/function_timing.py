@@ -1,6 +1,7 @@
-"""Times a pass on each function alone. TVM has no hook between the functions of one pass.
+"""Times a pass on each function alone, since TVM has no hook between the functions of one pass.
 
-A function needs those that it calls, so its time is that with them, less that of them alone.
+A function cannot be isolated from its callees, so its time is the time with them minus the time of
+the callees alone.
 """
 
 from contextlib import suppress
@@ -47,7 +48,9 @@ class TvmFunctionTiming(FunctionTiming):
     def inner_pass(
         self, outer: BuiltPass, module: Module, call: InnerPassCall, context: Context
     ) -> tuple[BuiltPass, Module]:
-        """Hooks get only a PassInfo, so the pass is looked for among those that Python called."""
+        """Find the inner pass among those that Python called, since hooks receive only a
+        PassInfo.
+        """
         called, reached = [], []
         original = Pass.__call__
 

@@ -1,4 +1,4 @@
-"""Which TVM this is, and a check for the combinations that install well and then crash."""
+"""Identifies the installed TVM, and detects package combinations that install but then crash."""
 
 import platform
 import sys
@@ -20,12 +20,15 @@ def versions() -> dict[str, str]:
 
 
 def try_json() -> None:
-    """Kills the process where tvm-ffi does not suit TVM. An empty module would not show it."""
+    """Save a module as JSON, which crashes if tvm-ffi does not match TVM.
+
+    An empty module would not crash.
+    """
     tvm.ir.load_json(tvm.ir.save_json(tvm.tirx.IntImm("int32", 1)))
 
 
 def json_diagnosis() -> str:
-    """What it means if `try_json` does not return."""
+    """The message to show if `try_json` crashes."""
     return (
         f"TVM {tvm.__version__} and tvm-ffi {tvm_ffi.__version__} in {sys.executable} do not work "
         "together: saving IR as JSON crashes. A source build needs the tvm-ffi of its own "

@@ -130,8 +130,10 @@ def _description_in(encoded: str) -> Constant | None:
 
 
 def _described(value: Any) -> Constant:
-    """TVM hashes bytes so weakly that [4.0, 1.0] and [1.0, 2.0] collide, so a checksum follows its
-    hash. The hash stays first, as older run files have only that.
+    """A tensor's description, with TVM's hash followed by a checksum.
+
+    TVM's hash is so weak that [4.0, 1.0] and [1.0, 2.0] collide. It comes first because older run
+    files have only that.
     """
     if not isinstance(value, tvm_ffi.Tensor):
         text = getattr(value, "value", value)

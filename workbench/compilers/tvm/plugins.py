@@ -1,4 +1,4 @@
-"""Knows TVM's passes and instruments among the things that a plugin defines."""
+"""Finds TVM's passes and instruments among the things that a plugin defines."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,7 @@
-"""From built passes back to steps. A pass forgets its arguments, so they are noted at the call."""
+"""Converts built passes back to steps.
+
+A pass does not keep its arguments, so they are recorded when its factory is called.
+"""
 
 import functools
 import inspect

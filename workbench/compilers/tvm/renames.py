@@ -36,7 +36,7 @@ def constant_value(constant: Any) -> Any:
 
 
 def buffer_of(access: Any) -> Any:
-    """Of a load or a region."""
+    """The buffer of a load or a region."""
     return access.source if hasattr(access, "source") else access.buffer
 
 

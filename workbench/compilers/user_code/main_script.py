@@ -1,6 +1,6 @@
-"""Runs a script in the worker as `python FILE` would, and puts the process back afterwards.
+"""Runs a script in the worker as `python FILE` would, and restores the process state afterwards.
 
-This is tidiness, and no protection: a script can do whatever the user can.
+This is not a sandbox: a script can do whatever the user can.
 """
 
 import ast
@@ -104,10 +104,11 @@ class MainScript:
 def run_settled(
     run: Callable[[], tuple[MainScript, Result]],
 ) -> tuple[Result, tuple[str, ...]]:
-    """What `run` gets from a script, and the files that this depends on.
+    """Return the result of `run` on a script, and the files that it depends on.
 
-    If a file changed while the script ran, the script runs once more. A file that changes then too
-    is its own output, as from `torch.save`, and to follow that would reload the script for ever.
+    If a file changed while the script ran, the script runs once more. A file that changes again is
+    the script's own output, as from `torch.save`. It is not watched, or the script would reload for
+    ever.
     """
     script, result = run()
     own: set[str] = set()

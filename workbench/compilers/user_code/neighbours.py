@@ -43,7 +43,7 @@ def named_beside(path: Path, known: Collection[str]) -> dict[str, str]:
 
 
 def syntax_of(file: Path) -> ast.Module:
-    """Empty for a file that does not parse: importing it will say why."""
+    """The file's syntax tree. It is empty if the file does not parse; importing it reports why."""
     try:
         return ast.parse(file.read_bytes())
     except (OSError, SyntaxError, ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""The code in a text as people hand it over: indented, quoted, in Markdown or in a log.
+"""Extracts the code from text that is indented, quoted, in Markdown or in a log.
 
 Lines keep their numbers.
 """
@@ -30,7 +30,10 @@ _UNQUOTED = re.compile(r"^[^>\n]", re.MULTILINE)
 
 
 def code_in(text: str) -> str:
-    """Where there are fences, all that is not in one that holds Python is made blank."""
+    """The code in a text.
+
+    If it has Markdown fences, everything outside the Python ones is blanked.
+    """
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     undressed = _undressed(text)
     # In Python that is valid as it is, what looks like a log's or a browser's is in a string.
@@ -70,7 +73,7 @@ def placed(error: UserError, text: str, place: str) -> UserError:
 
 
 def _undressed(text: str) -> str:
-    """Without what a terminal, a log or a quoting reply adds."""
+    """The text without the colour codes, log headings and quote marks around the code."""
     # Browsers indent what is copied from them with no-break spaces.
     text = _COLOUR.sub("", text).replace("\xa0", " ")
     return _HEADING.sub("", text if _UNQUOTED.search(text) else _QUOTE.sub("", text))

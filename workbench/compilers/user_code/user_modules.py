@@ -61,7 +61,10 @@ def importing(script: Path, reads: FileReads, rewrite: Rewrite | None) -> Iterat
 
 
 def _execute(file: str, module: ModuleType, rewrite: Rewrite | None) -> None:
-    """From the source. Bytecode is dated to the second, so it would hide an edit within one."""
+    """Execute a module from its source.
+
+    Cached bytecode is dated to the second, and could hide a quick edit.
+    """
     text = decode_source(wrong_files.read_python(Path(file)))
     if rewrite:
         text = rewrite(text, module)

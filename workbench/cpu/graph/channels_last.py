@@ -87,7 +87,7 @@ def _conv2d(graph: CallRewriter, call: Any) -> Any:
 
 
 def _conv1d(graph: CallRewriter, call: Any) -> Any:
-    """It becomes a convolution over an image of one row."""
+    """Rewrite a 1-D convolution as a 2-D one over an image of one row."""
     attrs = call.attrs
     if (attrs.data_layout, attrs.kernel_layout, attrs.out_layout) != ("NCW", "OIW", "NCW"):
         return None
@@ -121,7 +121,7 @@ def _concat(graph: CallRewriter, call: Any) -> Any:
 
 
 def _split(graph: CallRewriter, call: Any) -> Any:
-    """It becomes slices, which fuse with their consumers."""
+    """Rewrite a split as slices, which fuse with their consumers."""
     axis, image = call.attrs.axis, _to_nhwc(graph, call.args[0])
     sizes = [field.shape.values[axis] for field in call.ty.fields]
     start, parts = 0, []

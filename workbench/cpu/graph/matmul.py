@@ -69,7 +69,10 @@ def _transposed(graph: CallRewriter, matrix: Any) -> Any:
 
 
 def _dot_products(graph: CallRewriter, left: Any, transposed: Any, dtype: str) -> Any:
-    """For a few rows, reading the operand where it lies is cheaper than any copy of it."""
+    """Compute the product as dot products.
+
+    For a few rows, reading the operand in place is cheaper than packing it.
+    """
 
     def compute(a: Any, b: Any) -> Any:
         k = te.reduce_axis((0, a.shape[-1]), "k")

@@ -190,7 +190,7 @@ def reduced_axes(call: Any) -> list[int]:
 
 
 def rewrite_calls(mod: Any, rewrite: Callable[[CallRewriter, Any], Any]) -> Any:
-    """`rewrite` gives the replacement of a call, or None to keep it."""
+    """Visit each call, and replace it by what `rewrite` returns, unless that is None."""
     rewriter = CallRewriter(mod, rewrite)
     for name, function in mod.functions_items():
         if is_graph(function):

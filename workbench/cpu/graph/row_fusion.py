@@ -37,6 +37,9 @@ def _reduces_rows(func: Any) -> bool:
 
 
 def _reduces_one_tensor(block: KernelBlock) -> bool:
-    """Unlike a product, which reads each element many times."""
+    """Whether the kernel reduces a single tensor.
+
+    A product does not: it reads each element many times.
+    """
     var = block.reduced[-1].var
     return len({load.source for load in block.loads if uses(load.indices, var)}) == 1

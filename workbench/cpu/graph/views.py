@@ -74,7 +74,7 @@ def _sink(graph: CallRewriter, call: Any) -> Any:
 
 
 def _is_slice(graph: CallRewriter, tensor: Any) -> bool:
-    """With or without a bias."""
+    """Whether the value is a slice, with or without a bias added."""
     add = graph.producer(tensor, "add")
     terms = [tensor] if add is None else add.args
     return any(graph.producer(term, "strided_slice") is not None for term in terms)

@@ -70,7 +70,7 @@ def _polynomial(coefficients: Sequence[float], x: Any) -> Any:
 
 
 def _clamp(x: Any, low: float, high: float) -> Any:
-    """Unlike `min` and `max`, these keep a NaN on every target."""
+    """Clamp with comparisons, which unlike `min` and `max` keep a NaN on every target."""
     below = tirx.Select(x > _float(high), _float(high), x)
     return _let(below, lambda y: tirx.Select(y < _float(low), _float(low), y))
 

@@ -44,7 +44,7 @@ def _split(loop: Any) -> Any:
 
 
 def _with_new_variables(loop: Any) -> Any:
-    """A variable may be defined only once in a function."""
+    """A copy with fresh variables, since a variable may be defined only once in a function."""
     definitions = nodes(loop, (tirx.IterVar, tirx.Bind, tirx.Let))
     old = [loop.loop_var, *(definition.var for definition in definitions)]
     new = {var: tirx.Var(var.name, var.ty) for var in old}
@@ -58,7 +58,9 @@ def _conjuncts(condition: Any) -> list[Any]:
 
 
 def _is_monotonic(check: Any, lane: Any) -> bool:
-    """Then it holds for all lanes if it holds for the first and the last."""
+    """Whether the condition is monotonic in the lane, so that checking the first and last lanes is
+    enough.
+    """
     return isinstance(check, tirx.LT | tirx.LE | tirx.GT | tirx.GE) and bool(
         tvm.sym.detect_linear_equation(check.a - check.b, [lane])
     )

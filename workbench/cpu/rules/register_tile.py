@@ -90,7 +90,10 @@ def schedule_tiles(
 
 
 def _epilogue_width(sch: Any, columns: Any, block: KernelBlock, lanes: int) -> int:
-    """Several vectors at once hide the latency of a long formula, such as GELU's."""
+    """The width of the epilogue.
+
+    Several vectors at once hide the latency of a long formula, such as GELU's.
+    """
     tile, extent = static(sch.get(columns).extent), static(block.spatial[-1].extent)
     if tile is None or extent is None:
         return lanes

@@ -1,4 +1,4 @@
-"""Everything on the menus, and what the window does by itself.
+"""The menu commands, and the window's automatic reactions to changes in the workspace.
 
 A module declares its commands with `actions.Command`, and connects to the Workspace in `watch`.
 `frame.contents` lists both.

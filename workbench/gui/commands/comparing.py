@@ -17,7 +17,7 @@ from workbench.gui.state.workspace import Workspace
     checked=lambda w: w.selection.anchor is not None,
 )
 def pin(workspace: Workspace) -> None:
-    """The IR after the selected pass stands in for the IR before any other, until unpinned."""
+    """Pin the IR after the selected pass as the "before" side of every view, or unpin it."""
     selection = workspace.selection
     selection.set_anchor(None if selection.anchor else selection.point())
     if selection.anchor:

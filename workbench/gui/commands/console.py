@@ -23,7 +23,10 @@ def run_to_step(workspace: Workspace) -> None:
     enabled=lambda w: w.project.input,
 )
 def console_at_step(workspace: Workspace) -> None:
-    """With no step selected, at the pipeline's end. A step that fails gives the IR before it."""
+    """Open the console after the selected step, or at the end of the pipeline.
+
+    If the step fails, it gets the IR before it.
+    """
     project, shown = workspace.compiler_client.runnable(), workspace.selection.run
 
     def so_far(whole: Project) -> Project:

@@ -73,7 +73,7 @@ def _announce_changes(workspace: Workspace, document: FileDocument[Any]) -> None
 def _offer_recovery(
     workspace: Workspace, document: FileDocument[Any], topic: str, page: str | None = None
 ) -> None:
-    """Offer the newest work that a killed application left, and after it the next."""
+    """Offer to restore the newest recovery copy, and then the next."""
     orphans = recovery.orphans(document.unsaved_type)
     if not orphans:
         return

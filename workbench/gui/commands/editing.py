@@ -29,7 +29,10 @@ def watch(workspace: Workspace) -> None:
 
 
 def _offer_new_names(workspace: Workspace) -> None:
-    """A notice that was dismissed comes back only when there is something else to offer."""
+    """Offer new names for renamed plugin classes.
+
+    A dismissed notice returns only if there is something new to offer.
+    """
     offered: object = None
 
     def offer() -> None:
@@ -115,7 +118,7 @@ def duplicate(workspace: Workspace) -> None:
 
 @_on_steps("remove", "Re&move", ("Edit", 14), "Delete", "delete-outline")
 def remove(workspace: Workspace, verb: str = "Remove") -> None:
-    """The step that takes their place is selected, so that the key can be pressed again."""
+    """Remove the selected steps, and select the next one, so that the key can be pressed again."""
     parent, row = edits.place_of(workspace.project.pipeline, selected(workspace)[0].uid)
     _rearrange(workspace, verb, edits.remove)
     siblings = edits.children(workspace.project.pipeline, parent)

@@ -1,4 +1,4 @@
-"""The way to the graph from the menu bar, and so from the palette."""
+"""Puts the graph's menu in the menu bar, and so in the command palette."""
 
 from workbench.gui.actions import Command
 from workbench.gui.state.workspace import Workspace

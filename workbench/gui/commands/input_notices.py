@@ -1,4 +1,4 @@
-"""What there is to say of an input that has loaded, in notices and in Problems."""
+"""The notices and problems that are shown once an input has loaded."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -73,7 +73,9 @@ class _InputNotices:
             self._said[topic] = text
 
     def _take_compile(self, loaded: InputSummary) -> None:
-        """A new project does what its script's `tvm.compile` does, unless it has been set up."""
+        """Give a new project the target and pipeline of its script's `tvm.compile`, unless the user
+        has set them.
+        """
         workspace, compiled = self._workspace, loaded.own_compile
         if compiled is None or self._compile_taken or workspace.document.path:
             return

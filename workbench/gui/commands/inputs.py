@@ -65,7 +65,7 @@ def shapes(workspace: Workspace) -> None:
 
 @Command("input.compiler", "Compi&ler", ("File", 15), submenu=True)
 def compiler(workspace: Workspace) -> Choices:
-    """For an input that could be either's. One that cannot takes no notice."""
+    """Choose the compiler for an input that either could read. Other inputs ignore the choice."""
     chosen = workspace.project.compiler
     names = {None: "Follow the input", "tvm": "TVM", "torchscript": "TorchScript"}
     for name, title in names.items():

@@ -58,7 +58,9 @@ def new_instrument(workspace: Workspace) -> None:
     enabled=lambda w: w.project.plugins,
 )
 def reload(workspace: Workspace) -> None:
-    """The user is waiting to see the edit's effect, so this runs even without re-run on edit."""
+    """Reload the plugins and run, even without Re-run on edit, since the user wants to see the
+    edit's effect.
+    """
 
     def run_again(catalogue: Catalogue) -> None:
         _announce_breakage(workspace)
@@ -78,7 +80,7 @@ def remove(workspace: Workspace, file: str) -> None:
 
 
 def start_from(workspace: Workspace, template: str, path: Path) -> None:
-    """Write the template, add it as a plugin, and put what it defines to work."""
+    """Write the template, add it as a plugin, and add its pass or instrument to the project."""
     source = places.resources() / "templates" / workspace.catalogue.compiler / f"{template}.py"
     files.write_text(path, source.read_text(encoding="utf-8"))
     add(workspace, path)

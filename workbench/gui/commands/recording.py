@@ -42,7 +42,7 @@ def project_choices(workspace: Workspace) -> Choices:
 
 
 def make_project(workspace: Workspace, run: Run, part: recording.RecordedPipeline) -> None:
-    """The recording stays in the history, to be compared with the project's runs."""
+    """Make a project from the recording, which stays in the history for comparison."""
 
     def open_it(path: Path, notes: list[str]) -> None:
         if not may_discard(workspace):

@@ -1,4 +1,4 @@
-"""Running, stopping, and taking a pipeline or its result away."""
+"""Running and stopping, and exporting a pipeline or its result."""
 
 from workbench.gui.actions import Command
 from workbench.gui.dialogs.files import ask_to_save

@@ -1,4 +1,4 @@
-"""Inputs that come from no file of the user's."""
+"""Inputs that are pasted, typed or taken from a run, and not opened from a file."""
 
 from msgspec.structs import replace
 from PySide6.QtGui import QGuiApplication
@@ -32,7 +32,10 @@ def edit(workspace: Workspace) -> None:
     enabled=lambda w: w.selection.point(),
 )
 def branch(workspace: Workspace) -> None:
-    """The module goes to a file, since its constants may be far too large for a project."""
+    """Start a project from the selected IR.
+
+    It is saved to a file, since its constants may be too large for a project.
+    """
     point = workspace.selection.point()
     assert point is not None
     if point.run.status == "running":

@@ -1,4 +1,4 @@
-"""Opening traces and tuning databases, pairing them with a function, and taking results away."""
+"""Opening traces and tuning databases, pairing them with a function, and exporting the results."""
 
 from functools import partial
 from pathlib import Path
@@ -41,7 +41,10 @@ def _may_replace(workspace: Workspace) -> bool:
 
 
 def _may_schedule(workspace: Workspace) -> bool:
-    """A project whose compiler has no schedules gives way to a new one, as to any that opens."""
+    """Whether a trace may be opened.
+
+    If the project's compiler has no schedules, the project is replaced by a new one.
+    """
     if workspace.offers(ABILITY):
         return True
     if not may_lose(workspace, workspace.document):
@@ -60,7 +63,10 @@ def open_database(workspace: Workspace, path: Path) -> None:
 
 @FileKind("Schedule traces", "*.json", trace_file.is_trace, rank=11)
 def open_trace(workspace: Workspace, path: Path) -> None:
-    """A module beside it, of the same name, is offered. It is a program, so it is not just run."""
+    """Open a trace.
+
+    A module of the same name beside it is offered, but not loaded unasked, since it is a program.
+    """
     opened, trace_workload = trace_file.load(path), workspace.trace_workload
     document = workspace.trace_document
     if not _may_replace(workspace):
@@ -205,7 +211,7 @@ def add_trace_step_for_alike(workspace: Workspace) -> None:
 
 
 def _add_trace(workspace: Workspace, all_alike: bool) -> None:
-    """The step reads the trace from its file, so it is saved first."""
+    """Add the trace to the pipeline. It is saved first, since the step reads it from its file."""
     document, setup = workspace.trace_document, workspace.replay_controller.setup
     if document.path is None or document.modified:
         save(workspace, document)

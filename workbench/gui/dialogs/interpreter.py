@@ -96,7 +96,7 @@ class InterpreterDialog(QDialog):
         self._background.when(trial.submit(DescribeCompiler(Project())), settle, settle)
 
     def _say(self, text: str) -> None:
-        """Whatever is said replaces the answer of a check that is under way."""
+        """Show a message, which replaces the result of any check in progress."""
         self._end_trial()
         self.verdict.setText(text)
 

@@ -68,7 +68,7 @@ class PrimitiveDialog(QDialog):
         [*open_fields, *self.fields.values(), self.search][0 if arguments else -1].setFocus()
 
     def values(self) -> dict[str, str]:
-        """A field that is left empty takes its default."""
+        """The values of the fields. An empty field takes its default."""
         return {name: text for name, field in self.fields.items() if (text := _value(field))}
 
     def settle(self, error: UserError | None) -> None:

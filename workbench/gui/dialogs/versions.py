@@ -1,4 +1,4 @@
-"""What is running, as the About box and a report of a fault give it."""
+"""The version information for the About box and for error reports."""
 
 import platform
 

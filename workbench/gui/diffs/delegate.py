@@ -233,7 +233,10 @@ class DiffDelegate(QStyledItemDelegate):
 
 
 def _marked(start: int, end: int, colour: str) -> QTextLayout.FormatRange:
-    """Bold as well as tinted. In a fixed-width font that moves nothing."""
+    """Draw a change in bold as well as tinted.
+
+    In a fixed-width font, bold does not shift the text.
+    """
     style = QTextCharFormat()
     style.setBackground(theme.colour(colour))
     style.setForeground(theme.colour("text"))

@@ -36,7 +36,7 @@ class FunctionSection:
 
     @cached_property
     def symbols(self) -> dict[bool, SymbolFinder]:
-        """For the old side under False, and for the new under True."""
+        """The symbols of each side: False is the key of the old side, and True of the new."""
         rows = self.diff_rows
         sides = {False: (rows.diff.old, rows.old_lines), True: (rows.diff.new, rows.new_lines)}
         return {new: SymbolFinder(f, lines) for new, (f, lines) in sides.items() if f}
@@ -56,7 +56,10 @@ class DiffModel(QAbstractListModel):
         self._starts = [0]
 
     def show_diffs(self, diffs: Iterable[FunctionDiff]) -> None:
-        """A function that went or stayed starts as its heading alone, if there are others."""
+        """Show these diffs.
+
+        If there are several, a removed or unchanged function starts collapsed.
+        """
         self.sections = [
             FunctionSection(DiffRows(d), d.change in ("changed", "added")) for d in diffs
         ]
@@ -65,7 +68,7 @@ class DiffModel(QAbstractListModel):
         self.rebuild()
 
     def rebuild(self) -> None:
-        """Take in what has been done to the sections."""
+        """Rebuild the rows after the sections have changed."""
         self.beginResetModel()
         for s in self.sections:
             s.rows = s.diff_rows.rows(self.folded, s.opened) if s.expanded else []
@@ -84,7 +87,7 @@ class DiffModel(QAbstractListModel):
         return next((section for section in self.sections if section.name == name), None)
 
     def at(self, number: int) -> tuple[FunctionSection, Row | None]:
-        """The row is None for a heading."""
+        """The section and row at this position. The row is None for a heading."""
         place = bisect_right(self._starts, number) - 1
         section, offset = self.sections[place], number - self._starts[place]
         return section, section.rows[offset - 1] if offset else None
@@ -93,7 +96,7 @@ class DiffModel(QAbstractListModel):
         return self._starts[self.sections.index(section)]
 
     def nearest(self, section: FunctionSection, row: Row | None) -> int:
-        """Where a row is now, or the fold that has taken it in."""
+        """The current position of a row, or of the fold that now contains it."""
         ahead = bisect_right(section.rows, row[1:3], key=lambda each: each[1:3]) if row else 0
         return self.heading(section) + ahead
 

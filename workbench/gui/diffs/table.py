@@ -89,7 +89,7 @@ class DiffTable(QTableView):
         self._select(number)
 
     def step(self, forward: bool) -> None:
-        """Go to the next change or the previous one, round the ends."""
+        """Go to the next or the previous change, wrapping at the ends."""
         if changes := self.rows.changes:
             here = self.current
             place = bisect_right(changes, here) if forward else bisect_left(changes, here) - 1
@@ -172,7 +172,9 @@ class DiffTable(QTableView):
                 self.callee_clicked.emit(clicked.symbol.name)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        """The first click may have put other rows under the pointer."""
+        """Handle a double click, allowing for the first click having moved other rows under the
+        pointer.
+        """
 
     def viewportEvent(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
@@ -187,7 +189,7 @@ class DiffTable(QTableView):
         return super().viewportEvent(event)
 
     def keyboardSearch(self, search: str) -> None:
-        """Qt's would ask for every row of a diff of any length."""
+        """Disable Qt's type-ahead search, which would fetch every row of the diff."""
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

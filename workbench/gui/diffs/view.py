@@ -208,6 +208,8 @@ class DiffView(QWidget):
 
 
 def _warm_up() -> None:
-    """Loading rapidfuzz and compiling the lexer would stall the first diff."""
+    """Load rapidfuzz and compile the lexer ahead of time, so that they do not stall the
+    first diff.
+    """
     align("a", "b")
     syntax.lexer("tvmscript")

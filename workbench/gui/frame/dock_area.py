@@ -61,7 +61,9 @@ class LazyPanel(QWidget):
             self.set_in_view(True)
 
     def set_in_view(self, in_view: bool) -> None:
-        """Qt calls a dock visible even behind another's tab, so its panel is hidden by hand."""
+        """Hide or show a dock's panel explicitly, since Qt reports a dock as visible even behind
+        another's tab.
+        """
         if in_view or self._panel:
             self.panel.setVisible(in_view)
 
@@ -134,7 +136,9 @@ class DockArea(QMainWindow):
         self._hide_what_does_not_apply()
 
     def layout_state(self) -> bytes | None:
-        """None until the dock area has been shown, when its sizes mean nothing."""
+        """The layout to save, or None if the dock area has never been shown and so has no real
+        sizes.
+        """
         if not self._arranged:
             return None
         return bytes((self._before_maximizing or self.saveState()).data())
@@ -164,7 +168,7 @@ class DockArea(QMainWindow):
                 closed.hide()
 
     def _focused_bottom_dock(self) -> QDockWidget | None:
-        """The other docks choose what the IR views show, so from there F11 means those views."""
+        """The bottom dock that has the focus. From any other dock, F11 maximizes the IR views."""
         focused = QApplication.focusWidget()
         docks = (dock for dock in self._docks_of("bottom") if not dock.isFloating())
         return next((dock for dock in docks if focused and dock.isAncestorOf(focused)), None)
@@ -202,7 +206,10 @@ class DockArea(QMainWindow):
         return self.restoreState(state)
 
     def _hide_tab_bars(self) -> None:
-        """Qt shows those that a new layout needs, but leaves the old ones lying about."""
+        """Hide the tab bars.
+
+        Qt shows those that a new layout needs, but does not hide the old ones.
+        """
         for bar in self._tab_bars():
             bar.hide()
 
@@ -219,7 +226,7 @@ class DockArea(QMainWindow):
         return dock
 
     def _retitle_docks(self) -> None:
-        """A dock's tab names it and drags it, so a title bar below the tab only takes room."""
+        """Remove the title bar of a tabbed dock, since its tab already names it and drags it."""
         for bar in self._tab_bars():
             underline_current_tab(bar)
         for dock in self.docks.values():

@@ -65,7 +65,9 @@ class SelectionBar(QWidget):
         self._refresh()
 
     def changeEvent(self, event: QEvent) -> None:
-        """A widget with a style sheet keeps its palette until the sheet is set again."""
+        """Set the style sheet again, since a widget that has one keeps its old palette
+        otherwise.
+        """
         super().changeEvent(event)
         if event.type() == QEvent.Type.PaletteChange:
             self.functions.setStyleSheet(self.functions.styleSheet())

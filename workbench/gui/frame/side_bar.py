@@ -43,7 +43,7 @@ class _VerticalButton(QToolButton):
     """A tool button whose text reads from top to bottom."""
 
     def nextCheckState(self) -> None:
-        """Its dock decides."""
+        """Do nothing on a click: the button's state follows its dock."""
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         """Dragging a pass over the button opens its dock, where the pass can then be dropped."""

@@ -1,4 +1,4 @@
-"""The status bar: the last word on the left, and on the right what is being waited for."""
+"""The status bar: the latest message on the left, and the work in progress on the right."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar

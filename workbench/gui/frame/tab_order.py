@@ -1,4 +1,4 @@
-"""Tab goes through the panels as they lie. Qt would take them in the order that they were made."""
+"""Makes the Tab key follow the panels' positions. Qt would follow their order of creation."""
 
 from collections.abc import Iterator
 from typing import get_args

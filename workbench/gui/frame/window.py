@@ -128,7 +128,7 @@ class MainWindow(QMainWindow):
         self.workspace.attempt(lambda: input_edits.take(self.workspace, event.mimeData()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """A paste that no control has taken may be an input."""
+        """Treat a paste that no control has handled as a possible input."""
         pasted = event.matches(QKeySequence.StandardKey.Paste)
         if pasted and input_edits.is_openable(QGuiApplication.clipboard().mimeData()):
             self.workspace.actions["input.paste"].trigger()

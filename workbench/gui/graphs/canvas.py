@@ -1,4 +1,6 @@
-"""A GraphView that gets its own drawings: it folds, focuses and keeps its place between them."""
+"""A GraphView that requests its own layouts, handles folding and focus, and keeps the view's
+position.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -68,7 +70,7 @@ class GraphCanvas(GraphView):
 
     @property
     def ready(self) -> bool:
-        """Whether the scene is of what is wanted."""
+        """Whether the scene shows the graph that was last requested."""
         return self.wanted is not None and not self._asking and not self.hint
 
     @property
@@ -100,7 +102,7 @@ class GraphCanvas(GraphView):
         self._settle(hint)
 
     def forget_places(self) -> None:
-        """For another project, whose functions only happen to have the same names."""
+        """Forget the saved view positions, when another project opens."""
         self._places, self._folds, self._drawn = {}, {}, None
         self.options = replace(self.options, closed={}, all_closed=None)
 
@@ -267,7 +269,9 @@ class GraphCanvas(GraphView):
             self.bring_into_view(home)
 
     def _stop(self) -> None:
-        """Drop the layout as well, since it may finish before its process is killed."""
+        """Stop the layout, and drop its result, since it may finish before its process is
+        killed.
+        """
         self._latest_request.drop()
         self._settle("Stopped. Press L to lay the graph out again.")
 

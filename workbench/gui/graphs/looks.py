@@ -72,7 +72,7 @@ def _tint(own: QColor, share: float) -> QColor:
 
 
 def font(bold: bool = False) -> QFont:
-    """Its characters are as wide as the layout takes them to be."""
+    """The font whose character width the layout assumes."""
     made = theme.code_font()
     made.setPixelSize(12)
     made.setBold(bold)

@@ -188,7 +188,7 @@ class _DetailPainter:
             self._arrow(curves[0], colour)
 
     def _arrow(self, points: list[list[float]], colour: QColor) -> None:
-        """Its tip is at the first of a curve's points."""
+        """Draw an arrowhead, with its tip at the first of a curve's points."""
         x, y = points[0]
         behind = next((p for p in points if math.dist(p, (x, y)) > 1), (x, y - 1))
         angle = math.atan2(behind[1] - y, behind[0] - x)

@@ -19,7 +19,7 @@ _MOST_PIXELS = 64e6
 
 
 def save_png(scene: GraphScene, path: Path) -> None:
-    """At twice the size, or as near to that as an image can be."""
+    """Save a PNG at 2x scale, or as close to that as the size limit allows."""
     width, height = _size(scene)
     scale = min(2, _LONGEST_SIDE / max(width, height), math.sqrt(_MOST_PIXELS / (width * height)))
     if scale < LEGIBLE:

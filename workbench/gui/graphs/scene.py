@@ -46,7 +46,10 @@ class GraphScene:
         self.extent: Frame = (left, top, right, bottom)
 
     def share(self, callee: str, op: str) -> KernelShare | None:
-        """A bare op has none, even if a kernel is named after it."""
+        """A node's share of the run time.
+
+        An op that is not a kernel call has none, even if a kernel has its name.
+        """
         return self.shares.get(op if "::" in op and not callee else callee)
 
     def frame(self, box: int) -> Frame:

@@ -1,1 +1,1 @@
-"""The panels. They never import one another: they meet in the Workspace."""
+"""The panels. They never import one another, and communicate through the Workspace."""

@@ -114,7 +114,7 @@ class CataloguePanel(Panel):
         self._show_doc()
 
     def _show_trials(self) -> None:
-        """Mark and filter the items where they are, since results come while the user reads."""
+        """Mark and filter the items in place, since results arrive while the user is reading."""
         wanted, advising = self.advice.currentData(), self.advice.currentIndex() > 0
         groups: dict[QTreeWidgetItem, bool] = {}
         for item, entry in self._entries:
@@ -183,7 +183,7 @@ class _PassTree(QTreeWidget):
 
 
 def _item(entry: CatalogueEntry, neighbours: Sequence[CatalogueEntry]) -> QTreeWidgetItem:
-    """Its group is spelled out where one of `neighbours` has the same label."""
+    """A pass's list item. It names the group if one of `neighbours` has the same label."""
     twin = any(other.label == entry.label and other is not entry for other in neighbours)
     item = QTreeWidgetItem([f"{entry.label} ({entry.group})" if twin else entry.label])
     item.setData(0, _ID, entry.id)

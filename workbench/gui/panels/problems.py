@@ -1,4 +1,4 @@
-"""The list of problems. Selecting one goes to its pass, and shows the compiler's own words."""
+"""The list of problems. Selecting one goes to its pass, and shows the compiler's message."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPushButton, QSplitter

@@ -1,4 +1,6 @@
-"""What a view has printed by the worker, and computed in an analysis process."""
+"""A view's request to print snapshots in the worker, and then analyze them in an analysis
+process.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future

@@ -89,7 +89,7 @@ class CompilerClient(QObject):
             self._follow()
 
     def runnable(self) -> Project:
-        """The project, for a request that will load it. This is the gate of the trust rule."""
+        """The project, for a request that will load it. Trust is enforced here."""
         project = self._document.project
         if project.input is None:
             raise UserError("There is no input yet. Open a module or a model first.")
@@ -185,7 +185,10 @@ class CompilerClient(QObject):
             self.reloaded.emit()
 
     def _watch(self) -> None:
-        """After a failed load, what the last good one read is still watched, for its repair."""
+        """Watch the input's files.
+
+        After a failed load, those of the last good load are still watched, to notice a fix.
+        """
         source = self._document.project.input
         self._watcher.watch(filter(None, [source.file, *self.reads]) if source else ())
 

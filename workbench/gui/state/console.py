@@ -1,4 +1,4 @@
-"""The conversation with the worker's Python prompt."""
+"""The state of the console, which runs statements in the worker."""
 
 from collections.abc import Callable
 from typing import Literal

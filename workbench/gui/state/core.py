@@ -98,7 +98,10 @@ class CoreState(QObject):
 
     @property
     def in_front(self) -> FileDocument[Any]:
-        """What Undo and Save act on. A page makes its own document's history the active one."""
+        """The document that Undo and Save act on.
+
+        A page makes its own document's history the active one.
+        """
         return next((each for each in self.documents if each.history.isActive()), self.document)
 
     def add_document(self, document: FileDocument[Any]) -> None:
@@ -106,7 +109,10 @@ class CoreState(QObject):
         self.histories.addStack(document.history)
 
     def offers(self, ability: str) -> bool:
-        """Whether the compiler has an ability. Until it has described itself, it is taken to."""
+        """Whether the compiler has an ability.
+
+        Until its catalogue has arrived, it is assumed to.
+        """
         return ability in self.catalogue.abilities or not self.catalogue.passes
 
     def attempt(self, work: Callable[[], object]) -> bool:

@@ -1,4 +1,4 @@
-"""The window's diagnosis, and its showing: in Problems, on the steps and on the timeline."""
+"""The window's diagnosis, which it shows in Problems, on the steps and on the timeline."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

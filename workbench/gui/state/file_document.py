@@ -67,7 +67,10 @@ class FileDocument(QObject, Generic[Work]):
 
     @property
     def changed_on_disk(self) -> bool:
-        """A file that has gone does not count, since saving then replaces nothing."""
+        """Whether another program changed the file.
+
+        A deleted file does not count, since saving then overwrites nothing.
+        """
         return _digest_of(self.path) not in (None, self._digest)
 
     def is_stored_at(self, path: Path) -> bool:
@@ -100,7 +103,7 @@ class FileDocument(QObject, Generic[Work]):
         self.reloaded.emit()
 
     def recover(self, copy: recovery.RecoveryCopy, work: Work) -> None:
-        """Become the unsaved work that a killed application left."""
+        """Restore the unsaved work that a killed application left."""
         self._take_unsaved(work)
         self.history.resetClean()
         self._digest = work.digest
@@ -124,7 +127,7 @@ class FileDocument(QObject, Generic[Work]):
             self._copy_failed = False
 
     def close(self) -> None:
-        """The user has saved the work, or chosen to lose it."""
+        """Close the document, once the user has saved the work or chosen to discard it."""
         self._closed = True
         self._watcher.watch(())
         self.write_recovery_copy()
@@ -144,7 +147,7 @@ class FileDocument(QObject, Generic[Work]):
         raise NotImplementedError
 
     def _set_file(self, path: Path | None) -> None:
-        """The value has just been read from this file, or written to it."""
+        """Record that the value has just been read from this file, or written to it."""
         self.path, self._digest = path and path.absolute(), _digest_of(path)
         self._watcher.watch([self.path] if self.path else [])
         self.conflict_ended.emit()

@@ -41,7 +41,7 @@ def is_script(text: str) -> bool:
 
 
 def derive(workspace: Workspace, name: str, source: Input) -> None:
-    """Put in an input that was made from the present one, and so is trusted only if that is."""
+    """Set an input that was derived from the current one. It is trusted only if that one is."""
     document = workspace.document
     if document.trusted:
         document.edit(name, input=source)
@@ -75,7 +75,10 @@ def local_file(data: QMimeData) -> Path | None:
 
 
 def is_openable(data: QMimeData | None) -> bool:
-    """Text must look like a module, so that a stray paste or drop runs nothing."""
+    """Whether pasted or dropped text looks like a module.
+
+    Other text is ignored, so that a stray paste runs nothing.
+    """
     marks = (_MODULE, TORCHSCRIPT)
     return bool(data and (local_file(data) or any(mark.search(data.text()) for mark in marks)))
 

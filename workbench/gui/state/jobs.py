@@ -58,7 +58,9 @@ class JobRunner(LatestRequest):
         self.wait(in_thread(within_context), done, activity, failed=failed, cancel=cancel)
 
     def post(self, jobs: JobContext, call: Callable[[], object]) -> None:
-        """From any thread: have `call` made on the UI thread, if that use case still counts."""
+        """From any thread, run `call` on the UI thread, unless a newer job has replaced
+        this one.
+        """
         with suppress(RuntimeError):  # The window may have gone.
             self._posted.emit(jobs, call)
 

@@ -1,4 +1,4 @@
-"""Work off the UI thread, of which only the latest counts."""
+"""Runs requests off the UI thread, and delivers only the result of the latest."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -67,9 +67,10 @@ class LatestRequest(QObject):
         self._background.when(future, settle, settle, activity)
 
     def after_pending(self, start: Callable[[], object]) -> None:
-        """Call `start` now; or else once the pending request has ended, in place of its handlers.
+        """Call `start` now, or after the pending request ends, instead of that request's handlers.
 
-        This is for a worker, which cannot take a request back: a held key then queues nothing.
+        A worker cannot withdraw a request, so this keeps a held-down key from queueing many of
+        them.
         """
         if self.busy:
             self._successor = start

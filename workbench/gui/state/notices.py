@@ -1,4 +1,4 @@
-"""What the window has to tell the user. Nothing here is modal."""
+"""The window's messages to the user. None of them is modal."""
 
 import logging
 from collections.abc import Callable
@@ -33,7 +33,7 @@ class Notices(QObject):
         self.standing: dict[str, Notice] = {}
 
     def say(self, text: str) -> None:
-        """A passing word in the status bar."""
+        """Show a temporary message in the status bar."""
         logging.getLogger(__name__).info("%s", text)
         self.said.emit(text)
 

@@ -1,4 +1,4 @@
-"""What each pass would do here. It stops when the user's run starts, and goes on after it."""
+"""Tries each pass at the selected place. It pauses while the user's own run is in progress."""
 
 from functools import partial
 

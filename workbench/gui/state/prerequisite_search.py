@@ -39,7 +39,9 @@ class PrerequisiteSearch(QObject):
         core.runs.state_changed.connect(self._give_way)
 
     def look(self, run: Run, failed: Span, kind: str) -> None:
-        """For a run of the project as it is now, unless it has been done for that very failure."""
+        """Start a search for a failed run of the current project, unless that failure was already
+        searched.
+        """
         core = self._core
         wanted = core.settings.look_for_cures and kind in advice.CURABLE
         current = (

@@ -68,7 +68,10 @@ class PresetFollower(QObject):
         self._checking.drop()
 
     def _follow(self) -> None:
-        """An input is never loaded for this alone: it may be untrusted, or still being typed."""
+        """Update the preset.
+
+        This never loads an input, which may be untrusted or still being typed.
+        """
         project = self._document.project
         if self._asked != self._dependencies():
             self._notices.withdraw(_TOPIC)
@@ -95,7 +98,9 @@ class PresetFollower(QObject):
         self._checking.wait(task, self._settle, Activity("Checking the preset", task.stop))
 
     def _fail(self, error: UserError) -> None:
-        """The input did not load. A run would fail in the same way, so it is told instead."""
+        """Report that the input did not load to the waiting run, which would fail in the
+        same way.
+        """
         waiting, self._waiting, self._asked = self._waiting, [], None
         if waiting and not was_stopped(error) and not self._compiler_client.shows(error):
             self._notices.error(error)

@@ -152,7 +152,7 @@ class RunController(QObject):
         self.history_changed.emit()
 
     def conclude(self, run: Run) -> None:
-        """Announce how a run of the history ended, and go to the pass that ended it."""
+        """Announce how a run of the history ended, and select the pass that ended it."""
         if run.failure and run.status != "cancelled" and self._selection.run is run:
             culprit = run.culprit()
             self._selection.set_span(culprit.index if culprit else None)

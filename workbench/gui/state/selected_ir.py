@@ -63,7 +63,7 @@ class SelectedIR(QObject):
 
     @property
     def points(self) -> tuple[SnapshotPoint | None, SnapshotPoint | None]:
-        """Those that are shown, which may lag behind the selection's."""
+        """The snapshots that are shown, which may lag behind the selection."""
         return self.before and self.before.point, self.after and self.after.point
 
     def functions(self) -> dict[str, Change]:
@@ -88,7 +88,7 @@ class SelectedIR(QObject):
         self.renumbered_changed.emit()
 
     def _follow_recording(self) -> None:
-        """A recording has its IR as it goes."""
+        """Update from a recording, whose IR is available while it runs."""
         run, points = self._selection.run, self._selection.points()
         if run and run.file and points and points != self.points:
             self._refresh()
@@ -115,7 +115,9 @@ class SelectedIR(QObject):
             self._fetch(missing)
 
     def _fetch(self, points: list[SnapshotPoint]) -> None:
-        """One request at a time, so that a held arrow key queues nothing."""
+        """Fetch the IR, one request at a time, so that a held-down arrow key does not queue
+        many.
+        """
         if self._printing.busy:
             return
         engine, run, wanted = self._compiler_client.engine, points[0].run, self._selection.points()

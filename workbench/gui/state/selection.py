@@ -96,7 +96,7 @@ class Selection(QObject):
 
     @property
     def span(self) -> Span | None:
-        """As the run has it now. A run replaces a span when its pass ends."""
+        """The selected span, as the run has it now. A run replaces a span when its pass ends."""
         run, span = self._state.run, self._state.span
         return run.spans[span.index] if run and span else None
 
@@ -128,7 +128,7 @@ class Selection(QObject):
         return points and (points[1] or points[0])
 
     def set_run(self, run: Run | None) -> None:
-        """The selected step stays selected, with its span in the new run."""
+        """Select a run. The selected step stays selected, with its span in the new run."""
         self._publish(replace(self._state, run=run, span=_span_of(run, self.steps)))
 
     def set_steps(self, uids: Sequence[str]) -> None:
@@ -155,7 +155,7 @@ class Selection(QObject):
         self._publish(replace(self._state, span=self.span or _span_of(self.run, self.steps)))
 
     def clear(self) -> None:
-        """For another project."""
+        """Clear the selection, when another project opens."""
         self._publish(replace(self._state, run=None, steps=(), span=None, anchor=None, entry=None))
 
     def set_entry(self, entry_id: str | None) -> None:

@@ -75,7 +75,7 @@ def switch(workspace: Workspace, steps: Steps, enabled: bool) -> None:
 
 
 def pass_names(workspace: Workspace, steps: Steps) -> list[str]:
-    """What the disabled and required lists know these steps by."""
+    """The names of these steps in the disabled and required lists."""
     name_of_id: dict[str, str] = {}
     for step in steps:
         key = step.uid if isinstance(step, SequentialStep) else step.id
@@ -97,7 +97,9 @@ def dragged_names(workspace: Workspace, data: QMimeData) -> list[str]:
 
 
 def put_in_list(workspace: Workspace, which: ContextList, names: Sequence[str]) -> None:
-    """They leave the other list, since a pass that is in both is not run."""
+    """Put names in one list and remove them from the other, since a pass that is in both is not
+    run.
+    """
     if not names:
         return
     context, other = workspace.project.context, "required" if which == "disabled" else "disabled"

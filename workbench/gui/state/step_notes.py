@@ -1,4 +1,4 @@
-"""A few words under a step of the pipeline, from whoever has found something out about it."""
+"""Short notes under the pipeline's steps, which any feature can add."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -66,7 +66,7 @@ class TuningController(QObject):
 
     @property
     def default_work_dir(self) -> Path:
-        """Beside the project, or else beside its input."""
+        """The default tuning folder: beside the project, or else beside its input."""
         source, saved = self.source or self._core.project.input, self._core.document.path
         named = Path(source.path) if source and source.path else None
         beside = saved if saved and not self.source else named
@@ -76,7 +76,7 @@ class TuningController(QObject):
 
     @property
     def can_add_step(self) -> bool:
-        """Whether there is a gain, for the project's own input, that the project lacks."""
+        """Whether tuning found a gain for the project's input that is not yet in the pipeline."""
         outcome, project = self.outcome, self._core.project
         if not (outcome and outcome.project and outcome.winners):
             return False

@@ -1,4 +1,4 @@
-"""Work that goes on elsewhere: its result comes back on the UI thread, and it can be stopped."""
+"""Background work, whose result is delivered on the UI thread, and which can be stopped."""
 
 import importlib
 import sys

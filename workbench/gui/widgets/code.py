@@ -76,7 +76,7 @@ class CodeView(QPlainTextEdit):
         return exact
 
     def set_wrapping(self, wrap: bool) -> None:
-        """The line at the top stays there."""
+        """Switch wrapping, and keep the same line at the top."""
         mode = self.LineWrapMode.WidgetWidth if wrap else self.LineWrapMode.NoWrap
         if mode != self.lineWrapMode():
             top = self.firstVisibleBlock()
@@ -256,7 +256,7 @@ class CodeView(QPlainTextEdit):
 
 
 def _utf16_length(text: str) -> int:
-    """Qt counts positions in these units."""
+    """The length in UTF-16 code units, in which Qt counts positions."""
     return len(text.encode("utf-16-le")) // 2
 
 

@@ -103,7 +103,7 @@ class ParameterField(QWidget):
         self._show()
 
     def set_value(self, value: str | None) -> None:
-        """Text that is being typed stays, unless the value really changed."""
+        """Set the value. Text that is being typed is kept, unless the value really changed."""
         if value != self.value:
             self.value = value
             self._show()
@@ -120,7 +120,9 @@ class ParameterField(QWidget):
         self._end_typing()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        """A form is hidden before it is deleted, and the document must not keep its field."""
+        """Stop counting the typed text, since a form is hidden before it is deleted and the
+        document must not keep its field.
+        """
         if self._is_typing:
             self.finish_typing()
 

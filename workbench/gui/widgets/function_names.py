@@ -1,4 +1,4 @@
-"""Lists of functions that, short of room, keep the part of a name that tells it apart."""
+"""Lists of functions that shorten a name to its distinctive part when there is too little room."""
 
 from collections.abc import Iterable
 

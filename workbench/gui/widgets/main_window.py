@@ -13,7 +13,10 @@ def main_window(workspace: Workspace) -> QWidget:
 
 
 def finish_typing(workspace: Workspace) -> None:
-    """Take the value that is being typed: a key or a tool button leaves the focus with it."""
+    """Commit the field that is being typed in.
+
+    A shortcut or a tool button does not take the focus from it.
+    """
     field = main_window(workspace).focusWidget()
     line = field.lineEdit() if isinstance(field, QComboBox) else field
     if isinstance(field, QAbstractSpinBox):

@@ -27,7 +27,7 @@ class MenuItem(NamedTuple):
 
 
 def items(window: QWidget) -> list[MenuItem]:
-    """Submenus that fill as they open are filled first."""
+    """The menus' items. Submenus that are filled on opening are filled first."""
     bar = window.findChild(QMenuBar)
     return list(_within(bar.actions() if bar else (), ()))
 

@@ -1,4 +1,4 @@
-"""Slows a signal down, for a view that costs too much to refresh at the frame rate."""
+"""Throttles a signal, for a view that is too expensive to refresh at the frame rate."""
 
 from PySide6.QtCore import QObject, QTimer, SignalInstance
 

@@ -1,4 +1,4 @@
-"""Tells the rows that the user picked from those that a panel selected itself."""
+"""Distinguishes the rows that the user selected from those that a panel selected itself."""
 
 from PySide6.QtCore import QItemSelection, Signal
 from PySide6.QtWidgets import QTreeView

@@ -30,7 +30,7 @@ class TextTable(QTreeWidget):
         return self.currentIndex().row()
 
     def sizeHintForColumn(self, column: int) -> int:
-        """With no gap, a 2 beside 530 ms reads as one number."""
+        """A column's width, with a gap, so that a 2 beside 530 ms does not read as one number."""
         return super().sizeHintForColumn(column) + (_GAP if column in self._numeric else 0)
 
     def fill(self, rows: Iterable[Sequence[str]]) -> list[QTreeWidgetItem]:

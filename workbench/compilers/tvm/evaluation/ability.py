@@ -1,4 +1,7 @@
-"""TVM behind the Evaluation interface. `onnx` is imported late, to keep the start short."""
+"""TVM's implementation of the Evaluation ability.
+
+`onnx` is imported late, to keep start-up short.
+"""
 
 from collections.abc import Collection
 from functools import partial

@@ -1,4 +1,4 @@
-"""What a function asks of its integer inputs, found by following them through its kernels.
+"""Finds the constraints on a function's integer inputs, by following them through its kernels.
 
 Operators are legalized first, so `take`, `gather_nd` and a hand-written PrimFunc all come down to
 the same thing: a value that ends up in the index of a buffer.
@@ -112,7 +112,10 @@ class _IntegerFlow:
         self._flow(call, binding.var)
 
     def _arithmetic(self, node: Any) -> None:
-        """A cast from one integer type to another is defined for every value."""
+        """Whether the node is integer arithmetic.
+
+        A cast between integer types is not, since it is defined for every value.
+        """
         if not (isinstance(node, prim.Cast) and "float" not in str(node.ty.dtype)):
             self.operands.update(self._of(node))
 

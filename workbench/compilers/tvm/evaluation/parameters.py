@@ -152,7 +152,9 @@ class Signature:
         return tuple(max(self.extent(dim) or 0, 0) for dim in dims), tuple(symbols)
 
     def _meet(self, var: Any) -> None:
-        """Memory planning relies on the bounds that the function declares."""
+        """Make the sizes satisfy the bounds that the function declares, since memory planning
+        relies on them.
+        """
         name, attrs = str(var.name), self._function.attrs
         size = self._sizes(name)
         if var in self._required.equal:

@@ -29,7 +29,10 @@ _ACCUMULATES = re.compile(
 
 
 def has_16_bit_sums(module: Any) -> bool:
-    """Any kernel with a 16-bit buffer is taken to have one."""
+    """Whether the module may accumulate in 16 bits.
+
+    Any kernel with a 16-bit buffer is assumed to.
+    """
     calls: list[Any] = []
     for function in module.functions.values():
         if isinstance(function, relax.Function):
@@ -81,7 +84,7 @@ class _Float32Program:
 
 
 def _wide_dtype(name: str) -> str:
-    """Of a scalar or a vector, such as float16x4."""
+    """The wider dtype for a scalar or vector dtype, such as float16x4."""
     return re.sub(r"^b?float16(?=(x\d+)?$)", "float32", name)
 
 

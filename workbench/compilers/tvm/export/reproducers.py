@@ -94,7 +94,11 @@ def _definitions(
 
 
 def _minimal_build(project: Project, module: Any, needs: ScriptNeeds) -> list[str]:
-    """The code that runs GPU kernels on the CPU is long, and goes only where there may be some."""
+    """The source of the minimal build.
+
+    The long code that runs GPU kernels on the CPU is included only if the module may have such
+    kernels.
+    """
     on_gpu = "gpu" in contexts.target_of(project.context).keys
     functions = module.functions.values()
     has_threads = any(threads.binds_threads(f) or threads.launches_threads(f) for f in functions)

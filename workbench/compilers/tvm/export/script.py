@@ -156,7 +156,10 @@ def _target_expression(context: Context) -> str:
 
 
 def _registrations(steps: Steps, catalogue: Catalogue) -> list[str]:
-    """Sequential fetches a required pass from a global function, which stock passes lack."""
+    """Code that registers the required passes.
+
+    Sequential looks them up as global functions, which stock passes lack.
+    """
     return [
         f"tvm.register_global_func({'transform.' + name!r}, "
         f"lambda: {_call(Call(entry.id), entry, catalogue)}, override=True)"

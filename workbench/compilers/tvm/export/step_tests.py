@@ -14,7 +14,7 @@ from workbench.model.scripts import STEP_TEST_MARK, pytest_name
 def write(
     project: Project, catalogue: Catalogue, before: Any, after: Any, arrays: ArrayWriter
 ) -> str:
-    """`project` has only that step."""
+    """Write the test. The step must be the only one in `project`."""
     modules = [
         readable_modules.module_source(module, name, arrays).text
         for name, module in (("Before", before), ("Expected", after))

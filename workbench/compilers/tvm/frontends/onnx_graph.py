@@ -80,7 +80,9 @@ class OnnxGraph(RelaxModelGraph):
         ]
 
     def is_valid(self) -> bool:
-        """The checker and ONNX Runtime each refuse some models that the other accepts.
+        """Whether the model is valid.
+
+        The checker and ONNX Runtime each refuse some models that the other accepts.
 
         The checker does not look at operators of other domains. TVM needs the rank of each input.
         """
@@ -209,7 +211,9 @@ class OnnxGraph(RelaxModelGraph):
 
 
 def _read_by(node: Any) -> Iterator[str]:
-    """A node's branches may read any value of the graph around them."""
+    """The values that a node reads, including those that its subgraphs read from the enclosing
+    graph.
+    """
     yield from node.input
     for attribute in node.attribute:
         for inner in attribute.g.node:

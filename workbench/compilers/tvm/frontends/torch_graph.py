@@ -152,7 +152,7 @@ class TorchGraph(RelaxModelGraph):
         )
 
     def _example(self, name: str) -> Any:
-        """Ones, of the type that the value had when the program was exported."""
+        """A tensor of ones, of the type that the value had when the program was exported."""
         value = self._by_name[name].meta["val"]
         if not isinstance(value, torch.Tensor):
             return int(value)

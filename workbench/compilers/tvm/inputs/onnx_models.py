@@ -78,7 +78,10 @@ def _open_shapes(unfixed: list[ModelInput]) -> tuple[InputNote, ...]:
 
 
 def _culprit(error: Exception) -> str:
-    """The importer does not say which node it was converting, but its frame still holds it."""
+    """Find the node that the importer failed on.
+
+    Its error does not say, but its stack frame still holds it.
+    """
     nodes = [
         frame.f_locals["node"]
         for frame, _ in traceback.walk_tb(error.__traceback__)
@@ -88,7 +91,10 @@ def _culprit(error: Exception) -> str:
 
 
 def check_operators(model: Any, path: Path) -> None:
-    """The importer goes by an operator's name alone, and does not check inside branches."""
+    """Refuse unsupported operators.
+
+    The importer checks only an operator's name, and not inside subgraphs.
+    """
     from tvm.relax.frontend.onnx.onnx_frontend import _get_convert_map
 
     from workbench.compilers.tvm.inputs.onnx_import import onnx_nodes
@@ -110,7 +116,7 @@ def check_operators(model: Any, path: Path) -> None:
 
 
 def _check_external_data(model: Any, path: Path) -> None:
-    """A file that is absent or out of place is left for the reading to report."""
+    """Check the external data. A missing or misplaced file is reported later, when it is read."""
     from onnx import external_data_helper as external
 
     tensors = filter(external.uses_external_data, external._get_all_tensors(model))

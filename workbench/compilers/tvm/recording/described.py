@@ -1,4 +1,6 @@
-"""A pass that a script is about to call, and the context that it is in, in a project's terms."""
+"""Describes a pass that a script is about to call, and its context, as a project's step and
+context.
+"""
 
 import json
 from typing import Any

@@ -1,7 +1,6 @@
-"""Listens in on the TVM of this process, without changing what its passes do.
+"""Intercepts the passes that TVM runs in this process, without changing what they do.
 
-Nothing that goes wrong here reaches the code that is being recorded: the recording ends, and the
-code goes on.
+An error here never reaches the recorded code: the recording ends, and the code continues.
 """
 
 import os
@@ -265,7 +264,10 @@ def _pack(file: LiveRunFile, module: Any) -> PackedFunction | None:
 
 @cache
 def _json_works() -> bool:
-    """With some releases of tvm-ffi it would kill the script, so a copy of the process tries."""
+    """Whether saving JSON works.
+
+    Some releases of tvm-ffi crash on it, so it is tried in a forked process.
+    """
     if health.SOUND_FFI.endswith(f"=={health.versions()['tvm-ffi']}") or sys.platform == "win32":
         return True
     if (child := os.fork()) == 0:

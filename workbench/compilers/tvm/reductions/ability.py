@@ -1,4 +1,4 @@
-"""TVM behind the Reducing interface."""
+"""TVM's implementation of the Reducing ability."""
 
 import math
 import re
@@ -37,7 +37,7 @@ class TvmReducing(Reducing):
 
 
 def _printed(module: Any) -> str:
-    """Less the comments at its top, which only list imports."""
+    """The printed module, without the comments at its top, which only list imports."""
     return re.sub(r"\A(?:#.*\n|\n)+", "", module.script(show_all_ty=False))
 
 

@@ -93,7 +93,7 @@ def _resized(module: Any, smaller: dict[int, int]) -> Any:
 
 
 def _retyped(function: Any) -> Any:
-    """A function's own type is worked out only when it is constructed."""
+    """Rebuild the function, since its type is inferred only when it is constructed."""
     if isinstance(function, tirx.PrimFunc):
         return tirx.PrimFunc(function.params, function.body, function.ret_type, function.attrs)
     if isinstance(function, relax.Function):

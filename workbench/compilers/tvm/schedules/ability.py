@@ -1,4 +1,4 @@
-"""TVM behind the Scheduling interface."""
+"""TVM's implementation of the Scheduling ability."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -152,7 +152,10 @@ def _unscheduled(functions: tuple[tuple[str, str], ...], seed: int) -> Any:
 
 
 def _locations(sch: Any) -> dict[int, str]:
-    """TVM lists them nowhere, but it moves a decision that is not one of them."""
+    """The valid compute locations.
+
+    TVM does not list them, but it changes a decision that is not one of them.
+    """
     (block,) = sch.trace.insts[-1].inputs
     consumers = sch.get_consumers(block)
     found = {}

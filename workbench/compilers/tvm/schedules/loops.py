@@ -27,7 +27,7 @@ def variables_of(sch: Any, trace: Trace) -> dict[str, Any]:
 
 
 def survey(sch: Any, trace: Trace) -> tuple[tuple[LoopNode, ...], dict[str, str]]:
-    """The tree, and a few words on each variable."""
+    """The loop tree, and a short description of each variable."""
     names: dict[Any, list[str]] = defaultdict(list)
     meanings = {}
     for name, variable in variables_of(sch, trace).items():
@@ -41,7 +41,7 @@ def survey(sch: Any, trace: Trace) -> tuple[tuple[LoopNode, ...], dict[str, str]
 
 
 def meaning(sch: Any, variable: Any) -> tuple[str, Any]:
-    """In words, and the loop or block if it stands for one."""
+    """A variable's description, and its loop or block if it refers to one."""
     if not isinstance(variable, schedule.LoopRV | schedule.SBlockRV):
         return ("inferred" if variable is None else str(sch.get(variable))), None
     try:

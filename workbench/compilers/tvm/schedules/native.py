@@ -1,4 +1,4 @@
-"""Between the trace as data and TVM's objects."""
+"""Converts between the trace as plain data and TVM's objects."""
 
 import importlib
 from collections.abc import Callable, Iterable

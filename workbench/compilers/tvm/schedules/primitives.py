@@ -130,7 +130,9 @@ def _without_unused_lookups(new: Trace) -> Trace:
 
 
 def _check(name: str, values: dict[str, Any]) -> None:
-    """The checks of a trace, for the values that would kill or hang TVM before there is one."""
+    """Apply the trace checks to a call's arguments, to refuse values that would crash or
+    hang TVM.
+    """
     bound = inspect.signature(getattr(s_tir.Schedule, name)).parameters
     given = {k: p.default for k, p in bound.items() if p.default is not p.empty} | values
     if cause := checks.argument_fault(_METHODS[name], given):

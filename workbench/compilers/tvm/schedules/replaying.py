@@ -97,7 +97,7 @@ def apply(
 
 
 def applied(module: Any, trace: Trace, seed: int, provider: Provider | None = None) -> AppliedTrace:
-    """For a trace that has to succeed."""
+    """Replay a trace that must succeed."""
     result = apply(module, trace, seed, provider)
     if result.replay.fault:
         raise UserError(headline(trace, result.replay.fault))
@@ -143,7 +143,9 @@ def _ask(provider: Provider, *given: Any) -> Any:
 def _by_prefixes(
     module: Any, trace: Trace, seed: int, reached: Callable[[int], None]
 ) -> tuple[Any, list[Any], TraceError | None]:
-    """The JSON reader has no hook, so each step costs a replay of all before it."""
+    """Replay each prefix of the trace separately, since TVM's JSON reader has no hook between
+    instructions.
+    """
     sch = schedule_of(module, seed)
     modules = [sch.mod]
     for step, instruction in enumerate(trace):

@@ -12,7 +12,10 @@ from workbench.model.traces.trace import Trace, postproc_start, with_decisions
 
 
 def vary(module: Any, trace: Trace, seed: int, target: str) -> Trace:
-    """MetaSchedule's post-processing is written for one set of decisions, so it is done anew."""
+    """Resample the decisions.
+
+    MetaSchedule's post-processing fits only one set of decisions, so it is redone.
+    """
     trace, start = edits.cleared(trace), postproc_start(trace)
     tuned = any(i.kind == "Annotate" and "meta_schedule." in str(i.attrs) for i in trace[:start])
     if not tuned or start == len(trace):
@@ -32,5 +35,7 @@ def vary(module: Any, trace: Trace, seed: int, target: str) -> Trace:
 
 
 def _tune_context(module: Any, target: Any, seed: int) -> Any:
-    """The Python constructor first imports every tensor intrinsic, which takes half a minute."""
+    """Make a TuneContext without its Python constructor, which takes half a minute to import every
+    tensor intrinsic.
+    """
     return meta_schedule._ffi_api.TuneContext(module, target, None, None, "main", 1, seed, None)

@@ -37,7 +37,7 @@ def prim_funcs(module: Any) -> dict[str, Any]:
 
 
 def matches(module: Any, stored: dict[int, str]) -> Iterator[tuple[int, str]]:
-    """Each workload with a function that has its body. Attributes and names do not count."""
+    """Match each workload with a function that has the same body, ignoring attributes and names."""
     by_hash: dict[int, list[tuple[str, Any]]] = {}
     for name, function in prim_funcs(module).items():
         by_hash.setdefault(tvm_ffi.structural_hash(without_attrs(function)), []).append(

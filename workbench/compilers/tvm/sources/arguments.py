@@ -39,7 +39,10 @@ def keywords(editable: EditableSource) -> Iterator[SourceEdit]:
 
 
 def strings(editable: EditableSource) -> Iterator[SourceEdit]:
-    """TVM keeps an attribute with a stale key, and silently ignores it."""
+    """Upgrade the keys in strings.
+
+    TVM keeps an attribute with an outdated key, but silently ignores it.
+    """
     places: dict[str, list[ast.Constant]] = {}
     for node in editable.nodes(ast.Constant):
         if isinstance(node.value, str) and (
@@ -138,7 +141,7 @@ def _is_lookup(editable: EditableSource, node: ast.Constant) -> bool:
 
 
 def _is_beside(editable: EditableSource, node: ast.Constant, key: str) -> bool:
-    """Whether its dict has today's key too, whose value must stand."""
+    """Whether the same dict also has the current key, whose value must then be kept."""
     keys = getattr(editable.parents[node], "keys", ())
     return any(isinstance(other, ast.Constant) and other.value == key for other in keys)
 

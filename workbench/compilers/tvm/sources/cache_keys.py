@@ -1,4 +1,4 @@
-"""Keys for the parse cache. Each holds all that decides what is stored under it."""
+"""Keys for the parse cache. A key includes everything that affects the stored result."""
 
 import hashlib
 import re
@@ -41,7 +41,7 @@ def of_program(text: str) -> list[str]:
 
 
 def of_definition(definition: ScriptDefinition, scope: Mapping[str, Any]) -> list[str] | None:
-    """None if the definition depends on something whose state cannot be told."""
+    """A definition's key, or None if it depends on a value that cannot be fingerprinted."""
     if not _IMPURE_BUILTINS.isdisjoint(definition.names):
         return None
     values = {name: _spelled(scope[name]) for name in definition.reads if name in scope}

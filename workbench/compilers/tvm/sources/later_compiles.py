@@ -1,7 +1,7 @@
-"""Lets a script go on from one compile to the next, though nothing was built.
+"""Lets a script continue from one compile to the next, although nothing was built.
 
-Statements that fail for want of the built module are skipped. The script is stopped at its last
-compile, and before anything that would act outside the process on a result that it has not got.
+Statements that fail because they need the built module are skipped. The script is stopped at its
+last compile, and before anything that would have an effect outside the process.
 """
 
 import ast
@@ -165,7 +165,10 @@ def _install_hook() -> None:
 
 
 def _stop_at_effect(event: str, arguments: tuple[object, ...]) -> None:
-    """What importing a library does, or the parse cache, is not the script's own act."""
+    """The audit hook that stops the script at a side effect.
+
+    Effects of library imports and of the parse cache are allowed.
+    """
     if not _continuing or not event.startswith(_EFFECTS):
         return
     for frame in _stack(sys._getframe(1)):

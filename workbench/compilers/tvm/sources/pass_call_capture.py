@@ -1,4 +1,4 @@
-"""Notes the passes that a script calls, without running them: one of them may be the bug."""
+"""Records the passes that a script calls without running them, since one of them may crash."""
 
 import builtins
 import inspect

@@ -1,4 +1,4 @@
-"""Upgrades that take more than a new name."""
+"""Upgrades that restructure code, and do not only rename something."""
 
 import ast
 from collections.abc import Iterable, Iterator

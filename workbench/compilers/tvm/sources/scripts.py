@@ -38,7 +38,10 @@ _FRAMES_PER_LEVEL = 12
 
 
 def load(text: str, source: Input, report: Report) -> tuple[Any, InputSummary]:
-    """The module is None if there are several, and nothing says which is meant."""
+    """Run the script, and return its module.
+
+    The module is None if there are several and none was chosen.
+    """
 
     def execute() -> tuple[MainScript, tuple[_ScriptRun, list[InputNote]]]:
         run = _ScriptRun(program, source.path, report)
@@ -216,7 +219,10 @@ class _ScriptRun:
         return editable.text
 
     def _tests(self) -> list[Callable[[], object]]:
-        """A bug report may be a test file, in which nothing runs by itself."""
+        """The script's test functions.
+
+        A bug report may be a test file, which runs nothing at the top level.
+        """
         return [
             value
             for name, value in self._globals.items()
@@ -270,7 +276,7 @@ def _ir_in(variables: dict[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _unfinished(variables: dict[str, Any]) -> list[tuple[str, Any]]:
-    """What builders hold, whose result the script never gave a name."""
+    """The modules of builders whose result the script never assigned to a variable."""
     built = {}
     for name, value in variables.items():
         if isinstance(value, tvm.relax.BlockBuilder) and len(value.get().functions):

@@ -50,7 +50,10 @@ def upgraded(text: str) -> tuple[EditableSource, tuple[InputNote, ...]]:
 
 
 def _probing_lines(node: ast.Try) -> range:
-    """The body of a `try` that finds out which TVM it has, and so must fail as it does today."""
+    """The lines in a `try` that detects the TVM version.
+
+    They are not upgraded, so that they still fail.
+    """
     for handler in node.handlers:
         inside = [part for statement in handler.body for part in ast.walk(statement)]
         if any(isinstance(part, ast.Raise) or tail(part) in ("exit", "skip") for part in inside):
@@ -83,7 +86,10 @@ def _first_line(statement: ast.stmt) -> int:
 
 
 def _imports(editable: EditableSource) -> Iterator[SourceEdit]:
-    """The script's own names stay, and are bound to what they have become."""
+    """Upgrade the imports.
+
+    The script keeps its own names, which are bound to the renamed objects.
+    """
     statements: list[ast.Import | ast.ImportFrom] = [
         *editable.nodes(ast.Import),
         *(node for node in editable.nodes(ast.ImportFrom) if not node.level),

@@ -36,7 +36,10 @@ class TvmTuning(Tuning):
     def kernels(
         self, module: Module, context: Context, store: Callable[[Module], StoredModule]
     ) -> KernelListing:
-        """Functions that are equal are one workload to MetaSchedule, and so one kernel here."""
+        """The module's distinct kernels.
+
+        Equal functions are one workload to MetaSchedule, and so one kernel.
+        """
         alike: dict[int, list[str]] = {}
         scheduled = []
         for name, function in workloads.prim_funcs(module).items():
@@ -76,7 +79,10 @@ class TvmTuning(Tuning):
 
 
 def _has_blocks(function: Any) -> bool:
-    """A function that is lowered, or is a call to a library, has nothing to schedule."""
+    """Whether the function has blocks to schedule.
+
+    A lowered function or a library call has none.
+    """
     try:
         sch = tvm.s_tir.Schedule(function)
         return bool(sch.get_child_blocks(sch.get_sblock("root")))

@@ -51,7 +51,10 @@ class PoolBuilder(meta_schedule.builder.PyBuilder):
         self._measure = measure
 
     def build(self, build_inputs: Sequence[Any]) -> list[Any]:
-        """What stands for an artifact is its time, since the artifact stays in the pool."""
+        """Wait for the batch to be measured.
+
+        The artifacts stay in the pool, so each result carries a time instead.
+        """
         return [
             meta_schedule.builder.BuilderResult(repr(trial.seconds), None)
             if trial and trial.seconds
@@ -166,7 +169,9 @@ class KernelSearch:
         return [self._trial_of(candidate.sch) for candidate in candidates]
 
     def _context(self) -> Any:
-        """TuneContext's Python constructor first imports every tensor intrinsic, for 30 s."""
+        """Make a TuneContext without its Python constructor, which takes 30 s to import every
+        tensor intrinsic.
+        """
         target = tvm.target.Target(targets.tuned_for(self._target))
         generator, strategy = spaces.search_space(self._space, target)
         logger = meta_schedule.logging.get_logging_func(logging.getLogger(__name__))

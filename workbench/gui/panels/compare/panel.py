@@ -110,7 +110,7 @@ class ComparePanel(Panel):
         self.refresh()
 
     def _follow_selection(self) -> None:
-        """A stays as the baseline for each new run."""
+        """Make the selected run B, and keep A as the baseline."""
         self._picked[1] = None
         if self._picked[0] is self.workspace.selection.run:
             self._forget()

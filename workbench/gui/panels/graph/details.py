@@ -189,7 +189,7 @@ class NodeDetails(QTextBrowser):
 
 
 def _gist(holders: list[LineageNode]) -> list[tuple[str, bool, bool]]:
-    """A pass is listed only if it changes this."""
+    """A summary of a lineage step. A pass is listed only if it changes this summary."""
     return [(caption(holder.node), holder.kernel, holder.sure) for holder in holders]
 
 

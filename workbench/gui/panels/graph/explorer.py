@@ -149,7 +149,7 @@ class GraphExplorer(GraphPane):
         self.refresh()
 
     def _followed(self, function: str | None) -> Ref | None:
-        """What stands for the picked node in the graph that is wanted."""
+        """The node that corresponds to the picked one in the requested graph."""
         if self.tracker.origin and self.tracker.origin.function == function:
             if self._after and (nodes := self.tracker.nodes_at(self._after)):
                 return nodes[0]

@@ -66,7 +66,7 @@ class NodeTracker(QObject):
             self._settling.start()
 
     def cover(self, shown: Sequence[PrintedSnapshot]) -> None:
-        """Trace again if these points, which are now on show, are not on the trail."""
+        """Trace the lineage again if it does not cover the snapshots that are now shown."""
         fresh, self._shown = shown != self._shown, shown
         if self._early and shown[-1].point.run.status != "running":
             self.follow(self.origin)
@@ -141,7 +141,9 @@ class NodeTracker(QObject):
         self._latest_request.wait(self._compute(origin, sides, start), take, self._activity())
 
     def _cross(self, origin: TrackedNode, sides: list[PrintedSnapshot]) -> None:
-        """Go over to another run: to a point where the function is the same, or the one on show."""
+        """Move to another run: to a snapshot in which the function is the same, or else to the one
+        that is shown.
+        """
         digest = origin.side.listing[origin.function]
         twins = (side for side in sides if side.listing.get(origin.function) == digest)
         side = next(twins, PrintedSnapshot(self._destination()))

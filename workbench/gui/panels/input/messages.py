@@ -1,4 +1,4 @@
-"""What loading the input had to say, as a list whose items lead to their lines."""
+"""The errors and notes from loading the input, as a list whose items go to their lines."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem

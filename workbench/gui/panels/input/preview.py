@@ -1,4 +1,4 @@
-"""What the blueprint builds, beside it."""
+"""The preview of the module that the blueprint builds."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QWidget

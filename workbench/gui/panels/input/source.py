@@ -101,7 +101,10 @@ class SourceTab(Panel):
         self._mark_error()
 
     def _offer_modules(self, picked: str | None, loaded: InputSummary) -> None:
-        """A pick can always be undone here, since an edit may have renamed that module."""
+        """List the modules.
+
+        The user can always change the pick here, since an edit may have renamed the module.
+        """
         self.modules.clear()
         for name in dict.fromkeys([*loaded.modules, *filter(None, [picked])]):
             self.modules.addItem(name, name)

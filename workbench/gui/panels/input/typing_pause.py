@@ -1,4 +1,4 @@
-"""When what is being typed should go into the project."""
+"""Decides when typed text is committed to the project."""
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent

@@ -67,7 +67,10 @@ class AblationCharts(pg.GraphicsLayoutWidget):
 
 
 def _draw(chart: pg.PlotItem, rows: list[int], spreads: list[Spread]) -> None:
-    """Row 0 is the pipeline as it is, which a line carries across the others."""
+    """Draw one chart.
+
+    Row 0 is the unchanged pipeline, and a reference line at its value crosses the other rows.
+    """
     median, low, high = np.array([(s.median, s.low, s.high) for s in spreads], float).T
     y, ink = np.array(rows), theme.colour("text")
     fills = [theme.colour("muted" if row == 0 else "accent") for row in rows]

@@ -1,1 +1,1 @@
-"""The Sequential that the user edits, with what the selected run made of each step."""
+"""The pipeline editor, which also shows each step's outcome in the selected run."""

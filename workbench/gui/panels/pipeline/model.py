@@ -47,7 +47,7 @@ class PipelineModel(QAbstractItemModel):
         self.endResetModel()
 
     def catch_up(self) -> None:
-        """Take in the steps that a run under way has reached, and leave the rows in place."""
+        """Update the steps that the current run has reached, without moving any row."""
         run = self._workspace.selection.run
         spans = run.step_spans() if run else {}
         for row in self.root.walk():

@@ -125,7 +125,7 @@ class PipelinePanel(Panel):
         self._toggled[self.model.row(index).key] = expanded
 
     def _selected_rows(self) -> list[PipelineRow]:
-        """The current one last."""
+        """The selected rows, with the current one last."""
         current, rows = self.model.row(self.view.currentIndex()), dict[PipelineRow, None]()
         # Qt's selectedRows() takes a time that grows with the square of the number of ranges.
         ranges = self.view.selectionModel().selection()
@@ -166,7 +166,7 @@ class PipelinePanel(Panel):
 
 
 def _ranges(rows: list[PipelineRow]) -> list[tuple[PipelineRow, PipelineRow]]:
-    """The first and last of each run of neighbours. Qt is slow with a range for every row."""
+    """The first and last row of each contiguous range. Qt is slow if each row is its own range."""
     ranges: list[tuple[PipelineRow, PipelineRow]] = []
     for item in sorted(rows, key=lambda item: (id(item.parent), item.position)):
         last = ranges[-1][1] if ranges else None

@@ -1,4 +1,4 @@
-"""The edited tree with the executed one hung on it, as plain rows."""
+"""The pipeline's steps, merged with the passes that ran, as plain rows."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field

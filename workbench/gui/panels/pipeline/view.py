@@ -75,7 +75,10 @@ class PipelineView(PickingTreeView):
         start_drag(self, supported)
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
-        """Qt scrolls at the edges, but would refuse the rows that are no steps."""
+        """Accept a drag over any row.
+
+        Qt scrolls at the edges, but would refuse rows that are not steps.
+        """
         super().dragMoveEvent(event)
         event.acceptProposedAction()
         self._show_drop(self._position_at(event.position().toPoint()))
@@ -103,7 +106,10 @@ class PipelineView(PickingTreeView):
         self.viewport().update()
 
     def _position_at(self, point: QPoint) -> DropPosition:
-        """Every point has one. Over the passes that a step ran, it is the gap after that step."""
+        """The drop position for a point.
+
+        Over the passes that a step ran, it is the gap after that step.
+        """
         root = self._model.root
         row = pointed = self._model.row(self.indexAt(point))
         if row is root:

@@ -100,7 +100,7 @@ class DatabaseTab(QWidget):
         self.view.setCurrentIndex(self.rows.index(number, 0))
 
     def _compare(self) -> None:
-        """One record alone is set against the fastest."""
+        """Compare the selected records. A single record is compared with the fastest."""
         chosen = self._selected()
         self.plot.mark([record.line for record in chosen])
         self.opener.setEnabled(bool(chosen))

@@ -80,7 +80,10 @@ class InstructionDetails(QWidget):
         return [[(str(value), tile) for value, tile in found.items()] for found in each if found]
 
     def _offer(self, offered: list[Choices], taken: Any) -> None:
-        """The boxes are kept, so that the one with the focus still has it after a change."""
+        """Show the decision's choices.
+
+        The combo boxes are reused, so that one keeps the focus after a change.
+        """
         while len(self.boxes) < len(offered):
             box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.setAccessibleName(f"Decision, part {len(self.boxes) + 1}")

@@ -105,7 +105,7 @@ class LoopTree(QTreeWidget):
         self._add(menu, "Reverse I&nline", "reverse_compute_inline", block)
 
     def _add(self, menu: QMenu, text: str, primitive: str | None, given: dict[str, str]) -> None:
-        """An item that ends in dots opens the form."""
+        """Add a menu item. One that ends in an ellipsis opens the primitive's form."""
         workspace = self._workspace
         position = workspace.replay_controller.shown + 1
         if primitive and not text.endswith("…"):

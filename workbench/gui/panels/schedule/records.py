@@ -21,7 +21,7 @@ class RecordModel(TableModel):
         self.records: Sequence[TuningRecord] = ()
 
     def show_records(self, records: Sequence[TuningRecord]) -> None:
-        """They come sorted by time."""
+        """Show the records, which are already sorted by time."""
         self.beginResetModel()
         self.records = records
         self.endResetModel()

@@ -86,7 +86,10 @@ class StatisticsPanel(Panel):
         )
 
     def _is_new(self, question: object) -> bool:
-        """SelectedIR also announces a change of function, which changes nothing here."""
+        """Whether the snapshots changed.
+
+        SelectedIR also signals a change of function, which does not matter here.
+        """
         asked, self._asked = self._asked, question
         return question != asked
 

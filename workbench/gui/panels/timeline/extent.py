@@ -33,13 +33,15 @@ class TimeRange(NamedTuple):
         return TimeRange(self.start - margin, self.end + margin)
 
     def inside(self, whole: "TimeRange") -> "TimeRange":
-        """Pushed back within `whole`, which it becomes if it is longer."""
+        """The extent moved to lie within `whole`, or `whole` itself if it is longer than that."""
         if self.length >= whole.length:
             return whole
         return self.moved(max(whole.start - self.start, 0) + min(whole.end - self.end, 0))
 
     def showing(self, other: "TimeRange") -> "TimeRange":
-        """Itself if some of `other` is in view, else centred on its start."""
+        """This extent if some of `other` is in view, or else one that is centred on the start of
+        `other`.
+        """
         if other.end >= self.start and other.start <= self.end:
             return self
         return self.moved(other.start - self.start - self.length / 2)

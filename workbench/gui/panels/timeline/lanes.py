@@ -59,7 +59,7 @@ class Lane:
         self.looks[place] = look_of(span)
 
     def times(self, now: float) -> SpanTimes:
-        """A pass that is running has taken all the time until `now`."""
+        """The spans' times. A running pass is taken to last until `now`."""
         running = np.isinf(self._ends)
         ends = np.where(running, np.maximum(self._starts, now), self._ends)
         walls = ends - self._starts
@@ -109,7 +109,7 @@ class Lanes:
         return float(self.rows[0].hook_ends[-1]) if self.rows else 0.0
 
     def steps(self) -> list[Span]:
-        """The steps that were reached, but for Sequentials that hold others."""
+        """The steps that were reached, except Sequentials that contain others."""
         return [self.run.spans[index] for index in self._steps.values()]
 
     def update(self) -> None:

@@ -80,7 +80,7 @@ def caption(span: Span) -> str:
 
 
 def edge_colour(look: SpanStyle) -> QColor:
-    """Also the whole of a span that is too narrow to have an inside."""
+    """The outline colour, which also fills a span that is too narrow to have an interior."""
     colour = theme.colour(_STYLES[look].edge)
     colour.setAlpha(130 if look is SpanStyle.FOREIGN else 255)
     return colour

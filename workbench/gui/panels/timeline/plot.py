@@ -89,14 +89,17 @@ class TimelinePlot(pg.GraphicsLayoutWidget):
     def show_run(
         self, run: Run, marks: list[TimelineMark], second: Run | None = None, title: str = ""
     ) -> None:
-        """Call it again whenever the run has gone on. `title` names the second run."""
+        """Show a run.
+
+        Call it again whenever the run has progressed. `title` names the second run.
+        """
         if self.spans.lanes is None or self.spans.lanes.run is not run:
             self._forget_run()
         self._marks, self.second.title = marks, title
         self._lay_out(run, second)
 
     def set_equal_steps(self, equal: bool) -> None:
-        """Give each step the same room, in place of the room for its time."""
+        """Give every step the same width, instead of one in proportion to its time."""
         self.spans.equal_steps = self.second.equal_steps = equal
         self._part = None
         self._lay_out_again()

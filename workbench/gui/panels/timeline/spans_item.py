@@ -59,7 +59,7 @@ class SpansItem(pg.GraphicsWidget):
         return self.extent.start + x / self.scale_x
 
     def x_of(self, position: float) -> float:
-        """Cut off just outside the view."""
+        """The x position of a point on the axis, clamped to just outside the view."""
         return float(
             min(max((position - self.extent.start) * self.scale_x, -30), self.width() + 30)
         )

@@ -34,7 +34,9 @@ class PassRange(NamedTuple):
 
 
 def passes_in(lanes: Lanes, dragged: TimeRange, depth: int | None) -> PassRange | None:
-    """Those that are at least half inside the range. If there are none, those that it touches."""
+    """The passes that are at least half inside the range, or if there are none, those that it
+    touches.
+    """
     touched: list[tuple[int, float]] = []
     for lane in lanes.rows if depth is None else [lanes.rows[depth]]:
         near = lane.overlapping(dragged)

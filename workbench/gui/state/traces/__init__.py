@@ -1,6 +1,3 @@
-"""The state of the Schedule page, which its widgets and its commands share.
-
-Get each with `workspace.service`.
-"""
+"""The state of the Schedule page, which its widgets and its commands share."""
 
 PAGE = "Schedule"

@@ -52,7 +52,10 @@ class TraceDocument(FileDocument[UnsavedTrace]):
         self.replaced.emit()
 
     def edit(self, name: str, trace: Trace, seed: int | None = None) -> None:
-        """One undo step. New instructions call the function what the trace already does."""
+        """Edit the trace, as one undo step.
+
+        New instructions use the function name that the trace already has.
+        """
         if len(named := functions_named(self.trace)) == 1:
             trace = aimed_at(trace, named[0])
         self._push(name, trace, seed or self.seed)

@@ -65,7 +65,11 @@ def remove(workspace: Workspace, name: str, steps: Collection[int]) -> None:
 
 
 def remove_dead(workspace: Workspace) -> None:
-    """Samples share one random stream, so if one goes the others are first fixed as they fell."""
+    """Remove dead instructions.
+
+    Samples share one random stream, so before one is removed, the others are fixed to their sampled
+    decisions.
+    """
     document = workspace.trace_document
     trace = document.trace
     dead = edits.dead(trace)

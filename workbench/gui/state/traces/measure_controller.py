@@ -90,7 +90,10 @@ class MeasureController(QObject):
         self._runner.stop()
 
     def adopt(self, variant: MeasuredSchedule) -> None:
-        """Post-processing that was left out of the measurement stays in the trace."""
+        """Make a variant the open trace.
+
+        Post-processing that was left out of the measurement is kept.
+        """
         document = self._trace_document
         kinds_of = [instruction.kind for instruction in document.trace[: len(variant.trace) + 1]]
         left_out = kinds_of == [*(i.kind for i in variant.trace), kinds.POSTPROC]

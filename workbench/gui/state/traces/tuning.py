@@ -42,7 +42,10 @@ class OpenDatabase(QObject):
         self._core.background.when(reading, take, activity=Activity(f"Reading {path.name}"))
 
     def open_record(self, record: TuningRecord) -> None:
-        """With its workload. A module that the user gave in its place serves for the next too."""
+        """Open a record with its workload.
+
+        A module that the user gave instead is reused for later records.
+        """
         database, opened = self.database, record.open()
         assert database is not None
         name = database.folder.name

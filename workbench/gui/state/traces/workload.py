@@ -61,7 +61,7 @@ class TraceWorkload(QObject):
         self.take({}, "")
 
     def from_file(self, path: Path) -> None:
-        """The user picked it, so it may run."""
+        """Take the functions from a file. The user picked it, so it is trusted."""
         self._read(InputFunctions(Project(Input(str(path.absolute())))), path.name)
 
     def from_selected_ir(self) -> None:
