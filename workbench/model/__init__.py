@@ -1,1 +1,1 @@
-"""What things are, as plain data, and the pure functions over them. No I/O happens here."""
+"""The data types of projects, pipelines and runs, and pure functions on them. They do no I/O."""

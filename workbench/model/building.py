@@ -49,7 +49,7 @@ def is_build(project: Project) -> bool:
 
 
 def without_build(project: Project) -> Project:
-    """The project of a run, as the user had it."""
+    """The project of a run, without the Build step."""
     return replace(project, pipeline=project.pipeline[:-1]) if is_build(project) else project
 
 

@@ -26,7 +26,7 @@ def title(run: Run) -> str:
 
 
 def settings(project: Project, has_target: bool = True) -> dict[str, str]:
-    """All but the pipeline, by name. What is empty is left out."""
+    """The settings other than the pipeline, by name. Empty ones are left out."""
     source, context, limits = project.input, project.context, project.limits
     named = {
         "input": source.label if source else "",

@@ -1,4 +1,4 @@
-"""The one exception that is meant for the user's eyes."""
+"""UserError, the exception whose message is shown to the user."""
 
 import shlex
 import sys
@@ -44,7 +44,7 @@ def how_to_install(*packages: str) -> str:
 
 
 def missing_package(error: BaseException) -> UserError | None:
-    """The cure for `error`, if it says that a whole package is absent."""
+    """How to install the package, if `error` says that a whole package is missing."""
     if type(error) is ImportError:  # TVM rewords some.
         error = error.__context__ or error
     if not isinstance(error, ModuleNotFoundError) or not error.name or "." in error.name:

@@ -1,4 +1,4 @@
-"""What checking and timing a built module found."""
+"""The results of checking and timing a built module."""
 
 import statistics
 from collections.abc import Sequence

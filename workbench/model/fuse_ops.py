@@ -61,7 +61,7 @@ def settings_of(run: Run, span: Span) -> FuseOpsSettings:
 
 
 def _context_of(run: Run, span: Span) -> Context:
-    """In a recording, each call of a pass has its own."""
+    """The context that a span ran in. In a recording, each call of a pass has its own."""
     steps = {outer.step for outer in run.lineage(span.index)}
     recorded = (call.context for call in run.invocations if call.step in steps)
     return next(recorded, run.project.context)

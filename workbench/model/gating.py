@@ -1,4 +1,4 @@
-"""Which steps will run, by TVM's rules, and what is suspect about a context's lists."""
+"""Predicts which steps will run, by TVM's rules, and checks the disabled and required lists."""
 
 import re
 from collections.abc import Iterable
@@ -99,7 +99,7 @@ def known_names(project: Project, catalogue: Catalogue, seen: Iterable[str] = ()
 
 
 def list_warnings(project: Project, catalogue: Catalogue, seen: Iterable[str] = ()) -> list[str]:
-    """Entries of the two lists that TVM would ignore in silence."""
+    """Warnings about entries of the two lists that TVM would silently ignore."""
     context = project.context
     known = known_names(project, catalogue, seen)
     warnings = [

@@ -49,7 +49,7 @@ class Function(Struct, frozen=True):
 
 
 def digest_of(encoded: bytes) -> str:
-    """What a Function is known by, from its MessagePack."""
+    """A Function's digest, computed from its MessagePack."""
     return hashlib.sha256(encoded).hexdigest()[:24]
 
 
@@ -90,7 +90,7 @@ class SnapshotArchive:
         self.listings.update(listings)
 
     def adopt(self, other: "SnapshotArchive", count: int) -> None:
-        """Take over what another run has printed of its first `count` snapshots."""
+        """Copy the printed IR of another run's first `count` snapshots."""
         listings = {n: listing for n, listing in list(other.listings.items()) if n < count}
         digests = {digest for listing in listings.values() for digest in listing.values()}
         self.add(listings, [PackedFunction(digest, other.functions[digest]) for digest in digests])

@@ -96,7 +96,7 @@ def transform(steps: Steps, change: Callable[[Step], Step]) -> Steps:
 
 
 def with_argument(call: Call, name: str, expression: str | None) -> Call:
-    """None leaves the argument to its default."""
+    """The step with an argument set. None resets it to its default."""
     arguments = call.arguments | {name: expression}
     return replace(call, arguments={k: v for k, v in arguments.items() if v is not None})
 

@@ -32,7 +32,7 @@ def parse_instrument(text: str, catalogue: Catalogue) -> Call:
 
 
 def new_call(entry: CatalogueEntry) -> Call:
-    """A step for `entry`, with its required arguments started where a start is known."""
+    """A step for `entry`, with initial values for the required arguments that have a known one."""
     if entry.unavailable:
         raise UserError(f"{entry.id} cannot be used: {entry.unavailable}")
     return Call(entry.id, {p.name: p.example for p in entry.parameters if p.example})

@@ -52,7 +52,7 @@ class RecordedPipeline(NamedTuple):
 
 
 def parts(run: Run) -> list[RecordedPipeline]:
-    """Empty for a run that is no recording."""
+    """The parts of a recording. The result is empty for a run that is not a recording."""
     invocations = {invocation.step: invocation for invocation in run.invocations}
     found: list[tuple[list[Step], list[Invocation]]] = []
     for top in run.project.pipeline:

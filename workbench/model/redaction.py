@@ -41,7 +41,7 @@ def without_arrays(message: str) -> str:
 
 
 def file_name(path: str) -> str:
-    """The last name of a path from any system."""
+    """The last component of a POSIX or Windows path."""
     return PureWindowsPath(path).name or path
 
 

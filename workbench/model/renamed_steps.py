@@ -1,4 +1,4 @@
-"""What a plugin's pass or instrument may be called now, when a project still has its old name."""
+"""Suggests new names for a plugin's pass or instrument, when a project still uses the old one."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -27,7 +27,7 @@ def new_names(project: Project, catalogue: Catalogue) -> dict[str, list[Catalogu
 
 
 def renamed(project: Project, old_id: str, entry: CatalogueEntry) -> Project:
-    """Every use of `old_id` becomes one of `entry`, and keeps the arguments that it takes."""
+    """Replace every use of `old_id` by `entry`, keeping the arguments that `entry` accepts."""
     taken = {parameter.name for parameter in entry.parameters}
 
     def rename_call(call: Call) -> Call:

@@ -21,7 +21,10 @@ class ScriptArguments:
         return self._any.sub(PLACEHOLDER, text)
 
     def hide_in_setting(self, text: str) -> str:
-        """Short words such as `main` or `float16` stay, since a project needs them."""
+        """Hide the script's arguments in a setting.
+
+        Short words such as `main` or `float16` stay, since a project needs them.
+        """
         return self._private.sub(PLACEHOLDER, text)
 
     def appear_in(self, text: str) -> bool:
@@ -29,7 +32,9 @@ class ScriptArguments:
 
 
 def _values_in(word: str) -> list[str]:
-    """An option's name is no value: `--token=abcd` and `-tabcd` both give `abcd`."""
+    """The values in an argument, without option names: `--token=abcd` and `-tabcd` both give
+    `abcd`.
+    """
     after_name = word.partition("=")[2]
     if word.startswith("--"):
         return [after_name]

@@ -1,4 +1,4 @@
-"""The marks and names by which generated reproducers and tests are known."""
+"""The markers and names that identify generated reproducers and tests."""
 
 import ast
 import re

@@ -72,7 +72,9 @@ def explained_outcome(run: Run, span: Span) -> str:
 
 
 def _has_kernels_already(missing: tuple[str, ...], earlier: list[Span]) -> bool:
-    """LegalizeOps is not missed in a module in which AnnotateTIROpPattern found kernels."""
+    """Whether AnnotateTIROpPattern found kernels, in which case a missing LegalizeOps is not the
+    cause.
+    """
     return missing == _LEGALIZE and any(
         s.name == "AnnotateTIROpPattern" and s.outcome == "changed" for s in earlier
     )

@@ -37,7 +37,7 @@ def duration(seconds: float) -> str:
 
 
 def size(count: float) -> str:
-    """A number of bytes."""
+    """A number of bytes, as text."""
     for unit in ("B", "kB", "MB"):
         if abs(count) < 1000:
             return f"{count:.3g} {unit}" if abs(count) < 999.5 else f"{count:.0f} {unit}"
@@ -46,7 +46,7 @@ def size(count: float) -> str:
 
 
 def signed(change: Number, spell: Callable[[Number], str]) -> str:
-    """Empty for no change, or one that rounds to none."""
+    """A change with its sign. It is empty for no change, or for one that rounds to zero."""
     amount = spell(abs(change))
     return ("+" if change > 0 else "−") + amount if amount != spell(0 * abs(change)) else ""
 
@@ -79,7 +79,7 @@ def step_name(run: Run, span: Span) -> str:
 
 
 def headline(run: Run) -> str:
-    """One sentence on how a run stands, naming the pass that ended it."""
+    """One sentence on a run's status, naming the pass that ended it."""
     if run.status == "running":
         return "Running…"
     if run.status == "ok":

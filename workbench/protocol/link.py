@@ -1,4 +1,6 @@
-"""The worker's tie to the application: its pipes, cancellation, and dying with it."""
+"""The worker's connection to the application: its pipes, cancellation, and exit when the
+application ends.
+"""
 
 import ctypes
 import os
@@ -93,7 +95,10 @@ class ApplicationLink:
 
     @contextmanager
     def limited(self, activity: str, limits: Limits) -> Iterator[None]:
-        """Hold this block to `limits`. `activity` names it if it passes one. Blocks do not nest."""
+        """Apply `limits` to this block.
+
+        `activity` names the work if it exceeds one. Blocks do not nest.
+        """
         self.send(Preparing(activity, limits))
         try:
             yield

@@ -1,4 +1,4 @@
-"""Messages for making a module smaller, and for trying steps on what comes of it."""
+"""Messages for reducing a module, and for trying steps on the reduced one."""
 
 from msgspec import Struct
 

@@ -24,7 +24,11 @@ class RunRef(Struct, frozen=True):
 
     @classmethod
     def of(cls, run: Run) -> "RunRef":
-        """Refuses a run from a file: a worker would replay it, and so run what the file names."""
+        """The reference to a run.
+
+        A run from a file is refused, since a worker would replay it and so execute what the file
+        names.
+        """
         if run.file:
             raise UserError(
                 f"This needs the module itself, and {run.file.name} holds only printed IR. "

@@ -34,7 +34,7 @@ def open_writer(name: str) -> Iterator[Callable[[int], None]]:
 
 
 def take(name: str) -> int | None:
-    """The last number that was set, if any. The file goes."""
+    """Return the last number that was set, if any, and delete the file."""
     number = int.from_bytes(Path(name).read_bytes(), sys.byteorder, signed=True)
     Path(name).unlink()
     return None if number < 0 else number

@@ -1,1 +1,4 @@
-"""Starts, limits, stops and restarts workers, and folds their events into runs. No Qt here."""
+"""Starts, limits, stops and restarts workers, and builds runs from their events.
+
+It imports no Qt.
+"""

@@ -1,4 +1,4 @@
-"""What the window and the command line both do to a project."""
+"""The operations on a project that the window and the command line share."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future

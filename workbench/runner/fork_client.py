@@ -142,7 +142,10 @@ def _passed_on() -> dict[bytes, bytes | None]:
 
 
 def _import_conditions() -> Hashable:
-    """What a process inherits and an import may depend on. Another value needs another server."""
+    """The inherited process state that an import may depend on.
+
+    A different value needs a different server.
+    """
     variables = frozenset(
         item for item in os.environb.copy().items() if not item[0].startswith(_PASSED_ON)
     )

@@ -136,7 +136,10 @@ def _become_worker(request: ForkRequest, descriptors: Sequence[int]) -> None:
 
 
 def _reseed() -> None:
-    """Each worker must draw its own numbers. Python's `random` sees to that itself."""
+    """Reseed, so that each worker draws different numbers.
+
+    Python's `random` already does so after a fork.
+    """
     for name in ("numpy.random", "torch"):
         if module := sys.modules.get(name):
             module.seed()

@@ -66,7 +66,10 @@ def supervise(application: int, pid: int) -> None:
 
 
 def _kill_orphans() -> None:
-    """Killing one generation makes this process the parent of the next."""
+    """Kill the orphans, one generation at a time.
+
+    Killing one makes this process the parent of the next.
+    """
     while True:
         killed = []
         with open(f"/proc/self/task/{os.getpid()}/children", "rb") as listing:  # noqa: PTH123

@@ -1,4 +1,4 @@
-"""Limits on time and memory, and the error for work that passes one or is stopped."""
+"""Limits on time and memory, and the error for work that exceeds one or is stopped."""
 
 import time
 from collections.abc import Callable

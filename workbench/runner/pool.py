@@ -111,7 +111,7 @@ class WorkerPool(ThreadPoolExecutor):
                 self._changed.notify_all()
 
     def close_idle_workers(self) -> None:
-        """Give their memory back. Later tasks start others."""
+        """Close the idle workers to free their memory. Later tasks start new ones."""
         with self._changed:
             idle = [slot for slot in self._slots if not slot.busy]
             self._slots = [slot for slot in self._slots if slot.busy]

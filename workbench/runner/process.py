@@ -91,7 +91,7 @@ class SupervisedProcess:
         return self._tree.wait(seconds)
 
     def cause_of_death(self) -> str:
-        """For a process that is ending. It is killed if that takes over a second."""
+        """Why a process that is ending died. It is killed if it takes over a second to end."""
         self.wait(1)
         self.kill()
         status = self.wait() or 0

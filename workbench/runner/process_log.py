@@ -21,10 +21,11 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def tidy(log: str) -> str:
-    """Cut the interpreter's frames out of a native backtrace, and make it look like no traceback.
+    """Clean a log of colour codes, and of the interpreter's frames in a native backtrace.
 
-    They are all there is of one from a compiler that was built without symbols. Colour codes,
-    which `mod.show()` writes whatever it writes to, go too.
+    The backtrace is also reworded so that it is not mistaken for a Python traceback. With a
+    compiler that was built without symbols, it has only the interpreter's frames. `mod.show()`
+    writes colour codes even to a file.
     """
 
     def useful(backtrace: re.Match[str]) -> str:

@@ -93,7 +93,7 @@ class SupervisedScript:
         return bool(text)
 
     def explain(self, run: Run) -> None:
-        """Tell a run whose file just stops what ended it."""
+        """Record why the script ended, for a run whose file stops without a final status."""
         self.take_output(run)
         if run.status == "crash" and run.failure:
             cause = self._cause()

@@ -68,7 +68,9 @@ class Task(Future[Reply]):
         self.unwanted = True
 
     def abandon(self) -> None:
-        """End it soon. Preparation, such as a long parse, is let finish for the next request."""
+        """Cancel the task without killing its preparation, such as a long parse, which the next
+        request can use.
+        """
         self._abandon_by = min(self._abandon_by, time.monotonic() + ABANDON_GRACE)
         self.unwanted = True
 

@@ -20,7 +20,10 @@ LIMITS = Limits(seconds=60)
 def replay(
     worker: Worker, setup: ReplaySpec, on_event: Callable[[Event], None], limits: Limits = LIMITS
 ) -> tuple[Task[Replay], Future[Replay]]:
-    """If an instruction takes the worker down, the result names it, and holds nothing else."""
+    """Replay a trace.
+
+    If an instruction kills the worker, the result names it and holds nothing else.
+    """
     file = shared_counter.make()
 
     def finish(task: Future[Replay]) -> Replay:

@@ -246,7 +246,9 @@ class Worker:
         raise process.ended_by or Interrupted("crash", f"The compiler {death}.", log)
 
     def _relay(self, task: Task[Any], process: WorkerProcess) -> Event | None:
-        """Pass events on, each after the output that led up to it. Gives the closing one."""
+        """Forward events, each after the log output that preceded it, and return the final
+        event.
+        """
         next_batch = 0.0
         while (event := process.receive()) is not None:
             if isinstance(event, Done | Refused | Abandoned | RestartRequired):

@@ -1,1 +1,1 @@
-"""Everything that is kept on disk. A write is whole or absent, and a bad file is left alone."""
+"""Everything that is stored on disk. Writes are atomic, and a damaged file is never overwritten."""

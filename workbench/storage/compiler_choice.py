@@ -24,7 +24,10 @@ def is_archive(source: Input) -> bool:
 
 
 def compiler_of(project: Project) -> CompilerName:
-    """The project's own `compiler` counts unless the input can only be the other's."""
+    """The project's compiler.
+
+    Its `compiler` setting decides, unless only the other compiler can read the input.
+    """
     source = project.input
     if source is None:
         return project.compiler or "tvm"
@@ -41,7 +44,7 @@ def compiler_of(project: Project) -> CompilerName:
 
 
 def _head(source: Input) -> str:
-    """Nothing for a file that cannot be read: loading it will say why."""
+    """The start of a file. It is empty if the file cannot be read; loading it reports why."""
     if source.text is not None:
         return source.text[:_HEAD]
     with suppress(OSError, ValueError):

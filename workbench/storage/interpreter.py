@@ -1,7 +1,7 @@
-"""Which Python runs the compiler.
+"""Chooses the Python interpreter that runs the compiler.
 
-The choice is kept in the environment, so that every worker of this process and of its helpers
-follows it. It starts as the user's setting. A project never names an interpreter.
+The choice is kept in the environment, so that all child processes follow it. It starts as the
+user's setting. A project never names an interpreter.
 """
 
 import os

@@ -21,7 +21,7 @@ _INDEXERS = {"update-desktop-database": "applications", "update-mime-database": 
 
 
 def install() -> list[Path]:
-    """Gives the files that it wrote."""
+    """Install the launcher, and return the files that were written."""
     if sys.platform != "linux":
         return _make_shortcut()
     command = os.environ.get(BUNDLE_COMMAND)
@@ -39,7 +39,7 @@ def install() -> list[Path]:
 
 
 def remove() -> list[Path]:
-    """Gives the files that were there."""
+    """Remove the launcher, and return the files that were removed."""
     linux = sys.platform == "linux"
     present = [p for p in (_freedesktop_files().values() if linux else [_shortcut()]) if p.exists()]
     for place in present:
@@ -63,14 +63,16 @@ def _freedesktop_files() -> dict[Path, Path]:
 
 
 def _index() -> None:
-    """A desktop that lacks these programs reads the files themselves."""
+    """Update the desktop's caches. A desktop that lacks these programs reads the files directly."""
     for program, folder in _INDEXERS.items():
         if shutil.which(program):
             subprocess.run([program, platformdirs.user_data_path() / folder], capture_output=True)
 
 
 def _quoted(word: str) -> str:
-    """By the desktop entry's rules: an argument's quoting, and then a string's."""
+    """Quote an argument by the desktop entry's rules: first as an argument, and then as a
+    string.
+    """
     if re.fullmatch(r"[\w./-]+", word):
         return word
     argument = re.sub(r'(["`$\\])', r"\\\1", word).replace("%", "%%")
@@ -78,7 +80,7 @@ def _quoted(word: str) -> str:
 
 
 def _make_shortcut() -> list[Path]:
-    """In the Start menu on Windows. macOS has none, so there it is on the desktop."""
+    """Make a shortcut: in the Start menu on Windows, and on the desktop on macOS."""
     import pyshortcuts
 
     on_mac = sys.platform == "darwin"

@@ -16,7 +16,7 @@ def path() -> Path:
 
 
 def start() -> None:
-    """A folder that cannot be written costs the log, and nothing else."""
+    """Start logging. If the folder cannot be written, the application runs without a log."""
     with suppress(OSError):
         handler = RotatingFileHandler(path(), "a", _MAX_BYTES, 1, "utf-8", errors="replace")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))

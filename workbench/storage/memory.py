@@ -19,7 +19,7 @@ def memory_ceiling() -> float:
 
 
 def check_fits(size: int, memory_per_byte: int, name: Path | str) -> None:
-    """Refuse `size` bytes of input, if loading them is bound to pass the default limit."""
+    """Refuse `size` bytes of input, if loading them is certain to exceed the default limit."""
     most = memory_ceiling() * 1e6 / memory_per_byte
     if size > most:
         raise UserError(

@@ -1,4 +1,4 @@
-"""Whether the process that was writing a file is still there."""
+"""Checks whether the process that was writing a file is still running."""
 
 import psutil
 

@@ -1,4 +1,4 @@
-"""What was slow to parse, kept on disk under a digest of everything that decided it."""
+"""A disk cache of slow parses, keyed by a digest of everything that affects the result."""
 
 import hashlib
 import shutil
@@ -26,7 +26,10 @@ def through(
     encode: Callable[[Value], bytes],
     decode: Callable[[bytes], Value],
 ) -> Value:
-    """What `make` gives, or gave before. A cache that is damaged or full only costs time."""
+    """Return the cached value, or call `make` and cache that.
+
+    A damaged or full cache only costs time.
+    """
     digests = b"".join(hashlib.sha256(part.encode()).digest() for part in key)
     name = hashlib.sha256(digests).hexdigest()
     with suppress(Exception), _open() as cache:

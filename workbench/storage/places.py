@@ -12,12 +12,18 @@ _NAME = "pass-workbench"
 
 
 def state() -> Path:
-    """Settings, trusted projects, recovery copies and the log. It may be absent or read-only."""
+    """The folder for settings, trust, recovery copies and the log.
+
+    It may be absent or read-only.
+    """
     return _folder("state", platformdirs.user_state_path(_NAME))
 
 
 def cache() -> Path:
-    """What can be made again. Where that cannot be written, it lasts until the application ends."""
+    """The cache folder.
+
+    If it cannot be written, a temporary one is used until the application ends.
+    """
     usual = _folder("cache", platformdirs.user_cache_path(_NAME))
     temporary = scratch.folder()
     if is_writable(usual) or temporary is None:

@@ -40,7 +40,7 @@ def save(project: Project, path: Path) -> None:
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse now what `save` would."""
+    """Raise now if `save` would refuse this path."""
     files.check_writable(path)
     if path.is_file() and path.stat().st_size:
         try:
@@ -69,7 +69,7 @@ def encode(project: Project) -> str:
 
 
 def check(project: Project) -> None:
-    """Refuse what the types alone let through. For any project that came from a file."""
+    """Check what the types alone cannot. Call it for every project that came from a file."""
     stock = project.preset.steps if project.preset else ()
     if depth((*project.pipeline, *stock)) > MAX_DEPTH:
         raise UserError(f"Sequentials nest at most {MAX_DEPTH} deep")

@@ -21,7 +21,7 @@ def input_file(path: Path) -> Path:
 
 
 def save(run: Run, part: recording.RecordedPipeline, path: Path) -> list[str]:
-    """Gives a sentence on each way in which the project differs from the script."""
+    """Save the project, and return a sentence on each way in which it differs from the script."""
     module = input_file(path)
     outputs.check_outputs([(path, "project"), (module if part.input else None, "module")])
     project, notes = recording.editable(run, part)

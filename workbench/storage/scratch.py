@@ -1,4 +1,4 @@
-"""The one temporary folder of an application and its workers, which goes when the application does.
+"""The temporary folder that an application shares with its workers, and removes when it ends.
 
 A worker that is killed cannot tidy up. So it makes its temporary files in this folder, and notes
 here each draft that it writes elsewhere. What a killed application leaves, the next one removes.
@@ -21,7 +21,10 @@ _NOTE_SUFFIX = ".draft"
 
 
 def folder() -> Path | None:
-    """None outside an application, as in a notebook. It suits `tempfile`'s `dir` argument."""
+    """The scratch folder, for `tempfile`'s `dir` argument.
+
+    None outside an application, as in a notebook.
+    """
     name = os.environ.get(_VARIABLE)
     return Path(name) if name and Path(name).is_dir() else None
 

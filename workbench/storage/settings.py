@@ -53,7 +53,10 @@ class Settings(_Versioned):
         return settings
 
     def save(self) -> None:
-        """Preferences are not worth an error, nor worth replacing those of a newer release."""
+        """Save the settings.
+
+        Errors are ignored, and the settings of a newer release are not overwritten.
+        """
         if self.version <= VERSION:
             with suppress(UserError, OSError):
                 files.write_text(_file(), msgspec.json.format(msgspec.json.encode(self)).decode())

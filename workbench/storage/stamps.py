@@ -1,4 +1,4 @@
-"""A cheap mark of the state of some files."""
+"""A cheap fingerprint of the state of some files."""
 
 import hashlib
 import os

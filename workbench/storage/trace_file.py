@@ -32,7 +32,7 @@ class OpenedTrace(NamedTuple):
 
 
 def is_trace(path: Path) -> bool:
-    """A module is JSON too, but an object, where a trace is an array."""
+    """Whether the file is a trace, which is a JSON array. A module is a JSON object."""
     if path.suffix.lower() != ".json":
         return False
     try:
@@ -47,7 +47,10 @@ def load(path: Path) -> OpenedTrace:
 
 
 def decode(text: str, origin: str) -> OpenedTrace:
-    """Refuses what is no trace at all. A bad instruction is for the replay to report."""
+    """Decode a trace, refusing data that is not one.
+
+    A bad instruction is reported later, by the replay.
+    """
     if not text.strip():
         raise UserError(f"{origin} is empty.")
     try:

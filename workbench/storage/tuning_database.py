@@ -99,7 +99,7 @@ class TuningDatabase:
 
 
 def is_database(path: Path) -> bool:
-    """The folder, or either of its files."""
+    """Whether the path is a database's folder, or either of its files."""
     return path.name in (WORKLOADS, RECORDS) or path.is_dir()
 
 

@@ -71,7 +71,9 @@ class TuningWriter:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """SQLite's file lock works on every system, and ends with a process that is killed."""
+        """Lock the database with SQLite's file lock, which works on every system and is released if
+        the process is killed.
+        """
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.folder / _LOCK, timeout=_LOCK_SECONDS)) as lock:
@@ -87,7 +89,9 @@ class TuningWriter:
 
 
 def _end_last_line(path: Path) -> None:
-    """Drop a line that a killed writer left unfinished. One that only lacks its end gets it."""
+    """Drop a last line that a killed writer left unfinished, or add the newline if only that is
+    missing.
+    """
     if not path.exists() or not path.stat().st_size:
         return
     with path.open("rb+") as file:

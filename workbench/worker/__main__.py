@@ -1,4 +1,4 @@
-"""Serves requests for a compiler until the application goes."""
+"""Serves requests for a compiler until the application ends."""
 
 import gc
 import sys

@@ -44,7 +44,7 @@ class JobScope:
         self._session.link.send(Progress(text))
 
     def module(self, reference: ModuleRef) -> Module:
-        """Clone before use."""
+        """The job's module. Clone it before use."""
         if isinstance(reference, SnapshotRef):
             return self._session.module(reference.run, reference.number)
         serializer = self.cache.serializer(self.compiler)

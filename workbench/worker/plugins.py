@@ -59,7 +59,10 @@ class PluginLoader:
         return [*(self._installed or ()), *self._from_files]
 
     def follow(self, paths: Sequence[str], limits: Limits) -> None:
-        """Make these the plugin files, as they are on disk now. Each import has `limits`."""
+        """Load exactly these plugin files, as they are on disk now.
+
+        `limits` applies to each import.
+        """
         self._limits = limits
         if self._installed is None:
             found = () if os.environ.get(NO_PLUGINS) else entry_points(group=ENTRY_POINTS)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 @cache
 def processor_name() -> str:
-    """ARM's Linux gives a part number, and no name."""
+    """The processor's name. Linux on ARM gives only a part number."""
     info = Path("/proc/cpuinfo")
     text = info.read_text() if info.exists() else ""
     if found := re.search(r"^(?:model name|CPU part)\s*:\s*(.+)", text, re.MULTILINE):

@@ -120,14 +120,20 @@ def main() -> None:
 
 
 def _print_to_the_log() -> None:
-    """A supervisor keeps standard error, and has nothing to say on standard input."""
+    """Send standard output to the log.
+
+    Under a supervisor the log is standard error, and there is no standard input.
+    """
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
 
 
 def _run_as_main(command: list[str]) -> None:
-    """runpy would take the module away again, while threads and exit handlers still need it."""
+    """Run the script as `__main__`.
+
+    runpy would remove the module while threads and exit handlers still need it.
+    """
     script = Path(command[0]).absolute()
     module = ModuleType("__main__")
     loader = SourceFileLoader("__main__", str(script))

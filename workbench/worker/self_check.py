@@ -1,4 +1,4 @@
-"""Starts a compiler, and turns each way in which an installation can be broken into its cure."""
+"""Starts a compiler, and reports each kind of broken installation with its fix."""
 
 import gc
 import sys
@@ -43,7 +43,10 @@ def checked(name: CompilerName, link: ApplicationLink) -> Compiler:
 
 @cache
 def _attempt(name: CompilerName, link: ApplicationLink) -> Compiler | UserError:
-    """A failure is kept, because importing a half-imported package again fails in another way."""
+    """Try an import, and remember a failure.
+
+    Importing a half-imported package again would fail in a different way.
+    """
     title, start, known = _COMPILERS[name]
     broken, cure = f"The {title} of {sys.executable} cannot be used", f"{_REPAIR} {known}"
     try:
@@ -79,7 +82,10 @@ def _torchscript(link: ApplicationLink) -> Compiler:
 
 @contextmanager
 def _without_torch() -> Iterator[None]:
-    """tvm-ffi imports PyTorch wherever it is installed. Only on Windows does it have to."""
+    """Hide PyTorch while TVM loads.
+
+    tvm-ffi imports it wherever it is installed, but needs to only on Windows.
+    """
     if sys.platform == "win32" or "torch" in sys.modules:
         yield
         return

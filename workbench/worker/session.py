@@ -1,4 +1,4 @@
-"""What a worker keeps warm between requests: the compiler, the input, and recent runs."""
+"""What a worker keeps between requests: the compiler, the input, and recent runs."""
 
 import sys
 from contextlib import suppress
@@ -71,7 +71,7 @@ class WorkerSession:
         self._job_caches: dict[Path, JobCache] = {}
 
     def warm_up(self) -> None:
-        """Start the usual compiler, unless a request is here to say which one is wanted."""
+        """Start the default compiler, unless a request is already waiting and may need another."""
         if self.link.is_idle():
             self.bare_compiler(Project())
 
@@ -86,7 +86,10 @@ class WorkerSession:
         return compiler
 
     def bare_compiler(self, project: Project) -> Compiler:
-        """For work that no plugin has a part in, such as printing. It loads and unloads none."""
+        """The compiler for work that involves no plugin, such as printing.
+
+        It neither loads nor unloads plugins.
+        """
         return checked(compiler_of(project), self.link)
 
     def compiler_without_plugins(self, project: Project) -> Compiler:
@@ -194,7 +197,10 @@ class WorkerSession:
         return digest_of(msgpack.encode(facts))
 
     def held(self, run: RunRef) -> HeldRun:
-        """A run's modules. If they went with an earlier worker, they are made again."""
+        """A run's modules.
+
+        If an earlier worker held them, the run is replayed to get them again.
+        """
         if run.uid not in self.runs:
             recording, compiler = self._replay(run), self.bare_compiler(run.project)
             self.runs[run.uid] = HeldRun(
@@ -229,7 +235,7 @@ class WorkerSession:
 
 
 def _data_stamp(project: Project) -> str:
-    """Of the input's file, and those that arguments name."""
+    """A stamp of the input's file, and of the files that arguments name."""
     names: list[str] = []
 
     def note(name: str) -> str:

@@ -46,7 +46,7 @@ class BlueprintNode(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         return self.fields.get(field, "").strip()
 
     def items(self, field: str) -> list[str]:
-        """A field that lists names or sizes, in brackets or not."""
+        """The items of a field that lists names or sizes, with or without brackets."""
         return self.get(field).strip("()[]").replace(",", " ").split()
 
 
@@ -76,7 +76,7 @@ def at(root: BlueprintNode, place: Place) -> BlueprintNode:
 
 
 def spliced(root: BlueprintNode, place: Place, count: int, *nodes: BlueprintNode) -> BlueprintNode:
-    """The tree with `nodes` where `count` siblings stood, from `place` on."""
+    """The tree with `count` siblings, from `place` on, replaced by `nodes`."""
     index, children = place[0], root.children
     if len(place) > 1:
         count, nodes = 1, (spliced(children[index], place[1:], count, *nodes),)

@@ -31,7 +31,7 @@ def added(root: BlueprintNode, kind: Kind, place: Place) -> BlueprintNode:
 
 
 def with_text(root: BlueprintNode, place: Place, name: str, text: str) -> BlueprintNode:
-    """Set a field. Where that gives something a new and unused name, its uses follow."""
+    """Set a field. If that renames something to an unused name, its uses are renamed too."""
     node, edited = blueprint.at(root, place), blueprint.with_field(root, place, name, text)
     if name not in ("name", "variables"):
         return edited
@@ -54,7 +54,7 @@ def with_text(root: BlueprintNode, place: Place, name: str, text: str) -> Bluepr
 
 
 def _names_around(root: BlueprintNode, place: Place) -> set[str]:
-    """Of the module's functions, or of everything in the function that `place` is in."""
+    """The names of the module's functions, or of everything in the function that `place` is in."""
     inside = (node for _, node in blueprint.walk(root.children[place[0]]))
     nodes = root.children if len(place) == 1 else inside
     return {name for node in nodes for name in (*node.items("name"), *node.items("variables"))}

@@ -146,7 +146,7 @@ def offered(root: BlueprintNode, place: Place) -> list[Kind]:
 
 
 def declared(node: BlueprintNode) -> Iterator[Variable]:
-    """What a node gives to the siblings after it."""
+    """The variables that a node declares for the siblings after it."""
     if node.kind in ("tensor", "buffer"):
         yield from (Variable(s, "size", node) for s in node.items("shape") if s.isidentifier())
     if node.kind == "dataflow":

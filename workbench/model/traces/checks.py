@@ -1,4 +1,4 @@
-"""What can be told of a trace without running it. Much of it would kill or hang TVM."""
+"""Static checks of a trace. Many of the errors that they find would crash or hang TVM."""
 
 import json
 from collections.abc import Iterator
@@ -68,7 +68,7 @@ def shape_fault(instruction: Instruction) -> str | None:
 
 
 def argument_fault(kind: str, arguments: dict[str, Any]) -> str | None:
-    """For a call that would make an instruction. Its arguments go by parameter name."""
+    """Why a primitive's arguments, keyed by parameter name, are invalid."""
     if missing := [n for n in KINDS[kind].attrs if kinds.samples(kind) and n not in arguments]:
         return f"It needs a value for {', '.join(missing)}."
     if cause := next(_argument_faults(kind, arguments), None):
@@ -80,7 +80,7 @@ def argument_fault(kind: str, arguments: dict[str, Any]) -> str | None:
 
 
 def decision_fault(instruction: Instruction, decision: Any) -> str | None:
-    """For an instruction that is otherwise sound."""
+    """Why the decision of an otherwise valid instruction is invalid."""
     kind, attrs = instruction.kind, instruction.attrs
     if not kinds.samples(kind):
         wanted = "no decision"

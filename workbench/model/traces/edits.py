@@ -23,7 +23,7 @@ def remove(trace: Trace, steps: Collection[int]) -> Trace:
 
 
 def dead(trace: Trace) -> set[int]:
-    """The instructions that change no IR, and whose results nothing that does depends on.
+    """The instructions that change no IR, and whose results no IR-changing instruction depends on.
 
     TVM's `simplified` overlooks a use inside a list or an IndexMap.
     """

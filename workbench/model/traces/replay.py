@@ -1,4 +1,4 @@
-"""What is replayed, and what comes of it."""
+"""The inputs and the results of replaying a trace."""
 
 from collections.abc import Iterator
 from random import Random
@@ -87,9 +87,9 @@ class Primitive(Struct, frozen=True):
 
 
 def choose(trace: Trace, available: list[str], wanted: str | None) -> tuple[Trace, list[str]]:
-    """The functions to schedule, and the trace aimed at them.
+    """Choose the functions to schedule, and point the trace at them.
 
-    A trace for one function fits any, since tuning calls them all `main`.
+    A trace for one function fits any function, since tuning names them all `main`.
     """
     named = functions_named(trace)
     if not available:
@@ -108,7 +108,10 @@ def choose(trace: Trace, available: list[str], wanted: str | None) -> tuple[Trac
 
 
 def seeds_after(seed: int) -> Iterator[int]:
-    """Seeds that give unrelated samples. TVM's first draw is much the same for neighbours."""
+    """Seeds that give unrelated samples.
+
+    TVM's first draw is nearly the same for consecutive seeds.
+    """
     random = Random(seed)
     while True:
         yield random.randrange(100_000, 1_000_000)

@@ -85,7 +85,7 @@ def script(trace: Trace) -> str:
 
 
 def identifier(name: str) -> str:
-    """A file may call its variables anything."""
+    """A valid identifier for a variable, since a trace file may use any name."""
     plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
     if plain and not keyword.iskeyword(name) and name not in _RESERVED:
         return name

@@ -20,7 +20,10 @@ def choices(instruction: Instruction, factors: list[int], position: int) -> dict
 
 
 def _with_factor(factors: list[int], position: int, value: int) -> list[int]:
-    """The others stay as far as they can, inner ones first. The outermost takes the rest."""
+    """Set one factor, changing the others as little as possible, inner ones first.
+
+    The outermost takes the remainder.
+    """
     left = math.prod(factors) // value
     result = list(factors)
     result[position] = value

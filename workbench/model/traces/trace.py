@@ -95,7 +95,7 @@ def aimed_at(trace: Trace, function: str) -> Trace:
 
 
 def with_decisions(trace: Trace, decisions: dict[int, Any]) -> Trace:
-    """UNSET clears a decision."""
+    """The trace with these decisions set. UNSET clears a decision."""
     return tuple(
         replace(i, decision=decisions[n]) if n in decisions else i for n, i in enumerate(trace)
     )

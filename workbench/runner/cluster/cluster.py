@@ -102,7 +102,10 @@ class Cluster:
         return sum(worker.listed.threads for worker in self.workers) or 1
 
     def takes(self, request: Request[Any]) -> bool:
-        """Files that steps have as arguments do not travel, so such steps are run here."""
+        """Whether the cluster can take the job.
+
+        Files that are arguments of steps are not transferred, so such steps run locally.
+        """
         if isinstance(request, tuning.StoreCandidate):
             steps = Project(pipeline=request.steps)
             return map_paths(steps, lambda name: "") == steps

@@ -1,4 +1,4 @@
-"""A Dask client whose every call can be given up at once."""
+"""A Dask client whose calls can all be cancelled at once."""
 
 import asyncio
 import logging

@@ -14,7 +14,10 @@ _POLL_SECONDS = 0.1
 
 
 def machine_lock_file() -> Path:
-    """TMPDIR is ignored, since batch systems give each worker its own."""
+    """The path of the lock file.
+
+    TMPDIR is ignored, since batch systems give each worker its own.
+    """
     if os.name == "posix":
         return Path(f"/tmp/workbench-timing-{os.getuid()}.lock")
     return Path(tempfile.gettempdir(), f"workbench-timing-{getpass.getuser()}.lock")

@@ -1,4 +1,4 @@
-"""Handlers that make a module smaller, and try steps on what comes of it."""
+"""Handlers that reduce a module, and try steps on the reduced one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

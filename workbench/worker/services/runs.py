@@ -89,7 +89,7 @@ def _execute(request: runs.RunPipeline, session: WorkerSession) -> runs.RunOutco
 def _earlier_start(
     session: WorkerSession, project: Project, stamp: str
 ) -> tuple[str, Recording | None]:
-    """The longest start that any held run shares with the project, and that run's uid."""
+    """The longest prefix of steps that a held run shares with the project, and that run's uid."""
 
     def start_of(held: HeldRun) -> Recording | None:
         if held.input_digest != session.input_digest(project):
