@@ -133,6 +133,8 @@ class Diagnosis:
     message: str
     culprit: Span | None = None
     stage: FaultStage = "pipeline"
+    crashes_when_run: bool = False
+    """Whether a step's wrong result is that the built module dies."""
     node: FrameworkNode | None = None
     node_errors: tuple[NodeError, ...] = ()
     suspects: list[Span] = field(default_factory=list)
@@ -150,6 +152,11 @@ class Diagnosis:
     """The DLight rules without which the culprit succeeds."""
     notes: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
+
+    @property
+    def shows_in_build(self) -> bool:
+        """Whether it takes the deployable build of the pipeline's result to show the fault."""
+        return self.stage != "pipeline" or self.crashes_when_run
 
 
 Effect = Literal["changes", "nothing", "fails"]

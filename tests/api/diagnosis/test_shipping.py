@@ -115,3 +115,20 @@ def test_a_lowering_pass_that_raises_is_named_by_diagnose_and_by_build(result_of
     export = export_library(jobs, project, tmp_path / "model.tar", check=False)
     assert (export.result.failure.pass_, export.result.failure.step) == (culprit, None)
     assert culprit in export.headline
+
+
+def test_a_step_whose_kernels_crash_is_named_and_reproduced(jobs, project_of, tmp_path):
+    (tmp_path / "bad.py").write_text(
+        "from tvm import tirx\n"
+        "@tirx.transform.prim_func_pass(opt_level=0)\n"
+        "def Aborts(f, mod, ctx):\n"
+        "    return f.with_body(tirx.Evaluate(tirx.call_extern('int32', 'abort')))\n"
+    )
+    project = project_of(
+        "LegalizeOps, Aborts, ToNonDataflow", DOUBLE, plugins=[tmp_path / "bad.py"]
+    )
+    diagnoser = Diagnoser(jobs, project)
+    found = diagnoser.reduce(diagnoser.locate())
+    assert (found.kind, found.stage, found.culprit.id) == ("wrong-result", "pipeline", "bad.Aborts")
+    assert [step.label for step in found.minimal.pipeline] == ["LegalizeOps", "Aborts"]
+    assert found.reproducer, found.notes

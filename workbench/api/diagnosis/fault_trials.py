@@ -118,7 +118,8 @@ class FaultTrials:
         if not mismatch:
             return None
         # If the steps have already made it wrong, that is another fault.
-        if case.steps and self._found.culprit and self._minimal(case, result).compare(reference):
+        is_after_steps = case.steps and self._found.culprit and self._found.stage != "pipeline"
+        if is_after_steps and self._minimal(case, result).compare(reference):
             return None
         return case._replace(message=mismatch.message, mismatch=mismatch, outside=True)
 

@@ -38,7 +38,7 @@ class PipelineReduction:
         self._tried: dict[tuple[object, ...], bool] = {}
         last = found.culprit or found.suspects[-1]
         self._steps = _flattened(found.run, last)
-        if checker and (found.kind, found.stage) == ("wrong-result", "pipeline"):
+        if checker and found.kind == "wrong-result" and not found.shows_in_build:
             stages = [span for span in stages_of(found.run) if span.index <= last.index]
             self._note(checker, verdict_after(jobs, checker, found.run, stages).mismatch)
 
@@ -54,7 +54,7 @@ class PipelineReduction:
         dropped = {entry.id for entry in entries if entry.group == BUILT_IN_GROUP} - {SKIP_MATCHING}
         instruments = tuple(call for call in self.project.instruments if call.id not in dropped)
         listed = replace(self.project, pipeline=steps, instruments=instruments)
-        if self._found.stage != "pipeline":
+        if self._found.shows_in_build:
             self.project = listed
             return True
         starts = (steps[-1:], busy, steps)

@@ -6,7 +6,7 @@ from functools import cache
 
 from workbench.analysis.diagnosis.bisection import boundary
 from workbench.api.build_runs import BuildRun
-from workbench.api.builds import Build
+from workbench.api.builds import RUN_INTERRUPTED, Build
 from workbench.api.checking import DifferentialChecker, Verdict
 from workbench.api.jobs import JobContext
 from workbench.model.building import FINALIZE_DEVICE, FINALIZE_HOST, LOWER_RELAX
@@ -67,6 +67,8 @@ class ShippingCheck:
             wrong = self._difference(build)
         except UserError as error:
             return _not_checked(found, str(error))
+        if wrong and _is_crash(wrong) and _is_crash(final.obstacle) and self._checker.input.right:
+            return self._crashing_step(wrong)
         if wrong:
             built = self._build_run()
             if built.run.failure:
@@ -156,6 +158,30 @@ class ShippingCheck:
                 break
         return found
 
+    def _crashing_step(self, message: str) -> Diagnosis:
+        """The first step whose result dies when it is run, as both builds of the final one do."""
+        steps = [span for span in self._run.leaves() if span.outcome == "changed"]
+
+        def is_right(count: int) -> bool | None:
+            verdict = self._after(self._run, steps[count - 1])
+            return False if _is_crash(verdict.obstacle) else verdict.right
+
+        right, wrong = boundary(len(steps), is_right)
+        found = Diagnosis(self._run, "wrong-result", message, crashes_when_run=True)
+        if len(suspects := steps[right:wrong]) == 1:
+            found.culprit = suspects[0]
+        else:
+            found.suspects = suspects
+        return found
+
+    def _after(self, run: Run, step: Span) -> Verdict:
+        assert self._checker is not None and step.after is not None
+        self._jobs.say(f"Building and running the IR after {step.label}")
+        try:
+            return self._checker.verdict(self._jobs.snapshot(run, step.after))
+        except UserError as error:
+            return Verdict(obstacle=str(error))
+
     def _bisected(
         self, built: BuildRun, stages: list[Span], message: str, final: Verdict | None
     ) -> Diagnosis:
@@ -169,7 +195,10 @@ class ShippingCheck:
         suspects = stages[right:wrong] if wrong else [*stages[right:], built.codegen[-1]]
         if not right and final and final.obstacle:
             steps = [span for span in built.run.leaves()[:-1] if span.outcome == "changed"]
-            suspects = steps + suspects
+            last_right, _ = boundary(
+                len(steps), lambda n: self._after(built.run, steps[n - 1]).right
+            )
+            suspects = steps[last_right:] + suspects
         if len(suspects) == 1:
             found.culprit = suspects[0]
         else:
@@ -194,6 +223,10 @@ class ShippingCheck:
             return self._checker.verdict(built.module_after(span))
         except UserError as error:
             return Verdict(obstacle=str(error))
+
+
+def _is_crash(message: str | None) -> bool:
+    return message is not None and message.startswith(f"{RUN_INTERRUPTED} The compiler died")
 
 
 def _not_checked(found: Diagnosis, reason: str) -> Diagnosis:

@@ -49,7 +49,7 @@ class SmallestCaseSearch:
         is_run = located.kind == "wrong-result"
         altered = bool(checker and is_run and checker.plugins_alter_lowering())
         self._trials = FaultTrials(jobs, self.found, isolated=altered)
-        self._in_build = located.stage != "pipeline"
+        self._in_build = located.shows_in_build
         self._input: OutlinedModule | None = None
         self._deadline = 0.0
 
@@ -103,7 +103,7 @@ class SmallestCaseSearch:
         self._show(self._input)
         best = self._reduced(whole, self._input, is_known=found.kind != "wrong-result")
         culprit = found.culprit
-        is_late = found.stage == "lowering" or (found.stage == "pipeline" and whole.steps[1:])
+        is_late = found.stage == "lowering" or (not self._in_build and whole.steps[1:])
         if culprit and is_late and (not best or best.outline.size > _SMALL_ENOUGH):
             step = Call(str(culprit.id)) if self._in_build else whole.steps[-1]
             with suppress(UserError):
