@@ -64,7 +64,10 @@ class JobContext:
             raise stopped() from None
 
     def stop(self, kill: bool = True) -> None:
-        """End all jobs for good. Without `kill`, workers get time to finish, and so stay warm."""
+        """End all jobs and refuse new ones.
+
+        Without `kill`, workers get time to finish, so that they need not restart.
+        """
         self._kill = kill
         self._stopped.set()
         for task in list(self._tasks):
@@ -84,7 +87,7 @@ class JobContext:
             raise JobsStopped
 
     def say(self, text: str, done: int = 0, total: int = 0) -> None:
-        """Report progress, unless it is time to stop."""
+        """Report progress, or raise if Stop was requested."""
         self.raise_if_stopped()
         self.on_event(Progress(text, done, total))
 

@@ -36,7 +36,7 @@ class RuleOutcome(NamedTuple):
         if self.rule:
             return f"The rule {self.rule} scheduled this kernel."
         reasons = (f"{rule}: {reason}" for rule, reason in self.reasons.items())
-        return "\n".join(["No rule has taken this kernel.", *reasons])
+        return "\n".join(["No rule scheduled this kernel.", *reasons])
 
 
 def rule_outcome(function: Function | None) -> RuleOutcome | None:

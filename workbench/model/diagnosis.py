@@ -1,4 +1,4 @@
-"""What a diagnosis found, and what trying a pass showed."""
+"""The results of a diagnosis, and of trying a pass."""
 
 import re
 from dataclasses import dataclass, field

@@ -38,7 +38,7 @@ class FaultCase(NamedTuple):
 
 
 def on_module(case: FaultCase, module: OutlinedModule) -> FaultCase:
-    """The case with another module, for which the user's model file and arrays mean nothing."""
+    """The same case with another module, and without the user's model file and arrays."""
     environment = case.workload.environment
     project, checks = environment.project, environment.project.checks
     symbols = module.outline.symbols
@@ -148,7 +148,7 @@ class FaultTrials:
 
 
 def gist(message: str) -> list[str]:
-    """The opening words of a message, less what other passes may change: names and numbers."""
+    """The first words of a message, without the names and numbers that other passes may change."""
     return _words(message)[:_GIST_WORDS]
 
 

@@ -53,7 +53,9 @@ class ImportSearch:
         self._wrong: WrongNode | None = None
 
     def of_load_error(self, error: UserError) -> Diagnosis | None:
-        """The fault that kept the model from loading, or None if the model is to blame."""
+        """The import fault that kept the model from loading, or None if the model itself is
+        invalid.
+        """
         with suppress(UserError):
             if self._model.is_valid and (broken := self._first_broken()):
                 status = error.status if isinstance(error, Interrupted) else "error"
@@ -64,7 +66,7 @@ class ImportSearch:
         return None
 
     def revise(self, found: Diagnosis, checker: DifferentialChecker | None) -> Diagnosis:
-        """The diagnosis of the pipeline and the build, with what the importer has to do with it."""
+        """Add the importer's faults to the diagnosis of the pipeline and the build."""
         try:
             if checker is None:
                 return self._of_ill_formed(found) if found.kind == "bad-input" else found
@@ -139,7 +141,7 @@ class ImportSearch:
         return found
 
     def _of_failure(self, found: Diagnosis, checker: DifferentialChecker) -> Diagnosis:
-        """The imported module cannot be built or run."""
+        """Diagnose an imported module that cannot be built or run."""
         error, outside = checker.input_error, checker.outside
         is_limit = isinstance(error, Interrupted) and error.status != "crash"
         if is_limit or not self._model.is_valid:
@@ -168,7 +170,10 @@ class ImportSearch:
         return found
 
     def _of_other_inputs(self, found: Diagnosis, checker: DifferentialChecker) -> Diagnosis:
-        """Builds are checked only on ordinary inputs with finite results. This tries the others."""
+        """Check the import on edge-case inputs.
+
+        Builds are checked only on ordinary inputs with finite results.
+        """
         self._jobs.say("Comparing the imported model with its framework")
         found.node_errors = checker.errors_by_node()
         if (rounding := checker.import_finding) and rounding.cause == "rounding":
@@ -191,7 +196,10 @@ class ImportSearch:
         return found
 
     def _loses_every_digit(self, finding: ImportFinding) -> bool:
-        """As a sum that overflows does. Its error is not known if none of its values is finite."""
+        """Whether a node's result has no correct digit, as when a sum overflows.
+
+        Its error is unknown if none of its values is finite.
+        """
         if finding.index is None:
             return False
         node = self._model.nodes[finding.index]
@@ -254,6 +262,6 @@ class ImportSearch:
 
     @cached_property
     def _environment(self) -> JobEnvironment:
-        """Made without loading the input, which may be what fails."""
+        """The job environment, made without loading the input, since loading may be what fails."""
         environment = environment_of(self._jobs, replace(self._project, input=None))
         return replace(environment, project=replace(environment.project, input=self._project.input))

@@ -99,7 +99,7 @@ def _requests(found: Diagnosis, case: FaultCase) -> Iterator[WriteReproducer]:
 
 
 def _sign(found: Diagnosis, request: WriteReproducer) -> list[str]:
-    """What a script prints when it fails for the right reason."""
+    """The texts that a script must print to show that it failed for the right reason."""
     if found.kind == "crash" or request.aborts:
         return [STARTED]
     if found.kind == "timeout":
@@ -139,7 +139,10 @@ def prove(
 
 
 def _backup_limits(limits: Limits) -> Limits:
-    """The script watches its own limits where they are the fault, so these must be wider."""
+    """The limits for running a script.
+
+    They are wider than those that the script itself enforces to show a fault.
+    """
     megabytes = int(psutil.virtual_memory().total * 0.8 / 1e6)
     if limits.megabytes:
         megabytes = min(megabytes, 2 * limits.megabytes + 1000)

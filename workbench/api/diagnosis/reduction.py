@@ -1,4 +1,4 @@
-"""Shrinks a project's pipeline for as long as the same fault stays on its whole input."""
+"""Reduces a project's pipeline while the same fault remains on its whole input."""
 
 from contextlib import suppress
 from typing import Any
@@ -87,7 +87,11 @@ class PipelineReduction:
         minimal([plugin for plugin in plugins if plugin not in needed], holds)
 
     def _proves_a_crash(self, project: Project) -> bool:
-        """A pass that reads stray memory raises or crashes by chance. The crash is its fault."""
+        """Whether a re-run crashes.
+
+        A pass that reads invalid memory raises or crashes by chance, and the crash is what gets
+        reported.
+        """
         found = self._found
         if found.kind != "error":
             return False

@@ -100,7 +100,10 @@ class ShippingCheck:
         return BuildRun(self._jobs, self._run.project)
 
     def _difference(self, build: Build) -> str | None:
-        """A build that crashes twice, on inputs that the reference takes, is wrong."""
+        """How the build differs from the reference.
+
+        Crashing twice on inputs that the reference accepts counts as a wrong result.
+        """
         assert self._checker and self._checker.reference
         crash = None
         for _ in range(2):
@@ -130,7 +133,10 @@ class ShippingCheck:
         return fault
 
     def _check_without_running(self, found: Diagnosis) -> Diagnosis:
-        """The last passes write the target's own intrinsics, which this CPU cannot run."""
+        """Check a build that cannot run here.
+
+        Its last passes emit the target's intrinsics, which this CPU cannot run.
+        """
         built = self._build_run()
         if not built.run.failure:
             found.caveats.append("The generated code was not run.")

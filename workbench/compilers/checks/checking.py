@@ -111,7 +111,10 @@ class OutputChecker:
         return None
 
     def reference_from(self, program: Program) -> Reference:
-        """A sample that fails or says nothing is left out, as long as another is of use."""
+        """The reference outputs.
+
+        A sample that fails or gives no usable output is skipped, if another one is usable.
+        """
         expected: list[ExpectedOutputs] = []
         gaps = list(self._gaps)
         for entry in self.entries:
@@ -250,7 +253,10 @@ class OutputChecker:
         return ExpectedOutputs(entry, sample, outputs, tuple(baseline.noise))
 
     def _output_names(self, entry: str) -> list[str]:
-        """A PrimFunc's outputs are all its buffers, which a number would not tell apart."""
+        """The names of the outputs.
+
+        A PrimFunc's outputs are all its buffers, so they are named and not numbered.
+        """
         names = [result.name for result in self._evaluation.results(self._module, entry) or ()]
         inputs = {spec.name for spec in self.samples.specs(entry)}
         return names if inputs.issuperset(names) else []

@@ -138,7 +138,7 @@ class Tvm(Compiler):
             cause = explain(error) + places(error)
             raise UserError(f"TVM refuses its arguments. {cause}") from None
         if not isinstance(native, tvm.transform.Pass):
-            raise UserError(f"it gives {type(native).__name__}, and not a pass.")
+            raise UserError(f"it returns {type(native).__name__}, not a pass.")
         for name in pass_infos.needs(native, tvm.transform.Sequential):
             self._provide(name, context)
         if entry.id in stock_passes.TUNING_PASSES:

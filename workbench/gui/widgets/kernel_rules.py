@@ -74,7 +74,7 @@ class KernelRulesList(QWidget):
         table.setFixedHeight(table.header().sizeHint().height() + rows + 2)
         taken = sum(outcome.rule is not None for outcome in outcomes.values())
         total = wording.plural(len(outcomes), "kernel")
-        lines = [f"A rule has taken {taken} of {total}."] if outcomes else []
+        lines = [f"The rules scheduled {taken} of {total}."] if outcomes else []
         if self._scheduled_earlier:
             lines.append(f"Scheduled by an earlier step: {', '.join(self._scheduled_earlier)}.")
         self.summary.setText("\n".join(lines))

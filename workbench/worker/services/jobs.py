@@ -126,7 +126,7 @@ def _try_pass(request: jobs.TryPass, session: WorkerSession) -> PassTrial:
 def _trial(
     compiler: Compiler, module: Module, step: Call, project: Project
 ) -> tuple[PassTrial, Module]:
-    """Only a module that was well-formed is held to being so afterwards."""
+    """Try one pass. Its result is verified only if the module was well-formed before."""
     try:
         root = plan(compiler, SequentialStep(steps=(step,)), project).root
         result = compiler.runner(project.context, (), nullcontext)(root, compiler.clone(module))

@@ -37,7 +37,7 @@ class TraceBar(QWidget):
         self.seed = QSpinBox(minimum=1, maximum=replay.MAX_SEED)
         self.seed.setKeyboardTracking(False)
         self.seed.setAccessibleName("Seed")
-        self.seed.setToolTip("For the decisions that the trace leaves open")
+        self.seed.setToolTip("The seed for sampling the decisions that the trace leaves open")
         self.seed.setFixedWidth(84)
         self.postproc = QCheckBox("Post-processing")
         self.postproc.setToolTip("Apply the instructions from enter_postproc on")
