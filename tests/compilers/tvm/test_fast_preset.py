@@ -150,3 +150,12 @@ def test_each_rules_trace_survives_a_file_and_gives_the_rules_kernel():
             assert plain.same(replayed.body, function.body), rule
             seen.add(rule)
     assert seen == {rule.__name__ for rule in cpu.RULES}
+
+
+def test_a_tvm_that_cannot_import_the_passes_still_works(monkeypatch):
+    Tvm()
+    monkeypatch.delattr("workbench.compilers.tvm.fast_cpu")
+    monkeypatch.setitem(sys.modules, "workbench.compilers.tvm.fast_cpu", None)
+    compiler = Tvm()
+    assert "fast" not in [preset.name for preset in compiler.describe().presets]
+    assert compiler.preset("default", None, Context())
