@@ -3,7 +3,8 @@
 A plugin's pass that skews the arithmetic is planted at three places in turn: before legalization,
 after fusion, and last. The builds are the requests for one that reach the worker, up to the moment
 that the culprit is named; reduction is left out. The worst of the three is held to
-2 + ceil(log2(passes)). The pipeline without the plant must be found to have no fault.
+2 + ceil(log2(passes)). The pipeline without the plant must be found to have no fault, in 3 builds:
+the input, the result, and the deployable build that ships.
 """
 
 import math
@@ -45,7 +46,7 @@ def measure():
             steps = jobs.ask(ExpandPreset(project, "default"), project)
         found, builds, took = located(pool, replace(project, pipeline=steps))
         assert found.kind == "none", found.message
-        yield Figure("clearing MiniLM's default pipeline", builds, 2, took, " builds")
+        yield Figure("clearing MiniLM's default pipeline", builds, 3, took, " builds")
 
         labels, counts, details = [step.label for step in steps], [], []
         for place in (labels.index("LegalizeOps"), labels.index("FuseTIR") + 1, len(steps)):

@@ -28,10 +28,17 @@ def test_no_fault_is_status_0_and_writes_no_reproducer(cli):
 
 
 def test_a_result_that_was_not_checked_is_status_3(cli):
-    status, out, _ = cli(
-        "diagnose", "module.py", "--plugin", faults.PLANTED, "--pipeline", "Obscure"
-    )
-    assert status == 3 and "Not checked: Obscure (step 1)" in out
+    call = 'R.call_pure_packed("no.such.function", x, ty_args=R.Tensor((4,), "float32"))'
+    models.written(Path(), faults.relax_module('x: R.Tensor((4,), "float32")', f"return {call}"))
+    status, out, _ = cli("diagnose", "module.py", "--plugin", faults.PLANTED, "--pipeline", "Mark")
+    assert status == 3 and "Not checked: Mark (step 1)" in out
+
+
+def test_a_result_that_cannot_be_built_is_status_1(cli):
+    options = ("--plugin", faults.PLANTED, "--pipeline", "Obscure", "--no-reduce")
+    status, out, _ = cli("diagnose", "module.py", *options)
+    assert status == 1 and out.startswith("Code generation raises an error.")
+    assert "Traceback (most recent call last)" in out
 
 
 def test_tolerances_and_inputs_are_taken(cli):

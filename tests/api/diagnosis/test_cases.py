@@ -65,7 +65,9 @@ def test_a_shipped_example_has_no_fault(file, diagnose):
     if compiler_of(project) == "torchscript" and not find_spec("torch"):
         pytest.skip("PyTorch is not installed")
     found = diagnose(project)
-    assert (found.kind, found.builds) == ("none", 3), found.message
+    # The input, the result and, where the compiler generates code, the build that ships.
+    builds = 2 if compiler_of(project) == "torchscript" else 3
+    assert (found.kind, found.builds) == ("none", builds), found.message
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+from msgspec.structs import replace
 
 from workbench.analysis.diagnosis import report
 from workbench.api.diagnosis.diagnoser import Diagnoser
@@ -47,6 +48,7 @@ def test_a_wrong_node_is_named_shown_and_reproduced_alone(diagnose, project):
     assert before < 1e-6 < 1e-2 < at == after
     assert found.reduced == ReducedSize(3, 1) and "Tanh" not in found.reproducer.text
     assert "Mismatched elements" in found.reproducer.output
+    assert found.test.text.count("def test_import") == 1
 
 
 @pytest.mark.parametrize(
@@ -84,6 +86,13 @@ def test_a_nan_that_was_fed_in_and_dropped_is_only_a_caveat(jobs, project):
     assert found.kind == "none" and "Relu node y turns NaN" in report.headline(found)
 
 
+def test_a_nan_that_was_fed_in_and_passed_on_is_no_fault(jobs, project):
+    pool = "y = MaxPool<kernel_shape=[3, 3, 3], dilations=[2, 2, 2]>(x)"
+    graph = f"(float[1, 1, 8, 8, 8] x) => (float[1, 1, 4, 4, 4] y) {{ {pool} }}"
+    found = Diagnoser(jobs, project(graph)).locate()
+    assert found.kind == "none", found.message
+
+
 def test_rounding_that_adds_up_is_lost_precision_and_no_wrong_node(jobs, project):
     """The two tanh functions differ in the last bit, and each step multiplies that error."""
     steps = "".join(f"m{n} = Mul(v{n}, k) \n v{n + 1} = Sin(m{n}) \n" for n in range(12))
@@ -92,6 +101,15 @@ def test_rounding_that_adds_up_is_lost_precision_and_no_wrong_node(jobs, project
     assert found.node is None and "loses precision" in report.headline(found)
     errors = [entry.error for entry in found.node_errors]
     assert len(errors) == 25 and errors[0] < 1e-6 < 1e-3 < errors[-1]
+
+
+def test_one_imprecise_node_that_later_ones_magnify_is_named(jobs, project):
+    graph = "(float[999] x) => (float[999] y) { s = Softplus(x) \n t = Tanh(s) \n y = Mul(x, t) }"
+    mish = project(graph, x=np.linspace(-10, 10, 999))
+    mish = replace(mish, checks=replace(mish.checks, rtol=1e-3, atol=1e-7))
+    found = Diagnoser(jobs, mish).locate()
+    assert found.kind != "wrong-result" and "loses precision" in report.headline(found)
+    assert found.node == FrameworkNode("s", "Softplus")
 
 
 def test_a_sum_that_overflows_is_a_wrong_result(jobs, project):

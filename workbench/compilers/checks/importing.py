@@ -19,6 +19,8 @@ from workbench.protocol.importers import ImportFinding
 from workbench.protocol.jobs import ExpectedOutputs
 
 _ROUNDING_ERRORS = 8
+_SMALL_ERROR = 0.1
+"""A node with a larger relative error than this comes after the place where precision was lost."""
 
 
 class ImportChecker:
@@ -128,6 +130,15 @@ class ImportChecker:
             )
             variable = self._model.nodes.variable_of(node)
             return replace(finding, message=message, index=verdict.number, variable=variable)
+        if (number := comparison.only_imprecise_node()) is not None:
+            node = self._graph.nodes[number]
+            if any(e.node.name == node.name and e.error < _SMALL_ERROR for e in finding.errors):
+                message += (
+                    f" The {node.op} node {node.name} is the least precise: only its own error is "
+                    "over a tenth of the tolerance."
+                )
+                variable = self._model.nodes.variable_of(node)
+                return replace(finding, message=message, index=number, variable=variable)
         return finding
 
     def _without_node(

@@ -4,6 +4,7 @@ An error at a node's output may come from earlier nodes. So the framework is giv
 own values of the node's inputs, and the node is wrong only if the results still differ.
 """
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -124,6 +125,22 @@ class NodeComparison:
                     errors.append(NodeError(FrameworkNode(node.name, node.op), error, variable))
         return tuple(errors)
 
+    def only_imprecise_node(self) -> int | None:
+        """The node whose own error is over a tenth of the tolerance, if there is just one."""
+        rtol, atol = self._tolerance
+        if rtol is None:
+            rtol = agreement.precision(_flat(list(self._actual.values())))[0]
+        tighter = copy.copy(self)
+        tighter._tolerance = (rtol / 10, None if atol is None else atol / 10)
+        found = []
+        for index in self._graph.ancestors(self._graph.outputs):
+            with suppress(Exception):
+                if tighter._own_difference(self._runtimes[0], index, self._actual, False, False):
+                    found.append(index)
+            if len(found) > 1:
+                return None
+        return found[0] if found else None
+
     @cached_property
     def _widened(self) -> Values | None:
         with suppress(Exception):
@@ -154,10 +171,30 @@ class NodeComparison:
                     return NodeVerdict(index, "undefined", found)
         if self._is_edge and not difference(first, self._actual, ignore_nan=True):
             return NodeVerdict(index, "drops-nan", found)
+        if self._is_edge and self._only_passes_nan_on(index):
+            return NodeVerdict(index, "undefined", found)
         with suppress(Exception):
             if self._widened and not difference(first, self._widened):
                 return NodeVerdict(index, "rounding", found)
         return NodeVerdict(index, "wrong", found)
+
+    def _only_passes_nan_on(self, index: int) -> bool:
+        """Whether it is given NaN, and differs only where the compiler or the framework gives NaN.
+
+        No framework says whether a maximum skips NaN, and passing it on is what IEEE 754 does.
+        """
+        given = self._inputs(index, self._actual)
+        if not any(_is_nan(array).any() for array in _flat(given)):
+            return False
+        outputs = self._graph.nodes[index].outputs
+        wanted = _flat(self._graph.node_function(self._runtimes[0], index, given)(given))
+        got = _flat([self._actual[name] for name in outputs if name in self._actual])
+        if [array.shape for array in wanted] != [array.shape for array in got]:
+            return False
+        masked = [
+            np.ma.array(w, mask=_is_nan(w) | _is_nan(g)) for w, g in zip(wanted, got, strict=True)
+        ]
+        return not agreement.difference(Baseline(masked), got, given, self._tolerance)
 
     def _inputs(self, index: int, values: Values) -> list[Any]:
         """The compiler's values of a node's inputs, in the types that the framework takes."""
@@ -193,7 +230,7 @@ class NodeComparison:
                 for n, w in zip(noise, wanted, strict=True)
             ]
         if ignore_nan:
-            wanted = [np.ma.array(w, mask=np.isnan(w.astype("float64"))) for w in wanted]
+            wanted = [np.ma.array(w, mask=_is_nan(w)) for w in wanted]
         return agreement.difference(Baseline(wanted, noise), got, given, self._tolerance)
 
     def _disagree(self, index: int, *runtimes: str) -> bool:
@@ -206,6 +243,10 @@ def _flat(values: Sequence[Any]) -> list[Any]:
     return [
         np.asarray(a) for value in values for a in (value if isinstance(value, list) else [value])
     ]
+
+
+def _is_nan(array: Any) -> Any:
+    return np.isnan(array.astype("float64"))
 
 
 def _is_finite(array: Any) -> bool:
