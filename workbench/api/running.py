@@ -74,7 +74,7 @@ class RunAndSave:
         (project, catalogue, _), outputs = self._resolved, self._outputs
         with self._jobs.lease(project) as slot:
             engine = slot.engine
-            # Made first, since the run may take the worker with it.
+            # Made first, since the run may crash the worker.
             script = self._wait(slot.worker.submit(WriteScript(project))) if outputs.script else ""
             started = engine.run(project, on_event=self._jobs.on_event)
             with suppress(UserError):  # `finished` tells a failed run from one that never began.

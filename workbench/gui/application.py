@@ -21,7 +21,7 @@ def launch(file: Path | None) -> int:
         return 2
     log_file.start()
     logging.getLogger(__name__).info("%s %s starts on %s", NAME, __version__, file or "no file")
-    # The worker goes first, so that the compiler loads while Qt does. A run needs none.
+    # The worker goes first, so that the compiler loads while Qt does. A run file needs none.
     with (
         Worker(warm=not (file and run_file.is_run(file))) as worker,
         WorkerPool(inputs=worker.inputs) as pool,

@@ -94,7 +94,7 @@ def _cuts(old: Keys, new: Keys) -> list[tuple[int, int]]:
         in_new = Counter(i for i, _ in places)
         unique = [(i, j) for i, j in places if in_new[i] == 1 and in_old[old[i]] == 1]
         ordered = _longest_rising(unique)
-        # An item that only moved is unique too, but seldom has company on both sides.
+        # An item that only moved is unique too, but its neighbours seldom match on both sides.
         for before, (i, j), after in zip(ordered, ordered[1:], ordered[2:], strict=False):
             drift = abs(before[0] - before[1] - i + j) + abs(after[0] - after[1] - i + j)
             if i - cuts[-1][0] >= _PIECE and drift <= after[0] - before[0]:

@@ -48,7 +48,7 @@ def hide_plumbing(network: Network, graph_diff: GraphDiff) -> dict[Ref, Ref]:
                 if (holds or hands_on) and not network.has_edge(source, target):
                     network.add_edge(source, target, **edge)
         network.remove_node(ref)
-    # A host was there when its guest went, so it is either shown or went later.
+    # A host still existed when its node was hidden, so it is shown or was hidden later.
     for ref in reversed(hosts):
         hosts[ref] = hosts.get(hosts[ref], hosts[ref])
     return hosts

@@ -135,7 +135,7 @@ class ImportSearch:
             message = f"{mismatch.message} {message}".strip()
         if found.kind == "bad-input":
             return self._of_finding(found, checker, finding, message)
-        # The pipeline fails, which is the news, or its result is right after all.
+        # A failure of the pipeline is reported first. Otherwise its result is right.
         found.notes = [n for n in found.notes if not n.startswith("The input is at fault too.")]
         found.notes.append(f"{self._subject(finding)} is imported wrongly. {message}")
         return found

@@ -63,7 +63,7 @@ class ModuleReducer:
     def reduce(self) -> ReducedCase:
         """Apply the reductions in turn until none of them makes the module smaller."""
         reductions = self._ask(ListReductions(self.best.case.workload.environment))
-        # On less data a slow pass only just passes the limit, and may not on the next run.
+        # On less data a slow pass barely exceeds the limit, and may not on the next run.
         keeps_sizes = self._kind in ("timeout", "out-of-memory")
         order = [n for n, each in enumerate(reductions) if not (each.changes_sizes and keeps_sizes)]
         exhausted: dict[int, StoredModule] = {}

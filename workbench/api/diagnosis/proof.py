@@ -125,7 +125,7 @@ def prove(
                 jobs.raise_if_stopped()
             status = None if process.ended_by else process.wait()
             output = process.log.read()
-    # An exception is no crash, and Python ends on one with status 1.
+    # Status 1 means an uncaught exception, which is not a crash.
     raised = kind == "crash" and status == 1 and "Traceback (most recent" in output
     if not status or raised or not all(text in output for text in sign):
         ending = "finds no fault" if status == 0 else "does not fail as the pipeline does"

@@ -86,7 +86,7 @@ def locate(
         found.notes += checker.notes
     if broken and broken.kind == "crash" and found.kind != "wrong-result":
         broken = _retried(jobs, run, broken)
-    # A pass that plainly fails is the news, whatever the input goes on to compute.
+    # A pass that fails is reported, whatever the input computes.
     if broken and found.kind != "wrong-result":
         if found.kind == "bad-input":
             found.notes.append(f"The input is at fault too. {found.message}")

@@ -243,7 +243,7 @@ class Tvm(Compiler):
         return equality.modules_equal(a, b)
 
     def related(self, a: Module, b: Module) -> bool:
-        # Names will not do: a kernel that is compiled on the side may be called main too.
+        # Names are not enough: a kernel that is compiled on the side may be called main too.
         return any(
             var.name_hint in b and b.get_global_var(var.name_hint).same_as(var)
             for var in a.get_global_vars()

@@ -25,7 +25,7 @@ _FORMERLY = {
 def add_missing() -> None:
     for name, former in _FORMERLY.items():
         holder, _, attribute = name.rpartition(".")
-        # A name that is gone altogether fails where it is used, and takes only that feature along.
+        # A name that is gone altogether fails where it is used, and disables only that feature.
         with suppress(ImportError, AttributeError):
             if not hasattr(module := pkgutil.resolve_name(holder), attribute):
                 setattr(module, attribute, pkgutil.resolve_name(former))

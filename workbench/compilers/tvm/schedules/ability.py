@@ -116,7 +116,7 @@ class TvmScheduling(Scheduling):
         with contexts.hosted_target(target) as hosted:
             if setup.trace:
                 return _as_in_fast_preset(module, name)
-            # A GPU runs nothing that is bound to no thread.
+            # A GPU kernel needs thread bindings to run.
             on_gpu = "gpu" in hosted.keys
             return tvm.s_tir.transform.DefaultGPUSchedule()(module) if on_gpu else module
 

@@ -117,7 +117,7 @@ def dropped_options(editable: EditableSource) -> Iterator[SourceEdit]:
                 continue
             package = "relax" if "dtype" in word.arg else "tirx"
             path = editable.origin(call).split(".")
-            # The keywords of call_packed and its kin are attributes for the callee.
+            # The keywords of call_packed and similar ops are attributes for the callee.
             is_ours = path[0] == "tvm" and package in path and not path[-1].startswith("call_")
             if is_ours and ast.unparse(word.value) in map(repr, _DROPPED[word.arg]):
                 yield _without(call, index, f"{ast.unparse(word)} is now left out.")
