@@ -86,9 +86,15 @@ def test_a_nan_that_was_fed_in_and_dropped_is_only_a_caveat(jobs, project):
     assert found.kind == "none" and "Relu node y turns NaN" in report.headline(found)
 
 
-def test_a_nan_that_was_fed_in_and_passed_on_is_no_fault(jobs, project):
-    pool = "y = MaxPool<kernel_shape=[3, 3, 3], dilations=[2, 2, 2]>(x)"
-    graph = f"(float[1, 1, 8, 8, 8] x) => (float[1, 1, 4, 4, 4] y) {{ {pool} }}"
+@pytest.mark.parametrize(
+    "graph",
+    [
+        "(float[1, 1, 8, 8, 8] x) => (float[1, 1, 4, 4, 4] y) "
+        "{ y = MaxPool<kernel_shape=[3, 3, 3], dilations=[2, 2, 2]>(x) }",
+        "(float[2, 2] x) => (int64[2] y) { y = ArgMin<axis=1, keepdims=0>(x) }",
+    ],
+)
+def test_the_place_of_a_made_up_nan_in_an_order_is_no_fault(jobs, project, graph):
     found = Diagnoser(jobs, project(graph)).locate()
     assert found.kind == "none", found.message
 

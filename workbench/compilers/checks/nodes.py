@@ -5,6 +5,7 @@ own values of the node's inputs, and the node is wrong only if the results still
 """
 
 import copy
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -22,6 +23,9 @@ _MAX_OFF_BY_ONE = 0.001
 """The share of a quantized output that may be rounded the other way."""
 _EDGE_NOISE = 0.03
 """The error that an exact zero may have on edge inputs, relative to the tolerance at 1."""
+_ORDERING = re.compile(r"(?i)(?<!soft)max|min(?!g)|topk|sort|unique|median")
+_QUANTIZING = re.compile(r"(?i)quantize|qlinear")
+"""Both match the names of operators, in ONNX and in PyTorch."""
 
 
 class NodeVerdict(NamedTuple):
@@ -171,30 +175,27 @@ class NodeComparison:
                     return NodeVerdict(index, "undefined", found)
         if self._is_edge and not difference(first, self._actual, ignore_nan=True):
             return NodeVerdict(index, "drops-nan", found)
-        if self._is_edge and self._only_passes_nan_on(index):
+        if self._is_edge and self._has_no_defined_result(index):
             return NodeVerdict(index, "undefined", found)
         with suppress(Exception):
             if self._widened and not difference(first, self._widened):
                 return NodeVerdict(index, "rounding", found)
         return NodeVerdict(index, "wrong", found)
 
-    def _only_passes_nan_on(self, index: int) -> bool:
-        """Whether it is given NaN, and differs only where the compiler or the framework gives NaN.
+    def _has_no_defined_result(self, index: int) -> bool:
+        """Whether a node's inputs leave its result open, even if two runtimes happen to agree.
 
-        No framework says whether a maximum skips NaN, and passing it on is what IEEE 754 does.
+        NaN has no place in an order, and no integer value. Nor has a quotient by a scale of zero.
         """
-        given = self._inputs(index, self._actual)
-        if not any(_is_nan(array).any() for array in _flat(given)):
-            return False
-        outputs = self._graph.nodes[index].outputs
-        wanted = _flat(self._graph.node_function(self._runtimes[0], index, given)(given))
-        got = _flat([self._actual[name] for name in outputs if name in self._actual])
-        if [array.shape for array in wanted] != [array.shape for array in got]:
-            return False
-        masked = [
-            np.ma.array(w, mask=_is_nan(w) | _is_nan(g)) for w, g in zip(wanted, got, strict=True)
-        ]
-        return not agreement.difference(Baseline(masked), got, given, self._tolerance)
+        node, given = self._graph.nodes[index], _flat(self._inputs(index, self._actual))
+        results = _flat([self._expected[name] for name in node.outputs if name in self._expected])
+        gives_integers = any(result.dtype.kind in "iu" for result in results)
+        if any(_is_nan(array).any() for array in given):
+            return gives_integers or bool(_ORDERING.search(node.op))
+        floats = list(agreement.float_arrays(given))
+        if gives_integers and _QUANTIZING.search(node.op):
+            return not all(map(_is_finite, floats)) or any((a == 0).any() for a in floats[1:])
+        return False
 
     def _inputs(self, index: int, values: Values) -> list[Any]:
         """The compiler's values of a node's inputs, in the types that the framework takes."""
