@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from workbench.api.fusion import FusionEdgeResult
+from workbench.api.profiling import ProfileResult
 from workbench.api.results import BuildResult, DiagnoseResult, RunResult, VariantResult
 from workbench.api.session import Session
 from workbench.api.tuning.results import TuneResult
@@ -23,6 +24,7 @@ __all__ = [
     "BuildResult",
     "DiagnoseResult",
     "FusionEdgeResult",
+    "ProfileResult",
     "RunResult",
     "Session",
     "TuneResult",
@@ -31,6 +33,7 @@ __all__ = [
     "build",
     "diagnose",
     "explain_fusion",
+    "profile",
     "run",
     "tune",
     "worth",
@@ -60,5 +63,6 @@ run = _in_own_session(Session.run)
 diagnose = _in_own_session(Session.diagnose)
 build = _in_own_session(Session.build)
 tune = _in_own_session(Session.tune)
+profile = _in_own_session(Session.profile)
 worth = _in_own_session(Session.worth)
 explain_fusion = _in_own_session(Session.explain_fusion)

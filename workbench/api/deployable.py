@@ -11,8 +11,12 @@ from workbench.api.jobs import JobContext
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.evaluation import CheckResult, Timing, not_checked
+from workbench.model.performance import ModelProfile
 from workbench.protocol.jobs import ModuleRef, Reference, TimeBuild, Workload
+from workbench.protocol.messages import Request
+from workbench.protocol.profiling import ProfileBuild
 from workbench.runner.limits import Interrupted
+from workbench.runner.task import Reply
 
 
 class CheckedBuild(NamedTuple):
@@ -22,13 +26,19 @@ class CheckedBuild(NamedTuple):
     check: CheckResult
 
     def time(self, repeats: int, kernels: bool = False) -> Timing:
+        return self._measure(TimeBuild(self.build.spec, repeats, kernels))
+
+    def profile(self, with_code: bool) -> ModelProfile:
+        return self._measure(ProfileBuild(self.build.spec, self.check, with_code))
+
+    def _measure(self, request: Request[Reply]) -> Reply:
         """Time it while the pool does nothing else. Refused if it is wrong or cannot run here."""
         info = self.build.info
         if self.check.outcome == "differs":
             raise UserError(f"It computes a wrong result. {self.check.message}")
         if obstacle := info.incompatible or info.not_runnable:
             raise UserError(obstacle)
-        return self.build.run(TimeBuild(self.build.spec, repeats, kernels), exclusive=True)
+        return self.build.run(request, exclusive=True)
 
     def time_on(self, cpu: str, repeats: int, kernels: bool = False) -> Timing:
         """A timing that can be compared with others taken on `cpu`."""

@@ -18,7 +18,7 @@ from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.evaluation import not_checked
 from workbench.model.project import Project
-from workbench.model.run import Run
+from workbench.model.run import Run, Status
 from workbench.protocol.jobs import BuildSpec, CheckLibraryPath, Workload
 from workbench.protocol.runs import LoadInput
 from workbench.runner.limits import Interrupted
@@ -73,12 +73,7 @@ def export_library(
         )
         build = Build(jobs, spec)
     except UserError as error:
-        status = error.status if isinstance(error, Interrupted) else "error"
-        failure = _build_failure(jobs, project, error)
-        if project.input and project.input.is_model:
-            # TVM cannot lower some operators while the shapes of their inputs are symbolic.
-            notes = (note.text for note in jobs.ask(LoadInput(project), project).notes)
-            failure = replace(failure, message="\n".join([failure.message, *notes]))
+        status, failure = explain_build_error(jobs, project, error)
         return LibraryExport(run, BuildResult(status, failure, None, _NOT_BUILT))
     outcome = not_checked("The check was switched off.")
     if checker:
@@ -91,6 +86,18 @@ def export_library(
     with files.replacing(path) as draft:
         shutil.copy(jobs.store.path(build.info.library), draft)
     return LibraryExport(run, BuildResult("ok", None, str(path), outcome))
+
+
+def explain_build_error(
+    jobs: JobContext, project: Project, error: UserError
+) -> tuple[Status, FailureResult]:
+    status = error.status if isinstance(error, Interrupted) else "error"
+    failure = _build_failure(jobs, project, error)
+    if project.input and project.input.is_model:
+        # TVM cannot lower some operators while the shapes of their inputs are symbolic.
+        notes = (note.text for note in jobs.ask(LoadInput(project), project).notes)
+        failure = replace(failure, message="\n".join([failure.message, *notes]))
+    return status, failure
 
 
 def _build_failure(jobs: JobContext, project: Project, error: UserError) -> FailureResult:

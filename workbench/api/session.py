@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, Unpack
 
-from workbench.api import ablation, fusion, library, running
+from workbench.api import ablation, fusion, library, profiling, running
 from workbench.api.diagnosis import use_case
 from workbench.api.jobs import JobContext
 from workbench.api.keywords import (
@@ -119,6 +119,20 @@ class Session:
         with self._resolved(source, options) as (jobs, resolved):
             resolved.check_outputs([(Path(output), "other")])
             return library.export_library(jobs, resolved.project, Path(output), check).result
+
+    def profile(
+        self,
+        source: PathLike | IRModule,
+        *,
+        rpc: str | None = None,
+        baseline: PathLike | None = None,
+        save_run: PathLike | None = None,
+        **options: Unpack[ProjectKeywords],
+    ) -> profiling.ProfileResult:
+        """Check the built model, and time it and each of its kernels."""
+        own = profiling.ProfileOptions.of(rpc, optional_path(baseline), optional_path(save_run))
+        with self._resolved(source, options) as (jobs, resolved):
+            return profiling.profile_and_save(jobs, resolved, own).result(own.baseline)
 
     def worth(
         self,

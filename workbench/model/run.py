@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from workbench.model.building import BUILD, without_build
 from workbench.model.gating import PassInfoFields, Reason
 from workbench.model.ir import SnapshotArchive
+from workbench.model.performance import ModelProfile
 from workbench.model.pipeline import StepPath, new_uid, path_of
 from workbench.model.project import Context, Project
 
@@ -133,6 +134,8 @@ class Run:
     invocations: list[Invocation] = field(default_factory=list)
     has_target: bool = True
     """Whether the project's target means anything to the compiler that ran it."""
+    profile: ModelProfile | None = None
+    """The profile of the model that was built from its result, if one was taken."""
 
     def interrupt(self, status: Status, message: str) -> None:
         """End a run whose process could not: the passes still open are the ones that failed."""

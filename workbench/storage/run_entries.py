@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, msgpack
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.ir import MAX_FUNCTION_BYTES, Function, Listing, PackedFunction, digest_of
+from workbench.model.performance import ModelProfile
 from workbench.model.pipeline import walk
 from workbench.model.project import Project
 from workbench.model.run import Failure, Invocation, Remark, Run, Sample, Span, Status
@@ -54,7 +55,7 @@ class RunHeader(Struct, frozen=True, omit_defaults=True):
 class RunFileEntry(Struct, frozen=True, omit_defaults=True):
     """One entry of a run file.
 
-    A header or a span replaces its earlier self; the rest is added.
+    A header, a span or a profile replaces its earlier self; the rest is added.
 
     A number in place of a listing says that the snapshot prints as that earlier one does.
     """
@@ -66,6 +67,7 @@ class RunFileEntry(Struct, frozen=True, omit_defaults=True):
     warnings: list[Remark] = []
     listings: dict[int, Listing | int] = {}
     invocations: list[Invocation] = []
+    profile: ModelProfile | None = None
 
     def packed(self) -> bytes:
         return zlib.compress(msgpack.encode(self), 3)
@@ -134,6 +136,9 @@ def apply(entry: RunFileEntry, run: Run) -> None:
     _require(all(_is_time(sample.time) for sample in entry.samples), "a sample has no valid time")
     kept = all(i.input is None or i.input in run.archive.functions for i in entry.invocations)
     _require(kept, "the input of a call is missing")
+    if entry.profile:
+        _check_profile(entry.profile)
+        run.profile = entry.profile
     run.invocations += entry.invocations
     run.samples += entry.samples
     run.log += entry.log
@@ -152,6 +157,15 @@ def _take_header(header: RunHeader, run: Run) -> None:
     run.project, run.created, run.versions = header.project, header.created, header.versions
     run.fingerprint, run.command = header.fingerprint, header.command
     run.failure, run.status, run.has_target = header.failure, header.status, header.has_target
+
+
+def _check_profile(profile: ModelProfile) -> None:
+    names = {kernel.name for kernel in profile.kernels}
+    known = all(call.kernel in names for call in profile.calls)
+    _require(known, "its profile has a call of a kernel that is missing")
+    spreads = [profile.latency, *([profile.reference.latency] if profile.reference else [])]
+    timed = all(_is_time(s.high) and 0 < s.low <= s.median <= s.high for s in spreads)
+    _require(timed, "its profile has no valid latency")
 
 
 def _check_span(span: Span, spans: Sequence[Span], snapshots: Container[int]) -> None:

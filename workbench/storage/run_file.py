@@ -26,7 +26,8 @@ from workbench.storage.run_entries import RunFileEntry, RunHeader, WriterProcess
 
 SUFFIX = ".pwbrun"
 VERSION = 2
-"""Version 2 adds `context.threads`, structural hashes, and constants for all kinds of metadata."""
+"""Version 2 adds `context.threads`, structural hashes, constants for all kinds of metadata, and
+the profile."""
 MAX_BYTES = 4_000_000_000
 
 _APPLICATION_ID = int.from_bytes(b"PWBR")
@@ -156,6 +157,7 @@ class RunFileWriter:
             run.warnings[self._warnings :],
             {number: self._shortened(number, listing) for number, listing in listings},
             run.invocations[self._invocations :],
+            run.profile,
         )
 
     def _count_written(self, entry: RunFileEntry) -> None:

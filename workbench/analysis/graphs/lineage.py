@@ -6,6 +6,7 @@ from workbench.analysis.garbage_collection import collector_paused
 from workbench.analysis.graphs.matching import MatchSide, match
 from workbench.analysis.graphs.modules import PrintedModule
 from workbench.model.graph import Graph, GraphNode
+from workbench.model.performance import SourceOp
 from workbench.model.run import Run
 
 _SUFFIX = "_0123456789"
@@ -76,6 +77,33 @@ def trace(
     return trail
 
 
+def ops_by_kernel(modules: list[PrintedModule]) -> dict[str, tuple[SourceOp, ...]]:
+    """For each function that the last module calls, the ops of the first that it stands for."""
+    ops: dict[str, list[SourceOp]] = {}
+    for function in modules[0].functions:
+        having = [module for module in modules if function in module.functions]
+        first, last = having[0].legible(function), having[-1].legible(function)
+        if first.form != "dataflow":
+            continue
+        sites: dict[str, _Found] = {}
+        for index, node in enumerate(last.nodes):
+            if node.callee:
+                sites.setdefault(node.callee, {})[index] = (True, None)
+        with collector_paused():
+            for later in range(len(having) - 1, 0, -1):
+                if having[later].digest(function) != having[later - 1].digest(function):
+                    old, new = match(having[later - 1], having[later], function)
+                    sites = {name: _carried(new, old, known) for name, known in sites.items()}
+        for name, found in sites.items():
+            nodes = (first.nodes[site] for site in sorted(found))
+            ops.setdefault(name, []).extend(
+                SourceOp(function, node.line, node.name, node.title)
+                for node in nodes
+                if node.kind in ("op", "call")
+            )
+    return {name: tuple(found) for name, found in ops.items()}
+
+
 class _BlockFinder:
     """A finder of an op's block in each kernel that holds the op, from its own kernel on.
 
@@ -121,7 +149,10 @@ def _step(
     if not known or modules[source].digest(function) == modules[target].digest(function):
         return known
     old, new = match(modules[min(source, target)], modules[max(source, target)], function)
-    ours, theirs = (old, new) if source < target else (new, old)
+    return _carried(old, new, known) if source < target else _carried(new, old, known)
+
+
+def _carried(ours: MatchSide, theirs: MatchSide, known: _Found) -> _Found:
     found: _Found = {}
     for index, flat_node in enumerate(ours.flat_nodes):
         if flat_node.site in known and not flat_node.incidental:

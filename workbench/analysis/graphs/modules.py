@@ -41,6 +41,15 @@ class PrintedModule(Struct, frozen=True):
             return self.graph(name)
         return NOTHING
 
+    def first_call(self, callee: str) -> tuple[str | None, int | None]:
+        """The function and the line at which a function is first called, if it is."""
+        for name, packed in self.functions.items():
+            if name != callee and callee in packed.unpacked().text:
+                for node in self.legible(name).nodes:
+                    if node.callee == callee:
+                        return name, node.line
+        return None, None
+
     def calls(self) -> Graph:
         """A node for each function. Its operands are its callers, once for each call."""
         graphs = {name: graph for name in self.functions if (graph := self.legible(name)).nodes}

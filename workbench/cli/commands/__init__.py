@@ -8,6 +8,7 @@ COMMANDS = (
     "export",
     "install-launcher",
     "passes",
+    "profile",
     "record",
     "run",
     "show",

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from workbench.cli.profile_report import print_profile
 from workbench.cli.report import report
 from workbench.cli.terminal import JsonFlag, console
 from workbench.model import differences
@@ -18,8 +19,11 @@ def command(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Report each pass of a saved run. No compiler is started."""
+    """Report each pass of a saved run, and its profile. No compiler is started."""
     run = run_file.load(file)
     if settings and not as_json:
         console().print("\n".join(differences.description(run)), end="\n\n")
     report(run, as_json)
+    if run.profile and not as_json:
+        print()
+        print_profile(run.profile)

@@ -17,13 +17,15 @@ class BuildArtifact(NamedTuple):
 
     `executable` is the compiler's own object: for TVM an `Executable`, which is a `VMExecutable`
     if the module has Relax functions. `lowered` is the module that its code was generated from.
-    `passes` has the ids of the lowering passes that `Building.build` ran, in order.
+    `passes` has the ids of the lowering passes that `Building.build` ran, in order, and
+    `kernels` the module of kernels that it gave to the low-level ones.
     """
 
     executable: Any
     lowered: Module
     context: Context
     passes: tuple[str, ...] = ()
+    kernels: Module = None
 
 
 class Building(Ability, ABC):

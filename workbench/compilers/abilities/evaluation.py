@@ -61,11 +61,13 @@ class ModelNames(NamedTuple):
 class ReferenceRuntime(NamedTuple):
     """A runtime, other than the compiler's, that can run an input.
 
-    `load` gives the input's main function there, or raises.
+    `load` gives the input's main function there, or raises. `load_for_timing` takes arguments and a
+    number of threads, and gives a call of it with the runtime's full optimization.
     """
 
     name: str
     load: Callable[[], Function]
+    load_for_timing: Callable[[Arguments, int], Callable[[], object]] | None = None
 
 
 class Program(Protocol):

@@ -99,6 +99,11 @@ class SampleInputs:
 
         return size
 
+    def symbolic_sizes(self, entry: str) -> dict[str, int]:
+        """The value of each symbolic size in the first set."""
+        pairs = (zip(f.symbols, f.shape, strict=False) for f in _leaves(self.specs(entry)))
+        return {symbol: size for sizes in pairs for symbol, size in sizes if symbol}
+
     def check_sizes(self) -> None:
         """Once the entries' parameters have been asked for, refuse a size that none of them has."""
         if unknown := self._asked - self._symbols:

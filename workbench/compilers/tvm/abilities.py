@@ -58,4 +58,8 @@ def gather(compiler: Compiler) -> tuple[tuple[Ability, ...], list[str]]:
         from workbench.compilers.tvm.tuning.ability import TvmTuning
 
         found.append(TvmTuning())
+    with if_possible():
+        from workbench.compilers.tvm.profiling.ability import TvmProfiling
+
+        found.append(TvmProfiling())
     return tuple(found), causes

@@ -19,7 +19,7 @@ _INSTRUCTION_SETS = re.compile(
 """The LLVM features that add instructions. Most of the others only tune for a processor."""
 _ARCHITECTURE_ALIASES = {"arm64": "aarch64", "amd64": "x86_64"}
 _SYSTEMS = ("android", "linux", "apple", "windows")
-_ALL_CORES = 1
+ALL_CORES = 1
 """TVM's `kBig` affinity mode, which has every core where they are all alike."""
 
 
@@ -70,7 +70,7 @@ def prepare_thread_pool() -> None:
 def use_threads(count: int) -> int:
     """Returns the number in use, which is at most one for each logical CPU."""
     prepare_thread_pool()
-    tvm.get_global_func("runtime.config_threadpool")(_ALL_CORES, min(count, _usable_cpus()))
+    tvm.get_global_func("runtime.config_threadpool")(ALL_CORES, min(count, _usable_cpus()))
     return int(tvm.runtime.num_threads())
 
 

@@ -1,9 +1,11 @@
 """Opens a session on TVM's RPC server, directly or through its tracker, within a time limit."""
 
 import socket
+import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from pathlib import Path
 from typing import Any
 
 from tvm import rpc
@@ -38,6 +40,15 @@ def connect(remote: RpcAddress, say: Callable[[str], None]) -> Any:
     except Exception as error:
         cause = str(error) if isinstance(error, UserError) else cause_of(error)
         raise UserError(f"Cannot use {place}. {cause}") from None
+
+
+def upload(executable: Any, session: Any) -> Any:
+    """The server links the archive, so this machine needs no cross-linker."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder) / f"{Path(folder).name}.tar"
+        executable.export_library(str(archive))
+        session.upload(str(archive))
+        return session.load_module(archive.name)
 
 
 def _tracker(remote: RpcAddress) -> Any:

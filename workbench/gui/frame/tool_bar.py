@@ -30,9 +30,8 @@ class ToolBar(QToolBar):
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toggleViewAction().setVisible(False)
         actions = workspace.actions
-        self.addActions(
-            [actions[n] for n in ("file.open", "run.start", "run.stop", "run.diagnose", "run.tune")]
-        )
+        names = ("file.open", "run.start", "run.stop", "run.diagnose", "run.profile", "run.tune")
+        self.addActions([actions[name] for name in names])
         rerun = QCheckBox("Re-run on edit")
         rerun.setChecked(actions["run.on-edit"].isChecked())
         rerun.clicked.connect(actions["run.on-edit"].trigger)

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 
 from PySide6.QtCore import QObject, QTimer
 
+from workbench.gui.state.performance_tabs import PROFILE_TAB
 from workbench.gui.state.waiting import Activity, in_thread
 from workbench.gui.state.workspace import Workspace
 from workbench.model.errors import UserError
@@ -35,7 +36,10 @@ class RunFileFollower(QObject):
         workspace.closing.connect(self._timer.stop)
         workspace.runs.add(reader.run)
         workspace.selection.set_span(None)
-        workspace.reveal.emit("Timeline")
+        if reader.run.profile:
+            workspace.performance_tabs.reveal(PROFILE_TAB)
+        else:
+            workspace.reveal.emit("Timeline")
         self._show()
 
     def _poll(self) -> None:

@@ -24,4 +24,4 @@ class KernelShares(QObject):
         self.changed.emit()
 
     def of(self, run: Run) -> Mapping[str, KernelShare]:
-        return self._shares.get(run, {})
+        return run.profile.shares() if run.profile else self._shares.get(run, {})

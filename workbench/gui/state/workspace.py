@@ -12,6 +12,7 @@ from workbench.gui.state.pass_trials import PassTrials
 from workbench.gui.state.performance_tabs import PerformanceTabs
 from workbench.gui.state.prerequisite_search import PrerequisiteSearch
 from workbench.gui.state.problems import Problems
+from workbench.gui.state.profiler import ProfileController
 from workbench.gui.state.search_requests import SearchRequests
 from workbench.gui.state.step_notes import StepNotes
 from workbench.gui.state.traces.document import TraceDocument
@@ -48,6 +49,7 @@ class Workspace(CoreState):
             self, self.problems, self.step_notes, self.timeline_marks, self.prerequisite_search
         )
         self.pass_trials = PassTrials(self)
+        self.profiler = ProfileController(self)
         self.library_exporter = LibraryExporter(self)
         self.tuning = TuningController(self)
         self.console = ConsoleSession(self)

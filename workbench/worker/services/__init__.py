@@ -9,6 +9,7 @@ from workbench.worker.services import (  # noqa: F401
     inputs,
     jobs,
     presets,
+    profiling,
     reduction,
     reports,
     runs,

@@ -40,7 +40,8 @@ class TvmBuilding(Building):
                 lowered = lowering.lower(module.clone())
         except Exception as error:
             raise UserError(f"TVM cannot lower the result. {explain(error)}") from None
-        return self._generate(lowered, context)._replace(passes=tuple(lowering.added))
+        artifact = self._generate(lowered, context)
+        return artifact._replace(passes=tuple(lowering.added), kernels=lowering.kernels)
 
     def build_step(self, project: Project) -> BuiltPass:
         context, lowering = project.context, self._lowering(project)

@@ -51,6 +51,12 @@ def of(artifact: BuildArtifact) -> list[GeneratedCode]:
     return codes
 
 
+def assembly(artifact: BuildArtifact) -> str:
+    """Of the host's kernels. Empty if LLVM did not generate them."""
+    parts = _imports_first(artifact.executable.mod)
+    return "\n".join(str(part.inspect_source("asm")) for part in parts if part.kind == "llvm")
+
+
 def _imports_first(module: Any) -> Iterator[Any]:
     for imported in module.imports:
         yield from _imports_first(imported)

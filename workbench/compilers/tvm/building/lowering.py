@@ -23,10 +23,14 @@ from workbench.model.project import Context
 
 
 class Lowering:
-    """The lowering that is left after the steps `ran`. `added` collects the ids of its passes."""
+    """The lowering that is left after the steps `ran`.
+
+    `added` collects the ids of its passes, and `kernels` is what it gave to the TIR ones.
+    """
 
     def __init__(self, context: Context, ran: Sequence[Call]) -> None:
         self.added: list[str] = []
+        self.kernels: Any = None
         self._context, self._ran = context, ran
         # As in tvm.compile, only a GPU gets its own pipeline, which fuses and schedules.
         on_gpu = "gpu" in contexts.target_of(context).keys
@@ -41,6 +45,7 @@ class Lowering:
             remaining = stages.remaining_for_relax(module, self._for_relax, self._ran)
             module = self._run(building.LOWER_RELAX, remaining, module)
         kernels = _select(module, lambda function: isinstance(function, tirx.PrimFunc))
+        self.kernels = kernels.clone()
         if not kernels.functions:
             return module
         lowered = as_pass("finalize", self._finalize)(self._lower_tir(kernels)).clone()

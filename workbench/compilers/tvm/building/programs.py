@@ -1,18 +1,17 @@
 """Runs and times a deployable build, on this machine or on a board through TVM's RPC."""
 
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import tvm
-from tvm import relax, tirx
-from tvm.runtime.vm import VMInstrumentReturnKind
+from tvm import relax
 
 from workbench.compilers.abilities.building import BuildArtifact
 from workbench.compilers.interface import explain
-from workbench.compilers.tvm import contexts, rpc_sessions
+from workbench.compilers.tvm import contexts, host_cpu, rpc_sessions
+from workbench.compilers.tvm.building.kernel_calls import ForwardingVM, InstrumentedVM
 from workbench.compilers.tvm.evaluation.lowering import LoadedModule, flattened
 from workbench.model.errors import UserError
 from workbench.model.traces.measurement import RpcAddress
@@ -26,11 +25,8 @@ class DeployedModule(LoadedModule):
 
     def __init__(self, library: Any, artifact: BuildArtifact, device: Any) -> None:
         super().__init__(library, device, isinstance(artifact.executable, relax.VMExecutable))
-        self._kernels = {
-            str(var.name_hint)
-            for var, function in artifact.lowered.functions.items()
-            if isinstance(function, tirx.PrimFunc)
-        }
+        self.artifact = artifact
+        self.instrumented = InstrumentedVM(library, artifact, device)
 
     def time(self, entry: str, arguments: Sequence[Any], repeats: int) -> tuple[float, ...]:
         given = self.converted(list(arguments))
@@ -40,29 +36,9 @@ class DeployedModule(LoadedModule):
         return tuple(self._timed_on_new_caches(entry, arguments, given) for _ in range(repeats))
 
     def profile(self, entry: str, arguments: Sequence[Any]) -> list[tuple[str, float]]:
-        calls = []
-
-        def timed(name: str, function: Any, given: Sequence[Any]) -> None:
-            began = time.perf_counter()
-            function(*given)
-            self.device.sync()
-            calls.append((name, time.perf_counter() - began))
-
-        def instrument(function: Any, name: str, before: bool, _: Any, *given: Any) -> int:
-            if not before or name not in self._kernels:
-                return int(VMInstrumentReturnKind.NO_OP)
-            timed(str(name), function, given)
-            return int(VMInstrumentReturnKind.SKIP_RUN)
-
-        given = self.converted(list(arguments))
-        if self.vm:
-            # An instrument cannot be taken off a VM, so this one is not the one that is timed.
-            watched = relax.VirtualMachine(self.library, self.device)
-            watched.set_instrument(instrument)
-            watched[entry](*given)
-        else:
-            timed(entry, self.library[entry], given)
-        return calls
+        if not self.vm:
+            return [(entry, self.time(entry, arguments, 1)[0])]
+        return self.instrumented.time_calls(entry, arguments)
 
     def _timed(self, name: str, given: Sequence[Any], repeats: int) -> tuple[float, ...]:
         evaluator = (self.vm or self.library).time_evaluator(
@@ -94,6 +70,11 @@ class DeployedModule(LoadedModule):
 
 class RemoteModule(DeployedModule):
     """A deployable build on an RPC server, whose VM takes its arguments ahead of a call."""
+
+    def __init__(self, library: Any, artifact: BuildArtifact, device: Any, session: Any) -> None:
+        super().__init__(library, artifact, device)
+        self.session = session
+        self.instrumented = ForwardingVM(library, artifact, device, session)
 
     def run(self, entry: str, arguments: Sequence[Any]) -> list[Any]:
         if not self.vm:
@@ -141,15 +122,14 @@ def load_remotely(
     if not device.exist:
         raise UserError(f"The server has no {target.kind.name} device that TVM can use.")
     say("Uploading")
-    # The server links the archive, so this machine needs no cross-linker.
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder) / f"{Path(folder).name}.tar"
-        try:
-            artifact.executable.export_library(str(archive))
-            session.upload(str(archive))
-            return RemoteModule(session.load_module(archive.name), artifact, device)
-        except Exception as error:
-            raise UserError(
-                "The server cannot load the build. It needs a C++ compiler, and the target must "
-                f"name its architecture. {explain(error)}"
-            ) from None
+    try:
+        if threads := artifact.context.threads:
+            session.get_function("runtime.config_threadpool")(host_cpu.ALL_CORES, threads)
+        return RemoteModule(
+            rpc_sessions.upload(artifact.executable, session), artifact, device, session
+        )
+    except Exception as error:
+        raise UserError(
+            "The server cannot load the build. It needs a C++ compiler, and the target must "
+            f"name its architecture. {explain(error)}"
+        ) from None

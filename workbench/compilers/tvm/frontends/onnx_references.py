@@ -1,6 +1,6 @@
 """An ONNX model as ONNX's own runtimes run it, and the names that it gives its values."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ EVALUATOR = "ONNX's reference evaluator"
 
 def runtimes(path: Path) -> list[ReferenceRuntime]:
     return [
-        ReferenceRuntime(ONNX_RUNTIME, partial(_onnx_runtime, path)),
+        ReferenceRuntime(ONNX_RUNTIME, partial(_onnx_runtime, path), partial(_optimized, path)),
         ReferenceRuntime(EVALUATOR, partial(_reference_evaluator, path)),
     ]
 
@@ -64,10 +64,28 @@ def session_of(runtime: str, model: Any) -> Any:
 
 def _onnx_runtime(path: Path) -> Function:
     model = graph_only(path)
+    return _function(session_of(ONNX_RUNTIME, _with_weights(model, path)), model)
+
+
+def _optimized(path: Path, arguments: Arguments, threads: int) -> Callable[[], object]:
+    import onnxruntime
+
+    model, options = graph_only(path), onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    source = _with_weights(model, path)
+    session = onnxruntime.InferenceSession(
+        source if isinstance(source, str) else source.SerializeToString(),
+        options,
+        providers=["CPUExecutionProvider"],
+    )
+    pairs = zip(onnx_inputs(model), arguments, strict=True)
+    return partial(session.run, None, {value.name: np.array(given) for value, given in pairs})
+
+
+def _with_weights(model: Any, path: Path) -> Any:
     size = sum(file.stat().st_size for file in [path, *read_external_data(model, path)])
     # ONNX Runtime refuses external data behind a symbolic link, so give it the bytes if they fit.
-    source = model if size < onnx.checker.MAXIMUM_PROTOBUF else str(path)
-    return _function(session_of(ONNX_RUNTIME, source), model)
+    return model if size < onnx.checker.MAXIMUM_PROTOBUF else str(path)
 
 
 def _reference_evaluator(path: Path) -> Function:

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QTabWidget
 
 from workbench.gui.panel import Panel
 from workbench.gui.panels.performance.ablation_tab import AblationTab
+from workbench.gui.panels.performance.profile_tab import ProfileTab
 from workbench.gui.panels.performance.tune_tab import TuneTab
 from workbench.gui.state.performance_tabs import PAGE
 from workbench.gui.state.workspace import Workspace
@@ -11,7 +12,7 @@ from workbench.gui.widgets.layouts import column
 from workbench.gui.widgets.tabs import underline_current_tab
 from workbench.model.diagnosis import EVALUATION
 
-TABS: tuple[type[Panel], ...] = (TuneTab, AblationTab)
+TABS: tuple[type[Panel], ...] = (ProfileTab, TuneTab, AblationTab)
 """Each is shown under its `title`, where it `applies`."""
 
 
