@@ -144,7 +144,8 @@ class Session:
     ) -> tuple[VariantResult, ...]:
         """Time the built model with the pipeline as it is, and with each named step off."""
         with self._resolved(source, options) as (jobs, (project, _, _)):
-            steps = ablation.steps_called(without, project.pipeline)
+            names = (without,) if isinstance(without, str) else without
+            steps = ablation.steps_called(names, project.pipeline)
             variants = ablation.time_without_each_step(jobs, project, steps, max(rounds, 1))
         return tuple(ablation.variant_result(variant, project.pipeline) for variant in variants)
 
