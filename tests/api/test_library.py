@@ -3,11 +3,15 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
+import onnx.parser
 import pytest
 
 from tests import models
 from workbench.api.library import export_library
 from workbench.model.errors import UserError
+from workbench.model.pipeline import Call
+from workbench.model.project import Input, Project
 
 PLAIN_TVM = """
 import json, sys
@@ -41,6 +45,28 @@ def test_a_miscompiled_model_is_not_written(jobs, planted, tmp_path, target):
     result = export_library(jobs, planted("AddToSubtract", target=target), path).result
     assert (result.library, result.check.outcome) == (None, "differs")
     assert path.read_text() == "the last good one"
+
+
+def test_a_model_that_is_miscompiled_only_for_ties_is_not_written(jobs, tmp_path):
+    graph = "(float[32] a, float[32] b) => (bool[32] y) { y = Greater(a, b) }"
+    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 18]> g {graph}')
+    onnx.save(model, tmp_path / "model.onnx")
+    (tmp_path / "ties.py").write_text(
+        "import tvm\n"
+        "@tvm.transform.module_pass(opt_level=0)\n"
+        "def OrEqual(mod, ctx):\n"
+        "    return tvm.script.from_source(mod.script().replace('greater', 'greater_equal'))\n"
+    )
+
+    def check(*steps):
+        source, plugins = Input(str(tmp_path / "model.onnx")), (str(tmp_path / "ties.py"),)
+        project = Project(source, steps, plugins=plugins)
+        return export_library(jobs, project, tmp_path / "m.tar").result.check
+
+    wrong = check(Call("ties.OrEqual"))
+    assert wrong.outcome == "differs" and wrong.message.endswith("The inputs have ties.")
+    assert not (tmp_path / "m.tar").exists()
+    assert check().outcome == "agrees"
 
 
 def test_the_check_can_be_switched_off(jobs, planted, tmp_path):

@@ -1,6 +1,8 @@
 """Checks a deployable build against the input, and times it only once it has been checked."""
 
 import threading
+from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +14,7 @@ from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.evaluation import CheckResult, Timing, not_checked
 from workbench.model.performance import ModelProfile
-from workbench.protocol.jobs import ModuleRef, Reference, TimeBuild, Workload
+from workbench.protocol.jobs import ModuleRef, Reference, RunOnEdgeValues, TimeBuild, Workload
 from workbench.protocol.messages import Request
 from workbench.protocol.profiling import ProfileBuild
 from workbench.runner.limits import Interrupted
@@ -72,6 +74,8 @@ class DeployableChecker:
             return self._check_on_this_cpu(build.spec.module, build.info.not_runnable)
         if outside := self._first.outside:
             result = _compared(build, outside)
+            if result.outcome == "agrees" and (wrong := self._wrong_on_edges(build)):
+                return wrong
             if result.outcome != "differs":
                 return _with_notes(result, self._first.notes)
         checker = self._checker()
@@ -84,6 +88,30 @@ class DeployableChecker:
         if result.outcome == "differs" and checker.input.mismatch:
             return _with_notes(result, ["The input differs too, before any step has run."])
         return _with_notes(result, checker.caveats + checker.notes)
+
+    def _wrong_on_edges(self, build: Build) -> CheckResult | None:
+        """On ties and extreme integers, a build is right if it agrees with the framework or with
+        the input, since an importer may have its own way with those.
+        """
+        edges = self._edge_reference
+        if edges is None or _compared(build, edges).outcome != "differs":
+            return None
+        checker = self._checker()
+        if not (own := checker.reference):
+            return None
+        samples = {expected.sample for expected in edges.expected}
+        own = replace(own, expected=tuple(e for e in own.expected if e.sample in samples))
+        result = _compared(build, own)
+        is_wrong = result.outcome == "differs" and not checker.differs_only_in_precision(build)
+        return result if is_wrong else None
+
+    @cached_property
+    def _edge_reference(self) -> Reference | None:
+        assert self._first.outside is not None
+        request = RunOnEdgeValues(self._workload, self._first.outside.origin)
+        with suppress(UserError):
+            return self._jobs.ask(request, self._workload.environment.project)
+        return None
 
     def _check_on_this_cpu(self, module: ModuleRef, not_runnable: str) -> CheckResult:
         """The build itself cannot run here, but a fault of the pipeline shows on any target."""

@@ -196,6 +196,16 @@ class CheckOutputs(Request[Mismatch | None], frozen=True):
     reference: Reference
 
 
+class RunOnEdgeValues(Request[Reference | None], frozen=True):
+    """A request to run the runtime named `runtime` on the samples with ties and extreme integers.
+
+    The reply is None if the workload has no such samples. Refused if none gives a result of use.
+    """
+
+    workload: Workload
+    runtime: str
+
+
 class RunSecondRuntime(Request[SecondReference | None], frozen=True):
     """A request to run the runtime after the one named `first` on the sample of `expected`.
 

@@ -44,6 +44,7 @@ REQUESTS: tuple[type[messages.Request[Any]], ...] = (
     jobs.BuildModule,
     jobs.ComputeExpected,
     jobs.CheckOutputs,
+    jobs.RunOnEdgeValues,
     jobs.RunSecondRuntime,
     jobs.TimeBuild,
     jobs.CheckLibraryPath,

@@ -75,6 +75,13 @@ class OutputChecker:
         is_narrow = self._evaluation.has_16_bit_sums(self._module)
         return WorkloadInfo(self._evaluation.lowering, outside, guessed, tuple(notes), is_narrow)
 
+    def edge_reference(self, name: str) -> Reference | None:
+        """What the runtime of this name gives on the edge samples that passes are held to."""
+        if samples := self.samples.edge_samples(self.entries[0], PASS_EDGE_KINDS):
+            runtime = next(runtime for runtime in self.runtimes() if runtime.name == name)
+            return self._outside_reference(runtime, samples)
+        return None
+
     def second_reference(self, first: str, expected: ExpectedOutputs) -> SecondReference | None:
         """What the runtime after the one named `first` gives on the sample of `expected`."""
         later = list(dropwhile(lambda runtime: runtime.name != first, self.runtimes()))[1:]
@@ -214,18 +221,19 @@ class OutputChecker:
             return Reference(f"the outputs in {name}", True, (given,)), notes
         for runtime in self.runtimes():
             try:
-                return self._outside_reference(runtime), notes
+                samples = range(self.samples.count(self.entries[0]))
+                return self._outside_reference(runtime, samples), notes
             except Exception as error:
                 cause = str(error) if isinstance(error, UserError) else explain(error)
                 notes.append(f"{runtime.name} could not be used as a reference. {cause}")
         return None, notes
 
-    def _outside_reference(self, runtime: ReferenceRuntime) -> Reference:
+    def _outside_reference(self, runtime: ReferenceRuntime, samples: Sequence[int]) -> Reference:
         """Raises whatever the runtime does, unless it works on some sample."""
         entry, function = self.entries[0], runtime.load()
         expected = []
         failure: Exception = UserError("Its results are unstable, or have NaN or infinity.")
-        for sample in range(self.samples.count(entry)):
+        for sample in samples:
             arguments = self.samples.arguments(entry, sample)
             self.before_each_run()
             try:

@@ -34,6 +34,7 @@ _PORTABLE = (
     jobs.BuildModule,
     jobs.ComputeExpected,
     jobs.CheckOutputs,
+    jobs.RunOnEdgeValues,
     jobs.RunSecondRuntime,
     jobs.TimeBuild,
     jobs.TryPass,

@@ -42,6 +42,14 @@ def _make_inputs(request: jobs.MakeInputs, session: WorkerSession) -> jobs.Workl
 
 
 @handle.register
+def _run_on_edge_values(
+    request: jobs.RunOnEdgeValues, session: WorkerSession
+) -> jobs.Reference | None:
+    checker = JobScope(session, request.workload.environment).checker(request.workload)
+    return checker.edge_reference(request.runtime)
+
+
+@handle.register
 def _run_second_runtime(
     request: jobs.RunSecondRuntime, session: WorkerSession
 ) -> jobs.SecondReference | None:
