@@ -31,6 +31,12 @@ class Profiling(Ability, ABC):
     name = PROFILING
 
     @abstractmethod
+    def median_latency(
+        self, program: TimedProgram, entry: str, arguments: Arguments, repeats: int
+    ) -> float:
+        """Of single runs, or batches of a millisecond, which other processes seldom interrupt."""
+
+    @abstractmethod
     def observe(self, program: TimedProgram, entry: str, arguments: Arguments) -> ObservedRun:
         """Run it once, untimed. The calls are those that `TimedProgram.profile` times."""
 

@@ -31,7 +31,7 @@ from workbench.worker.session import WorkerSession, handle
 _ROUNDS, _FEW_ROUNDS = 7, 3
 _SLOW_SECONDS = 0.3
 """A model that takes longer than this is timed in few rounds."""
-_BATCH_SECONDS = 0.04
+_ROUND_SECONDS, _BATCH_SECONDS = 0.06, 0.001
 
 
 @handle.register
@@ -55,7 +55,9 @@ def _profile(request: ProfileBuild, session: WorkerSession) -> ModelProfile:
     profiling = scope.compiler.ability(Profiling) if can_observe else None
     scope.say("Timing the model and its kernels")
     try:
-        latency, timed = _timed(scope, program, entry, arguments, remote=spec.remote is not None)
+        latency, timed = _timed(
+            scope, profiling, program, entry, arguments, remote=spec.remote is not None
+        )
         scope.restart_limits()
         if profiling:
             observed = profiling.observe(program, entry, arguments)
@@ -92,16 +94,26 @@ def _profile(request: ProfileBuild, session: WorkerSession) -> ModelProfile:
 
 
 def _timed(
-    scope: JobScope, program: TimedProgram, entry: str, arguments: Arguments, remote: bool
+    scope: JobScope,
+    profiling: Profiling | None,
+    program: TimedProgram,
+    entry: str,
+    arguments: Arguments,
+    remote: bool,
 ) -> tuple[Spread, list[tuple[str, float]]]:
     """The model and its kernels take turns, so that a drift of the machine affects both alike."""
     latencies: list[float] = []
     runs: list[list[tuple[str, float]]] = []
+    estimate = profiling.median_latency(program, entry, arguments, 1) if profiling else 0.0
     while len(latencies) < _FEW_ROUNDS or (
         len(latencies) < _ROUNDS and min(latencies) < _SLOW_SECONDS
     ):
         scope.restart_limits()
-        latencies += program.time(entry, arguments, 1)
+        if profiling:
+            repeats = _repeats(min([estimate, *latencies]))
+            latencies.append(profiling.median_latency(program, entry, arguments, repeats))
+        else:
+            latencies += program.time(entry, arguments, 1)
         # A board repeats each call itself, and is sent every tensor for that.
         if not (remote and runs):
             runs.append(program.profile(entry, arguments))
@@ -110,6 +122,11 @@ def _timed(
         for repeats in zip(*runs, strict=False)
     ]
     return Spread.of(latencies), medians
+
+
+def _repeats(seconds: float) -> int:
+    """How many timings make a round, for a model that takes this long."""
+    return max(round(_ROUND_SECONDS / max(seconds, _BATCH_SECONDS)), 1)
 
 
 def _totals(calls: Sequence[tuple[ObservedCall, float]]) -> tuple[KernelProfile, ...]:
@@ -167,8 +184,11 @@ def _time_reference(request: TimeReferenceRuntime, session: WorkerSession) -> Ru
             timer = timeit.Timer(runtime.load_for_timing(arguments, request.threads))
             once = min(timer.repeat(repeat=2, number=1))
             number = max(round(_BATCH_SECONDS / once), 1)
-            batches = timer.repeat(_ROUNDS if once < _SLOW_SECONDS else _FEW_ROUNDS, number)
+            medians = [
+                statistics.median(timer.repeat(_repeats(once), number)) / number
+                for _ in range(_ROUNDS if once < _SLOW_SECONDS else _FEW_ROUNDS)
+            ]
         except Exception as error:
             raise UserError(f"{runtime.name} cannot run the model. {explain(error)}") from None
-        return RuntimeLatency(runtime.name, Spread.of([batch / number for batch in batches]))
+        return RuntimeLatency(runtime.name, Spread.of(medians))
     return None

@@ -1,5 +1,6 @@
 """Runs and times a deployable build, on this machine or on a board through TVM's RPC."""
 
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -28,33 +29,39 @@ class DeployedModule(LoadedModule):
         self.artifact = artifact
         self.instrumented = InstrumentedVM(library, artifact, device)
 
-    def time(self, entry: str, arguments: Sequence[Any], repeats: int) -> tuple[float, ...]:
+    def time(
+        self, entry: str, arguments: Sequence[Any], repeats: int, batch_ms: int = _MIN_REPEAT_MS
+    ) -> tuple[float, ...]:
         given = self.converted(list(arguments))
         if not _has_kv_cache(list(arguments)):
-            return self._timed(entry, given, repeats)
-        self._timed_on_new_caches(entry, arguments, given)  # A warm-up.
-        return tuple(self._timed_on_new_caches(entry, arguments, given) for _ in range(repeats))
+            return self._timed(entry, given, repeats, batch_ms)
+        self._timed_on_new_caches(entry, arguments, given, batch_ms)  # A warm-up.
+        return tuple(
+            self._timed_on_new_caches(entry, arguments, given, batch_ms) for _ in range(repeats)
+        )
 
     def profile(self, entry: str, arguments: Sequence[Any]) -> list[tuple[str, float]]:
         if not self.vm:
-            return [(entry, self.time(entry, arguments, 1)[0])]
+            return [(entry, statistics.median(self.time(entry, arguments, repeats=3, batch_ms=1)))]
         return self.instrumented.time_calls(entry, arguments)
 
-    def _timed(self, name: str, given: Sequence[Any], repeats: int) -> tuple[float, ...]:
+    def _timed(
+        self, name: str, given: Sequence[Any], repeats: int, batch_ms: int
+    ) -> tuple[float, ...]:
         evaluator = (self.vm or self.library).time_evaluator(
-            name, self.device, number=1, repeat=repeats, min_repeat_ms=_MIN_REPEAT_MS
+            name, self.device, number=1, repeat=repeats, min_repeat_ms=batch_ms
         )
         return tuple(map(float, evaluator(*given).results))
 
     def _timed_on_new_caches(
-        self, entry: str, arguments: Sequence[Any], given: Sequence[Any]
+        self, entry: str, arguments: Sequence[Any], given: Sequence[Any], batch_ms: int
     ) -> float:
         """The mean seconds of a batch of calls. A call appends to its KV caches, so each gets its
         own, which `time_evaluator` cannot do.
         """
         function = (self.vm or self.library)[entry]
         seconds: list[float] = []
-        end = time.perf_counter() + _MIN_REPEAT_MS / 1000
+        end = time.perf_counter() + batch_ms / 1000
         while not seconds or time.perf_counter() < end:
             renewed = [
                 self.converted(argument) if _has_kv_cache(argument) else value
@@ -83,11 +90,13 @@ class RemoteModule(DeployedModule):
         self.vm.invoke_stateful(entry)
         return flattened(_outputs(self.vm.module, entry))
 
-    def time(self, entry: str, arguments: Sequence[Any], repeats: int) -> tuple[float, ...]:
+    def time(
+        self, entry: str, arguments: Sequence[Any], repeats: int, batch_ms: int = _MIN_REPEAT_MS
+    ) -> tuple[float, ...]:
         if not self.vm:
-            return super().time(entry, arguments, repeats)
+            return super().time(entry, arguments, repeats, batch_ms)
         self.vm.set_input(entry, *self.converted(list(arguments)))
-        return self._timed("invoke_stateful", [entry], repeats)
+        return self._timed("invoke_stateful", [entry], repeats, batch_ms)
 
 
 def _outputs(vm: Any, entry: str, *index: int) -> Any:

@@ -1,5 +1,6 @@
 """TVM's implementation of the Profiling ability."""
 
+import statistics
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -27,6 +28,12 @@ _BOARD_MEMORY_BYTES = 64 * 2**20
 
 class TvmProfiling(Profiling):
     """The profiler of TVM executables, on this machine or through RPC."""
+
+    def median_latency(
+        self, program: TimedProgram, entry: str, arguments: Arguments, repeats: int
+    ) -> float:
+        module = cast(DeployedModule, program)
+        return statistics.median(module.time(entry, arguments, repeats, batch_ms=1))
 
     def observe(self, program: TimedProgram, entry: str, arguments: Arguments) -> ObservedRun:
         module, memory = cast(DeployedModule, program), MemoryTracker()
