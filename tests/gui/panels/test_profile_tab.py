@@ -19,6 +19,8 @@ def test_a_profile_leads_to_the_graph_and_the_schedule(workspace, panel, run_tex
     tab.details.schedule.click()
     settle()
     assert workspace.trace_workload.wanted == "matmul"
+    tab.details.tune.click()
+    assert panel("Performance").tabs.currentWidget().form.kernels.text() == "matmul"
 
 
 def test_saved_profiles_are_shown_and_compared(workspace, panel, settle):

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from workbench.analysis import profile_text
 from workbench.analysis.graphs.modules import PrintedModule
 from workbench.gui.commands.traces import open_rule_schedule
+from workbench.gui.commands.tuning import tune_kernels
 from workbench.gui.state.workspace import Workspace
 from workbench.gui.widgets import plots
 from workbench.gui.widgets.buttons import text_button
@@ -40,6 +41,7 @@ class KernelDetails(QWidget):
         self.name, self.rule = label(bold=True, elide=True), label(muted=True, wrap=True)
         self.graph = text_button("Show on Graph", self._show_on_graph)
         self.schedule = text_button("Schedule", lambda: workspace.attempt(self._open_schedule))
+        self.tune = text_button("Tune", lambda: tune_kernels(workspace, (self.name.text(),)))
         self.tir, self.assembly = CodeView("The kernel's TIR"), CodeView("The kernel's assembly")
         self.ops = TextTable("The model's ops in the kernel", ("Op", "Variable", "Function"))
         self.ops.setToolTip("Double-click an op to see it in the input's graph")
@@ -51,7 +53,7 @@ class KernelDetails(QWidget):
         self.tabs.addTab(boxed(self._plot_area), "Roofline")
         for body, title in zip(self._bodies, ("TIR", "Assembly", "Model's ops"), strict=True):
             self.tabs.addTab(body, title)
-        bar = row(self.name, self.graph, self.schedule)
+        bar = row(self.name, self.graph, self.schedule, self.tune)
         bar.setStretchFactor(self.name, 1)
         layout = column(column(bar, self.rule, margin=4, spacing=0), self.tabs, spacing=0)
         layout.setStretchFactor(self.tabs, 1)
@@ -71,6 +73,7 @@ class KernelDetails(QWidget):
             body.set_hint(None if content else hint)
         is_in_result = kernel.name in run.archive.listings.get(run.final, ())
         self.schedule.setEnabled(is_in_result and bool(kernel.tir) and run.file is None)
+        self.tune.setEnabled(self.schedule.isEnabled())
         if self.roofline and run.profile:
             self.roofline.show_profile(run.profile, kernel.name)
 
