@@ -1,8 +1,9 @@
 """`make endurance [SEED=n]`: long, rough use. Exits with 1 if anything gives way.
 
-Use: 1,000 random edits, undos, selections, runs, stops and worker kills in a window. No exception
-may escape and no process outlive the window. Memory is the median resident size over each tenth
-of the actions; after three tenths of warm-up it may grow by a tenth at most.
+Use: 1,000 random edits, undos, selections, runs, stops and worker kills in a window, with
+profiles, diagnoses, builds and tunings among them. No exception may escape and no process outlive
+the window. Memory is the median resident size over each tenth of the actions;
+after three tenths of warm-up it may grow by a tenth at most.
 
 Kills: a process saves two projects and two runs over each other as fast as it can, and is killed
 at a random moment, 100 times. Each file must then be one of its two versions.
@@ -33,11 +34,13 @@ from tests import models
 from workbench.gui import theme
 from workbench.gui.frame.window import MainWindow
 from workbench.gui.state import step_edits
+from workbench.gui.state.performance_tabs import ABLATION_TAB, PROFILE_TAB, TUNE_TAB
 from workbench.gui.widgets import menus
 from workbench.model import edits
 from workbench.model.pipeline import walk
 from workbench.model.pipeline_text import new_call, parse_pipeline
 from workbench.model.project import Limits, Project
+from workbench.model.tuning import TuneConfig
 from workbench.runner.pool import WorkerPool
 from workbench.runner.worker import Worker
 from workbench.storage import project_file, run_file
@@ -94,6 +97,10 @@ class User:
             self.toggle_rerun: 2,
             self.stop: 5,
             self.kill: 3,
+            self.change_view: 3,
+            self.evaluate: 2,
+            self.tune: 0.5,
+            self.kill_pool_worker: 1,
         }
 
     def act(self):
@@ -157,6 +164,27 @@ class User:
         self.trigger("run.start")
         wait(self.rng.randrange(60))
         if pid := self.workspace.compiler_client.worker.pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def change_view(self):
+        self.trigger(self.rng.choice(("view.compact", "view.wrap", "view.graph")))
+        tabs = (PROFILE_TAB, TUNE_TAB, ABLATION_TAB)
+        self.workspace.performance_tabs.reveal(self.rng.choice(tabs))
+
+    def evaluate(self):
+        self.trigger(self.rng.choice(("run.profile", "run.profile", "run.diagnose", "run.build")))
+
+    def tune(self):
+        self.trigger("run.tune")
+        tuning = self.workspace.tuning
+        if not tuning.busy:
+            tuning.start(TuneConfig(str(tuning.default_work_dir), trials=2))
+
+    def kill_pool_worker(self):
+        self.trigger("run.profile")
+        wait(self.rng.randrange(300))
+        for pid in sorted(self.workspace.pool.pids)[:1]:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
 

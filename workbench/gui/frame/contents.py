@@ -38,11 +38,11 @@ from workbench.gui.panels.history import HistoryPanel
 from workbench.gui.panels.input import InputPanel
 from workbench.gui.panels.instruments import InstrumentsPanel
 from workbench.gui.panels.log import LogPanel
+from workbench.gui.panels.pass_times import PassTimesPanel
 from workbench.gui.panels.performance import PerformancePanel
 from workbench.gui.panels.pipeline.panel import PipelinePanel
 from workbench.gui.panels.plugins import PluginsPanel
 from workbench.gui.panels.problems import ProblemsPanel
-from workbench.gui.panels.profile import ProfilePanel
 from workbench.gui.panels.schedule import SchedulePanel
 from workbench.gui.panels.search import SearchPanel
 from workbench.gui.panels.start import StartPanel
@@ -70,7 +70,7 @@ PANELS: tuple[type[Panel], ...] = (
     InstrumentsPanel,
     ConfigPanel,
     TimelinePanel,
-    ProfilePanel,
+    PassTimesPanel,
     ProblemsPanel,
     LogPanel,
     SearchPanel,

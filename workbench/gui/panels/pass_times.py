@@ -87,7 +87,7 @@ def _alignment(section: int) -> Qt.AlignmentFlag:
     return side | Qt.AlignmentFlag.AlignVCenter
 
 
-class ProfilePanel(Panel):
+class PassTimesPanel(Panel):
     """The panel that shows the compile time of each pass."""
 
     title = "Pass times"
