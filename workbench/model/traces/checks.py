@@ -100,7 +100,7 @@ def decision_fault(instruction: Instruction, decision: Any) -> str | None:
         return None
     else:
         wanted = "the index of a loop, -1 for the root, or -2 to inline"
-    return f"Its decision is {_shown(decision)}, but it must be {wanted}."
+    return f"Its decision is {_shown(decision)}, but it takes {wanted}."
 
 
 def _is_plain(instruction: Instruction, defined: set[str]) -> bool:
