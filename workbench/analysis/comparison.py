@@ -237,9 +237,9 @@ def _after(span: Span) -> int | None:
 
 
 def _result(run_snapshots: RunSnapshots) -> Statistics | None:
-    """The snapshot whose statistics are compared.
+    """The statistics of a run's result, or None if the pipeline failed.
 
-    For a build it is the input of the Build step, since the build transforms only the kernels.
+    For a build they are those of the Build step's input, since the build keeps only the kernels.
     """
     if any(step.outcome == "failed" and step.step != BUILD.uid for step in run_snapshots.steps):
         return None

@@ -114,7 +114,9 @@ class DeployableChecker:
         return None
 
     def _check_on_this_cpu(self, module: ModuleRef, not_runnable: str) -> CheckResult:
-        """The build itself cannot run here, but a fault of the pipeline shows on any target."""
+        """Check the pipeline's result on this CPU, when the build for the target cannot run
+        here.
+        """
         checker, reason = self._checker(), f"The build was not checked. {not_runnable}"
         if checker.reference is None:
             return not_checked(reason)
@@ -133,7 +135,10 @@ class DeployableChecker:
 
 
 def _compared(build: Build, reference: Reference) -> CheckResult:
-    """A build that dies on inputs that the reference takes is wrong. One that is slow is not."""
+    """Compare the build with the reference.
+
+    A crash on inputs that the reference accepts is a wrong result, but a timeout is not.
+    """
     origin = reference.origin
     try:
         mismatch = build.compare(reference)

@@ -54,7 +54,10 @@ class LibraryExport(NamedTuple):
 def export_library(
     jobs: JobContext, project: Project, path: Path, check: bool = True
 ) -> LibraryExport:
-    """What is checked is the very file that is then copied to `path`."""
+    """Build, check and write a library.
+
+    The file that is checked is the one that is copied to `path`.
+    """
     path = path.absolute()
     jobs.ask(CheckLibraryPath(project, str(path)), project)
     jobs.say("Running the pipeline")

@@ -161,7 +161,7 @@ def _gives_a_pass(
         return is_maker(node.func if isinstance(node, ast.Call) else node)
 
     def is_pass(node: ast.expr | None) -> bool:
-        """Whether the value is a pass, and not the module that calling a pass returns."""
+        """Whether the expression gives a pass, and not the module that calling a pass returns."""
         match node:
             case ast.Call(func=ast.Call(func=inner)):
                 return ast.unparse(inner).endswith("_pass") and is_maker(inner)

@@ -138,7 +138,7 @@ class Run:
     """The profile of the model that was built from its result, if one was taken."""
 
     def interrupt(self, status: Status, message: str) -> None:
-        """End a run whose process could not: the passes still open are the ones that failed."""
+        """End a run whose process died. Passes that are still open are marked as failed."""
         latest = list(self.lineage(len(self.spans) - 1 if self.spans else None))
         end = max([self.now(), *(span.end or span.start for span in latest)])
         chain = [span for span in latest if span.outcome == "running"]
@@ -150,7 +150,7 @@ class Run:
         self.failure, self.status = Failure(own, message), status
 
     def now(self) -> float:
-        """Where the run's clock stands."""
+        """The current time on the run's clock."""
         if self.status == "running" and self.origin is not None:
             return time.monotonic() - self.origin
         return max((span.end or span.start for span in self.spans if not span.depth), default=0.0)
@@ -192,13 +192,13 @@ class Run:
         return [span for span in self.spans if span.role in ("step", "required")]
 
     def leaves(self) -> list[Span]:
-        """The `steps`, but for Sequentials that ran others."""
+        """The `steps`, except Sequentials that ran others."""
         steps = self.steps()
         holders = {span.parent for span in steps}
         return [span for span in steps if span.index not in holders]
 
     def own_snapshots(self) -> Iterator[int]:
-        """Those of the user's module, in the order of the passes. A number may come again."""
+        """The snapshots of the user's module, in the order of the passes. A number may repeat."""
         return (n for s in self.spans if s.role != "foreign" for n in (s.before, s.after or 0))
 
     def foreign_counts(self) -> Counter[int]:
@@ -210,7 +210,10 @@ class Run:
         return Counter(hosts.values())
 
     def step_path(self, span: Span) -> StepPath | None:
-        """None for the Build step and its passes, which are not in the user's pipeline."""
+        """A span's path in the pipeline.
+
+        None for the Build step and its passes, which are not in the user's pipeline.
+        """
         return path_of(without_build(self.project).pipeline, span.step)
 
     def step_spans(self) -> dict[str | None, Span]:

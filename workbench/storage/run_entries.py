@@ -1,6 +1,6 @@
-"""What a run file's entries hold, and what must be true of them.
+"""The entries of a run file, and their validation.
 
-A run is the sum of its entries, in order. Everything here may have come from anywhere.
+A run is rebuilt by applying its entries in order. All their content is untrusted.
 """
 
 import math

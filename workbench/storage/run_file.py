@@ -112,7 +112,7 @@ class RunFileWriter:
         self._first_like: dict[tuple[tuple[str, str], ...], int] = {}
 
     def flush(self) -> None:
-        """One transaction, which outlives this process however it ends."""
+        """Write what is new in one transaction, which survives however this process ends."""
         functions = _latest(self._run.archive.functions, self._functions)
         entry = self._news()
         with _writing(self._path), self._database as database:
@@ -133,7 +133,7 @@ class RunFileWriter:
             database.execute("UPDATE entries SET data = ? WHERE id = 0", (_CUT_SHORT,))
 
     def move_to(self, path: Path) -> None:
-        """Carry on in the file under its new name, having been closed."""
+        """Reopen the closed file under its new name, and continue writing."""
         with _writing(path):
             self._path, self._database = path, _connect_to_write(path)
 
@@ -199,7 +199,10 @@ class RunFileReader:
             raise
 
     def catch_up(self) -> None:
-        """A run whose recorder has gone without a word ends as a crash in the open pass."""
+        """Read the new entries.
+
+        If the recorder died without a final status, the run ends as a crash in the open pass.
+        """
         run = self.run
         # Asked first: a recorder that ends properly just after the read is no crash.
         abandoned = self._header is not None and not _alive(self._header.writer)
@@ -244,7 +247,7 @@ class RunFileReader:
             raise UserError(f"{self._path} is damaged: {error}.") from None
 
     def _check_layout(self) -> None:
-        """A view or a trigger in place of a table would be a program."""
+        """Refuse a view or a trigger in place of a table, since it could run code."""
         with self._database as database:
             database.execute("BEGIN")
             tables = database.execute("SELECT sql FROM sqlite_master ORDER BY name").fetchall()
@@ -256,7 +259,7 @@ class RunFileReader:
 
 
 def _end_cut_short(run: Run) -> None:
-    """The script went on, so no pass is to blame."""
+    """End a recording that was cut short. The script continued, so no pass is marked as failed."""
     for span in run.spans:
         if span.outcome == "running":
             run.spans[span.index] = msgspec.structs.replace(span, note=wording.CUT_SHORT)
@@ -266,7 +269,7 @@ def _end_cut_short(run: Run) -> None:
 
 
 def _check_signature(path: Path) -> None:
-    """Read from SQLite's fixed header, so that no other program's database is ever opened."""
+    """Check SQLite's fixed header, so that another program's database is never opened."""
     with path.open("rb") as file:
         head = file.read(100)
     magic = b"SQLite format 3\0"
@@ -283,7 +286,10 @@ def _check_signature(path: Path) -> None:
 
 
 def _undo_half_written_entry(path: Path) -> None:
-    """A recorder that was killed while it wrote leaves a journal, which reading cannot replay."""
+    """Roll back the journal of a recorder that was killed while writing.
+
+    A read-only connection cannot do that.
+    """
     if _journal(path).exists():
         with closing(_connect(path, "rw")) as database:
             database.execute("PRAGMA user_version")

@@ -43,9 +43,10 @@ def checked(name: CompilerName, link: ApplicationLink) -> Compiler:
 
 @cache
 def _attempt(name: CompilerName, link: ApplicationLink) -> Compiler | UserError:
-    """Try an import, and remember a failure.
+    """Start the compiler, and return it or the error.
 
-    Importing a half-imported package again would fail in a different way.
+    A failure is remembered, because importing a half-imported package again fails in a different
+    way.
     """
     title, start, known = _COMPILERS[name]
     broken, cure = f"The {title} of {sys.executable} cannot be used", f"{_REPAIR} {known}"

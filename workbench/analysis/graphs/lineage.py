@@ -47,9 +47,9 @@ def landmarks(run: Run) -> dict[int, int | None]:
 def trace(
     modules: list[PrintedModule], start: int, function: str, index: int
 ) -> list[list[LineageNode]]:
-    """For each module, what stands for node `index` of the function in `modules[start]`.
+    """For each module, find what corresponds to node `index` of the function in `modules[start]`.
 
-    Doubt is handed on: whatever follows from an unsure match is unsure.
+    Every match that follows an unsure match is unsure too.
     """
     found: dict[int, _Found] = {start: {index: (True, None)}}
     for step, stop in ((1, len(modules)), (-1, -1)):
@@ -169,8 +169,10 @@ def _carried(ours: MatchSide, theirs: MatchSide, known: _Found) -> _Found:
 
 
 def _stand_in(ours: MatchSide, theirs: MatchSide, index: int) -> tuple[int, bool] | None:
-    """A guess for a flat node with no partner: what took its place in the nearest user that has
-    one, as a folded constant or a twin does, or else that user itself.
+    """Guess the match of an unmatched flat node.
+
+    It is the operand that replaced the node in its nearest matched user, such as a folded constant
+    or a duplicate, or else that user itself.
     """
     seen, queue = {index}, [index]
     for lost in queue:

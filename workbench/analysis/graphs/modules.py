@@ -32,11 +32,14 @@ class PrintedModule(Struct, frozen=True):
         return self.functions[name].digest if name in self.functions else None
 
     def graph(self, name: str) -> Graph:
-        """It has no nodes if there is no such function."""
+        """The function's graph, which is empty if there is no such function."""
         return _read(self.functions[name]) if name in self.functions else NOTHING
 
     def legible(self, name: str) -> Graph:
-        """As `graph`, for a function that was not asked for, and so must not fail the rest."""
+        """As `graph`, but an unreadable function raises no error.
+
+        It is for functions that the user did not select.
+        """
         with suppress(UserError):
             return self.graph(name)
         return NOTHING

@@ -125,7 +125,10 @@ class ModuleReducer:
         return ReducedCase(case, edited.outline) if case else None
 
     def _width(self) -> int:
-        """The number of trials to run at once. An isolated trial takes two workers."""
+        """The number of trials to run at once.
+
+        Isolated trials take two workers, so they run singly.
+        """
         is_short = time.monotonic() - self._began < _ALONE_SECONDS
         return 1 if is_short or self._is_heavy or self._trials.isolated else self._jobs.pool.size
 

@@ -140,7 +140,7 @@ def _did_not_come_back(subject: str) -> str:
 
 
 def _flaw(jobs: JobContext, run: Run, *numbers: int) -> IllFormedSnapshot | None:
-    """Why the IR is ill-formed.
+    """The first ill-formed snapshot, if any.
 
     IR that crashes the verifier counts as ill-formed. Missing IR does not, since building it
     reports that.

@@ -1,4 +1,4 @@
-"""The ability to build a module and run it, on which diagnosis and timing rest."""
+"""The ability to build a module and run it, which diagnosis and timing need."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
@@ -101,7 +101,10 @@ class Evaluation(Ability, ABC):
 
     @abstractmethod
     def parameters(self, module: Module, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
-        """None if lowering has erased them. Raises UserError if one can be given no value."""
+        """The function's parameters, or None if lowering has erased them.
+
+        Raises UserError if no value can be generated for one.
+        """
 
     def constrained(self, module: Module, entry: str, sizes: Sizes) -> list[ParameterSpec] | None:
         """The parameters, with what the function's body asks of their values."""
@@ -119,7 +122,7 @@ class Evaluation(Ability, ABC):
         return None
 
     def model_names(self, source: Input) -> ModelNames:
-        """The names from before the import, which may have changed or dropped them."""
+        """The model's own names, which the import may have changed or dropped."""
         return ModelNames()
 
     def frozen_inputs(self, source: Input, names: Collection[str]) -> dict[str, Any]:
@@ -143,5 +146,7 @@ class Evaluation(Ability, ABC):
         raise NotImplementedError
 
     def hidden_dtype(self, module: Module) -> str | None:
-        """A coarse dtype of the module's that its arrays stand in for, since NumPy lacks it."""
+        """The low-precision dtype that the module uses but NumPy lacks, if its arrays use a wider
+        one instead.
+        """
         return None

@@ -174,7 +174,7 @@ class ImportChecker:
         return function
 
     def _results(self, sample: int) -> Iterator[tuple[str, list[Any]]]:
-        """Of each runtime that can run the set of inputs."""
+        """The results of each runtime that can run the set of inputs."""
         for name in filter(self._loads, self._runtimes):
             self._checker.before_each_run()
             try:

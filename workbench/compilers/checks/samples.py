@@ -1,4 +1,4 @@
-"""The inputs that a module is run on: made up from a seed, or read from the user's `.npz`."""
+"""The inputs that a module is run on: generated from a seed, or read from the user's `.npz`."""
 
 import re
 import zipfile
@@ -67,7 +67,9 @@ class SampleInputs:
             self._take(Path(checks.arrays), source)
 
     def count(self, entry: str) -> int:
-        """The number of ordinary sets: each sign meets each setting of the boolean scalars."""
+        """The number of ordinary sets: one for each sign and each combination of the boolean
+        scalars.
+        """
         made = [f for f in _leaves(self.specs(entry)) if f.name not in self._given]
         flags: int = sum(map(_is_flag, made))
         return len(_SIGNS) << min(flags, _MAX_FLAGS) if made else 1
@@ -119,7 +121,7 @@ class SampleInputs:
         return specs
 
     def guessed(self, entry: str) -> bool:
-        """Whether a made-up integer is used in a way that not every value may suit."""
+        """Whether a generated integer is used in a way that may make some values invalid."""
         leaves = _leaves(self.specs(entry))
         return any((f.below or f.divisor) and f.name not in self._given for f in leaves)
 
@@ -248,7 +250,7 @@ def _values(spec: ParameterSpec, sign: int, random: np.random.Generator) -> Any:
 
 
 def _indices(count: int, spec: ParameterSpec, random: np.random.Generator) -> Any:
-    """All different where the range allows, and never 0, 1, 2 and so on."""
+    """Random indices. They are distinct where the range allows, and never the sequence 0, 1, 2."""
     assert spec.below
     largest = np.iinfo(spec.dtype).max if spec.dtype != "bool" else 1
     low = int(spec.divisor)
@@ -260,7 +262,7 @@ def _indices(count: int, spec: ParameterSpec, random: np.random.Generator) -> An
 
 
 def _plain(name: str) -> str:
-    """An importer makes identifiers of a model's names, such as input_1 of input.1."""
+    """The name as an importer turns it into an identifier, such as input_1 for input.1."""
     return re.sub(r"\W", "_", name).removeprefix("input_").lower()
 
 

@@ -1,7 +1,7 @@
-"""What TVM can do beyond running passes.
+"""The abilities of the TVM back end, beyond running passes.
 
-These reach deep into an interface that every release renames. One that does not import with the
-user's own build is left out, and the rest go on working.
+They depend on TVM internals that change between releases. One that does not import with the user's
+own build is left out, and the rest still work.
 """
 
 from collections.abc import Iterator

@@ -20,7 +20,7 @@ def versions() -> dict[str, str]:
 
 
 def try_json() -> None:
-    """Save a module as JSON, which crashes if tvm-ffi does not match TVM.
+    """Save some IR as JSON and load it, which crashes if tvm-ffi does not match TVM.
 
     An empty module would not crash.
     """

@@ -24,7 +24,7 @@ ALL_CORES = 1
 
 
 def physical_cores() -> int:
-    """Those that this process may use, where it is confined to some of the machine's."""
+    """The number of physical cores that this process may use."""
     return min(psutil.cpu_count(logical=False) or _usable_cpus(), _usable_cpus())
 
 
@@ -93,7 +93,10 @@ def _instruction_sets(target: Any) -> set[str]:
 
 
 def _hidden_features(features: set[str]) -> list[str]:
-    """LLVM goes by the CPU's model, but a virtual machine may switch off its AVX-512 or AMX."""
+    """The features that the CPU model has but this machine lacks.
+
+    LLVM goes by the model, but a virtual machine may switch off AVX-512 or AMX.
+    """
     flags = _cpu_flags()
     vector = (name for name in features if re.match(r"avx(?!10)|amx", name))
     return sorted(name for name in vector if flags and name.replace("-", "") not in flags)

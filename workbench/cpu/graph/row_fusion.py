@@ -37,9 +37,6 @@ def _reduces_rows(func: Any) -> bool:
 
 
 def _reduces_one_tensor(block: KernelBlock) -> bool:
-    """Whether the kernel reduces a single tensor.
-
-    A product does not: it reads each element many times.
-    """
+    """Whether the block reduces a single tensor, unlike a product, which reads two."""
     var = block.reduced[-1].var
     return len({load.source for load in block.loads if uses(load.indices, var)}) == 1

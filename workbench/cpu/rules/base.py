@@ -73,7 +73,7 @@ def is_worth_threads(iterations: int, processor: Processor) -> bool:
 
 
 def use_threads(sch: Any, loops: Sequence[Any], iterations: int, processor: Processor) -> int:
-    """Parallelize the first of some outer loops, and return how many were used."""
+    """Fuse and parallelize the leading loops, and return how many were used."""
     if not loops or not is_worth_threads(iterations, processor):
         return 0
     count = loops_to_share([sch.get(loop).extent for loop in loops], processor)

@@ -19,7 +19,7 @@ class KernelShares(QObject):
         self._shares: WeakKeyDictionary[Run, Mapping[str, KernelShare]] = WeakKeyDictionary()
 
     def publish(self, run: Run, shares: Mapping[str, KernelShare]) -> None:
-        """`shares` goes by the kernels' names."""
+        """Publish the shares, keyed by kernel name."""
         self._shares[run] = shares
         self.changed.emit()
 

@@ -98,8 +98,8 @@ class PresetFollower(QObject):
         self._checking.wait(task, self._settle, Activity("Checking the preset", task.stop))
 
     def _fail(self, error: UserError) -> None:
-        """Report that the input did not load to the waiting run, which would fail in the
-        same way.
+        """Report that the input did not load, instead of starting a run that would fail
+        likewise.
         """
         waiting, self._waiting, self._asked = self._waiting, [], None
         if waiting and not was_stopped(error) and not self._compiler_client.shows(error):

@@ -1,4 +1,4 @@
-"""The state of one window. Panels and commands get this, and never each other."""
+"""The state of one window. Panels and commands refer to it, and never to each other."""
 
 from PySide6.QtCore import QObject
 

@@ -253,7 +253,7 @@ def _chosen(node: BlueprintNode, name: str) -> str:
 
 
 def _wide(size: str) -> str:
-    """Make the shape int64.
+    """Spell a size as int64.
 
     Relax's shapes are int64, and fusion refuses a PrimFunc whose shapes are not.
     """

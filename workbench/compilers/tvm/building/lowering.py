@@ -40,7 +40,7 @@ class Lowering:
         self._for_device = presets.stock_passes("finalize device", context)
 
     def lower(self, module: Any) -> Any:
-        """Call it inside the target and the PassContext."""
+        """Lower the module. Call it inside the target and the PassContext."""
         if presets.has_relax(module):
             remaining = stages.remaining_for_relax(module, self._for_relax, self._ran)
             module = self._run(building.LOWER_RELAX, remaining, module)
@@ -53,7 +53,10 @@ class Lowering:
         return lowered
 
     def _lower_tir(self, kernels: Any) -> Any:
-        """Each function joins the others at the first pass that it still needs."""
+        """Lower the PrimFuncs.
+
+        Each one enters the TIR pipeline at the first pass that it still needs.
+        """
         stock = self._for_tir
         start_of = stages.tir_starts(kernels, stock, self._ran)
         if any(start and stages.lacks_host(kernels[var]) for var, start in start_of.items()):

@@ -100,7 +100,10 @@ class RemoteModule(DeployedModule):
 
 
 def _outputs(vm: Any, entry: str, *index: int) -> Any:
-    """`VirtualMachine.get_outputs` leaves a reference cycle, which would keep the server taken."""
+    """Fetch the outputs.
+
+    `VirtualMachine.get_outputs` leaves a reference cycle, which would keep the RPC server occupied.
+    """
     arity = vm["get_output_arity"](entry, *index)
     if arity == -1:
         return vm["get_output"](entry, *index)
@@ -125,7 +128,7 @@ def load_here(artifact: BuildArtifact, exported: Path | None) -> DeployedModule:
 def load_remotely(
     artifact: BuildArtifact, remote: RpcAddress, say: Callable[[str], None]
 ) -> RemoteModule:
-    """The server is taken for as long as the result is kept."""
+    """Load the build on an RPC server, which stays occupied while the result is referenced."""
     session, target = rpc_sessions.connect(remote, say), contexts.target_of(artifact.context)
     device = session.device(target.get_target_device_type())
     if not device.exist:

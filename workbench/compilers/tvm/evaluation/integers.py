@@ -112,9 +112,9 @@ class _IntegerFlow:
         self._flow(call, binding.var)
 
     def _arithmetic(self, node: Any) -> None:
-        """Whether the node is integer arithmetic.
+        """Record the inputs that reach this arithmetic.
 
-        A cast between integer types is not, since it is defined for every value.
+        A cast between integer types does not count, since it is defined for every value.
         """
         if not (isinstance(node, prim.Cast) and "float" not in str(node.ty.dtype)):
             self.operands.update(self._of(node))
