@@ -1,6 +1,7 @@
 """Compares two profiles kernel by kernel, also where their pipelines fused differently."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -28,9 +29,15 @@ def compare_kernels(baseline: ModelProfile, profile: ModelProfile) -> list[Kerne
     sided = [(side, kernel) for side, p in enumerate((baseline, profile)) for kernel in p.kernels]
     ops = [{op for kernel in p.kernels for op in kernel.ops} for p in (baseline, profile)]
     shared = ops[0] & ops[1]
-    keys: list[list[SourceOp] | list[str]] = [
-        [op for op in kernel.ops if op in shared] or [kernel.name] for _, kernel in sided
-    ]
+    identities = [{(k.name, k.ops) for k in p.kernels} for p in (baseline, profile)]
+    in_both = identities[0] & identities[1]
+
+    def keys_of(kernel: KernelProfile) -> Sequence[SourceOp | str]:
+        if (kernel.name, kernel.ops) in in_both:
+            return [kernel.name]
+        return [op for op in kernel.ops if op in shared] or [kernel.name]
+
+    keys = [keys_of(kernel) for _, kernel in sided]
     holders = defaultdict(list)
     for index, own in enumerate(keys):
         for key in own:

@@ -73,7 +73,7 @@ def rule_sentence(kernel: KernelProfile) -> str:
     if kernel.declined:
         reasons = (f"{rule}: {reason}" for rule, reason in kernel.declined.items())
         return "\n".join(["No rule took it.", *reasons])
-    return "No rule of the fast preset was tried on it."
+    return "No rule of the fast preset was tried on it." if kernel.tir else ""
 
 
 def comparison_headline(baseline: ModelProfile, profile: ModelProfile) -> str:

@@ -20,7 +20,7 @@ from workbench.api.running import check_not_read, failure_result
 from workbench.model import wording
 from workbench.model.errors import UserError
 from workbench.model.evaluation import CheckResult, Spread, not_checked
-from workbench.model.performance import MachineLimits, ModelProfile, RuntimeLatency
+from workbench.model.performance import PROFILING, MachineLimits, ModelProfile, RuntimeLatency
 from workbench.model.project import Project
 from workbench.model.run import Run, Status
 from workbench.model.traces.measurement import RpcAddress, parse_rpc_address
@@ -151,6 +151,8 @@ def profile_model(
     jobs: JobContext, project: Project, remote: RpcAddress | None, detailed: bool
 ) -> ProfiledRun:
     """A `detailed` profile has each kernel's TIR and assembly, and the ops that it holds."""
+    if remote and PROFILING not in jobs.catalogue(project).abilities:
+        raise UserError("This input's compiler cannot run through RPC. Leave the address out.")
     jobs.say("Running the pipeline")
     run = jobs.run(project)
     if run.failure:

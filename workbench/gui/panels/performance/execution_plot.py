@@ -66,6 +66,7 @@ class ExecutionPlot(pg.GraphicsLayoutWidget):
         self.ci.setContentsMargins(4, 6, 12, 2)
         self.calls.hideAxis("bottom")
         self.calls.getAxis("left").setTicks([[(0.5, "Kernels")]])
+        self.calls.getAxis("left").setStyle(tickLength=0)
         self.calls.setFixedHeight(_CALLS_HEIGHT)
         self.calls.setYRange(0, 1, padding=0)
         self.memory.setXLink(self.calls)
@@ -104,6 +105,9 @@ class ExecutionPlot(pg.GraphicsLayoutWidget):
         left.setTicks([[(0, "0"), (peak, wording.size(peak))] if peak else []])
         self.memory.setYRange(0, 1.45 * peak or 1, padding=0)
         if not peak:
+            note = pg.TextItem("Memory was not measured.", theme.colour("muted"), anchor=(0.5, 0.5))
+            note.setPos(self._edges[-1] / 2, 0.5)
+            self.memory.addItem(note, ignoreBounds=True)
             return
         in_use, fill = [call.memory or 0 for call in profile.calls], theme.colour("added-word")
         pen = pg.mkPen(theme.colour("good"))

@@ -23,9 +23,10 @@ from workbench.model.run import Run
 if TYPE_CHECKING:
     from workbench.gui.panels.performance.roofline import RooflinePlot
 
-_NO_TIR = "It has no TIR. A library runs it."
+_NO_TIR = "A library runs this kernel, so it has no code to show."
+_NO_ROOFLINE = "No kernel has FLOPs that could be counted, so there is nothing to plot."
 _NO_ASSEMBLY = "There is no assembly for it. Build (F7) shows all of the generated code."
-_NO_OPS = "No op of the input leads to it. Building made this kernel, after the pipeline."
+_NO_OPS = "Its ops are known only for a kernel that the pipeline made, as LegalizeOps does."
 
 
 class KernelDetails(QWidget):
@@ -50,7 +51,8 @@ class KernelDetails(QWidget):
         self._bodies = [ContentOrHint(view) for view in (self.tir, self.assembly, self.ops)]
         self.tabs = QTabWidget(documentMode=True)
         underline_current_tab(self.tabs.tabBar())
-        self.tabs.addTab(boxed(self._plot_area), "Roofline")
+        self._plot_body = ContentOrHint(boxed(self._plot_area))
+        self.tabs.addTab(self._plot_body, "Roofline")
         for body, title in zip(self._bodies, ("TIR", "Assembly", "Model's ops"), strict=True):
             self.tabs.addTab(body, title)
         bar = row(self.name, self.graph, self.schedule, self.tune)
@@ -68,12 +70,14 @@ class KernelDetails(QWidget):
         self.assembly.show_code(kernel.assembly.expandtabs(), "gas")
         self.ops.fill((op.op, op.name, op.function) for op in kernel.ops)
         contents = kernel.tir, kernel.assembly, kernel.ops
-        hints = _NO_TIR, _NO_ASSEMBLY, _NO_OPS
+        hints = _NO_TIR, _NO_ASSEMBLY if kernel.tir else _NO_TIR, _NO_OPS
         for body, content, hint in zip(self._bodies, contents, hints, strict=True):
             body.set_hint(None if content else hint)
         is_in_result = kernel.name in run.archive.listings.get(run.final, ())
         self.schedule.setEnabled(is_in_result and bool(kernel.tir) and run.file is None)
         self.tune.setEnabled(self.schedule.isEnabled())
+        has_points = run.profile and any(other.intensity for other in run.profile.kernels)
+        self._plot_body.set_hint(None if has_points else _NO_ROOFLINE)
         if self.roofline and run.profile:
             self.roofline.show_profile(run.profile, kernel.name)
 
