@@ -27,7 +27,7 @@ def open_trial(workspace: Workspace, kernel: KernelTuning, number: int) -> None:
 
 @Command(
     "run.tune",
-    "T&une",
+    "Tune",
     ("Run", 26),
     icon="chart-timeline-variant",
     enabled=lambda workspace: workspace.project.input,
