@@ -92,9 +92,11 @@ def test_a_nan_that_was_fed_in_and_dropped_is_only_a_caveat(jobs, project):
         "(float[1, 1, 8, 8, 8] x) => (float[1, 1, 4, 4, 4] y) "
         "{ y = MaxPool<kernel_shape=[3, 3, 3], dilations=[2, 2, 2]>(x) }",
         "(float[2, 2] x) => (int64[2] y) { y = ArgMin<axis=1, keepdims=0>(x) }",
+        "(float[1, 1, 3, 3] x, float[1, 2, 3, 3] w) => (float[1, 2, 10, 8] y) "
+        "{ y = ConvTranspose<strides=[3, 2], output_padding=[1, 1]>(x, w) }",
     ],
 )
-def test_the_place_of_a_made_up_nan_in_an_order_is_no_fault(jobs, project, graph):
+def test_what_made_up_nan_and_infinity_leave_undefined_is_no_fault(jobs, project, graph):
     found = Diagnoser(jobs, project(graph)).locate()
     assert found.kind == "none", found.message
 

@@ -90,6 +90,19 @@ def test_a_plugin_that_has_no_part_in_it_is_dropped(planted, diagnose):
     assert diagnose(planted(RAISES[1], RAISES[0])).minimal.plugins == ()
 
 
+def test_the_input_is_not_loaded_again_without_the_culprits_plugin(planted, jobs, monkeypatch):
+    diagnoser, plugins, run = Diagnoser(jobs, planted("Mark, AlwaysRaise")), set(), jobs.run
+    located = diagnoser.locate()
+
+    def noting(project, **named):
+        plugins.add(project.plugins)
+        return run(project, **named)
+
+    monkeypatch.setattr(jobs, "run", noting)
+    diagnoser.reduce(located, reproducer=False)
+    assert plugins == {located.run.project.plugins}
+
+
 def test_running_out_of_memory_is_a_fault_with_a_reproducer(planted, diagnose):
     project = planted("Hoard", plugins=(faults.HAZARDS,))
     found = diagnose(replace(project, limits=Limits(megabytes=900)), reproducer=True)

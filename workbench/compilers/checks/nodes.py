@@ -25,7 +25,8 @@ _EDGE_NOISE = 0.03
 """The error that an exact zero may have on edge inputs, relative to the tolerance at 1."""
 _ORDERING = re.compile(r"(?i)(?<!soft)max|min(?!g)|topk|sort|unique|median")
 _QUANTIZING = re.compile(r"(?i)quantize|qlinear")
-"""Both match the names of operators, in ONNX and in PyTorch."""
+_CONVOLVING = re.compile(r"(?i)conv(?!ert)")
+"""These match the names of operators, in ONNX and in PyTorch."""
 
 
 class NodeVerdict(NamedTuple):
@@ -186,10 +187,13 @@ class NodeComparison:
         """Whether a node's inputs leave its result open, even if two runtimes happen to agree.
 
         NaN has no place in an order, and no integer value. Nor has a quotient by a scale of zero.
+        A convolution may or may not multiply an infinity by the zeros that it pads with.
         """
         node, given = self._graph.nodes[index], _flat(self._inputs(index, self._actual))
         results = _flat([self._expected[name] for name in node.outputs if name in self._expected])
         gives_integers = any(result.dtype.kind in "iu" for result in results)
+        if _CONVOLVING.search(node.op) and not all(map(_is_finite, given)):
+            return True
         if any(_is_nan(array).any() for array in given):
             return gives_integers or bool(_ORDERING.search(node.op))
         floats = list(agreement.float_arrays(given))

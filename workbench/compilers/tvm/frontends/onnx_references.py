@@ -48,7 +48,7 @@ def graph_only(path: Path) -> Any:
 
 
 def session_of(runtime: str, model: Any) -> Any:
-    """The runtime's session for a model. ONNX Runtime also takes the path of one."""
+    """The runtime's session for a model. ONNX Runtime also takes its path or its bytes."""
     if runtime == EVALUATOR:
         from onnx.reference import ReferenceEvaluator
 
@@ -58,45 +58,48 @@ def session_of(runtime: str, model: Any) -> Any:
     options = onnxruntime.SessionOptions()
     # Its own rewrites are one more compiler that could be wrong.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    source = model if isinstance(model, str) else model.SerializeToString()
+    source = model if isinstance(model, str | bytes) else model.SerializeToString()
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
 def _onnx_runtime(path: Path) -> Function:
-    model = graph_only(path)
-    return _function(session_of(ONNX_RUNTIME, _with_weights(model, path)), model)
+    inputs, source = _inputs_and_source(path)
+    return _function(session_of(ONNX_RUNTIME, source), inputs)
 
 
 def _optimized(path: Path, arguments: Arguments, threads: int) -> Callable[[], object]:
     import onnxruntime
 
-    model, options = graph_only(path), onnxruntime.SessionOptions()
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    source = _with_weights(model, path)
-    session = onnxruntime.InferenceSession(
-        source if isinstance(source, str) else source.SerializeToString(),
-        options,
-        providers=["CPUExecutionProvider"],
-    )
-    pairs = zip(onnx_inputs(model), arguments, strict=True)
-    return partial(session.run, None, {value.name: np.array(given) for value, given in pairs})
+    inputs, source = _inputs_and_source(path)
+    session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    pairs = zip(inputs, arguments, strict=True)
+    return partial(session.run, None, {name: np.array(given) for name, given in pairs})
 
 
-def _with_weights(model: Any, path: Path) -> Any:
-    size = sum(file.stat().st_size for file in [path, *read_external_data(model, path)])
+def _inputs_and_source(path: Path) -> tuple[list[str], bytes | str]:
+    """The names of the inputs, and the model as ONNX Runtime is to read it.
+
+    The parsed model ends here, so that its weights are not held beside the runtime's.
+    """
+    model = graph_only(path)
+    inputs = [value.name for value in onnx_inputs(model)]
+    external = read_external_data(model, path)
+    size = sum(file.stat().st_size for file in [path, *external])
     # ONNX Runtime refuses external data behind a symbolic link, so give it the bytes if they fit.
-    return model if size < onnx.checker.MAXIMUM_PROTOBUF else str(path)
+    if external and size < onnx.checker.MAXIMUM_PROTOBUF:
+        return inputs, model.SerializeToString()
+    return inputs, str(path)
 
 
 def _reference_evaluator(path: Path) -> Function:
     model = graph_only(path)
     read_external_data(model, path)
-    return _function(session_of(EVALUATOR, model), model)
+    return _function(session_of(EVALUATOR, model), [value.name for value in onnx_inputs(model)])
 
 
-def _function(session: Any, model: Any) -> Function:
-    inputs = [value.name for value in onnx_inputs(model)]
-
+def _function(session: Any, inputs: list[str]) -> Function:
     def run(arguments: Arguments) -> list[Any]:
         feed = {name: np.array(value) for name, value in zip(inputs, arguments, strict=True)}
         with np.errstate(all="ignore"):
