@@ -49,6 +49,7 @@ class SelectionBar(QWidget):
         self.pin.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         hide = action_button(workspace.actions["view.hide-unchanged"])
         self.rule = QToolButton(autoRaise=True)
+        self.rule.setAccessibleName("Open the schedule of this kernel")
         self.rule.clicked.connect(workspace.actions["trace.from-rule"].trigger)
         self.all_rules = QToolButton(autoRaise=True)
         self.all_rules.setText("Kernels and rules")
