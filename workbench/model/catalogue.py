@@ -25,7 +25,8 @@ NO_PLUGINS = "WORKBENCH_NO_PLUGINS"
 class Parameter(Struct, frozen=True):
     """One argument. `default` is an expression, or None where there is none to show.
 
-    `example` is an expression that a required argument starts from.
+    `example` is an expression that a required argument starts from. For the kind `expression`,
+    `choices` are the items that its list may hold.
     """
 
     name: str

@@ -99,6 +99,15 @@ def test_every_point_of_the_pipeline_shows_where_a_drop_lands(workspace, run_tex
     assert view.drop_position is None
 
 
+def test_the_cpu_rules_are_a_list_to_tick(workspace, panel):
+    step_edits.paste(workspace, "ApplyCPURules")
+    listed = panel("Step").form.fields["rules"].choices.list
+    assert listed.count() == 5
+    listed.item(1).setCheckState(Qt.CheckState.Unchecked)
+    rules = workspace.project.pipeline[0].arguments["rules"]
+    assert rules == "['Matmul', 'Pooling', 'RowReduction', 'Elementwise']"
+
+
 def test_rules_are_ticked_and_reordered_with_a_plugins_among_them(
     workspace, panel, settle, tmp_path
 ):

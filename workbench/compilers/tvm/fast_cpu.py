@@ -28,8 +28,17 @@ RULES: dict[str, type] = {CPU_PREFIX + rule.__name__: rule for rule in cpu.RULES
 
 
 def entries() -> list[CatalogueEntry]:
-    found = [discovery.entry_for(*item) for item in FACTORIES.items()]
+    found = [_with_rule_names(discovery.entry_for(*item)) for item in FACTORIES.items()]
     return [replace(e, group="CPU rules" if e.label in RULE_PASSES else "Fast CPU") for e in found]
+
+
+def _with_rule_names(entry: CatalogueEntry) -> CatalogueEntry:
+    """ApplyCPURules offers the names of the rules as the items of its list."""
+    if entry.label != cpu.ApplyCPURules.__name__:
+        return entry
+    (rules,) = entry.parameters
+    names = tuple(repr(rule.__name__) for rule in cpu.RULES)
+    return replace(entry, parameters=(replace(rules, choices=names),))
 
 
 def expand(module: Any, context: Context) -> Steps:

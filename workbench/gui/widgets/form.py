@@ -86,7 +86,7 @@ class ParameterField(QWidget):
         self.setFocusProxy(self.editor)
         self.setToolTip(tooltip("\n".join(filter(None, [parameter.annotation, parameter.doc]))))
         self.choices: OrderedChoices | None = None
-        if parameter.variadic and (known := catalogue.instances.get(parameter.annotation)):
+        if known := _list_items(parameter, catalogue):
             self.choices = OrderedChoices(parameter.name, known)
             self.choices.edited.connect(self._commit)
         if isinstance(self.editor, QCheckBox) and len(parameter.name) <= _SHORT_NAME:
@@ -144,7 +144,8 @@ class ParameterField(QWidget):
             box = QCheckBox()
             box.clicked.connect(lambda checked: self._commit(repr(checked)))
             return box
-        if choices := ("True", "False") if parameter.kind == "bool" else parameter.choices:
+        choices = ("True", "False") if parameter.kind == "bool" else parameter.choices
+        if choices and parameter.kind != "expression":
             combo = QComboBox()
             if parameter.default not in choices:
                 combo.addItem("(choose)" if parameter.required else "(default)", None)
@@ -230,3 +231,10 @@ class ParameterField(QWidget):
         self._show()
         if changed:
             self.edited.emit(value)
+
+
+def _list_items(parameter: Parameter, catalogue: Catalogue) -> tuple[str, ...]:
+    """The items to offer for a parameter that takes a list. Empty if they are not known."""
+    if parameter.variadic and (instances := catalogue.instances.get(parameter.annotation)):
+        return instances
+    return parameter.choices if parameter.kind == "expression" else ()
