@@ -194,6 +194,12 @@ def test_after_build_an_op_leads_to_its_kernel_and_its_code(run_text, user, work
     user.click("nn.relu")
     assert "FuseTIR kernel fused_" in user.details
     assert "gone" not in user.details and "unsure" not in user.details
+    user.follow_link("Open its kernel")
+    assert "gone" not in user.details
+    fuse_ops = next(span for span in workspace.selection.run.spans if span.name == "FuseOps")
+    workspace.selection.set_span(fuse_ops.index)
+    user.wait()
+    assert "Lineage" in user.details and "gone" not in user.details
     user.follow_link("Open its code")
     code = next(view for view in window.findChildren(CodeView) if view.isVisible())
     line = code.textCursor().block().text()

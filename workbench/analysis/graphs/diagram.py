@@ -164,7 +164,9 @@ def _node_box(graph_diff: GraphDiff, ref: Ref, within: str | None) -> Box:
         olds = [graph_diff.node(source) for source in change.sources]
         if change.mark == "fused":
             members = _printable(" + ".join(old.title for old in olds))
-            lines += textwrap.wrap(members, _COLUMNS, max_lines=4, placeholder=" …")
+            # A name such as fused_conv2d_add_relu lists them already, unless it was cut.
+            if not lines[0].endswith(members.replace(" + ", "_")):
+                lines += textwrap.wrap(members, _COLUMNS, max_lines=4, placeholder=" …")
         else:
             was = olds[0].title != node.title
             lines.append(

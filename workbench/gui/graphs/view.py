@@ -20,7 +20,7 @@ from workbench.gui.graphs.scene import GraphScene
 from workbench.gui.widgets.text import tooltip
 
 ZOOM_STEP = 1.25
-_READING = 0.85
+_READING = 0.8
 """The scale at which a graph opens if it is too large to read whole."""
 _SMALLEST_FIT = 0.7
 _PAN_STEP = 80

@@ -8,7 +8,7 @@ Edge = tuple[int, int]
 Route = list[Point]
 """Cubic curves end to end: a start, then three points for each curve."""
 
-RANK_GAP = 26.0
+RANK_GAP = 22.0
 BOX_GAP = 18.0
 
 

@@ -22,6 +22,7 @@ from workbench.model.graph import GraphNode
 _MOST_LISTED = 12
 _LONGEST_NAME = 22
 _VALUES = ("input", "buffer", "constant", "loop", "block", "function")
+_IN_KERNELS = ("buffer", "loop", "block", "statement")
 _HEADINGS = {
     "dataflow": ("Takes", "Used by"),
     "loops": ("Reads", "Accessed by"),
@@ -169,7 +170,10 @@ class NodeDetails(QTextBrowser):
                 current = rows[-1]
         run = rows[-1].side.point.run
         is_built = is_build(run.project) and run.status == "ok"
-        in_kernel = self._canvas.graph_diff.form == "loops"
+        # The graph on show may be another: before FuseTIR, a kernel's name is a Relax function's.
+        in_kernel = self._canvas.graph_diff.form == "loops" or any(
+            holder.node.kind in _IN_KERNELS for step in rows for holder in step.holders
+        )
         for step in rows:
             said, here = _said(step.holders), step is current
             if not step.holders and is_built and in_kernel and function in step.side.listing:
