@@ -74,12 +74,12 @@ def apply(appearance: Appearance) -> None:
         if name == "text":
             palette.setColor(QPalette.ColorGroup.Disabled, role, colour("muted"))
     QApplication.setPalette(palette)
-    for kind in ("QCheckBox", "QListWidget"):
+    for kind in ("QCheckBox", "QListWidget", "QMenu"):
         QApplication.setPalette(with_visible_boxes(palette), kind)  # type: ignore[arg-type]
 
 
 def with_visible_boxes(palette: QPalette) -> QPalette:
-    """The palette with visible check boxes.
+    """The palette with visible check boxes and menu frames.
 
     Fusion outlines them in a darker shade of the window, which does not show in a dark theme.
     """

@@ -134,6 +134,13 @@ def test_a_late_diff_says_nothing_of_another_pass(
     assert not workspace.selected_ir.renumbered
 
 
+def test_nothing_asks_for_a_run_while_the_first_one_starts(panel, run_text, settle):
+    bodies = panel("Diff").view.body, panel("Timeline").body
+    run_text("LegalizeOps", wait=False)
+    assert [body.hint.text() for body in bodies] == ["Waiting for the first pass…"] * 2
+    settle()
+
+
 def test_says_why_there_is_no_diff(panel, run_text, select):
     view = panel("Diff").view
     assert "Press Run" in view.body.hint.text()

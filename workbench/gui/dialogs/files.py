@@ -25,8 +25,10 @@ def ask_to_save(
     *,
     kind: OutputKind = "other",
     own_file: Path | None = None,
+    name: str | None = None,
 ) -> Path | None:
     """`suffix`, such as `.py`, ends the suggested name, and any name typed without one.
+    The project's name is suggested, unless a `name` is given.
 
     Raises UserError for a file that holds another `kind`, or that the window reads. A document
     may still replace its `own_file`.
@@ -34,7 +36,7 @@ def ask_to_save(
     dialog = QFileDialog(main_window(workspace), title, str(_folder(workspace)), filters)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suffix.rpartition(".")[2])
-    dialog.selectFile(workspace.document.title + suffix)
+    dialog.selectFile(name or workspace.document.title + suffix)
     chosen = dialog.selectedFiles() if dialog.exec() else None
     dialog.deleteLater()
     if not chosen:

@@ -50,6 +50,7 @@ def _ask_for_file(workspace: Workspace, document: FileDocument[Any]) -> Path | N
         suffix=document.suffix,
         kind=document.kind,
         own_file=document.path,
+        name=document.title if document.title.endswith(document.suffix) else None,
     )
 
 

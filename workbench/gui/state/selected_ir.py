@@ -54,11 +54,13 @@ class SelectedIR(QObject):
         self.hint: str | None = None
         self.renumbered: set[str] = set()
         self._selection, self._compiler_client = selection, compiler_client
+        self._runs = runs
         self._printing = LatestRequest(background)
         selection.span_changed.connect(self._refresh)
         selection.function_changed.connect(self.changed)
         runs.finished.connect(self._refresh)
         runs.progressed.connect(self._follow_recording)
+        runs.state_changed.connect(self._update_first_hint)
         self._refresh()
 
     @property
@@ -93,12 +95,19 @@ class SelectedIR(QObject):
         if run and run.file and points and points != self.points:
             self._refresh()
 
+    def _update_first_hint(self) -> None:
+        if self._selection.run is None:
+            self._refresh()
+
     def _refresh(self) -> None:
         selection = self._selection
         points = selection.points()
         if selection.run and selection.run.file and points is None:
             running = selection.run.status == "running"
             self._set_hint("Waiting for the first pass…" if running else "No pass was recorded.")
+            return
+        if points is None and self._runs.running:
+            self._set_hint("Waiting for the first pass…")
             return
         if selection.run is None or points is None:
             self._set_hint("Press Run (F5) to see the IR before and after each pass.")

@@ -45,11 +45,14 @@ class TimelinePanel(Panel):
         selection = workspace.selection
         self.follow(selection.span_changed, workspace.runs.progressed, self._marks.changed)
         self.follow(workspace.runs.history_changed, workspace.compiler_client.catalogue_changed)
+        self.follow(workspace.runs.state_changed)
         plots.when_ready(workspace.background, self._build, module=f"{__name__}.view")
 
     def refresh(self) -> None:
         run, span = self.workspace.selection.run, self.workspace.selection.span
-        if run is None or self.view is None:
+        if run is None and self.workspace.runs.running:
+            self.body.set_hint("Waiting for the first pass…")
+        elif run is None or self.view is None:
             self.body.set_hint("Press Run (F5) to see when each pass runs and how long it takes.")
         elif not run.spans:
             advice = "" if run.status == "running" else " No pass ran: add some to the pipeline."
