@@ -154,7 +154,7 @@ class Catalogue(Struct, frozen=True):
         return self._find(word, self.instruments, "instrument")
 
     def find_value(self, word: str) -> str:
-        """The name of the value that `word` is, or ends."""
+        """The name of the value that equals `word` or ends in it."""
         found = (
             [word] if word in self.values else [v for v in self.values if v.endswith(f".{word}")]
         )
@@ -171,7 +171,7 @@ class Catalogue(Struct, frozen=True):
         return next((p for p in self.plugins if p.name == name.rpartition(".")[0]), None)
 
     def pass_named(self, word: str) -> CatalogueEntry:
-        """The pass that `word` means where a name is expected and an id will also do."""
+        """The pass that `word` refers to, by name or by id."""
         named = [entry for entry in self.passes if entry.name == word]
         named.sort(
             key=lambda entry: (entry.label != label_of(word), entry.id.startswith(CPU_PREFIX))
@@ -204,7 +204,7 @@ class Catalogue(Struct, frozen=True):
         raise UserError(f"There is no {what} called {word}.{hint}")
 
     def _breakage(self, word: str) -> str:
-        """What went wrong with the plugins that might have had this name."""
+        """The load errors of the plugins that might have defined this name."""
         suspects = (p for p in self.plugins if "." not in word or p is self.plugin_of(word))
         return "".join(f" {plugin.complaint}" for plugin in suspects if plugin.error)
 

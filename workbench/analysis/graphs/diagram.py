@@ -208,7 +208,7 @@ def _label(node: GraphNode) -> list[str]:
 
 
 def _printable(text: str) -> str:
-    """Remove line breaks and control characters from a name, since SVG cannot hold them."""
+    """Replace line breaks and control characters, which a name may hold and SVG cannot."""
     return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
 
 

@@ -120,8 +120,9 @@ class ParameterField(QWidget):
         self._end_typing()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        """Stop counting the typed text, since a form is hidden before it is deleted and the
-        document must not keep its field.
+        """Commit any typed text.
+
+        A form is hidden before it is deleted, and the document must not keep its field.
         """
         if self._is_typing:
             self.finish_typing()
