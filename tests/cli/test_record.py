@@ -40,6 +40,9 @@ def recorded():
     ("script", "status"),
     [
         ("", "ok"),
+        ("import os\nos._exit(0)", "ok"),
+        ("import os\nos._exit(3)", "error"),
+        ("import os\nos.execlp('echo', 'echo', 'next')", "ok"),
         ("\ufeffimport sys\r\nprint('é', sys.argv, input())\r\nsys.exit(0)\r\n", "ok"),
         (
             "import atexit, sys, sibling\n"

@@ -40,6 +40,7 @@ class ScheduleTimer:
         context = project.context
         self._project = Project(
             context=Context(context.target, config=context.config, threads=context.threads),
+            limits=Limits(megabytes=project.limits.megabytes),
             plugins=setup.plugins,
             checks=replace(project.checks, arrays=None, sizes={}),
         )
@@ -54,7 +55,8 @@ class ScheduleTimer:
         measured = self._measure((), Progress("Unscheduled"))
         if measured.error:
             raise UserError(measured.error)
-        self._limits = Limits(round(max(_MIN_SECONDS, _SLOWDOWN * (time.monotonic() - began))))
+        seconds = round(max(_MIN_SECONDS, _SLOWDOWN * (time.monotonic() - began)))
+        self._limits = replace(self._project.limits, seconds=seconds)
         return measured
 
     def scheduled(self) -> MeasuredSchedule:

@@ -9,11 +9,13 @@ The script imports TVM when and from where it likes. The interceptor goes in whe
 
 import atexit
 import builtins
+import functools
 import gc
 import importlib.util
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType, TracebackType
@@ -110,6 +112,7 @@ def main() -> None:
     recording = _ScriptRecording(file)
     # The first to be registered is the last to run: after the script's threads and handlers.
     atexit.register(recording.close)
+    _close_before_leaving(recording)
     sys.meta_path.insert(0, _AfterImport("tvm", recording.start_intercepting))
     try:
         _run_as_main(command)
@@ -117,6 +120,25 @@ def main() -> None:
         recording.fail(error)
         _hide_our_frames()
         raise
+
+
+def _close_before_leaving(recording: _ScriptRecording) -> None:
+    """`os._exit` and `os.exec*` run no exit handlers, and an open file would read as a crash."""
+
+    def closing(name: str, leave: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(leave)
+        def close_and_leave(first: Any, *rest: Any, **keywords: Any) -> Any:
+            # `os.execvp` tries each folder of PATH in turn, and most tries fail.
+            if name == "_exit" or os.access(first, os.X_OK):
+                with suppress(Exception):
+                    recording.fail(SystemExit(first if name == "_exit" else 0))
+                    recording.close()
+            return leave(first, *rest, **keywords)
+
+        return close_and_leave
+
+    for name in ("_exit", "execv", "execve"):
+        setattr(os, name, closing(name, getattr(os, name)))
 
 
 def _print_to_the_log() -> None:

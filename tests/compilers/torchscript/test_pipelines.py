@@ -48,6 +48,12 @@ def truncate(graph):
     swap(graph, "aten::remainder", "aten::fmod")
 
 @jit.graph_pass
+def widen(graph):
+    for node in graph.findAllNodes("prim::Constant"):
+        if node.output().toIValue() == 15:  # The number of torch.bfloat16, and 6 is float32's.
+            node.i_("value", 6)
+
+@jit.graph_pass
 def disorder(graph):
     graph.findNode("aten::mul").moveBefore(graph.findNode("aten::add"))
 
@@ -262,6 +268,12 @@ def test_bfloat16_gets_its_own_tolerance(jobs, project_of):
     assert Diagnoser(jobs, folded).locate().kind == "none"
     wrong = project_of(text, "freeze, wrong", True, opt_level=3)
     assert Diagnoser(jobs, wrong).locate().culprit.id == "mine.wrong"
+
+
+def test_a_bfloat16_result_that_becomes_float32_is_wrong(jobs, project_of):
+    text = "import torch\ndef f(x): return x.to(torch.bfloat16)\nexample_inputs = (torch.ones(9),)"
+    found = Diagnoser(jobs, project_of(text, "widen", True)).locate()
+    assert found.kind == "wrong-result" and "dtype float32, not bfloat16" in found.message
 
 
 def test_a_stage_is_timed_op_by_op(jobs, project_of):

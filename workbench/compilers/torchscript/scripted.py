@@ -195,8 +195,12 @@ def _flat(result: Any) -> list[Any]:
     if not isinstance(result, torch.Tensor | int):
         return []
     tensor = torch.as_tensor(result).detach().to_dense()
-    if tensor.is_quantized or tensor.dtype == torch.bfloat16:
-        tensor = tensor.dequantize() if tensor.is_quantized else tensor.float()
+    if tensor.dtype == torch.bfloat16:
+        import ml_dtypes  # Not at the top: an exported script needs it only for such results.
+
+        return [tensor.float().numpy(force=True).astype(ml_dtypes.bfloat16)]
+    if tensor.is_quantized:
+        tensor = tensor.dequantize()
     if tensor.is_complex():
         tensor = torch.view_as_real(tensor.resolve_conj())
     return [tensor.numpy(force=True).copy()]
