@@ -70,6 +70,24 @@ def test_work_memory_and_code_of_each_kernel(profile_of):
     assert profile.limits.flops > 0 and profile.reference is None
 
 
+def test_a_module_with_several_functions_says_which_was_timed(profile_of):
+    source = """
+@I.ir_module
+class Module:
+    @R.function
+    def decode(x: R.Tensor((8,), "float32")):
+        return R.nn.relu(x)
+    @R.function
+    def prefill(x: R.Tensor((8,), "float32")):
+        return R.add(x, x)
+"""
+    profile = profile_of(source, pipeline="LegalizeOps")
+    assert [kernel.name for kernel in profile.kernels] == ["relu"]
+    assert profile.notes == (
+        "This is the profile of decode. These functions were not timed: prefill.",
+    )
+
+
 def test_a_kernels_workspace_is_in_the_peak(profile_of):
     source = """
 @I.ir_module

@@ -49,7 +49,8 @@ def _profile(request: ProfileBuild, session: WorkerSession) -> ModelProfile:
     scope = JobScope(session, spec.workload.environment)
     checker = scope.checker(spec.workload)
     program = cast(TimedProgram, scope.built(spec).load(scope.say))
-    entry = checker.entries[0]
+    entry, *others = checker.entries
+    note = f"This is the profile of {entry}. These functions were not timed: {', '.join(others)}."
     arguments = checker.samples.arguments(entry, 0)
     can_observe = PROFILING in scope.compiler.describe().abilities
     profiling = scope.compiler.ability(Profiling) if can_observe else None
@@ -77,6 +78,7 @@ def _profile(request: ProfileBuild, session: WorkerSession) -> ModelProfile:
         kernels=_totals(pairs),
         calls=tuple(KernelCall(call.kernel, seconds, call.memory) for call, seconds in pairs),
         resident_bytes=observed.resident_bytes,
+        notes=(note,) if others else (),
     )
     if profiling is None:
         return profile
@@ -86,7 +88,8 @@ def _profile(request: ProfileBuild, session: WorkerSession) -> ModelProfile:
         limits = _limits(profiling, program, profile, remote=spec.remote is not None)
         profile = replace(profile, limits=limits)
     except Exception as error:
-        profile = replace(profile, notes=(f"The machine's limits are unknown. {explain(error)}",))
+        unknown = f"The machine's limits are unknown. {explain(error)}"
+        profile = replace(profile, notes=(*profile.notes, unknown))
     scope.restart_limits()
     scope.say("Reading the kernels")
     kernels = profiling.described(program, profile.kernels, request.with_code)
