@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QCommandLinkButton
+from PySide6.QtWidgets import QApplication, QCommandLinkButton, QFileDialog
 
 from tests.gui.panels.test_pipeline import click, drop, press, rows, text_of
 from workbench.gui.commands import plugins
@@ -178,6 +178,14 @@ def test_a_trace_brings_its_function_to_a_project_with_no_input(
     assert "T.parallel" in workspace.selected_ir.after.function("main").text
     workspace.document.history.undo()
     assert workspace.project.input is None and not workspace.project.pipeline
+
+
+def test_an_examples_trace_is_saved_under_its_own_name(workspace, settle, monkeypatch):
+    suggested = []
+    monkeypatch.setattr(QFileDialog, "exec", lambda box: suggested.extend(box.selectedFiles()))
+    open_example(workspace, settle)
+    workspace.actions["trace.to-pipeline"].trigger()
+    assert len(suggested) == 1 and suggested[0].endswith("/matmul.trace.json")
 
 
 def test_a_trace_of_another_file_offers_that_file_as_the_input(

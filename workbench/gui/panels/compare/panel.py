@@ -55,7 +55,9 @@ class ComparePanel(Panel):
         self.verdict = label(wrap=True, bold=True)
         self.settings = label(wrap=True, muted=True)
         self.figures = TextTable("Totals", ("Total", "A", "B", "Change"), (1, 2, 3))
-        self.steps = TextTable("Aligned steps", ("Step", "A", "B", "Change", "IR"), (1, 2, 3))
+        # The space keeps the last two headings from reading as one.
+        headings = ("Step", "A", "B", "Change", "\N{EM SPACE}IR")
+        self.steps = TextTable("Aligned steps", headings, (1, 2, 3))
         self.heading = label(wrap=True, bold=True)
         self.diff = DiffView(workspace)
         self.body = ContentOrHint(self._halves())
