@@ -89,6 +89,22 @@ def test_winograd_with_odd_sizes_and_uneven_padding(seed):
     check_graph(mod, cores=1 + seed % 2, sizes=(1, 2))
 
 
+def test_winograd_gives_the_infinities_of_the_direct_sum():
+    mod = graph(lambda x: op.nn.conv2d(x, weight(35, 33, 3, 3), padding=1), (symbol(), 33, 11, 12))
+    assert "winograd_output" in calls(until(cpu.WinogradConvolution, mod))
+    image = np.random.default_rng(0).standard_normal((2, 33, 11, 12)).astype("float32")
+    image[0, 3, 0, 0] = image[0, 32, 5, 6] = image[1, 0, 10, 3] = np.inf
+    image[0, 7, 6, 8] = image[1, 9, 2, 11] = -np.inf
+    image[1, 1, 5, 5] = np.nan
+    builds = tvm.compile(mod, "llvm"), tvm.compile(mod, host(), relax_pipeline=cpu.pipeline(host()))
+    direct, fast = (
+        relax.VirtualMachine(build, tvm.cpu())["main"](tvm.runtime.tensor(image)).numpy()
+        for build in builds
+    )
+    assert np.isinf(direct).any()
+    np.testing.assert_allclose(fast, direct, atol=1e-3)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_transposed_convolutions(seed):
     draw = random.Random(seed)

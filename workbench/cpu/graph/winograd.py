@@ -3,10 +3,11 @@
 Larger tiles would save more, but they round worse and spread a NaN to pixels that never read it.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from tvm import te, tirx
+from tvm import relax, te, tirx
 
 from workbench.cpu.graph import panels
 from workbench.cpu.graph.convolution import is_channels_last_convolution, padded_pixel
@@ -21,6 +22,8 @@ from workbench.cpu.graph.rewriting import (
 from workbench.cpu.processor import Processor, static
 
 _WEIGHT_TRANSFORM = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], "float32")
+_OPAQUE = 8
+"""The `op_pattern` of a kernel that `FuseOps` leaves by itself."""
 
 
 def WinogradConvolution(min_channels: int = 32, min_tiles: int = 16) -> Any:
@@ -92,7 +95,62 @@ def _winograd(graph: CallRewriter, call: Any) -> Any:
         dtype="float32",
     )
     products = graph.reshape(products, [4, 4, batch, down, across, outputs])
+    kernel = _non_finite_kernel(shape(image), shape(products), top, left)
+    products = graph.emit(
+        relax.call_tir_inplace(
+            graph.builder_.add_func(kernel, "winograd_non_finite"),
+            [image, weights, products],
+            inplace_indices=2,
+            out_ty=products.ty,
+        )
+    )
     return graph.emit_kernel(transform_output, products, name="winograd_output", op_pattern=fusable)
+
+
+def _non_finite_kernel(
+    image_shape: list[Any], products_shape: list[Any], top: Any, left: Any
+) -> Any:
+    """A kernel that replaces, in place, the products of each tile that read an infinity or a NaN.
+
+    The transforms would subtract infinities and give NaN. Each corner of a tile's 4x4 products goes
+    into only one pixel, so the direct sums are put there, and zeros elsewhere. Between them, the
+    corners of any one channel have read all of the tile's input, so only four values are tested.
+    """
+    batch, height, width, inputs = image_shape
+    down, across, outputs = products_shape[3:]
+    batch = static(batch) or tirx.Var("batch", "int64")
+    image = tirx.decl_buffer([batch, height, width, inputs], "float32", "image")
+    weights = tirx.decl_buffer([3, 3, inputs, outputs], "float32", "weights")
+    products = tirx.decl_buffer([4, 4, batch, down, across, outputs], "float32", "products")
+
+    def tile(n: Any, y: Any, x: Any) -> Any:
+        def clear(a: Any, b: Any, o: Any) -> Any:
+            return tirx.BufferStore(products, tirx.const(0, "float32"), [a, b, n, y, x, o])
+
+        def add_term(dy: Any, dx: Any, ky: Any, kx: Any, c: Any, o: Any) -> Any:
+            pixel = padded_pixel(image, n, 2 * y + dy + ky - top, 2 * x + dx + kx - left, c)
+            term = tirx.Select(dy == dx, 1.0, -1.0) * pixel * weights[ky, kx, c, o]
+            corner = 3 * dy, 3 * dx, n, y, x, o
+            return tirx.BufferStore(products, products[corner] + term, list(corner))
+
+        corners = sum(products[a, b, n, y, x, 0] for a in (0, 3) for b in (0, 3))
+        non_finite = tirx.any(tirx.isnan(corners), tirx.abs(corners) > tirx.max_value("float32"))
+        direct = [_loops([4, 4, outputs], clear), _loops([2, 2, 3, 3, inputs, outputs], add_term)]
+        return tirx.IfThenElse(non_finite, tirx.SeqStmt(direct), None)
+
+    kernel = tirx.PrimFunc([image, weights, products], _loops([batch, down, across], tile))
+    return kernel.with_attr(
+        {"op_pattern": _OPAQUE, "tirx.is_scheduled": True, "tirx.noalias": True}
+    )
+
+
+def _loops(extents: Sequence[Any], body: Callable[..., Any]) -> Any:
+    """Nested serial loops around the statement that `body` makes of their variables."""
+    indices = [tirx.Var(f"i{axis}", "int64") for axis in range(len(extents))]
+    statement, zero = body(*indices), tirx.const(0, "int64")
+    for index, extent in zip(reversed(indices), reversed(extents), strict=True):
+        statement = tirx.For(index, zero, zero + extent, tirx.ForKind.SERIAL, statement)
+    return statement
 
 
 def _input_term(index: Any, d: Any) -> Any:

@@ -109,6 +109,8 @@ class _WorkCounter:
             variables = (iter_var.var for iter_var in node.block.iter_vars)
             bound = domain.bind(dict(zip(variables, node.iter_values, strict=True)))
             self.statement(node.block.body, bound.where(node.predicate))
+        elif isinstance(node, tirx.IfThenElse) and _handles_nan(node):
+            self._expression(node.condition, domain.count(), {})
         elif isinstance(node, tirx.IfThenElse):
             self.statement(node.then_case, domain.where(node.condition))
             if node.else_case is not None:
@@ -157,6 +159,12 @@ def _cost_of_call(call: Any) -> int:
     if name in _FREE_CALLS:
         return 0
     return 2 if name in _FUSED_MULTIPLY_ADD else 1
+
+
+def _handles_nan(branch: Any) -> bool:
+    """Whether this is `if isnan(...) or ...` with no `else`. It is counted as never taken."""
+    test = branch.condition.a if isinstance(branch.condition, tirx.Or) else branch.condition
+    return branch.else_case is None and isinstance(test, tvm.ir.Call) and _name_of(test) == "isnan"
 
 
 def _does_nothing(node: Any) -> bool:
