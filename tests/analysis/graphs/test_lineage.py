@@ -1,5 +1,11 @@
+from itertools import takewhile
+
+from tvm.relax import op
+
 from tests import graphs, models
-from workbench.analysis.graphs.lineage import trace
+from tests.cpu import oracle
+from workbench import cpu
+from workbench.analysis.graphs.lineage import ops_by_kernel, trace
 
 
 def _indexes(module, title):
@@ -98,3 +104,33 @@ def test_dead_code_is_gone():
     before = graphs.written(main=graphs.function(["a = R.exp(x)", "b = R.sin(x)"]))
     after = graphs.written(main=graphs.function(["b = R.sin(x)"]))
     assert trace([before, after, graphs.written()], 0, "main", 1)[1:] == [[], []]
+
+
+def _ops_of_fast_kernels(mod):
+    modules = [graphs.printed(mod)]
+    with oracle.host():
+        for step in takewhile(lambda step: step.factory is not cpu.ApplyCPURules, cpu.STEPS):
+            mod = step.build()(mod)
+            modules.append(graphs.printed(mod))
+    return {name: [held.op for held in ops] for name, ops in ops_by_kernel(modules).items()}
+
+
+def test_ops_are_followed_through_a_layout_conversion():
+    def build(x):
+        x = op.nn.relu(op.nn.conv2d(x, oracle.weight(8, 3, 3, 3)))
+        return op.tanh(op.nn.conv2d(x, oracle.weight(5, 8, 3, 3)))
+
+    kernels = _ops_of_fast_kernels(oracle.graph(build, (1, 3, 9, 11)))
+    for activation in ("nn.relu", "tanh"):
+        (ops,) = (ops for name, ops in kernels.items() if activation.split(".")[-1] in name)
+        assert ops == ["nn.conv2d", activation]
+
+
+def test_a_merged_product_holds_all_its_projections():
+    def build(x):
+        x = op.nn.relu(x)
+        q, k, v = (op.matmul(x, oracle.weight(8, columns)) for columns in (4, 5, 6))
+        return op.concat([q, k, v], axis=1)
+
+    kernels = _ops_of_fast_kernels(oracle.graph(build, (3, 8)))
+    assert [ops for name, ops in kernels.items() if "packed_matmul" in name] == [["matmul"] * 3]

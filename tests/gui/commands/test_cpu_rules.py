@@ -100,6 +100,21 @@ def test_an_edited_trace_goes_back(at_rules, workspace, settle, module_of, tmp_p
     assert at_rules.summary.text().endswith("Scheduled by an earlier step: first, twin.")
 
 
+def test_a_profiled_kernel_opens_its_rules_schedule(workspace, panel, settle, tmp_path):
+    workspace.document.reset(Project(models.written(tmp_path)))
+    load_preset(workspace, "fast")
+    settle()
+    workspace.actions["run.profile"].trigger()
+    settle()
+    tab = panel("Performance").show_tab("Profile")
+    kernel = next(k for k in workspace.selection.run.profile.kernels if k.rule == "Matmul")
+    tab.select_kernel(kernel.name)
+    tab.details.schedule.click()
+    settle()
+    assert workspace.trace_workload.wanted == kernel.name
+    assert "Vectorize" in {instruction.kind for instruction in workspace.trace_document.trace}
+
+
 def test_start_makes_a_checked_library(workspace, panel, settle, tmp_path, monkeypatch):
     model, library = models.written(tmp_path).path, tmp_path / "model.so"
     commands = "workbench.gui.commands.building"

@@ -159,13 +159,25 @@ def _carried(ours: MatchSide, theirs: MatchSide, known: _Found) -> _Found:
             was_sure, line = known[flat_node.site]
             if flat_node.inlined and line and line != flat_node.node.line:
                 continue
-            if counterpart := ours.partners.get(index) or _stand_in(ours, theirs, index):
-                other, sure = counterpart
+            for other, sure in _counterparts(ours, theirs, index):
                 heir = theirs.flat_nodes[other]
                 inside = heir.node.line if heir.inlined and heir.site not in found else None
                 sure = was_sure and sure and found.get(heir.site, (True,))[0]
                 found[heir.site] = sure, inside
     return found
+
+
+def _counterparts(ours: MatchSide, theirs: MatchSide, index: int) -> list[tuple[int, bool]]:
+    """A flat node's match. An op that merges several stands for all that its slices replaced."""
+    if index in ours.partners:
+        return [ours.partners[index]]
+    what = ours.traits[index].what
+    users = (user for user, _ in ours.users[index] if ours.traits[user].what != what)
+    replaced = (ours.partners[user][0] for user in users if user in ours.partners)
+    if merged := [(other, False) for other in replaced if theirs.traits[other].what == what]:
+        return merged
+    stand_in = _stand_in(ours, theirs, index)
+    return [stand_in] if stand_in else []
 
 
 def _stand_in(ours: MatchSide, theirs: MatchSide, index: int) -> tuple[int, bool] | None:

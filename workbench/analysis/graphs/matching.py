@@ -6,6 +6,7 @@ A looser rule is tried only when no stricter one applies anywhere.
 """
 
 import heapq
+import math
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import count
@@ -56,6 +57,15 @@ def _exact(t: _Traits) -> Hashable:
     return t.what, t.type, t.attributes, t.constants
 
 
+def _in_any_layout(t: _Traits) -> Hashable:
+    """Moving a transpose or a reshape keeps the ops, their order and their numbers of elements."""
+    if t.family != "work":
+        return None
+    words = re.findall(r"\w+", t.type)
+    elements = math.prod(int(word) for word in words if word.isdecimal())
+    return t.what, elements, *sorted(word for word in words if not word.isdecimal())
+
+
 _RULES = (
     _Rule(_landmark, anywhere=True),
     _Rule(_exact),
@@ -70,6 +80,7 @@ _RULES = (
     _Rule(_exact, sure=False, anywhere=True),
     _Rule(lambda t: t.name and (t.name, t.type), sure=False, anywhere=True),
     _Rule(lambda t: (t.what, t.type), sure=False, in_order=True),
+    _Rule(_in_any_layout, sure=False, anywhere=True, in_order=True),
     _Rule(lambda t: t.stem, sure=False),
     _Rule(lambda t: t.family in ("work", "input", "buffer") and t.type, sure=False),
 )
@@ -164,7 +175,11 @@ class _Matcher:
                 continue
             theirs = new.grouped(news, rule)
             for key, ours in old.grouped(olds, rule).items():
-                for a, b in _pairs(ours, theirs.get(key, {}), rule.in_order):
+                alike = theirs.get(key, {})
+                # Across a whole function, the order tells nothing once a node has come or gone.
+                if rule.anywhere and rule.in_order and len(ours) != len(alike):
+                    continue
+                for a, b in _pairs(ours, alike, rule.in_order):
                     self._pair(a, b, not unsure)
             if not rule.anywhere:
                 self._spread(not unsure, level, olds, news)
