@@ -2,9 +2,11 @@ import sys
 import time
 
 import pytest
+from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import QObject
 
 from workbench.gui.state import waiting
+from workbench.gui.widgets import plots
 
 
 @pytest.fixture
@@ -34,3 +36,17 @@ def test_the_ui_thread_can_import_the_same_module_meanwhile(background, qtbot):
 
     assert large_module.ran
     qtbot.waitUntil(lambda: done == [True])
+
+
+def test_qt_classes_exist_before_pyqtgraph_is_imported(background, qtbot, monkeypatch):
+    missing = []
+
+    def when_imported(module, done):
+        modules = QtCore, QtGui, QtWidgets
+        missing.append([name for m in modules for name in dir(m) if name not in vars(m)])
+
+    monkeypatch.delitem(sys.modules, "pyqtgraph", raising=False)
+    monkeypatch.setattr(background, "when_imported", when_imported)
+    plots.when_ready(background, print)
+    qtbot.waitUntil(lambda: bool(missing))
+    assert missing == [[]]

@@ -2,14 +2,18 @@
 
 import sys
 from collections.abc import Callable
+from concurrent.futures import Future
 from itertools import count
 from typing import Any
 
+from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
 from workbench.gui import theme
 from workbench.gui.state.waiting import BackgroundWork
+
+_CLASSES_PER_TURN = 20
 
 
 def when_ready(
@@ -19,7 +23,29 @@ def when_ready(
     if hasattr(sys.modules.get("pyqtgraph"), "plot"):
         build()
     else:
-        background.when_imported(module, build)
+        _create_qt_classes(background, then=lambda: background.when_imported(module, build))
+
+
+def _create_qt_classes(background: BackgroundWork, then: Callable[[], object]) -> None:
+    """Look up every Qt class on the UI thread, a few in each turn of the event loop.
+
+    PySide creates a class when it is first used, and crashes if two threads do so at once.
+    Importing pyqtgraph looks up all of them.
+    """
+    left = [(module, name) for module in (QtCore, QtGui, QtWidgets) for name in dir(module)]
+    next_turn: Future[None] = Future()
+    next_turn.set_result(None)
+
+    def create_some(_: None) -> None:
+        for module, name in left[:_CLASSES_PER_TURN]:
+            getattr(module, name)
+        del left[:_CLASSES_PER_TURN]
+        if left:
+            background.when(next_turn, create_some)
+        else:
+            then()
+
+    background.when(next_turn, create_some)
 
 
 def small_font() -> QFont:
