@@ -179,7 +179,7 @@ def show(window):
     window.workspace.document.edit_context("Set target", target="cuda")
     QTimer.singleShot(0, lambda: print("edited", flush=True))
 
-MainWindow.show = show
+MainWindow.show_on_screen = show
 main()
 """
     environment = os.environ | {"TMPDIR": str(tmp_path)}
