@@ -99,7 +99,7 @@ def test_steps_get_ids_of_their_own_whatever_the_file_says(tmp_path):
         ("fuse_opt_level", "x=1, y", "no parameter name"),
         ("true", "[" * 100_000, "too deep"),
         ("true", "9" * 30, "number"),
-        ("cuda", "\\ud800", "character"),
+        ("cuda", "\\ud800", "Unicode surrogate"),
     ],
     ids=lambda text: text[:20],
 )

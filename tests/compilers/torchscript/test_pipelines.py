@@ -238,7 +238,7 @@ def test_diagnosis_finds_reduces_and_reproduces(jobs, project_of, text, pipeline
     found = diagnoser.reduce(diagnoser.locate())
     assert (found.kind, found.culprit.id) == (kind, minimal[-1])
     assert [step.id for step in found.minimal.pipeline] == minimal
-    assert found.reproducer and not found.notes
+    assert found.reproducer and not found.notes, found.notes
 
 
 def test_diagnosis_needs_shapes_and_then_checks_results(jobs, project_of, tmp_path):

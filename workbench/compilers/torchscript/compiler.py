@@ -167,8 +167,8 @@ class TorchScript(Compiler):
     def verify(self, module: Module) -> str | None:
         try:
             scripted.verify(module)
-        except (RuntimeError, IndexError) as error:
-            return f"PyTorch's lint fails. {str(error).strip()}"
+        except RuntimeError as error:
+            return str(error)
         return None
 
     def text(self, module: Module) -> str:

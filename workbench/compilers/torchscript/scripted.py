@@ -167,7 +167,10 @@ class Stock(jit.Pass):
 
 def verify(mod: Scripted) -> None:
     """Raises if the graph is ill-formed."""
-    mod.graph.lint()
+    try:
+        mod.graph.lint()
+    except (RuntimeError, IndexError) as error:
+        raise RuntimeError(f"PyTorch's lint fails. {str(error).strip()}") from None
 
 
 def call(function: Any, arguments: tuple[Argument, ...], given: Any) -> list[Any]:

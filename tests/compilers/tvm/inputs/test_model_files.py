@@ -110,5 +110,5 @@ def test_a_pytorch_export(tmp_path):
 def test_without_pytorch_it_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setattr(torch_exports, "find_spec", lambda name: None)
     (tmp_path / "net.pt2").touch()
-    with pytest.raises(UserError, match=r"pass-workbench\[torch\]"):
+    with pytest.raises(UserError, match=r"needs PyTorch.*pip install torch$"):
         reading.load(Input(str(tmp_path / "net.pt2")))
