@@ -2,8 +2,11 @@
 
 Each model, target and number of threads gets a fresh process, because TVM's thread pool is sized
 once. There the contestants take turns, and the medians of their wall times are compared. Each turn
-is a pause, a run to wake the threads, and the timed run: idle pools spin for a while, and would
+is a pause, runs to wake the threads, and the timed run: idle pools spin for a while, and would
 take cores from the next contestant. Outputs are checked against ONNX Runtime's first.
+
+With two threads, ONNX Runtime has a process of its own. Beside TVM's pool, which pins threads to
+cores, it ran slower on two threads than on one.
 
 Stock TVM is the default pipeline for `llvm`. It is slow enough for one run to do. A build is timed
 from the imported module to the exported library.
@@ -27,6 +30,9 @@ from workbench.compilers.checks.agreement import baseline, difference
 ROUNDS = 15
 TOKENS = 128
 PAUSE_SECONDS = 0.15
+WARMING_SECONDS = 0.3
+_SPAWN = multiprocessing.get_context("spawn")
+_apart = {}
 
 MODELS = {
     "MiniLM": (None, 1.0),
@@ -50,12 +56,13 @@ def measure():
 
 
 def _in_new_process(*arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    with ProcessPoolExecutor(1, _SPAWN) as process:
         return process.submit(_figures, *arguments).result()
 
 
 def _figures(name, processor, threads, bound):
     os.environ["TVM_NUM_THREADS"] = str(threads)
+    cores = os.sched_getaffinity(0)
     import onnx
     import tvm
 
@@ -78,7 +85,11 @@ def _figures(name, processor, threads, bound):
     for key in contestants.keys() & {"fast", "symbolic"}:
         _check(contestants[key], reference, feed)
     pause = PAUSE_SECONDS if threads > 1 else 0
-    times = medians({key: timed(run, pause) for key, run in contestants.items()}, ROUNDS)
+    turns = {key: timed(run, pause) for key, run in contestants.items()}
+    with ProcessPoolExecutor(1, _SPAWN, _start_apart, (source, feed, threads, cores)) as apart:
+        if threads > 1:
+            turns["ONNX Runtime"] = lambda: apart.submit(_turn_apart).result()
+        times = medians(turns, ROUNDS)
     if is_main_row:
         stock, stock_build = _library(source, shapes, feed, "llvm", fast=False)
         times |= medians({"stock TVM": stock}, 1)
@@ -95,6 +106,15 @@ def _figures(name, processor, threads, bound):
             Figure(f"{name}, time to build / stock", fast_build / stock_build, 4, detail)
         )
     return figures
+
+
+def _start_apart(source, feed, threads, cores):
+    os.sched_setaffinity(0, cores)
+    _apart["turn"] = timed(onnx_runtime(source, feed, threads), PAUSE_SECONDS)
+
+
+def _turn_apart():
+    return _apart["turn"]()
 
 
 def target_of(processor="native", threads=1):
@@ -171,7 +191,10 @@ def _check(run, reference, feed):
 def timed(run, pause):
     def turn():
         time.sleep(pause)
+        warm = time.perf_counter() + (WARMING_SECONDS if pause else 0)
         run()
+        while time.perf_counter() < warm:
+            run()
         began = time.perf_counter()
         run()
         return time.perf_counter() - began
