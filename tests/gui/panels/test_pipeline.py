@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests import models
 from workbench.model.pipeline_text import format_pipeline, parse_pipeline
+from workbench.model.run import Run
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
@@ -170,3 +171,11 @@ def test_a_crash_is_named_and_earlier_ir_stays_readable(workspace, run_text, pan
     settle()
     assert "R.add(x, x)" in text.view.toPlainText() and not text.after.isEnabled()
     assert run_text("Normalize").status == "ok"
+
+
+def test_rows_that_are_not_rebuilt_yet_keep_the_spans_of_their_own_run(workspace, panel, run_text):
+    run = run_text("LegalizeOps, FoldConstant, FuseOps")
+    model = panel("Sequential").model
+    row = model.root.children[-1]
+    workspace.selection.set_run(Run(run.project))
+    assert model.span_of(row) is run.steps()[-1]

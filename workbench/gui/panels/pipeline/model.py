@@ -25,7 +25,7 @@ from workbench.model import edits, wording
 from workbench.model.edits import InsertionPoint
 from workbench.model.pipeline import SequentialStep
 from workbench.model.pipeline_text import format_pipeline
-from workbench.model.run import Span
+from workbench.model.run import Run, Span
 from workbench.model.unchanged import why_unchanged
 
 _Role, _Flag = Qt.ItemDataRole, Qt.ItemFlag
@@ -39,16 +39,19 @@ class PipelineModel(QAbstractItemModel):
         self.root = PipelineRow("", "")
         self.growth = LineCounts(workspace, self)
         self._workspace = workspace
+        # Rows index the spans of this run. The selection may have moved on before a rebuild.
+        self._run: Run | None = None
 
     def rebuild(self) -> None:
         workspace = self._workspace
         self.beginResetModel()
-        self.root = build_rows(workspace.project, workspace.catalogue, workspace.selection.run)
+        self._run = workspace.selection.run
+        self.root = build_rows(workspace.project, workspace.catalogue, self._run)
         self.endResetModel()
 
     def catch_up(self) -> None:
-        """Update the steps that the current run has reached, without moving any row."""
-        run = self._workspace.selection.run
+        """Update the steps that the run has reached, without moving any row."""
+        run = self._run
         spans = run.step_spans() if run else {}
         for row in self.root.walk():
             if row.step and (span := spans.get(row.step.uid)):
@@ -63,7 +66,7 @@ class PipelineModel(QAbstractItemModel):
         return self.createIndex(row.position, 0, row) if row.parent else QModelIndex()
 
     def span_of(self, row: PipelineRow) -> Span | None:
-        run = self._workspace.selection.run
+        run = self._run
         return run.spans[row.span] if run and row.span is not None else None
 
     def note(self, row: PipelineRow) -> tuple[str, str]:
@@ -77,7 +80,7 @@ class PipelineModel(QAbstractItemModel):
             return wording.outcome(span), "warning"
         if found := self._workspace.step_notes.on(row.key):
             return "; ".join(filter(None, [found.text, row.detail])), found.tone
-        run = self._workspace.selection.run
+        run = self._run
         if run and span and (cause := why_unchanged(run, span)):
             return cause.fact, "warning"
         return ", ".join(filter(None, [row.detail, verdict.text])), "muted"
