@@ -177,5 +177,6 @@ def test_rows_that_are_not_rebuilt_yet_keep_the_spans_of_their_own_run(workspace
     run = run_text("LegalizeOps, FoldConstant, FuseOps")
     model = panel("Sequential").model
     row = model.root.children[-1]
+    panel("Compare")  # A panel that is out of sight is rebuilt only when it is shown.
     workspace.selection.set_run(Run(run.project))
     assert model.span_of(row) is run.steps()[-1]
