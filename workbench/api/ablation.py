@@ -12,7 +12,7 @@ from workbench.api.jobs import JobContext
 from workbench.api.results import KernelResult, VariantResult
 from workbench.model import edits, wording
 from workbench.model.errors import UserError, suggest
-from workbench.model.evaluation import CheckResult, KernelTime, Spread, not_checked
+from workbench.model.evaluation import NOT_BUILT, CheckResult, KernelTime, Spread
 from workbench.model.pipeline import Step, Steps, path_of, walk
 from workbench.model.project import Project
 from workbench.model.run import Run
@@ -21,7 +21,6 @@ from workbench.protocol.runs import LoadInput
 
 ROUNDS = 3
 _REPEATS = 5
-_NOT_BUILT = not_checked("Nothing was built.")
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class PipelineVariant:
 
     off: Step | None
     run: Run | None = None
-    check: CheckResult = _NOT_BUILT
+    check: CheckResult = NOT_BUILT
     seconds: tuple[float, ...] = ()
     kernel_times: tuple[KernelTime, ...] = ()
     compile_seconds: float = 0.0

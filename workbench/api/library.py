@@ -16,15 +16,13 @@ from workbench.api.results import BuildResult, FailureResult
 from workbench.api.running import MAX_LOG_CHARACTERS, check_not_read, failure_result
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.model.evaluation import not_checked
+from workbench.model.evaluation import NOT_BUILT, not_checked
 from workbench.model.project import Project
 from workbench.model.run import Run, Status
 from workbench.protocol.jobs import BuildSpec, CheckLibraryPath, Workload
 from workbench.protocol.runs import LoadInput
 from workbench.runner.limits import Interrupted
 from workbench.storage import files
-
-_NOT_BUILT = not_checked("Nothing was built.")
 
 
 class LibraryExport(NamedTuple):
@@ -63,7 +61,7 @@ def export_library(
     jobs.say("Running the pipeline")
     run = jobs.run(project)
     if run.failure:
-        return LibraryExport(run, BuildResult(run.status, failure_result(run), None, _NOT_BUILT))
+        return LibraryExport(run, BuildResult(run.status, failure_result(run), None, NOT_BUILT))
     check_not_read(path, run)
     module = jobs.snapshot(run, run.final)
     workload = workload_of(jobs, run) if check else Workload(environment_of(jobs, project), module)
@@ -77,7 +75,7 @@ def export_library(
         build = Build(jobs, spec)
     except UserError as error:
         status, failure = explain_build_error(jobs, project, error)
-        return LibraryExport(run, BuildResult(status, failure, None, _NOT_BUILT))
+        return LibraryExport(run, BuildResult(status, failure, None, NOT_BUILT))
     outcome = not_checked("The check was switched off.")
     if checker:
         jobs.say("Checking the library")

@@ -19,7 +19,7 @@ from workbench.api.results import FailureResult
 from workbench.api.running import check_not_read, failure_result
 from workbench.model import wording
 from workbench.model.errors import UserError
-from workbench.model.evaluation import CheckResult, Spread, not_checked
+from workbench.model.evaluation import NOT_BUILT, CheckResult, Spread
 from workbench.model.performance import PROFILING, MachineLimits, ModelProfile, RuntimeLatency
 from workbench.model.project import Project
 from workbench.model.run import Run, Status
@@ -29,8 +29,6 @@ from workbench.protocol.profiling import TimeReferenceRuntime
 from workbench.runner.engine import Engine
 from workbench.runner.limits import Interrupted
 from workbench.storage import run_file
-
-_NOT_BUILT = not_checked("Nothing was built.")
 
 
 class ProfiledKernelResult(Struct, frozen=True):
@@ -85,7 +83,7 @@ class ProfiledRun(NamedTuple):
     run: Run
     status: Status = "ok"
     failure: FailureResult | None = None
-    check: CheckResult = _NOT_BUILT
+    check: CheckResult = NOT_BUILT
 
     @property
     def obstacle(self) -> str:

@@ -19,6 +19,9 @@ def not_checked(reason: str) -> CheckResult:
     return CheckResult("not-checked", against="", message=reason)
 
 
+NOT_BUILT = not_checked("Nothing was built.")
+
+
 class Spread(Struct, frozen=True):
     """The median and the range of some measurements."""
 

@@ -13,12 +13,11 @@ from msgspec.structs import replace
 from workbench.compilers.additions import ImportedPlugin
 from workbench.compilers.interface import Compiler, Module
 from workbench.compilers.running.execution import execute
-from workbench.compilers.running.recorder import Recording
+from workbench.compilers.running.recorder import Recording, SilentListener
 from workbench.compilers.user_code.registrations import registers_with_compiler
 from workbench.model.errors import UserError
 from workbench.model.ir import InputSummary
 from workbench.model.project import Project, map_paths
-from workbench.model.run import Remark, Sample, Span
 from workbench.protocol.link import ApplicationLink, RestartWorker
 from workbench.protocol.messages import LimitsStarted, Progress, Request
 from workbench.protocol.runs import RunRef
@@ -224,7 +223,10 @@ class WorkerSession:
         recording = Recording([self.load(run.project)[0]])
         self.link.send(Progress("Replaying the run"))
         self.link.send(LimitsStarted())
-        listener = _HaltAtSnapshot(recording, run.snapshots, self.link)
+        # It halts at the last snapshot, and so short of what killed the run.
+        listener = SilentListener(
+            lambda: self.link.cancelled or len(recording.modules) >= run.snapshots
+        )
         execute(self.compiler(run.project), run.project, recording, listener)
         self.link.check()
         if len(recording.modules) < run.snapshots:
@@ -245,24 +247,3 @@ def _data_stamp(project: Project) -> str:
     on_disk = project.input if project.input and project.input.file else None
     map_paths(Project(on_disk, project.pipeline), note)
     return stamp(names)
-
-
-@dataclass
-class _HaltAtSnapshot:
-    """A silent listener that halts at the last snapshot, and so short of what killed the run."""
-
-    recording: Recording
-    snapshots: int
-    link: ApplicationLink
-
-    def span_changed(self, span: Span) -> None:
-        pass
-
-    def sampled(self, sample: Sample) -> None:
-        pass
-
-    def warned(self, warning: Remark) -> None:
-        pass
-
-    def should_halt(self) -> bool:
-        return self.link.cancelled or len(self.recording.modules) >= self.snapshots

@@ -35,6 +35,25 @@ class RecorderListener(Protocol):
         """Asked at every pass boundary. Once it is true, the run is unwound."""
 
 
+@dataclass
+class SilentListener:
+    """A listener that reports nothing, and halts the pipeline once `halts` is true."""
+
+    halts: Callable[[], bool]
+
+    def span_changed(self, span: Span) -> None:
+        pass
+
+    def sampled(self, sample: Sample) -> None:
+        pass
+
+    def warned(self, warning: Remark) -> None:
+        pass
+
+    def should_halt(self) -> bool:
+        return self.halts()
+
+
 class HaltPipeline(Exception):
     """The exception that a hook raises to leave the pipeline."""
 

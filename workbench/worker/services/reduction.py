@@ -1,17 +1,14 @@
 """Handlers that reduce a module, and try steps on the reduced one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from msgspec.structs import replace
 
 from workbench.compilers.abilities.reducing import Edit, Reducing
 from workbench.compilers.running.execution import execute
-from workbench.compilers.running.recorder import Recording
-from workbench.model.run import Remark, Sample, Span
+from workbench.compilers.running.recorder import Recording, SilentListener
 from workbench.protocol import reduction
-from workbench.protocol.link import ApplicationLink
 from workbench.worker.job_scope import JobScope
 from workbench.worker.session import WorkerSession, handle
 
@@ -62,7 +59,7 @@ def _run_steps(request: reduction.RunSteps, session: WorkerSession) -> reduction
     scope = JobScope(session, request.environment)
     project = replace(scope.project, pipeline=request.steps, instruments=request.instruments)
     recording = Recording([scope.module(request.module)])
-    listener = _SilentListener(session.link)
+    listener = SilentListener(lambda: session.link.cancelled)
     outcome = execute(scope.compiler, project, recording, listener, scope.restart_limits)
     session.link.check()
     if outcome.failure:
@@ -73,22 +70,3 @@ def _run_steps(request: reduction.RunSteps, session: WorkerSession) -> reduction
     if flaw := scope.compiler.verify(recording.modules[final]):
         return reduction.StepsOutcome("ok", message=flaw)
     return reduction.StepsOutcome("ok", scope.store(recording.modules[final]))
-
-
-@dataclass
-class _SilentListener:
-    """A listener that reports nothing, and halts the pipeline when its request is cancelled."""
-
-    link: ApplicationLink
-
-    def span_changed(self, span: Span) -> None:
-        pass
-
-    def sampled(self, sample: Sample) -> None:
-        pass
-
-    def warned(self, warning: Remark) -> None:
-        pass
-
-    def should_halt(self) -> bool:
-        return self.link.cancelled
